@@ -1,0 +1,45 @@
+//! Errors that say where in which file, and what to do.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a table could not be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Error {
+    pub(crate) fn in_file(path: &Path, problem: impl Display) -> Self {
+        Self(format!("{}: {problem}", path.display()))
+    }
+
+    pub(crate) fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {
+        Self::in_file(path, format_args!("line {line}: {problem}"))
+    }
+
+    pub(crate) fn at_cell(path: &Path, line: u64, name: &str, cell: &str, problem: &str) -> Self {
+        let (name, cell) = (quoted(name), quoted(cell));
+        Self::in_file(path, format_args!("line {line}, column {name}: {cell} {problem}"))
+    }
+}
+
+/// `text` in quotes, escaped, and cut to a length that suits a message.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first few of `names`, quoted.
+pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name.as_ref())).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

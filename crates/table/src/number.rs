@@ -39,7 +39,7 @@ pub(crate) fn is_number(cell: &str) -> bool {
 pub(crate) struct Notation {
     /// Unknown until the user or a cell shows it.
     pub decimal: Option<Decimal>,
-    /// Whether 1.234 may be a thousand and more, as it may among semicolons.
+    /// Whether 1.234 may be a thousand and more, as it may among semicolons or tabs.
     pub doubts_points: bool,
 }
 

@@ -93,7 +93,7 @@ impl Reader {
             header: Header(layout.header.cells().map(String::from).collect()),
             notation: Notation {
                 decimal: options.decimal,
-                doubts_points: layout.delimiter == b';',
+                doubts_points: layout.delimiter != b',',
             },
             layout,
             has_title,

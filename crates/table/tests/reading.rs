@@ -80,9 +80,11 @@ fn usual_spellings_are_missing_values() {
 
 #[test]
 fn a_doubtful_mark_is_refused_until_it_is_named_or_shown() {
-    for (file, as_point, as_comma) in
-        [("size;price\n1.250;3\n", 1.25, 1250.0), ("size,price\n\"1,250\",3\n", 1250.0, 1.25)]
-    {
+    for (file, as_point, as_comma) in [
+        ("size;price\n1.250;3\n", 1.25, 1250.0),
+        ("size\tprice\n1.250\t3\n", 1.25, 1250.0),
+        ("size,price\n\"1,250\",3\n", 1250.0, 1.25),
+    ] {
         assert_refused(file, "--decimal point or --decimal comma");
         assert_eq!(read_with(file, Some(Decimal::Point)).unwrap().cells, [as_point]);
         assert_eq!(read_with(file, Some(Decimal::Comma)).unwrap().cells, [as_comma]);

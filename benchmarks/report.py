@@ -1,0 +1,77 @@
+"""Results as Markdown tables."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from .results import CPU, GPU, Result
+
+COLUMNS = (
+    "Workload",
+    "Model",
+    "Contender",
+    "Fit s",
+    "Score",
+    "Host MiB",
+    "GPU MiB",
+    "B/node memory",
+    "B/node disk",
+    "Batch ms",
+    "One row ms",
+    "Checks",
+)
+DETAIL_COLUMNS = (*COLUMNS[:3], "First ever +s", "Later process +s", "Phases ms")
+
+
+def print_header(columns: tuple[str, ...] = COLUMNS) -> None:
+    _print_row(columns)
+    print("|" + "---|" * len(columns), flush=True)
+
+
+def print_result(result: Result) -> None:
+    _print_row(
+        [
+            result.workload,
+            result.model,
+            result.contender,
+            _median(result.warm_fit_seconds, 1),
+            "" if result.score is None else f"{result.score:.4f}",
+            _ratio(result.host_bytes, 2**20),
+            _ratio(result.device_bytes, 2**20),
+            _ratio(result.memory_bytes, result.nodes),
+            _ratio(result.disk_bytes, result.nodes),
+            _median(result.batch_seconds, 1e3),
+            _median(result.one_row_seconds, 1e3),
+            "; ".join([*result.passed, *(f"FAILED: {reason}" for reason in result.failed)]),
+        ]
+    )
+
+
+def print_details(results: list[Result]) -> None:
+    """Print woodlot's own start-up costs, over the warm time, and its split by phase."""
+    ours = [each for each in results if each.contender in (GPU, CPU) and each.warm_fit_seconds]
+    if not ours:
+        return
+    print()
+    print_header(DETAIL_COLUMNS)
+    for result in ours:
+        warm = median(result.warm_fit_seconds)
+        cold, later = result.cold_fit_seconds, result.first_fit_seconds
+        start_up = [f"{cold - warm:.2f}", f"{later - warm:.2f}"] if cold and later else ["", ""]
+        phases = (f"{name} {_number(1e3 * time)}" for name, time in result.phase_seconds.items())
+        _print_row([result.workload, result.model, result.contender, *start_up, ", ".join(phases)])
+
+
+def _print_row(cells: Iterable[str]) -> None:
+    print("|", " | ".join(cell.replace("|", "/") for cell in cells), "|", flush=True)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _median(values: list[float], scale: float) -> str:
+    return _number(scale * median(values)) if values else ""
+
+
+def _ratio(amount: int | None, unit: int | None) -> str:
+    return _number(amount / unit) if amount is not None and unit else ""

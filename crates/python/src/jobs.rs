@@ -1,0 +1,121 @@
+//! The calls that read rows: fits and predictions.
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use woodlot_tree::{Bootstrap, MaxFeatures, Params};
+
+use crate::dlpack::GpuArray;
+use crate::error::{exception, value_error, warn};
+use crate::input::{Features, Target, Weights, dataset, weights_of};
+use crate::model::Model;
+use crate::options::Options;
+
+pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// The name and the seconds of each stretch of a fit.
+type Phases = Vec<(&'static str, f64)>;
+
+/// The model, the device that grew it, and where the time went.
+#[pyfunction]
+pub fn fit(
+    py: Python,
+    x: Features,
+    y: Target,
+    weights: Weights,
+    params: &str,
+    options: &Options,
+) -> PyResult<(Model, String, Phases)> {
+    let params: Params = serde_json::from_str(params)
+        .map_err(|error| value_error(format!("a parameter is out of range: {error}")))?;
+    let data = dataset(&x, &y, &weights)?;
+    let fit = options.run(py, |options| woodlot_tree::fit(&data, &params, options))?;
+    warn(py, fit.notice)?;
+    let phases = fit.phases.iter().map(|phase| (phase.name, phase.time.as_secs_f64())).collect();
+    Ok((Model(fit.model), fit.device.to_string(), phases))
+}
+
+#[pyfunction]
+pub fn predict<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Features,
+    options: &Options,
+) -> PyResult<Vector<'py, f64>> {
+    let x = x.matrix()?;
+    let prediction = options.run(py, |options| model.0.predict(&x, options))?;
+    warn(py, prediction.notice)?;
+    Ok(prediction.values.into_pyarray(py))
+}
+
+/// As `predict`, leaving the values in `shape` on the GPU that holds `x`.
+#[pyfunction]
+pub fn predict_on_gpu(
+    py: Python,
+    model: &Model,
+    x: &GpuArray,
+    shape: Vec<usize>,
+    options: &Options,
+) -> PyResult<GpuArray> {
+    let matrix = x.matrix()?;
+    let values = options.run(py, |options| model.0.predict_on_gpu(&matrix, options))?;
+    x.beside(values, shape)
+}
+
+#[pyfunction]
+pub fn predict_out_of_bag<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Features,
+    y: Target,
+    weights: Weights,
+    options: &Options,
+) -> PyResult<Vector<'py, f64>> {
+    let data = dataset(&x, &y, &weights)?;
+    Ok(options.run(py, |options| model.0.predict_out_of_bag(&data, options))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn apply<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Features,
+    options: &Options,
+) -> PyResult<Vector<'py, u32>> {
+    let x = x.matrix()?;
+    Ok(options.run(py, |options| model.0.apply(&x, options))?.into_pyarray(py))
+}
+
+/// The offsets, nodes and roots of `woodlot_tree::Paths`.
+#[pyfunction]
+pub fn decision_paths<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Features,
+    options: &Options,
+) -> PyResult<[Vector<'py, usize>; 3]> {
+    let x = x.matrix()?;
+    let paths = options.run(py, |options| model.0.decision_paths(&x, options))?;
+    Ok([paths.offsets, paths.nodes, paths.roots].map(|part| part.into_pyarray(py)))
+}
+
+/// The rows that the bootstrap draws for the tree of each seed.
+#[pyfunction]
+pub fn draw_rows<'py>(
+    py: Python<'py>,
+    rows: usize,
+    draws: usize,
+    weights: Weights,
+    seeds: Vec<u64>,
+) -> PyResult<Vec<Vector<'py, u32>>> {
+    let bootstrap = Bootstrap::new(rows, draws, weights_of(&weights)?).map_err(exception)?;
+    let draw = |seed| {
+        py.check_signals()?;
+        Ok(py.detach(|| bootstrap.draw(seed).collect::<Vec<_>>()).into_pyarray(py))
+    };
+    seeds.into_iter().map(draw).collect()
+}
+
+#[pyfunction]
+pub fn drawn_features(rule: &str, features: usize) -> PyResult<usize> {
+    Ok(serde_json::from_str::<MaxFeatures>(rule).map_err(value_error)?.of(features))
+}

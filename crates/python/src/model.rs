@@ -1,0 +1,157 @@
+//! A fitted model, and what can be read from it without any rows.
+
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyReadonlyArray2};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyType};
+use woodlot_tree::Metadata;
+
+use crate::error::{exception, value_error};
+use crate::jobs::Vector;
+
+/// Pickles name this class and pass it the bytes of a model file, so both must stay as they are.
+#[pyclass(frozen, module = "woodlot._core")]
+pub struct Model(pub woodlot_tree::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(py: Python, data: &[u8]) -> PyResult<Self> {
+        py.detach(|| woodlot_tree::Model::from_bytes(data)).map(Self).map_err(exception)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        let bytes = py.detach(|| self.0.to_bytes()).map_err(exception)?;
+        Ok((py.get_type::<Self>(), (PyBytes::new(py, &bytes),)))
+    }
+
+    /// A model never changes, so a copy can be the model itself.
+    fn __deepcopy__(this: Py<Self>, _memo: Py<PyAny>) -> Py<Self> {
+        this
+    }
+
+    #[staticmethod]
+    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| woodlot_tree::Model::load(path)).map(Self).map_err(exception)
+    }
+
+    /// Saves it under new `names`. Each of `sections` is replaced, or removed if it is `None`.
+    fn save(
+        &self,
+        py: Python,
+        path: PathBuf,
+        names: &str,
+        sections: Vec<(String, Option<Bound<PyBytes>>)>,
+    ) -> PyResult<()> {
+        let mut model = self.0.clone();
+        let names: Metadata = serde_json::from_str(names).map_err(value_error)?;
+        let mut kept = std::mem::replace(&mut model.metadata, names).sections;
+        for (name, bytes) in sections {
+            match bytes {
+                Some(bytes) => kept.insert(name, bytes.as_bytes().to_vec()),
+                None => kept.remove(&name),
+            };
+        }
+        model.metadata.sections = kept;
+        py.detach(|| model.save(path)).map_err(exception)
+    }
+
+    fn section(&self, name: &str) -> Option<&[u8]> {
+        self.0.metadata.sections.get(name).map(Vec::as_slice)
+    }
+
+    #[getter]
+    fn names(&self) -> PyResult<String> {
+        serde_json::to_string(&self.0.metadata).map_err(value_error)
+    }
+
+    #[getter]
+    fn params(&self) -> PyResult<String> {
+        serde_json::to_string(self.0.params()).map_err(value_error)
+    }
+
+    #[getter]
+    fn features(&self) -> usize {
+        self.0.features()
+    }
+
+    #[getter]
+    fn outputs(&self) -> usize {
+        self.0.outputs()
+    }
+
+    #[getter]
+    fn classes(&self) -> &[u32] {
+        self.0.classes()
+    }
+
+    #[getter]
+    fn trees(&self) -> usize {
+        self.0.trees()
+    }
+
+    #[getter]
+    fn nodes(&self) -> usize {
+        self.0.nodes()
+    }
+
+    #[getter]
+    fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    #[getter]
+    fn seeds(&self) -> Vec<u64> {
+        self.0.seeds()
+    }
+
+    fn tree(&self, index: usize) -> PyResult<Self> {
+        self.0.tree(index).map(Self).map_err(exception)
+    }
+
+    fn with_trees_of(&self, parts: Vec<Bound<Self>>) -> PyResult<Self> {
+        let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();
+        self.0.with_trees_of(&parts).map(Self).map_err(exception)
+    }
+
+    fn fingerprint(&self, py: Python) -> String {
+        py.detach(|| self.0.fingerprint())
+    }
+
+    fn feature_importances<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
+        py.detach(|| self.0.feature_importances()).into_pyarray(py)
+    }
+
+    /// The columns of the first tree's `TreeTable`, by name.
+    fn tree_table<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let table = py.detach(|| self.0.tree_table(0)).map_err(exception)?;
+        let columns = PyDict::new(py);
+        macro_rules! copy {
+            ($($name:ident)+) => {
+                $(columns.set_item(stringify!($name), table.$name.into_pyarray(py))?;)+
+            };
+        }
+        copy!(left right feature threshold missing_left impurity rows weight values);
+        columns.set_item("depth", table.depth)?;
+        Ok(columns)
+    }
+
+    /// The first tree's alphas and impurities.
+    fn pruning_path<'py>(&self, py: Python<'py>) -> PyResult<[Vector<'py, f64>; 2]> {
+        let path = py.detach(|| self.0.pruning_path(0)).map_err(exception)?;
+        Ok([path.alphas, path.impurities].map(|column| column.into_pyarray(py)))
+    }
+
+    fn most_likely<'py>(
+        &self,
+        py: Python<'py>,
+        probabilities: PyReadonlyArray2<f64>,
+    ) -> PyResult<Vector<'py, u32>> {
+        let probabilities = probabilities.as_slice()?;
+        Ok(py.detach(|| self.0.most_likely(probabilities)).into_pyarray(py))
+    }
+}

@@ -1,0 +1,56 @@
+//! Runs the core without the GIL, while still hearing Ctrl-C and reporting progress.
+
+use std::cell::Cell;
+
+use pyo3::prelude::*;
+use woodlot_tree::{Device, Progress};
+
+use crate::error::exception;
+
+#[pyclass(frozen, module = "woodlot._core")]
+pub struct Options {
+    device: Device,
+    threads: Option<usize>,
+    progress: Option<Py<PyAny>>,
+}
+
+#[pymethods]
+impl Options {
+    #[new]
+    #[pyo3(signature = (device, threads = None, progress = None))]
+    fn new(device: &str, threads: Option<usize>, progress: Option<Py<PyAny>>) -> PyResult<Self> {
+        Ok(Self { device: device.parse::<Device>().map_err(exception)?, threads, progress })
+    }
+
+    /// Whether work on data that `gpu` holds is done there.
+    fn stays_on(&self, gpu: usize) -> bool {
+        [Device::Auto, Device::Cuda(gpu)].contains(&self.device)
+    }
+}
+
+impl Options {
+    /// An exception from a signal handler or from `progress` stops `work`, and is raised here.
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&woodlot_tree::Options) -> woodlot_tree::Result<T> + Send,
+    ) -> PyResult<T> {
+        py.detach(|| {
+            let raised = Cell::new(None);
+            let monitor = |progress| {
+                let heard = Python::attach(|py| self.listen(py, progress));
+                heard.map_err(|error| raised.set(Some(error))).is_ok()
+            };
+            let mut options = woodlot_tree::Options::default();
+            (options.device, options.threads) = (self.device, self.threads);
+            options.monitor = Some(&monitor);
+            let result = work(&options);
+            raised.take().map_or_else(|| result.map_err(exception), Err)
+        })
+    }
+
+    fn listen(&self, py: Python, Progress { done, total, .. }: Progress) -> PyResult<()> {
+        py.check_signals()?;
+        self.progress.iter().try_for_each(|show| show.call1(py, (done, total)).map(drop))
+    }
+}

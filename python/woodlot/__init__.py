@@ -1,0 +1,55 @@
+"""Exact decision trees and forests on NVIDIA GPUs: a drop-in for scikit-learn's."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from woodlot import _core
+
+if TYPE_CHECKING:
+    from woodlot._files import load, save
+    from woodlot._forests import (
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
+    from woodlot._trees import (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ExtraTreeClassifier,
+        ExtraTreeRegressor,
+    )
+
+__version__: str = _core.VERSION
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "load",
+    "save",
+]
+
+# Where pip put NVIDIA's wheels. None of their libraries is loaded until a job takes the GPU.
+for _folder in getattr(find_spec("nvidia"), "submodule_search_locations", None) or ():
+    _core.add_library_folder(Path(_folder).parent)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Imports on first use, so that the command does not wait for scikit-learn."""
+        if name not in __all__:
+            raise AttributeError(f"module 'woodlot' has no attribute {name!r}")
+        modules = (import_module(f"woodlot.{m}") for m in ("_trees", "_forests", "_files"))
+        found = globals()[name] = next(getattr(m, name) for m in modules if hasattr(m, name))
+        return found
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

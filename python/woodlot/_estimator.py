@@ -1,0 +1,192 @@
+"""What all eight estimators share: the fitted model, and the way to the core and back."""
+
+import inspect
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import _align_api_if_sparse
+from sklearn.utils._param_validation import Hidden, Interval
+from sklearn.utils.validation import _check_feature_names
+
+from woodlot import _core, _dlpack
+from woodlot._features import Features, read_features
+from woodlot._targets import Floats, Target
+
+_NEW_PARAMETERS = {"device": "auto", "skip_constant_features": False}
+
+
+class Estimator(BaseEstimator):
+    """Stands before a scikit-learn class, and replaces all of it that trains or predicts."""
+
+    _original: ClassVar[Any]
+    """The scikit-learn class that this one replaces."""
+    _model: _core.Model
+    _phases: list[tuple[str, float]]
+    """Where the last fit's seconds went."""
+
+    device: str
+    skip_constant_features: bool
+    device_: str
+    n_features_in_: int
+    n_outputs_: int
+    feature_names_in_: NDArray[np.object_]
+
+    def fingerprint(self) -> str:
+        """A hex digest of every split and leaf. Equal fingerprints mean equal predictions."""
+        return self._fitted().fingerprint()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in impurity."""
+        return self._fitted().feature_importances()
+
+    def to_sklearn(self) -> Any:
+        """A copy of this fitted model as scikit-learn's own class, which needs no woodlot."""
+        self._fitted()
+        names = self._original._get_param_names()
+        plain = self._original(**{name: getattr(self, name) for name in names})
+        fitted = [name for name in self.__dict__ if name.endswith("_") and name != "device_"]
+        vars(plain).update({name: getattr(self, name) for name in fitted})
+        return plain
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """Answers without building the lazy attributes."""
+        return "_model" in self.__dict__
+
+    def __sklearn_tags__(self) -> Any:
+        """Every splitter takes NaN."""
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out what can be rebuilt, and with it every object of scikit-learn's."""
+        state = {k: v for k, v in self.__dict__.items() if k not in ("_phases", "_tree")}
+        if routing := state.pop("_metadata_request", None):
+            state["_requests"] = routing._serialize()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Restores the attributes, and any requests for metadata."""
+        self.__dict__.update(state)
+        if requests := self.__dict__.pop("_requests", None):
+            self._metadata_request = self._get_metadata_request()
+            for method, aliases in requests.items():
+                getattr(self._metadata_request, method).requests.update(aliases)
+
+    def _fitted(self) -> _core.Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with "
+                "appropriate arguments before using this estimator."
+            )
+        return self._model
+
+    def _options(self, progress: Callable[[int, int], object] | None = None) -> _core.Options:
+        return _core.Options(self.device, self._threads(), progress)
+
+    def _threads(self) -> int | None:
+        return None
+
+    def _encode(self, y: NDArray[Any]) -> Target:
+        raise NotImplementedError
+
+    def _classes(self) -> list[NDArray[Any]]:
+        """The labels of each output; empty for regression."""
+        classes = self.__dict__.get("classes_", [])
+        return classes if isinstance(classes, list) else [classes]
+
+    def _target(self, y: NDArray[Any], x: Features) -> Target:
+        target = self._encode(y)
+        if len(y) != x.shape[0]:
+            raise ValueError(
+                f"Number of labels={len(y)} does not match number of samples={x.shape[0]}"
+            )
+        return target
+
+    def _adopt(
+        self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
+    ) -> Self:
+        """Sets every fitted attribute. A fit that fails before this leaves the earlier model."""
+        self._model, self.device_ = model, device
+        self.n_features_in_, self.n_outputs_ = model.features, model.outputs
+        if names is None:
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = names
+        return self
+
+    def _rows(self, X: Any, check_names: bool = True) -> tuple[_core.Model, Features]:
+        """The model, and `X` checked against it."""
+        model = self._fitted()
+        if check_names and (type(X) is not np.ndarray or "feature_names_in_" in self.__dict__):
+            _check_feature_names(self, X, reset=False)
+        x = read_features(X, "csr", self)
+        if x.shape[1] != model.features:
+            raise ValueError(
+                f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{model.features} features as input."
+            )
+        return model, x
+
+    def _values(self, X: Any, shape: tuple[int, ...], check_names: bool) -> Any:
+        """The model's own numbers, in `shape` for each row. For X on a GPU they stay there."""
+        model, x = self._rows(X, check_names)
+        shape, options = (x.shape[0], *shape), self._options()
+        if isinstance(x, _core.GpuArray) and options.stays_on(x.gpu) and _dlpack.library_of(X):
+            return _dlpack.like(X, _core.predict_on_gpu(model, x, shape, options))
+        return _dlpack.like(X, _core.predict(model, x, options).reshape(shape))
+
+    def _leaves(self, X: Any, check_names: bool = True) -> NDArray[np.intp]:
+        """For each row, its leaf in each tree."""
+        model, x = self._rows(X, check_names)
+        return _core.apply(model, x, self._options()).astype(np.intp).reshape(-1, model.trees)
+
+    def _paths(self, X: Any, check_names: bool = True) -> tuple[Any, NDArray[np.intp]]:
+        """The nodes that each row passes, and the column at which each tree starts."""
+        parts = _core.decision_paths(*self._rows(X, check_names), self._options())
+        offsets, nodes, roots = (part.view(np.intp) for part in parts)
+        passed = csr_array((np.ones_like(nodes), nodes, offsets), (len(offsets) - 1, roots[-1]))
+        return _align_api_if_sparse(passed), roots
+
+
+E = TypeVar("E", bound=type[Estimator])
+
+
+def replaces(original: Any) -> Callable[[E], E]:
+    """Gives a class the parameters, defaults and checks of `original`, and woodlot's own."""
+    signature = inspect.signature(original.__init__)
+    new = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+        for name, default in _NEW_PARAMETERS.items()
+    ]
+
+    def decorate(cls: E) -> E:
+        shared = inspect.unwrap(cls.__init__)
+
+        def __init__(self: Estimator, *args: Any, **parameters: Any) -> None:
+            for name, default in _NEW_PARAMETERS.items():
+                setattr(self, name, parameters.pop(name, default))
+            shared(self, *args, **parameters)
+
+        # scikit-learn reads an estimator's parameters from this signature.
+        whole = signature.replace(parameters=[*signature.parameters.values(), *new])
+        vars(__init__).update(__signature__=whole, __wrapped__=shared)
+        cls.__init__ = __init__  # type: ignore[assignment]
+        cls.__module__, cls._original = "woodlot", original
+        checks = original._parameter_constraints
+        cls._parameter_constraints = checks | {
+            "criterion": [check for check in checks["criterion"] if not isinstance(check, Hidden)],
+            "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
+            "device": [str],
+            "skip_constant_features": ["boolean"],
+        }
+        return cls
+
+    return decorate

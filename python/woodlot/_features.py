@@ -1,0 +1,73 @@
+"""X as the core takes it. Numeric arrays pass untouched: the core converts and checks them."""
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+from woodlot import _core, _dlpack
+
+# What the core reads in place. `check_array` converts any other type to the first.
+_DTYPES = [np.dtype(code) for code in "f4 f8 f2 ? u1 i1 u2 i2 u4 i4 u8 i8".split()]  # noqa: SIM905
+
+
+class Sparse(NamedTuple):
+    """Compressed rows or columns."""
+
+    shape: tuple[int, int]
+    by_rows: bool
+    offsets: NDArray[np.uintp]
+    indices: NDArray[np.uint32]
+    values: NDArray[np.float32]
+
+
+Features: TypeAlias = NDArray[Any] | Sparse | _core.GpuArray
+
+
+def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: object) -> Features:
+    """Checks the shape and type of `X`, and copies it only if the core cannot read it in place."""
+    if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in _DTYPES:
+        return X  # type: ignore[no-any-return]
+    if (gpu := _dlpack.gpu_of(X)) is not None:
+        return _on_gpu(X, gpu)
+    # A frame of mixed types needs a copy in any case, and float32 makes the smallest.
+    mixed = len(set(X.dtypes)) > 1 if hasattr(X, "columns") and hasattr(X, "dtypes") else False
+    X = check_array(
+        _dlpack.on_host(X),
+        accept_sparse=sparse_format,
+        dtype=np.float32 if mixed or issparse(X) else _DTYPES,
+        ensure_all_finite=False,
+        estimator=estimator,
+        input_name="X",
+    )
+    return _compressed(X) if issparse(X) else X
+
+
+def packed(array: Any, dtype: DTypeLike) -> NDArray[Any]:
+    """`array` as Rust can borrow it: of this type, in C order, and aligned."""
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def _on_gpu(X: Any, gpu: int) -> _core.GpuArray:
+    view = _dlpack.borrow(X, gpu)
+    if len(view.shape) != 2 or 0 in view.shape:
+        raise ValueError(
+            f"Expected a 2D array with at least one row and one feature, got shape {view.shape}."
+        )
+    return view
+
+
+def _compressed(X: Any) -> Sparse:
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    indices = X.indices.view(np.uint32) if X.indices.itemsize == 4 else X.indices
+    return Sparse(
+        X.shape,
+        X.format == "csr",
+        X.indptr.astype(np.uintp),
+        packed(indices, np.uint32),
+        packed(X.data, np.float32),
+    )

@@ -1,0 +1,169 @@
+"""Model files. docs/python.md gives the sections that Python adds to the core's."""
+
+import json
+import re
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import woodlot
+from woodlot import _core
+from woodlot._estimator import Estimator
+from woodlot._forests import OUT_OF_BAG, Forest
+from woodlot._parameters import from_core
+
+_NOTES, _WEIGHTS, _ESTIMATES = "python", "python.weights", "python.out_of_bag"
+
+_WHOLE = re.compile(r"[+-]?[0-9]+")
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+def save(model: Estimator, path: str | PathLike[str]) -> None:
+    """Writes a fitted estimator to `path`. An earlier file stays whole until the new one is."""
+    if not isinstance(model, Estimator):
+        raise TypeError(
+            f"woodlot.save takes a woodlot estimator and then a path, not {type(model)}"
+        )
+    core = model._fitted()
+    parameters = {name: getattr(model, name) for name in model._original._get_param_names()}
+    parameters["skip_constant_features"] = model.skip_constant_features
+    notes = {
+        "estimator": model._original.__name__,
+        "parameters": _to_json(parameters, core),
+        "class_dtypes": [_dtype_name(classes) for classes in model._classes()],
+    }
+    arrays = _note_sampling(model, notes) if isinstance(model, Forest) else {}
+    names = json.loads(core.names) | {
+        "feature_names": list(getattr(model, "feature_names_in_", [])),
+        "class_names": [[str(label) for label in classes] for classes in model._classes()],
+    }
+    sections: dict[str, bytes | None] = dict.fromkeys((_WEIGHTS, _ESTIMATES))
+    sections.update({name: array.astype("<f8").tobytes() for name, array in arrays.items()})
+    sections[_NOTES] = json.dumps(notes, default=lambda value: np.asarray(value).tolist()).encode()
+    core.save(path, json.dumps(names), list(sections.items()))
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Reads a model that Python, Rust or the command wrote. Its `device` is "auto"."""
+    core = _core.Model.load(path)
+    try:
+        return _restore(core)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise ValueError(
+            f"not a usable woodlot model: {path}: its Python sections are damaged, or from a "
+            f"newer release ({error!r})"
+        ) from error
+
+
+def _to_json(parameters: dict[str, Any], core: _core.Model) -> dict[str, Any]:
+    """Replaces the values that JSON cannot hold."""
+    if isinstance(parameters["random_state"], np.random.RandomState):
+        parameters["random_state"] = json.loads(core.params)["seed"]
+    if callable(parameters.get("oob_score")):
+        parameters["oob_score"] = True
+    if "class_weight" in parameters:
+        parameters["class_weight"] = _map_dicts(
+            parameters["class_weight"], lambda rule: {"pairs": list(rule.items())}
+        )
+    return parameters
+
+
+def _map_dicts(class_weight: Any, convert: Any) -> Any:
+    if isinstance(class_weight, list):
+        return [_map_dicts(rule, convert) for rule in class_weight]
+    return convert(class_weight) if isinstance(class_weight, dict) else class_weight
+
+
+def _dtype_name(classes: NDArray[Any]) -> str:
+    if classes.dtype.kind not in "biufMUO":
+        raise ValueError(f"a model file cannot hold labels of type {classes.dtype}; use pickle")
+    return "str" if classes.dtype.kind == "U" else classes.dtype.name
+
+
+def _note_sampling(forest: Forest, notes: dict[str, Any]) -> dict[str, NDArray[Any]]:
+    """Adds the bootstrap and out-of-bag results to `notes`, and returns their arrays."""
+    arrays = {}
+    if hasattr(forest, "_n_samples"):
+        notes.update(rows=forest._n_samples, draws=forest._n_samples_bootstrap)
+        if forest._n_samples_bootstrap is not None and forest._sample_weight is not None:
+            arrays[_WEIGHTS] = forest._sample_weight
+    if hasattr(forest, "oob_score_"):
+        arrays[_ESTIMATES] = getattr(forest, _estimates_name(forest))
+        # As text, because JSON has no NaN.
+        score = repr(float(forest.oob_score_))
+        notes["out_of_bag"] = {"score": score, "shape": arrays[_ESTIMATES].shape}
+    return arrays
+
+
+def _estimates_name(forest: Forest) -> str:
+    return OUT_OF_BAG[1] if forest._classes() else OUT_OF_BAG[2]
+
+
+def _restore(core: _core.Model) -> Estimator:
+    section, names = core.section(_NOTES), json.loads(core.names)
+    notes = _guess_notes(core) if section is None else json.loads(section)
+    parameters = notes["parameters"]
+    if "class_weight" in parameters:
+        rules = parameters["class_weight"]
+        parameters["class_weight"] = _map_dicts(rules, lambda rule: dict(rule["pairs"]))
+    cls = getattr(woodlot, notes["estimator"])
+    if not issubclass(cls, Estimator) or hasattr(cls, "predict_proba") != bool(core.classes):
+        raise ValueError(f"the trees are not those of a {notes['estimator']}")
+    model: Estimator = cls(**parameters)
+    if core.trees > 1 and not isinstance(model, Forest):
+        raise ValueError(f"a single tree has {core.trees} trees")
+    labels = names["class_names"] or [[str(k) for k in range(count)] for count in core.classes]
+    dtypes = notes.get("class_dtypes") or map(_guess_dtype, labels)
+    classes = [_parse_labels(*pair) for pair in zip(labels, dtypes, strict=True)]
+    features = np.array(names["feature_names"], object) if names["feature_names"] else None
+    model._adopt(core, classes, features, "cpu")
+    if isinstance(model, Forest):
+        _restore_sampling(model, notes)
+    return model
+
+
+def _guess_notes(core: _core.Model) -> dict[str, Any]:
+    """The estimator that stands for a model that Python did not write."""
+    parameters = from_core(core)
+    random = parameters["splitter"] == "random"
+    if "n_estimators" in parameters:
+        del parameters["splitter"]
+        kind = "ExtraTrees" if random else "RandomForest"
+    else:
+        kind = "ExtraTree" if random else "DecisionTree"
+    task = "Classifier" if core.classes else "Regressor"
+    return {"estimator": kind + task, "parameters": parameters}
+
+
+def _guess_dtype(labels: list[str]) -> str:
+    """Names become numbers where all are numbers, and stay distinct as such."""
+    if all(_WHOLE.fullmatch(label) and len(label) < 19 for label in labels):
+        dtype = "int64"
+    elif all(map(_NUMBER.fullmatch, labels)):
+        dtype = "float64"
+    else:
+        return "object"
+    return dtype if len(set(_parse_labels(labels, dtype))) == len(labels) else "object"
+
+
+def _parse_labels(labels: list[str], dtype: str) -> NDArray[Any]:
+    if dtype == "bool":
+        return np.array([label == "True" for label in labels])
+    if dtype not in ("str", "object") and np.dtype(dtype).kind not in "iufM":
+        raise ValueError(f"labels cannot be of type {dtype}")
+    return np.array(labels, dtype)
+
+
+def _restore_sampling(forest: Forest, notes: dict[str, Any]) -> None:
+    def array(name: str) -> Any:
+        section = forest._model.section(name)
+        return None if section is None else np.frombuffer(section, "<f8").astype(np.float64)
+
+    if "rows" in notes:
+        forest._n_samples, forest._n_samples_bootstrap = notes["rows"], notes["draws"]
+        forest._sample_weight = array(_WEIGHTS)
+    if results := notes.get("out_of_bag"):
+        forest.oob_score_ = float(results["score"])
+        setattr(forest, _estimates_name(forest), array(_ESTIMATES).reshape(results["shape"]))

@@ -1,0 +1,241 @@
+"""The four forests."""
+
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, Self, Unpack
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn import ensemble
+from sklearn.base import _fit_context
+from sklearn.ensemble._bootstrap import _get_n_samples_bootstrap
+from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import _get_feature_names
+
+from woodlot import _core, _dlpack, _trees
+from woodlot._estimator import replaces
+from woodlot._features import Features, Sparse, packed, read_features
+from woodlot._members import Ensemble
+from woodlot._parameters import ForestParameters, to_core
+from woodlot._progress import progress_bar
+from woodlot._targets import Floats, Target, read_weights, read_y, with_class_weights
+from woodlot._tasks import Classifier, Regressor
+
+OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+
+_cores = cache(joblib.cpu_count)
+
+
+class Forest(Ensemble):
+    """Many trees, grown together."""
+
+    # What the bootstrap draws from. With the trees' seeds, these give each tree's rows again.
+    _n_samples: int
+    _n_samples_bootstrap: int | None
+    _sample_weight: Floats | None
+
+    oob_score_: float
+
+    def __init__(self, n_estimators: int = 100, **parameters: Unpack[ForestParameters]) -> None:
+        super().__init__(n_estimators, **parameters)
+        self.estimator = self._member()
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grows the forest. With bootstrap, the weights are the rows' chances of being drawn."""
+        self._check_sampling()
+        names, x = _get_feature_names(X), read_features(X, "csc", self)
+        target = self._target(self._read_y(y), x)
+        if self.oob_score:
+            _check_out_of_bag(target)
+        weights = self._weights(read_weights(sample_weight, target), target)
+        rows = len(target.y)
+        draws = int(_get_n_samples_bootstrap(rows, self.max_samples, weights))
+        kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
+        if self.n_estimators < kept:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={kept} when warm_start==True"
+            )
+        if self.n_estimators > kept:
+            self._grow(x, target, weights, draws, kept, names)
+        else:
+            _warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+        self._n_samples, self._sample_weight = rows, weights
+        self._n_samples_bootstrap = draws if self.bootstrap else None
+        if self.oob_score and not hasattr(self, "oob_score_"):
+            by_rows = read_features(X, "csr", self) if isinstance(x, Sparse) else x
+            self._set_oob_score_and_attributes(by_rows, target)
+        return self
+
+    def apply(self, X: Any) -> Any:
+        """For each row, the number of its leaf in each tree."""
+        return _dlpack.like(X, self._leaves(X))
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
+        """A sparse matrix of the nodes that each row passes, and each tree's first column in it."""
+        return self._paths(X)
+
+    def _threads(self) -> int | None:
+        jobs = joblib.parallel.get_active_backend()[1] if self.n_jobs is None else self.n_jobs
+        if jobs == 0:
+            raise ValueError("n_jobs=0 has no meaning; None takes every core")
+        if jobs is None or jobs == -1:
+            return None
+        return int(jobs if jobs > 0 else max(1, _cores() + 1 + jobs))
+
+    def _check_sampling(self) -> None:
+        if self.max_samples is not None and not self.bootstrap:
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("Out of bag estimation only available if bootstrap=True")
+
+    def _read_y(self, y: Any) -> NDArray[Any]:
+        if issparse(y):
+            raise ValueError("sparse multilabel-indicator for y is not supported.")
+        checked = read_y(y, self)
+        if checked.shape[1:] == (1,):
+            _warn(
+                "A column-vector y was passed when a 1d array was expected. Please change the "
+                "shape of y to (n_samples,), for example using ravel().",
+                DataConversionWarning,
+            )
+        return checked
+
+    def _balances_each_tree(self) -> bool:
+        return bool(self.bootstrap and self.class_weight == "balanced_subsample")
+
+    def _weights(self, weights: Floats | None, target: Target) -> Floats | None:
+        preset = isinstance(self.class_weight, str)
+        if preset and self.warm_start:
+            _warn(
+                'class_weight presets "balanced" or "balanced_subsample" are not recommended for '
+                "warm_start, since each fit balances its own data. Pass fixed weights from "
+                "compute_class_weight instead."
+            )
+        if self._balances_each_tree():
+            return weights
+        rule = "balanced" if preset else self.class_weight
+        return with_class_weights(weights, rule, target, balance=weights)
+
+    def _grow(
+        self, x: Features, target: Target, weights: Floats | None, draws: int, kept: int, names: Any
+    ) -> None:
+        """Grows the trees that follow the first `kept`."""
+        earlier = self._fitted() if kept else None
+        if earlier is not None:
+            self._check_same_task(earlier, x, target)
+        trees = int(self.n_estimators) - kept
+        forest = {
+            "trees": trees,
+            "first_tree": kept,
+            "bootstrap": bool(self.bootstrap),
+            "max_samples": None if self.max_samples is None else draws,
+            "balance_classes": self._balances_each_tree(),
+        }
+        params = to_core(self, x.shape[1], target, self.estimator.splitter, forest)
+        with progress_bar(trees, self.verbose > 0) as draw:
+            model, device, phases = _core.fit(x, target.y, weights, params, self._options(draw))
+        recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]
+        if earlier is not None:
+            model = model.with_trees_of([earlier, model])
+        self._adopt(model, target.classes, names, device)
+        self._recipes, self._phases = recipes, phases
+        for name in OUT_OF_BAG:
+            self.__dict__.pop(name, None)
+
+    def _check_same_task(self, earlier: _core.Model, x: Features, target: Target) -> None:
+        before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])
+        if before != (x.shape[1], target.y.shape[1], [list(own) for own in target.classes]):
+            raise ValueError(
+                "warm_start needs the same features, outputs and classes as the earlier fit"
+            )
+
+    def _set_oob_score_and_attributes(self, x: Features, target: Target) -> None:
+        values = _core.predict_out_of_bag(
+            self._fitted(), x, target.y, self._sample_weight, self._options()
+        )
+        if (never_left_out := np.isnan(values)).any():
+            _warn(
+                "Some inputs do not have OOB scores. Every tree drew them, so grow more trees; "
+                "until then their estimates are zero."
+            )
+            values[never_left_out] = 0
+        by_output = values.reshape(len(target.y), -1)
+        if target.classes:
+            by_class = _pad_classes(by_output, self._model.classes)
+            self.oob_decision_function_ = by_class[..., 0] if self.n_outputs_ == 1 else by_class
+            metric, predicted = accuracy_score, self.oob_decision_function_.argmax(axis=1)
+        else:
+            self.oob_prediction_ = values if self.n_outputs_ == 1 else by_output
+            metric, predicted = r2_score, self.oob_prediction_
+        metric = self.oob_score if callable(self.oob_score) else metric
+        self.oob_score_ = metric(target.y.astype(np.float64), predicted)
+
+    def _get_estimators_indices(self) -> Iterator[NDArray[np.int32]]:
+        """The rows that each tree drew, from which scikit-learn makes `estimators_samples_`."""
+        seeds = self._fitted().seeds
+        if "_n_samples" not in self.__dict__:
+            raise AttributeError("estimators_samples_ needs a forest that was fitted in Python")
+        rows, draws = self._n_samples, self._n_samples_bootstrap
+        if draws is None:
+            return (np.arange(rows, dtype=np.int32) for _ in seeds)
+        # A pickle may come back with its arrays in another byte order, or unaligned in a file.
+        weights = self._sample_weight
+        weights = None if weights is None else packed(weights, np.float64)
+        return (drawn.view(np.int32) for drawn in _core.draw_rows(rows, draws, weights, seeds))
+
+
+def _warn(message: str, category: type[Warning] = UserWarning) -> None:
+    warnings.warn(message, category, stacklevel=4)
+
+
+def _check_out_of_bag(target: Target) -> None:
+    if len(target.classes) > 1 and max(map(len, target.classes)) > 2:
+        raise ValueError(
+            "The type of target cannot be used to compute OOB estimates: with several outputs, "
+            "each can have only two classes."
+        )
+
+
+def _pad_classes(values: Floats, counts: list[int]) -> Floats:
+    """From a column for each class of each output, to (rows, classes, outputs)."""
+    padded = np.zeros((len(values), max(counts), len(counts)))
+    for output, own in enumerate(np.split(values, np.cumsum(counts[:-1], dtype=int), axis=1)):
+        padded[:, : own.shape[1], output] = own
+    return padded
+
+
+@replaces(ensemble.RandomForestClassifier)
+class RandomForestClassifier(Forest, Classifier, ensemble.RandomForestClassifier):
+    """scikit-learn's `RandomForestClassifier`, with `device` and `skip_constant_features`."""
+
+    _member = _trees.DecisionTreeClassifier
+
+
+@replaces(ensemble.RandomForestRegressor)
+class RandomForestRegressor(Forest, Regressor, ensemble.RandomForestRegressor):
+    """scikit-learn's `RandomForestRegressor`, with `device` and `skip_constant_features`."""
+
+    _member = _trees.DecisionTreeRegressor
+
+
+@replaces(ensemble.ExtraTreesClassifier)
+class ExtraTreesClassifier(Forest, Classifier, ensemble.ExtraTreesClassifier):
+    """scikit-learn's `ExtraTreesClassifier`, with `device` and `skip_constant_features`."""
+
+    _member = _trees.ExtraTreeClassifier
+
+
+@replaces(ensemble.ExtraTreesRegressor)
+class ExtraTreesRegressor(Forest, Regressor, ensemble.ExtraTreesRegressor):
+    """scikit-learn's `ExtraTreesRegressor`, with `device` and `skip_constant_features`."""
+
+    _member = _trees.ExtraTreeRegressor

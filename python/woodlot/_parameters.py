@@ -1,0 +1,149 @@
+"""scikit-learn's parameters, and the core's, which have the same names where they can."""
+
+import json
+import math
+import sys
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from woodlot import _core
+from woodlot._targets import Target
+
+# These mean the same on both sides.
+_PLAIN: dict[str, Callable[[Any], Any]] = {
+    "skip_constant_features": bool,
+    "max_depth": int,
+    "max_leaf_nodes": int,
+    "min_weight_fraction_leaf": float,
+    "min_impurity_decrease": float,
+    "ccp_alpha": float,
+}
+
+
+class Parameters(TypedDict, total=False):
+    """What all eight estimators take. Only classifiers take `class_weight`."""
+
+    criterion: str
+    max_depth: int | None
+    min_samples_split: int | float
+    min_samples_leaf: int | float
+    min_weight_fraction_leaf: float
+    max_features: int | float | Literal["sqrt", "log2"] | None
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    random_state: int | np.random.RandomState | None
+    class_weight: str | dict[Any, float] | list[dict[Any, float]] | None
+    ccp_alpha: float
+    monotonic_cst: ArrayLike | None
+    device: str
+    skip_constant_features: bool
+
+
+class TreeParameters(Parameters, total=False):
+    """What a single tree takes."""
+
+    splitter: Literal["best", "random"]
+
+
+class ForestParameters(Parameters, total=False):
+    """What a forest takes, besides `n_estimators`."""
+
+    bootstrap: bool
+    oob_score: bool | Callable[..., float]
+    n_jobs: int | None
+    verbose: int
+    warm_start: bool
+    max_samples: int | float | None
+
+
+def to_core(
+    estimator: Any, features: int, target: Target, splitter: str, forest: dict[str, Any] | None
+) -> str:
+    """The core's `Params` for this data, as JSON."""
+    rows = len(target.y)
+    if 2 * int(estimator.max_leaf_nodes or 0) > sys.maxsize:
+        raise MemoryError(
+            f"max_leaf_nodes={estimator.max_leaf_nodes} is more than memory can address; "
+            "None means no limit"
+        )
+    plain = {name: getattr(estimator, name) for name in _PLAIN}
+    params = {name: None if value is None else _PLAIN[name](value) for name, value in plain.items()}
+    params.update(
+        criterion="entropy" if estimator.criterion == "log_loss" else estimator.criterion,
+        splitter=splitter,
+        max_features=_max_features(estimator.max_features),
+        min_samples_split=max(2, _count_of_rows(estimator.min_samples_split, rows)),
+        min_samples_leaf=_count_of_rows(estimator.min_samples_leaf, rows),
+        monotonic=_monotonic(estimator.monotonic_cst, features, target),
+        seed=_seed(estimator.random_state),
+        forest=forest,
+    )
+    return json.dumps(params)
+
+
+def from_core(model: _core.Model) -> dict[str, Any]:
+    """The parameters that grow `model` again. A forest's include `splitter`."""
+    params = json.loads(model.params)
+    same = [*_PLAIN, "criterion", "splitter", "min_samples_split", "min_samples_leaf"]
+    rule = params["max_features"]
+    rule = next(iter(rule.values())) if isinstance(rule, dict) else rule
+    parameters = {name: params[name] for name in same} | {
+        "max_features": None if rule == "all" else rule,
+        "monotonic_cst": params["monotonic"] or None,
+        "random_state": params["seed"],
+    }
+    if forest := params["forest"]:
+        parameters.update(bootstrap=forest["bootstrap"], max_samples=forest["max_samples"])
+        if forest["balance_classes"]:
+            parameters["class_weight"] = "balanced_subsample"
+    if forest or model.trees > 1:
+        parameters["n_estimators"] = model.trees
+    return parameters
+
+
+def drawn_features(max_features: Any, features: int) -> int:
+    """How many of `features` a node draws."""
+    return _core.drawn_features(json.dumps(_max_features(max_features)), features)
+
+
+def _max_features(rule: Any) -> str | dict[str, float]:
+    if rule is None or isinstance(rule, str):
+        return rule or "all"
+    return {"count": int(rule)} if isinstance(rule, Integral) else {"fraction": float(rule)}
+
+
+def _count_of_rows(limit: Any, rows: int) -> int:
+    return int(limit) if isinstance(limit, Integral) else math.ceil(limit * rows)
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
+
+
+def _monotonic(constraints: Any, features: int, target: Target) -> list[int]:
+    if constraints is None:
+        return []
+    signs = np.asarray(constraints)
+    if target.y.shape[1] > 1:
+        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
+    if signs.shape != (features,):
+        shape = len(signs) if signs.ndim == 1 else signs.shape
+        raise ValueError(
+            f"monotonic_cst has shape {shape} but the input data X has {features} features."
+        )
+    if not np.isin(signs, (-1, 0, 1)).all():
+        raise ValueError(
+            f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {np.unique(signs)}"
+        )
+    if any(len(classes) > 2 for classes in target.classes):
+        raise ValueError(
+            "Monotonicity constraints are not supported with multiclass classification"
+        )
+    return [int(sign) for sign in signs]

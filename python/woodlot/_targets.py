@@ -1,0 +1,123 @@
+"""Targets and weights as the core takes them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array, compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import _check_sample_weight
+
+from woodlot._dlpack import on_host
+from woodlot._features import packed
+
+Floats = NDArray[np.float64]
+
+# Whole-number labels that lie closer together than this are counted instead of sorted.
+_COUNTED_SPAN = 1 << 16
+
+
+@dataclass
+class Target:
+    """What a fit learns to predict."""
+
+    y: NDArray[Any]
+    """A column for each output: float64 values, or uint32 positions in `classes`."""
+    classes: list[NDArray[Any]]
+    """The sorted labels of each output; empty for regression."""
+
+
+def read_y(y: Any, estimator: object) -> NDArray[Any]:
+    """`y` as a finite NumPy array of one or two dimensions."""
+    if y is None:
+        raise ValueError(
+            f"This {type(estimator).__name__} estimator requires y to be passed, but the target y "
+            "is None."
+        )
+    checked: NDArray[Any] = check_array(
+        on_host(y), ensure_2d=False, dtype=None, estimator=estimator, input_name="y"
+    )
+    return checked
+
+
+def encode_values(y: NDArray[Any]) -> Target:
+    """A regressor's target."""
+    return Target(packed(y, np.float64).reshape(len(y), -1), [])
+
+
+def encode_labels(y: NDArray[Any]) -> Target:
+    """A classifier's target."""
+    columns = y.reshape(len(y), -1).T
+    classes, codes = zip(*(_count(column) or _sort(column) for column in columns), strict=True)
+    if max(map(len, classes)) > len(y) / 2:
+        check_classification_targets(y)  # Warns that this looks like a regression.
+    stacked = codes[0][:, np.newaxis] if len(codes) == 1 else np.column_stack(codes)
+    return Target(stacked, list(classes))
+
+
+def _count(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32]] | None:
+    """The classes and codes of small whole numbers, in a few passes; None for other labels."""
+    if labels.dtype.kind not in "biuf":
+        return None
+    low, high = int(labels.min()), int(labels.max())
+    if high - low >= _COUNTED_SPAN or max(-low, high) >= 1 << 31:
+        return None
+    whole = labels.astype(np.int32)
+    if labels.dtype.kind == "f" and not np.array_equal(whole.astype(labels.dtype), labels):
+        return None
+    if low:
+        whole -= low
+    present = np.bincount(whole) > 0 if high - low > 1 else np.ones(high - low + 1, bool)
+    if not present.all():
+        whole = (present.cumsum(dtype=np.int32) - 1).take(whole)
+    return (np.flatnonzero(present) + low).astype(labels.dtype), whole.view(np.uint32)
+
+
+def _sort(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+    """The classes and codes of any labels."""
+    # Hashing Python objects is many times faster than sorting them.
+    hashed = labels.dtype == object and isinstance(labels[0], str)
+    classes = np.array(sorted(set(labels)), object) if hashed else np.unique(labels)
+    if type_of_target(classes, input_name="y") not in ("binary", "multiclass"):
+        check_classification_targets(classes)  # Raises the error that scikit-learn's users know.
+    if not hashed:
+        return classes, np.searchsorted(classes, labels).astype(np.uint32)
+    code_of = {label: code for code, label in enumerate(classes)}
+    return classes, np.fromiter(map(code_of.__getitem__, labels), np.uint32, len(labels))
+
+
+def read_weights(sample_weight: Any, target: Target) -> Floats | None:
+    """One float64 weight for each row, if any were given."""
+    if sample_weight is None:
+        return None
+    weights = _check_sample_weight(on_host(sample_weight), target.y, dtype=np.float64)
+    return packed(weights, np.float64)
+
+
+def with_class_weights(
+    weights: Floats | None, class_weight: Any, target: Target, *, balance: Floats | None = None
+) -> Floats | None:
+    """`weights` times each row's class weights. "balanced" evens out the totals of `balance`."""
+    if class_weight is None:
+        return weights
+    outputs = len(target.classes)
+    if isinstance(class_weight, dict) and outputs > 1:
+        raise ValueError(
+            "For multi-output, class_weight should be a list of dicts, or the string 'balanced'."
+        )
+    rules = class_weight if isinstance(class_weight, list) else [class_weight] * outputs
+    if len(rules) != outputs:
+        raise ValueError(
+            "For multi-output, number of elements in class_weight should match number of outputs. "
+            f"Got {len(rules)} for {outputs}."
+        )
+    for rule, classes, codes in zip(rules, target.classes, target.y.T, strict=True):
+        if rule == "balanced":
+            totals = np.bincount(codes, balance)
+            # A class without weight gets any finite factor: its rows are dropped.
+            factors = totals.sum() / (len(classes) * np.where(totals > 0, totals, 1))
+        else:
+            factors = compute_class_weight(rule, classes=classes, y=classes)
+        weights = factors.take(codes) if weights is None else weights * factors.take(codes)
+    return weights

@@ -1,0 +1,102 @@
+"""What sets classifiers and regressors apart: their targets and their predictions."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score, r2_score
+
+from woodlot import _core
+from woodlot._dlpack import like, on_host
+from woodlot._estimator import Estimator
+from woodlot._targets import Floats, Target, encode_labels, encode_values
+
+
+class Classifier(Estimator):
+    """Predicts labels and their probabilities."""
+
+    classes_: Any
+    n_classes_: Any
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class of each row; of equals, the first."""
+        return self._predict(X, True)
+
+    def predict_proba(self, X: Any) -> Any:
+        """The probability of each class for each row; for several outputs, a list of those."""
+        return self._predict_proba(X, True)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The natural logarithm of `predict_proba`."""
+        return self._by_output(X, np.log(self._probabilities(X, True)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted rightly."""
+        return _score(accuracy_score, y, self.predict(X), sample_weight)
+
+    def _encode(self, y: NDArray[Any]) -> Target:
+        return encode_labels(y)
+
+    def _adopt(
+        self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
+    ) -> Self:
+        several = len(classes) > 1
+        self.classes_ = classes if several else classes[0]
+        self.n_classes_ = model.classes if several else model.classes[0]
+        return super()._adopt(model, classes, names, device)
+
+    def _probabilities(self, X: Any, check_names: bool) -> Floats:
+        """On the host, with a column for each class of each output."""
+        model, x = self._rows(X, check_names)
+        return _core.predict(model, x, self._options()).reshape(x.shape[0], -1)
+
+    def _by_output(self, X: Any, values: Floats) -> Any:
+        counts = self._model.classes
+        outputs = [like(X, part) for part in np.split(values, np.cumsum(counts[:-1], dtype=int), 1)]
+        return outputs if len(counts) > 1 else outputs[0]
+
+    def _predict(self, X: Any, check_names: bool) -> Any:
+        probabilities = self._probabilities(X, check_names)
+        codes = self._model.most_likely(probabilities)
+        if self._model.outputs == 1:
+            return like(X, self.classes_.take(codes))
+        by_output = zip(self.classes_, codes.reshape(len(probabilities), -1).T, strict=True)
+        return like(X, np.column_stack([classes.take(own) for classes, own in by_output]))
+
+    def _predict_proba(self, X: Any, check_names: bool) -> Any:
+        counts = self._fitted().classes
+        if len(counts) == 1:
+            return self._values(X, (counts[0],), check_names)
+        return self._by_output(X, self._probabilities(X, check_names))
+
+
+class Regressor(Estimator):
+    """Predicts numbers."""
+
+    def predict(self, X: Any) -> Any:
+        """The predicted value of each row, with a column for each output if there are several."""
+        return self._predict(X, True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The coefficient of determination, R²."""
+        return _score(r2_score, y, self.predict(X), sample_weight)
+
+    def _encode(self, y: NDArray[Any]) -> Target:
+        target = encode_values(y)
+        # Callers of scikit-learn match these words, which differ between trees and forests.
+        if self.criterion == "poisson" and not target.y.max() > 0 <= target.y.min():
+            positive = "strictly positive" if hasattr(self, "n_estimators") else "positive"
+            raise ValueError(
+                "Some value(s) of y are negative which is not allowed for Poisson regression."
+                if target.y.min() < 0
+                else f"Sum of y is not {positive} which is necessary for Poisson regression."
+            )
+        return target
+
+    def _predict(self, X: Any, check_names: bool) -> Any:
+        outputs = self._fitted().outputs
+        return self._values(X, (outputs,) if outputs > 1 else (), check_names)
+
+
+def _score(metric: Any, y: Any, predicted: Any, weights: Any) -> float:
+    return float(metric(on_host(y), on_host(predicted), sample_weight=on_host(weights)))

@@ -1,0 +1,2 @@
+def reason_for(case):
+    return None

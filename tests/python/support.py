@@ -1,0 +1,61 @@
+"""Data and helpers that the tests share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+from sklearn.base import is_classifier
+
+import woodlot
+
+REAL_GPU = os.environ.get("WOODLOT_TEST_GPU") == "1"
+
+NAMES = [name for name in woodlot.__all__ if name.endswith(("Classifier", "Regressor"))]
+FORESTS = [name for name in NAMES if name.startswith(("RandomForest", "ExtraTrees"))]
+
+
+def make(name, **parameters):
+    """A small, seeded estimator."""
+    small = {"n_estimators": 5} if name in FORESTS else {}
+    return getattr(woodlot, name)(**{"random_state": 0, **small, **parameters})
+
+
+def data(model, rows=200, features=5, seed=0):
+    """float32 features, and three classes or a value that depend on them."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, features)).astype(np.float32)
+    y = X[:, 0] + X[:, -1] ** 2 + rng.normal(scale=0.5, size=rows)
+    return X, np.digitize(y, [0, 1.5]) if is_classifier(model) else y
+
+
+def fitted(name, **parameters):
+    """A fitted estimator and its data."""
+    model = make(name, **parameters)
+    X, y = data(model)
+    return model.fit(X, y), X, y
+
+
+def values(model, X):
+    """The numbers that a model predicts."""
+    return model.predict_proba(X) if is_classifier(model) else model.predict(X)
+
+
+def need(package):
+    """Imports a package. Only a GPU host, which has no network, may lack it."""
+    return pytest.importorskip(package) if REAL_GPU else __import__(package)
+
+
+def run_python(source, *arguments, **environment):
+    """The output of a new interpreter."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(source), *map(str, arguments)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -16,7 +16,10 @@ def gpu_of(array: Any) -> int | None:
     """The number of the GPU that holds `array`, if one does."""
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return None
-    kind, number = array.__dlpack_device__()
+    try:
+        kind, number = array.__dlpack_device__()
+    except TypeError:  # Arrow's answer for a column that DLPack cannot describe, such as text.
+        return None
     return int(number) if kind in _CUDA_DEVICES else None
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -49,11 +50,7 @@ class Estimator(BaseEstimator):
     def to_sklearn(self) -> Any:
         """A copy of this fitted model as scikit-learn's own class, which needs no woodlot."""
         self._fitted()
-        names = self._original._get_param_names()
-        plain = self._original(**{name: getattr(self, name) for name in names})
-        fitted = [name for name in self.__dict__ if name.endswith("_") and name != "device_"]
-        vars(plain).update({name: getattr(self, name) for name in fitted})
-        return plain
+        return deepcopy(self._shell())
 
     def __sklearn_is_fitted__(self) -> bool:
         """Answers without building the lazy attributes."""
@@ -80,6 +77,20 @@ class Estimator(BaseEstimator):
             for method, aliases in requests.items():
                 getattr(self._metadata_request, method).requests.update(aliases)
 
+    def _shell(self) -> Any:
+        """scikit-learn's class, with these parameters and all fitted attributes but the trees."""
+        names = self._original._get_param_names()
+        plain = self._original(**{name: getattr(self, name) for name in names})
+        fitted = [name for name in self.__dict__ if name.endswith("_") and name != "device_"]
+        vars(plain).update({name: getattr(self, name) for name in fitted})
+        return plain
+
+    def _get_fitted_attr_html(self, doc_link: str = "") -> Any:
+        """Leaves the lazy attributes out of a notebook's display: they cost more than a fit."""
+        shell = self._shell()
+        shell.device_ = getattr(self, "device_", None)
+        return shell._get_fitted_attr_html(doc_link)
+
     def _fitted(self) -> _core.Model:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
@@ -87,6 +98,10 @@ class Estimator(BaseEstimator):
                 "appropriate arguments before using this estimator."
             )
         return self._model
+
+    def _forget(self, *names: str) -> None:
+        for name in names:
+            self.__dict__.pop(name, None)
 
     def _options(self, progress: Callable[[int, int], object] | None = None) -> _core.Options:
         return _core.Options(self.device, self._threads(), progress)
@@ -117,7 +132,7 @@ class Estimator(BaseEstimator):
         self._model, self.device_ = model, device
         self.n_features_in_, self.n_outputs_ = model.features, model.outputs
         if names is None:
-            self.__dict__.pop("feature_names_in_", None)
+            self._forget("feature_names_in_")
         else:
             self.feature_names_in_ = names
         return self
@@ -180,6 +195,7 @@ def replaces(original: Any) -> Callable[[E], E]:
         vars(__init__).update(__signature__=whole, __wrapped__=shared)
         cls.__init__ = __init__  # type: ignore[assignment]
         cls.__module__, cls._original = "woodlot", original
+        cls.__doc__ = f"{cls.__doc__}\n\n    The original's documentation: {original.__doc__}"
         checks = original._parameter_constraints
         cls._parameter_constraints = checks | {
             "criterion": [check for check in checks["criterion"] if not isinstance(check, Hidden)],

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 import woodlot
 from woodlot import _core
 from woodlot._estimator import Estimator
-from woodlot._forests import OUT_OF_BAG, Forest
+from woodlot._forests import Forest
 from woodlot._parameters import from_core
 
 _NOTES, _WEIGHTS, _ESTIMATES = "python", "python.weights", "python.out_of_bag"
@@ -98,7 +98,7 @@ def _note_sampling(forest: Forest, notes: dict[str, Any]) -> dict[str, NDArray[A
 
 
 def _estimates_name(forest: Forest) -> str:
-    return OUT_OF_BAG[1] if forest._classes() else OUT_OF_BAG[2]
+    return "oob_decision_function_" if forest._classes() else "oob_prediction_"
 
 
 def _restore(core: _core.Model) -> Estimator:

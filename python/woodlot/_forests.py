@@ -25,8 +25,6 @@ from woodlot._progress import progress_bar
 from woodlot._targets import Floats, Target, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
 
-OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
-
 _cores = cache(joblib.cpu_count)
 
 
@@ -148,8 +146,7 @@ class Forest(Ensemble):
             model = model.with_trees_of([earlier, model])
         self._adopt(model, target.classes, names, device)
         self._recipes, self._phases = recipes, phases
-        for name in OUT_OF_BAG:
-            self.__dict__.pop(name, None)
+        self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
     def _check_same_task(self, earlier: _core.Model, x: Features, target: Target) -> None:
         before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])

@@ -49,8 +49,7 @@ class Ensemble(Estimator):
 
     @estimators_.deleter
     def estimators_(self) -> None:
-        for name in ("_model", "_members", "_parts"):
-            self.__dict__.pop(name, None)
+        self._forget("_model", "_members", "_parts")
 
     def to_sklearn(self) -> Any:
         """A copy of this fitted forest as scikit-learn's own class, which needs no woodlot."""
@@ -104,7 +103,7 @@ class Ensemble(Estimator):
     def _adopt(
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
     ) -> Self:
-        del self.estimators_
+        self._forget("_members", "_parts")
         self.estimator_ = self.estimator
         self._recipes = [self._recipe()] * model.trees
         return super()._adopt(model, classes, names, device)

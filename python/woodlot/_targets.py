@@ -70,7 +70,7 @@ def _count(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32]] | No
         whole -= low
     present = np.bincount(whole) > 0 if high - low > 1 else np.ones(high - low + 1, bool)
     if not present.all():
-        whole = (present.cumsum(dtype=np.int32) - 1).take(whole)
+        whole = (present.cumsum(dtype=np.int32) - 1)[whole]
     return (np.flatnonzero(present) + low).astype(labels.dtype), whole.view(np.uint32)
 
 

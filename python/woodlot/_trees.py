@@ -88,7 +88,7 @@ class Tree(Estimator):
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
     ) -> Self:
         super()._adopt(model, classes, names, device)
-        self.__dict__.pop("_tree", None)
+        self._forget("_tree")
         self.max_features_ = drawn_features(self.max_features, model.features)
         if classes:
             self.n_classes_ = (

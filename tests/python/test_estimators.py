@@ -56,11 +56,13 @@ def test_it_has_every_parameter_and_attribute_of_the_original(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_nodes_are_spelled_out_only_on_request(name, monkeypatch):
     monkeypatch.setattr("woodlot._trees.sklearn_tree", None)
+    monkeypatch.setattr("woodlot._core.draw_rows", None)
     model, X, y = fitted(name)
     model = pickle.loads(pickle.dumps(model))
     assert model.score(X, y) > 0.8
     assert model.feature_importances_.argmax() in (0, 4)
     assert model.apply(X).min() > 0
+    assert "device_" in model._repr_html_()
     assert "_members" not in vars(model)
 
 

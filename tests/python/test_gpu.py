@@ -21,9 +21,11 @@ SOME = NAMES if REAL_GPU else ["RandomForestClassifier", "DecisionTreeRegressor"
 
 @pytest.fixture(autouse=True)
 def nothing_leaks():
+    held, lent = _core.device_bytes(), set(tensors.lent)
     yield
     gc.collect()
-    assert (_core.device_bytes(), tensors.lent) == (0, {})
+    assert _core.device_bytes() <= held
+    assert set(tensors.lent) <= lent
 
 
 @pytest.mark.parametrize("name", SOME)

@@ -38,8 +38,9 @@ impl Options {
         py.detach(|| {
             let raised = Cell::new(None);
             let monitor = |progress| {
-                let heard = Python::attach(|py| self.listen(py, progress));
-                heard.map_err(|error| raised.set(Some(error))).is_ok()
+                // Attaching fails only for a thread that outlives the interpreter.
+                let heard = Python::try_attach(|py| self.listen(py, progress));
+                heard.is_some_and(|heard| heard.map_err(|error| raised.set(Some(error))).is_ok())
             };
             let mut options = woodlot_tree::Options::default();
             (options.device, options.threads) = (self.device, self.threads);

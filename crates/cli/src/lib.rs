@@ -1,0 +1,67 @@
+//! The `woodlot` command, as a library so that the Python wheel can carry it too.
+//!
+//! Each subcommand is a module with its `Arguments` and a `run`. Results go to stdout; progress,
+//! notes and errors go to stderr.
+
+mod doctor;
+mod fit;
+mod input;
+mod predict;
+mod report;
+mod task;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use clap::Parser;
+
+/// Exact decision forests, the same bit for bit on an NVIDIA GPU or the CPU.
+#[derive(Parser)]
+#[command(name = "woodlot", bin_name = "woodlot", version)]
+enum Command {
+    /// Fit a random forest to a CSV file and save it
+    Fit(fit::Arguments),
+    /// Predict each row of a CSV file, and write CSV to stdout
+    Predict(predict::Arguments),
+    /// Show the NVIDIA driver, GPUs and kernel compiler that woodlot finds
+    Doctor,
+}
+
+/// Runs the command line `args`, program name first, and returns the exit status.
+#[doc(hidden)]
+pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Command::try_parse_from(args) {
+        Ok(command) => command,
+        Err(usage) => {
+            // There is nowhere left to report a failure to print.
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let out = &mut io::stdout().lock();
+    let outcome = match command {
+        Command::Fit(arguments) => fit::run(&arguments, out),
+        Command::Predict(arguments) => predict::run(&arguments, out),
+        Command::Doctor => doctor::run(out),
+    };
+    match outcome.and_then(|()| Ok(out.flush()?)) {
+        Ok(()) => 0,
+        Err(error) => match error.downcast_ref::<io::Error>() {
+            // Files are read and written under errors of their own, so this is about stdout.
+            Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => 0,
+            Some(cause) => fail(format_args!("cannot write to stdout: {cause}")),
+            None => fail(error),
+        },
+    }
+}
+
+fn fail(error: impl Display) -> u8 {
+    let _ = writeln!(io::stderr(), "error: {error}");
+    1
+}
+
+/// Tells the user something that is not part of the result.
+fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "note: {message}");
+}

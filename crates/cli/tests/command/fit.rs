@@ -1,0 +1,112 @@
+use woodlot_tree::{Criterion, Dataset, Matrix, Options, Params};
+
+use super::*;
+
+fn score(report: &str) -> f64 {
+    field(report, "Score").split(' ').nth(1).unwrap().parse().unwrap()
+}
+
+#[test]
+fn the_flights_example_learns_delays() {
+    let desk = Desk::with(FLIGHTS);
+    let report = desk.fit("--target arr_delay --trees 30");
+    assert_eq!(field(&report, "Table"), "4,862 rows, 8 features");
+    assert_eq!(field(&report, "Skipped"), "138 rows with no target");
+    assert_has(field(&report, "Task"), "regression, as the target has over 20 distinct values");
+    assert_has(field(&report, "Importance"), "dep_delay");
+    // Rows that the trees had seen would score over 0.95.
+    assert!((0.75..0.9).contains(&score(&report)), "{report}");
+
+    let model = desk.model();
+    assert_eq!(field(&report, "Fingerprint"), model.fingerprint());
+    assert_eq!(model.metadata.feature_names[..2], ["month", "day"]);
+    assert_eq!(model.metadata.output_names, ["arr_delay"]);
+    assert_eq!(desk.run("predict model table.csv").lines().count(), 5001);
+}
+
+#[test]
+fn the_model_is_the_one_that_the_library_grows_from_that_seed() {
+    let desk = Desk::with("a,y,b\n1,0.5,\n9,,9\n2,0.1,7\n3,2.5,6\n4,-1,NA\n");
+    desk.fit("--target Y --trees 7 --seed 42");
+
+    let cells = [1.0, f32::NAN, 2.0, 7.0, 3.0, 6.0, 4.0, f32::NAN];
+    let x = Matrix::from_rows(&cells, 2).unwrap();
+    let data = Dataset::regression(x, &[0.5, 0.1, 2.5, -1.0]).unwrap();
+    let mut params = Params::random_forest(Criterion::SquaredError, 7);
+    params.seed = 42;
+    let expected = woodlot_tree::fit(&data, &params, &Options::default()).unwrap().model;
+    assert_eq!(desk.model().fingerprint(), expected.fingerprint());
+}
+
+#[test]
+fn the_task_follows_the_target_unless_it_is_named() {
+    for (table, flags, task) in [
+        (table_of(|x| ["low", "high"][x / 30]), "", "classification, as the target is text"),
+        (table_of(|x| x / 20), "", "classification, as the target is a few whole numbers"),
+        (table_of(|x| x / 20), "--task regression", "regression, as asked"),
+        (table_of(|x| (x / 20) as f64 / 2.0), "", "regression, as the target has fractions"),
+        (table_of(|x| ["1", "2+"][x / 30]), "--task classification", "classification, as asked"),
+    ] {
+        let report = Desk::with(&table).fit(&format!("--target y {flags}"));
+        assert_has(field(&report, "Task"), task);
+        assert!(score(&report) > 0.85, "{report}");
+    }
+    let report = Desk::with("x,y\n1,100\n2,250\n3,300\n").fit("--target y");
+    assert_has(field(&report, "Task"), "regression, as the target's values seldom repeat");
+}
+
+#[test]
+fn a_score_that_does_not_exist_is_not_made_up() {
+    let score = |table: &str| field(&Desk::with(table).fit("--target y"), "Score").to_owned();
+    assert_has(&score("x,y\n1,2\n"), "none: every tree saw every row");
+    assert_has(&score(&table_of(|_| 0.1)), "none: the out-of-bag rows all have the same target");
+}
+
+#[test]
+fn a_table_that_cannot_be_learnt_from_leaves_the_earlier_model() {
+    for (table, words) in [
+        ("x,y\n", "has no rows under its header"),
+        ("y\n1\n", "no column besides the target"),
+        ("x,y\n1,\n2,NA\n", "no row has a value in the column \"y\""),
+        ("x,x,y\n1,2,3\n", "columns 1 and 2 are both \"x\""),
+        ("x,z\n1,2\n", "the header lacks \"y\""),
+        ("x,y\n1,2\n3,late\n", "line 3, column \"y\": \"late\" is not a number"),
+        ("x;y\n1.250;2\n", "--decimal"),
+    ] {
+        let desk = Desk::with(table);
+        desk.write("model", "earlier");
+        desk.refuses("fit table.csv --target y --output model", words);
+        assert_eq!(std::fs::read(desk.path("model")).unwrap(), b"earlier");
+    }
+    Desk::with("").refuses("fit absent.csv --target y --output model", "absent.csv: ");
+}
+
+#[test]
+fn a_bad_output_is_refused_before_the_table_is_read() {
+    let desk = Desk::with("not a table");
+    desk.write("locked", "");
+    let mut permissions = desk.path("locked").metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(desk.path("locked"), permissions).unwrap();
+    for (output, words) in [
+        ("./table.csv", "that is the input table"),
+        ("absent/model", "there is no folder"),
+        ("absent/", "that names a folder"),
+        (".", "not a plain file"),
+        ("locked", "read-only"),
+    ] {
+        desk.refuses(&format!("fit table.csv --target y --output {output}"), words);
+    }
+}
+
+#[test]
+fn notes_go_to_stderr_and_progress_only_to_a_terminal() {
+    let desk = Desk::with("Sales\n;x;y\n0;1.250;2\n");
+    let fit = "fit table.csv --target y --output model --decimal comma";
+    let (_, stderr) = succeeds(&mut desk.command(fit));
+    assert_eq!(
+        stderr,
+        "note: table.csv: the header is on line 2; what is above it is skipped\n\
+         note: table.csv: column 1 has no name and is left out\n"
+    );
+}

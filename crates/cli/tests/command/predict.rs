@@ -1,0 +1,96 @@
+use woodlot_tree::{Criterion, Dataset, Matrix, Options, Params};
+
+use super::*;
+
+/// A desk whose model says "low" below x = 30, and "high" from there on.
+fn fitted() -> Desk {
+    let desk = Desk::with(&table_of(|x| ["low", "high"][x / 30]));
+    desk.fit("--target y");
+    desk
+}
+
+#[test]
+fn columns_are_found_by_name_among_others() {
+    let desk = fitted();
+    desk.write("new.csv", "Noise;remark;X\r\n1;\"no; number\";55,5\r\n;;2\r\n");
+    assert_eq!(desk.run("predict model new.csv"), "y\nhigh\nlow\n");
+    desk.write("new.csv", "x,noise\n");
+    assert_eq!(desk.run("predict model new.csv"), "y\n");
+}
+
+#[test]
+fn a_bad_table_or_model_writes_nothing() {
+    let desk = fitted();
+    desk.write("new.csv", "x,y\n1,2\n");
+    desk.refuses("predict model new.csv", "the header lacks \"noise\"");
+    desk.write("new.csv", "x,noise\n1,2\n3,loud\n");
+    desk.refuses("predict model new.csv", "line 3, column \"noise\": \"loud\"");
+    desk.refuses("predict table.csv model", "not a usable woodlot model: table.csv");
+    desk.refuses("predict absent table.csv", "absent: ");
+}
+
+#[test]
+fn a_model_with_no_names_takes_columns_in_order_and_may_have_several_outputs() {
+    let x = Matrix::from_rows(&[0.0f32, 5.0, 1.0, 5.0], 2).unwrap();
+    let values = [0.1 + 0.2, -1e-9, 4.0, 1e20];
+    for (data, criterion, expected) in [
+        (Dataset::classification(x, &[0, 1]), Criterion::Gini, "prediction\n1\n0\n"),
+        (
+            Dataset::classification(x, &[0, 2, 1, 0]),
+            Criterion::Entropy,
+            "prediction_1,prediction_2\n1,0\n0,2\n",
+        ),
+        (
+            Dataset::regression(x, &values),
+            Criterion::SquaredError,
+            "prediction_1,prediction_2\n4.0,1e20\n0.30000000000000004,-1e-9\n",
+        ),
+    ] {
+        let desk = Desk::with("a,b\n1,0\n0,1\n");
+        let fit = woodlot_tree::fit(&data.unwrap(), &Params::tree(criterion), &Options::default());
+        fit.unwrap().model.save(desk.path("model")).unwrap();
+        assert_eq!(desk.run("predict model table.csv"), expected);
+
+        desk.write("table.csv", "id,a,b\n7,1,0\n");
+        desk.refuses("predict model table.csv", "has 3 named columns, but the model has no");
+    }
+}
+
+#[test]
+fn names_stay_text_in_a_spreadsheet() {
+    let names = ["=1+1", "@A1", "-2", "+", "\"a, b\""];
+    let desk = Desk::with(&table_of(|x| names[x / 12]).replace(",y", ",-y"));
+    desk.fit("--target=-y --task classification");
+    desk.write("new.csv", "x,noise\n6,0\n18,0\n30,0\n42,0\n54,0\n");
+    assert_eq!(desk.run("predict model new.csv"), "'-y\n'=1+1\n'@A1\n-2\n+\n\"a, b\"\n");
+}
+
+#[test]
+fn a_table_of_several_batches_gets_one_header_and_every_row() {
+    // So many classes leave room for only 16 rows in a batch.
+    let x = Matrix::from_rows(&[0.0f32, 1.0], 1).unwrap();
+    let data = Dataset::classification(x, &[0, 999_999]).unwrap();
+    let fit = woodlot_tree::fit(&data, &Params::tree(Criterion::Gini), &Options::default());
+    let desk = Desk::with(&format!("x\n{}", "0\n1\n".repeat(16)));
+    fit.unwrap().model.save(desk.path("model")).unwrap();
+    let expected = format!("prediction\n{}", "0\n999999\n".repeat(16));
+    assert_eq!(desk.run("predict model table.csv"), expected);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error_and_costs_no_model() {
+    let desk = Desk::with(FLIGHTS);
+    let fit = "fit table.csv --target arr_delay --output model --trees 3";
+    for arguments in [fit, "predict model table.csv", "doctor"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(succeeds(desk.command(arguments).stdout(writer)).1, "");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
+    fails(fitted().command("predict model table.csv").stdout(full), "cannot write to stdout");
+}

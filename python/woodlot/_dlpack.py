@@ -40,10 +40,10 @@ def on_host(array: Any) -> Any:
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return array
     array = _detached(array)
-    if str(getattr(array, "dtype", None)) == "torch.bfloat16":  # NumPy has no such type.
-        array = array.float()
     gpu = gpu_of(array)
     if gpu is None:
+        if str(getattr(array, "dtype", None)).endswith("bfloat16"):  # NumPy has no such type.
+            array = array.float() if hasattr(array, "float") else array.astype(np.float32)
         return np.asarray(array) if hasattr(array, "__array__") else np.from_dlpack(array)
     # A copy on the GPU gathers a strided view, so that a column does not bring its table along.
     view = borrow(_copy(array) if library_of(array) else array, gpu)

@@ -14,7 +14,7 @@ CRITERIA = [*CLASSIFYING, "squared_error", "poisson", "absolute_error"]
 
 # Small nodes tie between features, so most cases stop above them.
 PARAMETERS = {
-    "max_depth": {"max_depth": 3},
+    "max_depth": {"max_depth": 3, "min_samples_leaf": 9},
     "min_samples_leaf": {"min_samples_leaf": 25},
     "share_in_leaf": {"min_samples_leaf": 0.061},
     "min_samples_split": {"min_samples_split": 90, "min_samples_leaf": 9},

@@ -1,0 +1,1 @@
+//! Scans and sorts on the GPU.

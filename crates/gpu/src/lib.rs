@@ -1,0 +1,84 @@
+//! Woodlot's GPU runtime. It builds without CUDA, and finds the driver and NVRTC at run time.
+//!
+//! A [`Gpu`] is one device. It loads a [`Program`] (CUDA C++ source) as a [`Module`] of
+//! [`Kernel`]s, compiling only what its cache lacks. A [`Stream`] orders the work: it allocates
+//! [`Buffer`]s, copies, and launches kernels. A kernel takes one struct, declared with
+//! [`device_struct!`], whose layout is checked when the kernel is compiled.
+//!
+//! ```no_run
+//! use woodlot_gpu::{Gpu, Grid, Program, Ptr, device_struct};
+//!
+//! device_struct! {
+//!     struct Args { items: Ptr<u32>, len: u32 }
+//! }
+//! const SOURCE: &str = r#"
+//!     struct Args { unsigned* items; unsigned len; };
+//!     extern "C" __global__ void twice(Args args) {
+//!       if (threadIdx.x < args.len) args.items[threadIdx.x] *= 2;
+//!     }"#;
+//!
+//! let gpu = Gpu::open(0)?;
+//! let modules = gpu.load(&[Program::new("twice.cu", SOURCE).check::<Args>()])?;
+//! let stream = gpu.stream()?;
+//! let items = stream.to_device(&[1, 2, 3])?;
+//! let args = Args { items: items.ptr(), len: 3 };
+//! // SAFETY: the kernel and the copy touch only the three items.
+//! let doubled = unsafe {
+//!     stream.launch(&modules[0].kernel("twice")?, Grid::new(1, 32), &args)?;
+//!     stream.download_vec(items.ptr(), 3)?
+//! };
+//! assert_eq!(doubled, [2, 4, 6]);
+//! # Ok::<(), woodlot_gpu::Error>(())
+//! ```
+
+mod cache;
+mod compiler;
+mod context;
+mod copy;
+mod device;
+mod driver;
+mod error;
+mod layout;
+mod library;
+mod memory;
+mod module;
+mod nvrtc;
+mod profile;
+mod program;
+mod ptr;
+mod search;
+mod staging;
+mod stream;
+mod survey;
+
+pub use compiler::{Compiler, compile};
+pub use device::{Gpu, Limits};
+pub use error::{Error, Result};
+pub use layout::{Field, Layout};
+pub use memory::Buffer;
+pub use module::{Kernel, Module};
+pub use program::Program;
+pub use ptr::Ptr;
+pub use search::{Rejection, add_library_folder};
+pub use stream::{Grid, Stream};
+pub use survey::{DeviceSurvey, Survey, survey};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A major and a minor number: a CUDA release, or a compute capability.
+pub type Version = (u32, u32);
+
+/// Locks `mutex`. No update made under our locks can be left half done, so poison means nothing.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// An environment variable's value, unless it is unset or empty.
+fn setting(name: &str) -> Option<std::ffi::OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// Whether an environment variable is set to anything but 0.
+fn flag(name: &str) -> bool {
+    setting(name).is_some_and(|value| value != "0")
+}

@@ -1,0 +1,34 @@
+//! Shared libraries as tables of functions.
+
+use std::ffi::OsStr;
+
+use libloading::Library;
+
+/// Loads a library for the life of the process: CUDA's do not survive being unloaded.
+pub(crate) fn open(name: &OsStr) -> Result<&'static Library, String> {
+    // SAFETY: loading runs the library's initialisers. It is NVIDIA's, or one the user named.
+    let library = unsafe { Library::new(name) }.map_err(|error| error.to_string())?;
+    Ok(Box::leak(Box::new(library)))
+}
+
+/// Declares a struct of C functions that return a status, and a `load` that looks them all up.
+macro_rules! function_table {
+    ($table:ident { $($name:ident($($argument:ty),*);)* }) => {
+        #[allow(non_snake_case)]
+        pub(crate) struct $table {
+            $(pub $name: unsafe extern "C" fn($($argument),*) -> std::ffi::c_int,)*
+        }
+
+        impl $table {
+            /// Fails with the name of the first function that `library` lacks.
+            fn load(library: &'static libloading::Library) -> Result<Self, &'static str> {
+                Ok(Self {
+                    // SAFETY: the types are those of NVIDIA's headers, and the library stays loaded.
+                    $($name: *unsafe { library.get(stringify!($name).as_bytes()) }
+                        .map_err(|_| stringify!($name))?,)*
+                })
+            }
+        }
+    };
+}
+pub(crate) use function_table;

@@ -1,0 +1,73 @@
+//! CUDA source, and the choices that make one variant of it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use crate::Layout;
+use crate::layout::{Check, OFFSET_MACRO};
+
+/// One variant of a CUDA C++ file. It can include only the headers given here.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Program {
+    name: Cow<'static, str>,
+    source: Cow<'static, str>,
+    pub(crate) headers: Vec<(&'static str, &'static str)>,
+    pub(crate) defines: Vec<(String, String)>,
+    checks: Vec<Check>,
+}
+
+impl Program {
+    /// A program with no headers or defines. Its name shows in the compiler's messages.
+    pub fn new(name: impl Into<Cow<'static, str>>, source: impl Into<Cow<'static, str>>) -> Self {
+        let (name, source) = (name.into(), source.into());
+        Self { name, source, headers: Vec::new(), defines: Vec::new(), checks: Vec::new() }
+    }
+
+    /// Adds files that the source may include, each as its name and its text.
+    #[must_use]
+    pub fn headers(mut self, headers: &[(&'static str, &'static str)]) -> Self {
+        self.headers.extend(headers);
+        self
+    }
+
+    /// Defines a macro.
+    #[must_use]
+    pub fn define(mut self, name: &str, value: impl fmt::Display) -> Self {
+        self.defines.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Makes compilation fail unless the CUDA struct named as `T` is laid out as `T`.
+    #[must_use]
+    pub fn check<T: Layout>(mut self) -> Self {
+        self.checks.push(Check::of::<T>());
+        self
+    }
+
+    /// The name given to [`Program::new`].
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What the compiler reads: the source, then the layout checks.
+    pub(crate) fn text(&self) -> String {
+        let checks: String = self.checks.iter().map(Check::assertions).collect();
+        format!("{}\n{OFFSET_MACRO}{checks}", self.source)
+    }
+}
+
+/// Leaves out the text, which is far quicker to compare than to hash.
+impl Hash for Program {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.name, self.source.len(), &self.defines).hash(state);
+    }
+}
+
+/// The name and the defines, which tell one variant from another.
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.defines.iter().try_for_each(|(name, value)| write!(f, " -D{name}={value}"))
+    }
+}

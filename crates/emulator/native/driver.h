@@ -1,0 +1,79 @@
+// What the parts of the stand-in driver share. It exports only functions that CUDA 12.0 has.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "kernel.h"
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+// Returns from the calling function if `status` is an error.
+#define TRY(status) \
+  if (Status failure = (status)) return failure
+
+namespace emulator {
+
+// CUresult.
+enum Status : int {
+  SUCCESS = 0,
+  INVALID_VALUE = 1,
+  OUT_OF_MEMORY = 2,
+  NOT_INITIALIZED = 3,
+  NO_DEVICE = 100,
+  INVALID_DEVICE = 101,
+  INVALID_IMAGE = 200,
+  INVALID_CONTEXT = 201,
+  NOT_FOUND = 500,
+  LAUNCH_FAILED = 719,
+  NOT_SUPPORTED = 801,
+};
+
+// Fresh device and shared memory holds this, so that reading it before writing shows.
+constexpr unsigned char POISON = 0xcd;
+
+// device.cpp
+
+// The value of WOODLOT_EMULATOR_<name>.
+uint64_t setting(const char* name, uint64_t otherwise);
+unsigned driver_version();
+unsigned capability();
+bool has_pools();
+// Returns `status`, and has cuGetErrorString give `reason` on this thread.
+Status refuse(Status status, const std::string& reason);
+// Ends the process, for a fault that a real device would not report.
+[[noreturn]] void die(const std::string& reason);
+Status need_context();
+
+// memory.cpp
+
+uint64_t total_memory();
+
+// stream.cpp
+
+struct Stream;
+// Queues work, which returns the reason that it failed, or nothing.
+Status enqueue(Stream* stream, std::function<std::string()> work);
+Status finish(Stream* stream);
+
+// block.cpp
+
+struct Function {
+  std::string name;
+  const Entry* entry;
+  void* library;
+  size_t thread_local_bytes;
+};
+
+struct Launch {
+  const Function* function;
+  Index blocks, threads;
+  unsigned shared_bytes;
+  const void* args;
+};
+
+// Runs every block in turn, and returns the reason that one failed, or nothing.
+std::string run(const Launch& launch);
+
+}  // namespace emulator

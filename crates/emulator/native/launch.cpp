@@ -1,0 +1,156 @@
+// The stand-in driver: modules, kernels, and the limits on a launch.
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "driver.h"
+
+namespace emulator {
+
+namespace {
+
+std::atomic<uint64_t> launches{0};
+
+struct Kernel : Function {
+  // The kernel's shared library, which is loaded on first use.
+  std::string image;
+  unsigned static_shared_bytes;
+  std::atomic<unsigned> max_dynamic_shared_bytes;
+};
+
+struct Module {
+  std::mutex mutex;
+  std::map<std::string, Kernel> kernels;
+};
+
+template <class T>
+T take(const char*& bytes) {
+  T value;
+  memcpy(&value, bytes, sizeof value);
+  bytes += sizeof value;
+  return value;
+}
+
+size_t thread_local_bytes(const std::string& image) {
+  const char* at = image.data();
+  auto file = take<ElfW(Ehdr)>(at);
+  at = image.data() + file.e_phoff;
+  for (int i = 0; i < file.e_phnum; i++) {
+    if (auto segment = take<ElfW(Phdr)>(at); segment.p_type == PT_TLS) return segment.p_memsz;
+  }
+  die("a kernel's library has no thread-local storage");
+}
+
+Status load(Kernel& kernel) {
+  // The loader knows a library by its path, so no path is used twice.
+  static std::atomic<unsigned> loaded{0};
+  const char* folder = getenv("TMPDIR");
+  std::string path = std::string(folder ? folder : "/tmp") + "/woodlot-" + kernel.name + "-" +
+                     std::to_string(loaded++) + "-XXXXXX";
+  int file = mkstemp(path.data());
+  if (file < 0) return refuse(INVALID_IMAGE, "could not make " + path);
+  bool written =
+      write(file, kernel.image.data(), kernel.image.size()) == ssize_t(kernel.image.size());
+  close(file);
+  kernel.library = written ? dlopen(path.c_str(), RTLD_NOW) : nullptr;
+  unlink(path.c_str());
+  if (!kernel.library)
+    return refuse(INVALID_IMAGE, written ? dlerror() : "could not write " + path);
+
+  kernel.thread_local_bytes = thread_local_bytes(kernel.image);
+  kernel.static_shared_bytes =
+      kernel.thread_local_bytes - sizeof(Binding) - MAX_SHARED_BYTES - SHARED_GUARD_BYTES;
+  if (kernel.static_shared_bytes > DEFAULT_SHARED_BYTES) {
+    return refuse(INVALID_IMAGE, kernel.name + " has more than 48 KiB of static shared memory");
+  }
+  kernel.max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - kernel.static_shared_bytes;
+  kernel.entry =
+      static_cast<const Entry*>(dlsym(kernel.library, ("emulator_kernel_" + kernel.name).c_str()));
+  return SUCCESS;
+}
+
+bool within(Index shape, Index limit) {
+  return shape.x - 1 < limit.x && shape.y - 1 < limit.y && shape.z - 1 < limit.z;
+}
+
+}  // namespace
+
+EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
+  TRY(need_context());
+  auto header = take<CubinHeader>(cubin);
+  if (header.magic != CUBIN_MAGIC || header.nvrtc_major > driver_version() / 1000) {
+    return refuse(INVALID_IMAGE, "device kernel image is invalid");
+  }
+  if (header.architecture / 10 != capability() / 10 || header.architecture > capability()) {
+    return refuse(INVALID_IMAGE, "no kernel image is available for execution on the device");
+  }
+  *module = new Module;
+  for (unsigned i = 0; i < header.kernels; i++) {
+    auto [name_bytes, library_bytes] = take<KernelHeader>(cubin);
+    std::string name(cubin, name_bytes);
+    Kernel& kernel = (*module)->kernels[name];
+    kernel.name = name;
+    kernel.image.assign(cubin + name_bytes, library_bytes);
+    cubin += name_bytes + library_bytes;
+  }
+  return SUCCESS;
+}
+
+EXPORT Status cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
+  TRY(need_context());
+  std::lock_guard lock(module->mutex);
+  auto found = module->kernels.find(name);
+  if (found == module->kernels.end()) return refuse(NOT_FOUND, "named symbol not found");
+  *kernel = &found->second;
+  return (*kernel)->entry ? SUCCESS : load(**kernel);
+}
+
+EXPORT Status cuFuncGetAttribute(int* value, int attribute, Kernel* kernel) {
+  constexpr int STATIC_SHARED_BYTES = 1;
+  if (attribute != STATIC_SHARED_BYTES) return refuse(INVALID_VALUE, "not an emulated attribute");
+  *value = kernel->static_shared_bytes;
+  return need_context();
+}
+
+EXPORT Status cuFuncSetAttribute(Kernel* kernel, int attribute, int value) {
+  constexpr int MAX_DYNAMIC_SHARED_BYTES = 8;
+  if (attribute != MAX_DYNAMIC_SHARED_BYTES) {
+    return refuse(INVALID_VALUE, "not an emulated attribute");
+  }
+  if (value < 0 || value + kernel->static_shared_bytes > MAX_SHARED_BYTES) {
+    return refuse(INVALID_VALUE, "more shared memory than a block can have");
+  }
+  kernel->max_dynamic_shared_bytes = value;
+  return need_context();
+}
+
+EXPORT Status cuLaunchKernel(Kernel* kernel, unsigned blocks_x, unsigned blocks_y,
+                             unsigned blocks_z, unsigned threads_x, unsigned threads_y,
+                             unsigned threads_z, unsigned shared_bytes, Stream* stream,
+                             void** parameters, void**) {
+  Index blocks{blocks_x, blocks_y, blocks_z}, threads{threads_x, threads_y, threads_z};
+  if (!within(blocks, {0x7fffffff, 65535, 65535}) ||
+      !within(threads, {MAX_THREADS, MAX_THREADS, 64})) {
+    return refuse(INVALID_VALUE, "the grid is outside the device's limits");
+  }
+  if (threads_x * threads_y * threads_z > kernel->entry->max_threads) {
+    return refuse(INVALID_VALUE, "more threads than its launch bounds allow");
+  }
+  if (shared_bytes > kernel->max_dynamic_shared_bytes) {
+    return refuse(INVALID_VALUE, "more dynamic shared memory than it was allowed");
+  }
+  launches++;
+  auto* first = static_cast<const char*>(parameters[0]);
+  std::vector<char> args(first, first + kernel->entry->args_bytes);
+  return enqueue(stream, [=] { return run({kernel, blocks, threads, shared_bytes, args.data()}); });
+}
+
+EXPORT uint64_t emulator_launches(uint64_t) { return launches; }
+
+}  // namespace emulator

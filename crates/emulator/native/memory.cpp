@@ -1,0 +1,224 @@
+// The stand-in driver: device memory, which is host memory between two guard zones, and copies.
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "driver.h"
+
+namespace emulator {
+
+namespace {
+
+constexpr size_t ALIGNMENT = 256;
+constexpr size_t GUARD_BYTES = 4096;
+
+// The start and size of each allocation.
+using Ranges = std::map<uint64_t, size_t>;
+
+struct Memory {
+  std::mutex mutex;
+  Ranges device, pinned;
+  uint64_t total = setting("MEMORY", uint64_t{2} << 30);
+  uint64_t used = 0;
+  // Freed bytes that the pool has not handed back.
+  uint64_t kept = 0;
+  uint64_t allocations = 0;
+  uint64_t failing_allocation = setting("FAIL_ALLOCATION", 0);
+};
+
+// Never destroyed: other threads may still free buffers while the process exits.
+Memory& memory = *new Memory;
+
+bool covers(const Ranges& ranges, uint64_t address, size_t bytes) {
+  auto after = ranges.upper_bound(address);
+  if (after == ranges.begin()) return false;
+  auto [start, size] = *--after;
+  return bytes <= size && address - start <= size - bytes;
+}
+
+Status need_device_range(uint64_t address, size_t bytes) {
+  std::lock_guard lock(memory.mutex);
+  if (covers(memory.device, address, bytes)) return SUCCESS;
+  return refuse(INVALID_VALUE, std::to_string(bytes) + " bytes reach outside a device allocation");
+}
+
+Status need_pinned_range(const void* address, size_t bytes) {
+  std::lock_guard lock(memory.mutex);
+  if (covers(memory.pinned, reinterpret_cast<uint64_t>(address), bytes)) return SUCCESS;
+  return refuse(NOT_SUPPORTED, "a copy reaches outside pinned memory");
+}
+
+Status need_pools() {
+  TRY(need_context());
+  return has_pools() ? SUCCESS : refuse(NOT_SUPPORTED, "this device has no memory pools");
+}
+
+Status allocate(uint64_t* address, size_t bytes) {
+  if (bytes == 0) return refuse(INVALID_VALUE, "an allocation of no bytes");
+  std::lock_guard lock(memory.mutex);
+  void* start;
+  if (++memory.allocations == memory.failing_allocation ||
+      bytes > memory.total - std::min(memory.total, memory.used) ||
+      posix_memalign(&start, ALIGNMENT, bytes + 2 * GUARD_BYTES) != 0) {
+    return refuse(OUT_OF_MEMORY, "out of memory");
+  }
+  memset(start, POISON, bytes + 2 * GUARD_BYTES);
+  *address = reinterpret_cast<uint64_t>(start) + GUARD_BYTES;
+  memory.device[*address] = bytes;
+  memory.used += bytes;
+  memory.kept -= std::min<uint64_t>(memory.kept, bytes);
+  return SUCCESS;
+}
+
+void release(uint64_t address, bool to_pool) {
+  std::lock_guard lock(memory.mutex);
+  auto found = memory.device.find(address);
+  if (found == memory.device.end()) die("an address was freed that is not allocated");
+  size_t bytes = found->second;
+  memory.device.erase(found);
+  memory.used -= bytes;
+  if (to_pool) memory.kept += bytes;
+
+  auto* start = reinterpret_cast<unsigned char*>(address);
+  for (unsigned char* guard : {start - GUARD_BYTES, start + bytes}) {
+    auto* hit = std::find_if(guard, guard + GUARD_BYTES, [](auto byte) { return byte != POISON; });
+    if (hit != guard + GUARD_BYTES) {
+      die("a kernel wrote outside an allocation of " + std::to_string(bytes) +
+          " bytes, at offset " + std::to_string(hit - start));
+    }
+  }
+  explicit_bzero(start, bytes);
+  free(start - GUARD_BYTES);
+}
+
+Status copy(void* to, const void* from, size_t bytes, Stream* stream) {
+  return enqueue(stream, [=] {
+    memcpy(to, from, bytes);
+    return "";
+  });
+}
+
+}  // namespace
+
+uint64_t total_memory() {
+  std::lock_guard lock(memory.mutex);
+  return memory.total;
+}
+
+EXPORT Status cuMemGetInfo_v2(size_t* free, size_t* total) {
+  std::lock_guard lock(memory.mutex);
+  *total = memory.total;
+  *free = memory.total - std::min(memory.total, memory.used + memory.kept);
+  return need_context();
+}
+
+EXPORT Status cuMemAlloc_v2(uint64_t* address, size_t bytes) {
+  TRY(need_context());
+  return allocate(address, bytes);
+}
+
+EXPORT Status cuMemFree_v2(uint64_t address) {
+  TRY(need_context());
+  release(address, false);
+  return SUCCESS;
+}
+
+// Every pool is the one pool.
+EXPORT Status cuMemPoolCreate(void** pool, const int* properties) {
+  constexpr int PINNED = 1, ON_DEVICE = 1, WORDS = 22;
+  if (properties[0] != PINNED || properties[2] != ON_DEVICE ||
+      std::any_of(properties + 4, properties + WORDS, [](int word) { return word != 0; })) {
+    return refuse(INVALID_VALUE, "the pool's properties are wrong");
+  }
+  *pool = &memory;
+  return need_pools();
+}
+
+EXPORT Status cuMemPoolSetAttribute(void*, int attribute, uint64_t*) {
+  constexpr int RELEASE_THRESHOLD = 4;
+  if (attribute != RELEASE_THRESHOLD) return refuse(INVALID_VALUE, "not an emulated attribute");
+  return need_pools();
+}
+
+EXPORT Status cuMemPoolGetAttribute(void*, int attribute, uint64_t* value) {
+  constexpr int RESERVED = 5, USED = 7;
+  if (attribute != RESERVED && attribute != USED) {
+    return refuse(INVALID_VALUE, "not an emulated attribute");
+  }
+  std::lock_guard lock(memory.mutex);
+  *value = memory.used + (attribute == RESERVED ? memory.kept : 0);
+  return need_pools();
+}
+
+EXPORT Status cuMemPoolTrimTo(void*, size_t keep) {
+  std::lock_guard lock(memory.mutex);
+  memory.kept = std::min(memory.kept, keep - std::min<uint64_t>(keep, memory.used));
+  return need_pools();
+}
+
+EXPORT Status cuMemAllocFromPoolAsync(uint64_t* address, size_t bytes, void*, Stream*) {
+  TRY(need_pools());
+  return allocate(address, bytes);
+}
+
+EXPORT Status cuMemFreeAsync(uint64_t address, Stream* stream) {
+  TRY(need_pools());
+  Status status = finish(stream);
+  release(address, true);
+  return status;
+}
+
+EXPORT Status cuMemHostAlloc(void** address, size_t bytes, unsigned) {
+  TRY(need_context());
+  if (posix_memalign(address, ALIGNMENT, bytes) != 0) return refuse(OUT_OF_MEMORY, "out of memory");
+  std::lock_guard lock(memory.mutex);
+  memory.pinned[reinterpret_cast<uint64_t>(*address)] = bytes;
+  return SUCCESS;
+}
+
+EXPORT Status cuMemcpyHtoDAsync_v2(uint64_t to, const void* from, size_t bytes, Stream* stream) {
+  TRY(need_device_range(to, bytes));
+  TRY(need_pinned_range(from, bytes));
+  return copy(reinterpret_cast<void*>(to), from, bytes, stream);
+}
+
+EXPORT Status cuMemcpyDtoHAsync_v2(void* to, uint64_t from, size_t bytes, Stream* stream) {
+  TRY(need_device_range(from, bytes));
+  TRY(need_pinned_range(to, bytes));
+  return copy(to, reinterpret_cast<void*>(from), bytes, stream);
+}
+
+EXPORT Status cuMemsetD8Async(uint64_t to, unsigned char byte, size_t bytes, Stream* stream) {
+  TRY(need_device_range(to, bytes));
+  return enqueue(stream, [=] {
+    memset(reinterpret_cast<void*>(to), byte, bytes);
+    return "";
+  });
+}
+
+// The controls of controls.rs.
+
+EXPORT uint64_t emulator_fail_allocation(uint64_t nth) {
+  std::lock_guard lock(memory.mutex);
+  return memory.failing_allocation = memory.allocations + nth;
+}
+
+EXPORT uint64_t emulator_set_memory(uint64_t bytes) {
+  std::lock_guard lock(memory.mutex);
+  memory.kept = 0;
+  return memory.total = bytes;
+}
+
+EXPORT uint64_t emulator_allocations(uint64_t) {
+  std::lock_guard lock(memory.mutex);
+  return memory.allocations;
+}
+
+EXPORT uint64_t emulator_live_allocations(uint64_t) {
+  std::lock_guard lock(memory.mutex);
+  return memory.device.size();
+}
+
+}  // namespace emulator

@@ -1,0 +1,223 @@
+// The stand-in NVRTC: compiles CUDA source with g++, into the cubin that kernel.h describes.
+//
+// It takes its major version from the end of its file's name, so a copy can play another release.
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "kernel.h"
+
+#define EXPORT extern "C" __attribute__((visibility("default"))) int
+
+namespace {
+
+using namespace emulator;
+using std::string;
+namespace fs = std::filesystem;
+
+constexpr int SUCCESS = 0, ERROR_COMPILATION = 6;
+
+constexpr char COMPILE[] =
+    "g++ -std=c++17 -x c++ -nostdinc -O1 -ffp-contract=off -fno-math-errno -fno-exceptions -fPIC "
+    "-fno-extern-tls-init -fvisibility=hidden -ffunction-sections -fdata-sections "
+    "-fstack-clash-protection -w -fmax-errors=10 ";
+
+struct Program {
+  string name, source;
+  std::vector<std::pair<string, string>> headers;
+  string log, cubin;
+};
+
+struct Kernel {
+  string name, launch_bounds;
+};
+
+unsigned major_version() {
+  Dl_info self;
+  dladdr(reinterpret_cast<void*>(major_version), &self);
+  return atoi(strrchr(self.dli_fname, '.') + 1);
+}
+
+std::vector<int> architectures() {
+  if (major_version() < 13) return {70, 75, 80, 86, 89, 90};
+  return {75, 80, 86, 89, 90, 100, 120};
+}
+
+// A temporary folder to compile in.
+class Workshop {
+ public:
+  Workshop() {
+    string pattern = fs::temp_directory_path() / "woodlot-nvrtc-XXXXXX";
+    if (!mkdtemp(pattern.data())) throw std::runtime_error("could not make " + pattern);
+    folder = pattern;
+  }
+
+  ~Workshop() {
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+  }
+
+  void write(const string& name, const string& text) {
+    fs::create_directories((folder / name).parent_path());
+    std::ofstream(folder / name) << text;
+  }
+
+  string read(const string& name) {
+    std::ostringstream text;
+    text << std::ifstream(folder / name).rdbuf();
+    return text.str();
+  }
+
+  void run(const string& command) {
+    string line = "cd '" + folder.string() + "' && " + command + " 2>log";
+    if (system(line.c_str()) != 0) throw std::runtime_error(read("log"));
+  }
+
+ private:
+  fs::path folder;
+};
+
+// Finds each `__global__ void [__launch_bounds__(...)] name(` in preprocessed source.
+std::vector<Kernel> find_kernels(const string& text) {
+  std::vector<Kernel> kernels;
+  for (size_t at = 0; (at = text.find("__global__", at)) != string::npos;) {
+    Kernel kernel;
+    while (kernel.name.empty()) {
+      size_t open = text.find('(', at);
+      if (open == string::npos) return kernels;
+      size_t end = text.find_last_not_of(" \n", open - 1) + 1;
+      size_t start = text.find_last_of(" \n)", end - 1) + 1;
+      at = open + 1;
+      for (int depth = 1; depth > 0 && at < text.size(); at++) {
+        depth += (text[at] == '(') - (text[at] == ')');
+      }
+      string word = text.substr(start, end - start);
+      if (word == "__launch_bounds__") {
+        kernel.launch_bounds = "," + text.substr(open + 1, at - open - 2);
+      } else {
+        kernel.name = word;
+      }
+    }
+    kernels.push_back(kernel);
+  }
+  return kernels;
+}
+
+template <class T>
+string bytes_of(const T& value) {
+  return string(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+string compile(const Program& program, const std::vector<string>& options) {
+  unsigned architecture = 0;
+  string defines;
+  for (string option : options) {
+    if (option.rfind("-D", 0) == 0) {
+      if (size_t equals = option.find('='); equals != string::npos) option[equals] = ' ';
+      defines += "#define " + option.substr(2) + "\n";
+    } else if (sscanf(option.c_str(), "--gpu-architecture=sm_%u", &architecture) == 1) {
+      defines += "#define __CUDA_ARCH__ " + std::to_string(architecture * 10) + "\n";
+    } else if (option != "--std=c++17" && option != "--fmad=false" &&
+               option != "--generate-line-info") {
+      throw std::runtime_error("the emulated NVRTC has no option " + option);
+    }
+  }
+
+  // Preprocess, so that kernels made by macros or left out by conditions are seen as they are.
+  Workshop shop;
+  for (auto& [name, text] : program.headers) shop.write("include/" + name, text);
+  shop.write("source.cu", "#include \"" PRELUDE "\"\n" + defines + "#line 1 \"" + program.name +
+                              "\"\n" + program.source);
+  shop.run(COMPILE + string("-Iinclude -E source.cu -o whole.cu"));
+  string text = shop.read("whole.cu");
+
+  std::vector<Kernel> kernels = find_kernels(text);
+  for (auto& [name, bounds] : kernels) {
+    text += "extern \"C\" __attribute__((visibility(\"default\"))) constexpr emulator::Entry " +
+            ("emulator_kernel_" + name) + " = emulator::entry<" + name + ">(" + name + bounds +
+            ");\n";
+  }
+  shop.write("whole.cu", text);
+  shop.run(COMPILE + string("-D__global__= '-D__launch_bounds__(...)=' -c whole.cu -o whole.o"));
+
+  // Link each kernel alone, which leaves it only the shared memory that it uses.
+  string cubin =
+      bytes_of(CubinHeader{CUBIN_MAGIC, major_version(), architecture, unsigned(kernels.size())});
+  for (auto& [name, bounds] : kernels) {
+    shop.write("exports", "{ global: emulator_kernel_" + name + "; local: *; };");
+    shop.run(
+        "g++ -shared -nostdlib -Wl,--gc-sections,--version-script=exports,--no-undefined "
+        "whole.o -lm -lgcc -lc -o kernel.so");
+    string library = shop.read("kernel.so");
+    cubin += bytes_of(KernelHeader{unsigned(name.size()), unsigned(library.size())});
+    cubin += name + library;
+  }
+  return cubin;
+}
+
+}  // namespace
+
+EXPORT nvrtcVersion(int* major, int* minor) {
+  *major = major_version();
+  *minor = 0;
+  return SUCCESS;
+}
+
+EXPORT nvrtcGetNumSupportedArchs(int* count) {
+  *count = architectures().size();
+  return SUCCESS;
+}
+
+EXPORT nvrtcGetSupportedArchs(int* list) {
+  for (int architecture : architectures()) *list++ = architecture;
+  return SUCCESS;
+}
+
+EXPORT nvrtcCreateProgram(Program** program, const char* source, const char* name, int headers,
+                          const char* const* texts, const char* const* names) {
+  *program = new Program{name, source, {}, {}, {}};
+  for (int i = 0; i < headers; i++) (*program)->headers.emplace_back(names[i], texts[i]);
+  return SUCCESS;
+}
+
+EXPORT nvrtcDestroyProgram(Program** program) {
+  delete *program;
+  *program = nullptr;
+  return SUCCESS;
+}
+
+EXPORT nvrtcCompileProgram(Program* program, int count, const char* const* options) {
+  try {
+    program->cubin = compile(*program, {options, options + count});
+    return SUCCESS;
+  } catch (const std::exception& error) {
+    program->log = error.what();
+    return ERROR_COMPILATION;
+  }
+}
+
+EXPORT nvrtcGetProgramLogSize(Program* program, size_t* size) {
+  *size = program->log.size() + 1;
+  return SUCCESS;
+}
+
+EXPORT nvrtcGetProgramLog(Program* program, char* log) {
+  strcpy(log, program->log.c_str());
+  return SUCCESS;
+}
+
+EXPORT nvrtcGetCUBINSize(Program* program, size_t* size) {
+  *size = program->cubin.size();
+  return SUCCESS;
+}
+
+EXPORT nvrtcGetCUBIN(Program* program, char* cubin) {
+  memcpy(cubin, program->cubin.data(), program->cubin.size());
+  return SUCCESS;
+}

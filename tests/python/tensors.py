@@ -78,15 +78,23 @@ def own_stream():
     return stream.value
 
 
+def pinned(shape, dtype):
+    """Host memory that a stream can copy in its own time. It is never freed."""
+    address, size = c.c_void_p(), prod(shape) * np.dtype(dtype).itemsize
+    call("cuMemHostAlloc", c.byref(address), size, 0)
+    return np.ndarray(shape, dtype, (c.c_char * size).from_address(address.value))
+
+
 class Tensor:
     """A view of `base` on GPU 0. As if by a slow kernel, its cells are written only in the order
     of the stream that a consumer names."""
 
     def __init__(self, base, view=lambda base: base, *, legacy=False, kind=None):
-        self.base = np.ascontiguousarray(base)
+        self.base = pinned(base.shape, base.dtype)
+        self.base[...] = base
         self.host, self.legacy, self.kind = view(self.base), legacy, kind or base.dtype.kind
         self.address = c.c_uint64()
-        call("cuMemAlloc_v2", c.byref(self.address), max(1, self.base.nbytes))
+        call("cuMemAlloc_v2", c.byref(self.address), self.base.nbytes)
 
     def __del__(self):
         call("cuMemFree_v2", self.address)
@@ -132,7 +140,7 @@ def from_dlpack(array):
     shape = tensor.shape[: tensor.ndim]
     assert tensor.strides[: tensor.ndim] == [prod(shape[k + 1 :]) for k in range(tensor.ndim)]
     kind = next(kind for kind, code in CODES.items() if code == tensor.code)
-    host = np.empty(shape, f"{kind}{tensor.bits // 8}")
+    host = pinned(shape, f"{kind}{tensor.bits // 8}")
     first = tensor.data + tensor.byte_offset
     call("cuMemcpyDtoHAsync_v2", host.ctypes.data, first, host.nbytes, own_stream())
     call("cuStreamSynchronize", own_stream())

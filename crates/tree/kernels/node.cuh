@@ -1,0 +1,9 @@
+// A node of a finished tree, laid out as src/model/node.rs describes.
+#pragma once
+#include "types.cuh"
+
+struct __align__(16) Node {
+  static constexpr u32 LEAF = 1u << 31, MISSING_LEFT = 1u << 30, DETAILED = 1u << 31, PENDING = ~0u;
+  double value;
+  u32 tag, link;
+};

@@ -1,0 +1,66 @@
+// Adds what some trees predict to each row's sums, in the trees' order. A thread takes a row.
+//
+// All threads meet the trees in the same order, so the tree of the moment stays in the cache.
+#include "matrix.cuh"
+#include "node.cuh"
+
+extern __shared__ __align__(16) unsigned char shared_bytes[];
+
+struct TreeView {
+  const Node* nodes;
+  const double* details;
+};
+
+struct PredictArgs {
+  DeviceMatrix matrix;
+  const TreeView* trees;
+  double* sums;
+  u64* first_infinity;
+  u64 first_row;
+  u32 rows, features, tree_count, width, classifies;
+  // Whether shared memory has room for the block's rows.
+  u32 staged;
+  // What the sums are divided by at the end: 1, unless these are the model's last trees.
+  u32 divisor;
+};
+
+template <class Get>
+__device__ __forceinline__ void add_trees(const PredictArgs& args, double* sums, Get get) {
+  for (u32 index = 0; index < args.tree_count; ++index) {
+    const TreeView tree = args.trees[index];
+    Node node = tree.nodes[0];
+    while (!(node.tag & Node::LEAF)) {
+      const float x = get(node.tag % Node::MISSING_LEFT);
+      const bool left = double(x) <= node.value || (x != x && node.tag & Node::MISSING_LEFT);
+      node = tree.nodes[node.link + !left];
+    }
+    const bool detailed = node.link & Node::DETAILED;
+    const double* values = tree.details + node.link % Node::DETAILED + 2;
+    if (!args.classifies) {
+      sums[0] += node.value;
+      for (u32 output = 1; output < args.width; ++output) sums[output] += values[output - 1];
+    } else if (detailed) {
+      for (u32 at = 0; at < 2 * u32(node.value); at += 2) sums[u32(values[at])] += values[at + 1];
+    } else {
+      sums[u32(node.value)] += 1.0;
+    }
+  }
+}
+
+extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
+  const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= args.rows) return;
+  float* const cells = (float*)shared_bytes + threadIdx.x;
+  for (u32 feature = 0; feature < args.features; ++feature) {
+    const float cell = args.matrix.get(row, feature);
+    note_infinity(cell, args.first_row + row, feature, args.first_infinity);
+    if (args.staged) cells[feature * blockDim.x] = cell;
+  }
+  double* const sums = args.sums + u64(row) * args.width;
+  if (args.staged) {
+    add_trees(args, sums, [&](u32 feature) { return cells[feature * blockDim.x]; });
+  } else {
+    add_trees(args, sums, [&](u32 feature) { return args.matrix.get(row, feature); });
+  }
+  for (u32 channel = 0; channel < args.width; ++channel) sums[channel] /= double(args.divisor);
+}

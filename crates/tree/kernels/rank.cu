@@ -1,0 +1,87 @@
+// Ranks a group of columns: load_cells, a radix sort, mark_runs, a scan, write_ranks.
+//
+// A block takes one tile of one column, and a thread takes cells. Consecutive blocks take the same
+// rows of neighbouring columns, which lie close together in a row-major matrix.
+#include "column.cuh"
+#include "matrix.cuh"
+#include "tile.cuh"
+
+constexpr u32 MISSING_KEY = ~0u;
+
+struct RankArgs {
+  DeviceMatrix matrix;
+  // Sorted cells as keys, their rows, and the tile table of the sort.
+  u32* keys;
+  u32* rows_of_keys;
+  Tile* tiles;
+  // 1 where a run of equal keys ends. After the scan, the number of runs that ended earlier.
+  u32* runs;
+  Column* columns;
+  u64* first_infinity;
+  u32 rows, features, first_feature, column_tiles;
+};
+
+// The part of a column that this block has.
+struct Span {
+  u32 feature, first_row, end_row;
+  u64 column_start;
+
+  __device__ explicit Span(const RankArgs& args) : feature(blockIdx.x % args.features) {
+    first_row = blockIdx.x / args.features * TILE;
+    end_row = min(first_row + TILE, args.rows);
+    column_start = u64(feature) * args.column_tiles * TILE;
+  }
+};
+
+// Writes keys that order as the cells do, with -0.0 and 0.0 as one and NaN last.
+extern "C" __global__ void load_cells(RankArgs args) {
+  const Span span(args);
+  for (u32 row = span.first_row + threadIdx.x; row < span.end_row; row += blockDim.x) {
+    const float cell = args.matrix.get(row, span.feature);
+    note_infinity(cell, row, args.first_feature + span.feature, args.first_infinity);
+    const u32 bits = cell == 0.0f ? 0 : __float_as_uint(cell);
+    const u32 key = bits ^ (u32(i32(bits) >> 31) | 1u << 31);
+    args.keys[span.column_start + row] = cell != cell ? MISSING_KEY : key;
+    args.rows_of_keys[span.column_start + row] = row;
+  }
+  if (threadIdx.x == 0) {
+    const u32 first = span.feature * args.column_tiles;
+    args.tiles[first + span.first_row / TILE] = {span.end_row - span.first_row, first,
+                                                 args.column_tiles, 32};
+  }
+}
+
+extern "C" __global__ void mark_runs(RankArgs args) {
+  const Span span(args);
+  const u32* keys = args.keys + span.column_start;
+  for (u32 at = span.first_row + threadIdx.x; at < span.first_row + TILE; at += blockDim.x) {
+    args.runs[span.column_start + at] = at + 1 < args.rows && keys[at] != keys[at + 1];
+  }
+}
+
+// One thread for each column: tells the host how much room its ranks and values need.
+extern "C" __global__ void count_values(RankArgs args) {
+  const u32 feature = blockIdx.x * blockDim.x + threadIdx.x;
+  if (feature >= args.features) return;
+  const u64 first = u64(feature) * args.column_tiles * TILE, last = first + args.rows - 1;
+  const u32 top = args.runs[last] - args.runs[first];
+  const bool has_missing = args.keys[last] == MISSING_KEY;
+  const u16 shift = top < 1 << 8 ? 0 : top < 1 << 16 ? 1 : 2;
+  args.columns[feature] = {nullptr, nullptr, top + !has_missing, shift, has_missing};
+}
+
+extern "C" __global__ void write_ranks(RankArgs args) {
+  const Span span(args);
+  const Column column = args.columns[span.feature];
+  const u32 *keys = args.keys + span.column_start, *runs = args.runs + span.column_start;
+  for (u32 at = span.first_row + threadIdx.x; at < span.end_row; at += blockDim.x) {
+    const u32 rank = runs[at] - runs[0], row = args.rows_of_keys[span.column_start + at];
+    if (column.shift == 0) column.ranks[row] = u8(rank);
+    if (column.shift == 1) ((u16*)column.ranks)[row] = u16(rank);
+    if (column.shift == 2) ((u32*)column.ranks)[row] = rank;
+    const u32 key = keys[at];
+    if (key != MISSING_KEY && (at == 0 || keys[at - 1] != key)) {
+      column.values[rank] = __uint_as_float(key ^ (u32(i32(~key) >> 31) | 1u << 31));
+    }
+  }
+}

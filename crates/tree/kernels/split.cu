@@ -1,0 +1,48 @@
+// Splits the nodes that were searched on chip, and opens their children; also opens the roots.
+//
+// Reads the cuts and this level's entries. Writes the trees' nodes, and the next level's entries,
+// open nodes and queues. A warp, or part of one, takes a node.
+#include "groups.cuh"
+#include "partition.cuh"
+
+extern "C" __global__ void __launch_bounds__(128, 6)
+    split_on_chip(const __grid_constant__ ChipArgs args) {
+  const Batch& batch = args.batch;
+  const u32 size = args.size();
+  const Group group = args.groups[size];
+  const WarpTeam team(group.team_size);
+  const u32 index = args.team_number(group);
+  const bool exists = index < group.nodes;
+  const Cut* cuts = args.cuts + group.first_cut + index * group.parts;
+  Parent parent = choose(team, batch, args.node(size, index, exists), cuts, exists ? group.parts : 0);
+
+  const Rule rule = parent.rule(batch);
+  const auto claim = [&](Sides more) {
+    const Sides before{parent.lefts, parent.rights};
+    parent.lefts += more.lefts, parent.rights += more.rights;
+    return before;
+  };
+  bool saw_missing = false;
+  for (u32 from = 0; team.any_in_crew(from < parent.node.rows); from += team.size * ITEMS) {
+    saw_missing |= move_entries(team, batch, parent.node, rule, from, claim);
+  }
+  parent.saw_missing = team.any(saw_missing);
+  if (parent.node.rows > 0 && team.rank == 0) write_split(batch, parent, rule);
+#pragma unroll 1
+  for (u32 right = 0; right < 2; ++right) {
+    team.sync();
+    open_child(team, batch, parent, right);
+  }
+}
+
+// A block takes a tree.
+extern "C" __global__ void __launch_bounds__(512) open_roots(const __grid_constant__ Batch batch) {
+  const TreeState& tree = batch.trees[blockIdx.x];
+  Open root{};
+  root.key = tree.root_key;
+  root.start = tree.start;
+  root.rows = tree.rows;
+  root.tree = blockIdx.x;
+  if (threadIdx.x == 0) batch.node_counts[blockIdx.x] = 1;
+  open_node(BlockTeam(), batch, root, {-infinity(), infinity()});
+}

@@ -1,0 +1,64 @@
+//! Scores for a cut. Each has a twin of the same name in kernels/criteria, which must do the same
+//! floating-point operations in the same order.
+
+mod absolute_error;
+mod entropy;
+mod gini;
+mod poisson;
+mod squared_error;
+
+use std::ops::{Add, Sub};
+
+use super::measure::Measure;
+use crate::fixed::Sum;
+pub(super) use absolute_error::AbsoluteError;
+pub(super) use entropy::Entropy;
+pub(super) use gini::Gini;
+pub(super) use poisson::Poisson;
+pub(super) use squared_error::SquaredError;
+
+/// The rows on one side of a cut.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Side<S> {
+    pub weight: u64,
+    pub sum: S,
+}
+
+impl<S: Sum> Add for Side<S> {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { weight: self.weight + other.weight, sum: self.sum + other.sum }
+    }
+}
+
+impl<S: Sum> Sub for Side<S> {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self { weight: self.weight - other.weight, sum: self.sum - other.sum }
+    }
+}
+
+/// A criterion that needs each side's sum of weight times target.
+pub(super) trait SumScore<S>: Default + Send + Sync {
+    /// One output's score; `share` is the size of its unit.
+    fn score(node: &Measure, left: Side<S>, right: Side<S>, share: f64) -> f64;
+
+    /// The fall in weight times impurity that `score` stands for.
+    fn gain(node: &Measure, score: f64) -> f64;
+}
+
+/// A criterion that needs each side's sum of one term for each class.
+pub(super) trait ClassScore<S>: Default + Send + Sync {
+    /// The term of a class of this weight.
+    fn term(node: &Measure, weight: u64) -> S;
+
+    /// One output's score; `all` is the sum of terms before the cut.
+    fn score(node: &Measure, left: Side<S>, right: Side<S>, all: S) -> f64;
+
+    /// The fall in weight times impurity that `score` stands for.
+    fn gain(node: &Measure, score: f64) -> f64;
+}

@@ -1,0 +1,119 @@
+//! A node's weights and targets, and the fixed-point scales that its own rows call for.
+
+use crate::dataset::Dataset;
+use crate::fixed::{
+    Sum, bit_length, exponent_above, power2, round, round_positive, target_bits, weight_factor,
+    x_log2_x_table,
+};
+use crate::params::Criterion;
+use crate::sample::Entry;
+
+/// How one output's targets become whole numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Scale {
+    pub origin: f64,
+    pub factor: f64,
+    /// This output's unit over that of the output with the widest range.
+    pub share: f64,
+}
+
+#[derive(Default)]
+pub(super) struct Measure {
+    /// Each row's weight in fixed point.
+    pub weights: Vec<u64>,
+    /// Their sum.
+    pub weight: u64,
+    pub weight_factor: f64,
+    /// One output's targets after another's.
+    targets: Vec<f64>,
+    pub scales: Vec<Scale>,
+    /// The size of 1 in the fixed point of the output with the widest range.
+    pub unit: f64,
+    /// What terms of entropy are multiplied by before they are cut to whole numbers.
+    pub entropy_factor: f64,
+    pub x_log2_x: &'static [f64],
+    keep_positive: bool,
+}
+
+impl Measure {
+    /// Reads the node's rows, and returns whether its targets are all the same.
+    pub fn take(
+        &mut self,
+        data: &Dataset,
+        criterion: Criterion,
+        fractions: Option<&[f64]>,
+        entries: &[Entry],
+    ) -> bool {
+        self.weights.clear();
+        self.weight_factor = 1.0;
+        if let Some(fractions) = fractions {
+            let weights = entries.iter().map(|entry| fractions[entry.row as usize]);
+            self.weight_factor = weight_factor(weights.clone().fold(0.0, f64::max), entries.len());
+            self.weights.extend(weights.map(|weight| round_positive(weight, self.weight_factor)));
+        } else {
+            self.weights.extend(entries.iter().map(|entry| u64::from(entry.count())));
+        }
+        self.weight = self.weights.iter().sum();
+
+        self.targets.clear();
+        if data.is_binary() {
+            self.targets.extend(entries.iter().map(|entry| f64::from(entry.binary_label())));
+        } else {
+            for output in 0..data.outputs {
+                self.targets.extend(entries.iter().map(|entry| data.y(entry.row, output)));
+            }
+        }
+
+        self.scales.clear();
+        if criterion.classifies() {
+            self.scales.resize(data.outputs, Scale { origin: 0.0, factor: 1.0, share: 1.0 });
+            self.unit = 1.0;
+            if criterion == Criterion::Entropy {
+                self.entropy_factor = power2(56 - bit_length(self.weight));
+                self.x_log2_x = x_log2_x_table();
+            }
+        } else {
+            self.keep_positive = criterion == Criterion::Poisson;
+            self.scale_values(target_bits(self.weight, fractions.is_some()));
+        }
+        self.targets.chunks_exact(entries.len()).all(|ys| ys.iter().all(|&y| y == ys[0]))
+    }
+
+    fn scale_values(&mut self, bits: i32) {
+        let mut widest = i32::MIN;
+        for ys in self.targets.chunks_exact(self.weights.len()) {
+            let (low, high) = ys.iter().fold((ys[0], ys[0]), |(low, high), &y| {
+                (if y < low { y } else { low }, if y > high { y } else { high })
+            });
+            let origin = if self.keep_positive { 0.0 } else { low };
+            let exponent = exponent_above(high - origin);
+            widest = widest.max(exponent);
+            self.scales.push(Scale { origin, factor: power2(bits - exponent), share: 0.0 });
+        }
+        self.unit = power2(widest - bits);
+        let widest_factor = power2(bits - widest);
+        self.scales.iter_mut().for_each(|scale| scale.share = widest_factor / scale.factor);
+    }
+
+    pub fn targets(&self, output: usize) -> &[f64] {
+        &self.targets[output * self.weights.len()..][..self.weights.len()]
+    }
+
+    /// Each row's weight and its target in `output`, both in fixed point.
+    pub fn fixed(&self, output: usize) -> impl Iterator<Item = (u64, u64)> {
+        let (Scale { origin, factor, .. }, keep_positive) =
+            (self.scales[output], self.keep_positive);
+        self.weights.iter().zip(self.targets(output)).map(move |(&weight, &y)| {
+            let shifted = y - origin;
+            (
+                weight,
+                if keep_positive { round_positive(y, factor) } else { round(shifted * factor) },
+            )
+        })
+    }
+
+    /// A weight in fixed point as the user's weight.
+    pub fn real_weight(&self, weight: u64) -> f64 {
+        weight.real() / self.weight_factor
+    }
+}

@@ -1,0 +1,70 @@
+//! The CPU builder: depth first, in parallel over trees and, once those run out, within them.
+//!
+//! `ranks` replaces each cell by its rank. For each node, `measure` puts weights and targets in
+//! fixed point, `search` finds a feature's best cut, and `split` keeps the best of those and
+//! partitions the rows. `grow` repeats that down a tree. A `Tally` keeps the sums on one side of a
+//! cut, and a criterion turns them into a score.
+
+mod criteria;
+mod grow;
+mod measure;
+mod ranks;
+mod search;
+mod sort;
+mod split;
+mod tallies;
+
+use crate::error::Result;
+use crate::finish::finish;
+use crate::fit::Stopwatch;
+use crate::gpu::with_host_matrix;
+use crate::job::Job;
+use crate::model::Tree;
+use crate::options::Watch;
+use crate::params::Criterion;
+use crate::turns::Turns;
+use criteria::{AbsoluteError, Entropy, Gini, Poisson, SquaredError, SumScore};
+use ranks::Column;
+use split::Grower;
+use tallies::{Classes, ManySums, OneSum, Tally};
+
+type GrowAll = fn(&Job, &[Column], &Watch) -> Result<Vec<Tree>>;
+
+pub(crate) fn grow(job: &Job, watch: &Watch, stopwatch: &Stopwatch) -> Result<Vec<Tree>> {
+    let columns = with_host_matrix(&job.data.x, |x| ranks::rank(x, watch))?;
+    stopwatch.end("rank");
+    let grow_all: GrowAll = match (job.params.criterion, job.data.is_binary()) {
+        (Criterion::Gini, true) => grow_all::<OneSum<u64, Gini>>,
+        (Criterion::Gini, _) if job.sampler.is_fractional() => grow_all::<Classes<u128, Gini>>,
+        (Criterion::Gini, _) => grow_all::<Classes<u64, Gini>>,
+        (Criterion::Entropy, true) => grow_all::<OneSum<u64, Entropy>>,
+        (Criterion::Entropy, _) => grow_all::<Classes<u64, Entropy>>,
+        (Criterion::SquaredError, _) => on_sums::<SquaredError>(job),
+        (Criterion::Poisson, _) => on_sums::<Poisson>(job),
+        (Criterion::AbsoluteError, _) => grow_all::<AbsoluteError>,
+    };
+    let trees = grow_all(job, &columns, watch)?;
+    stopwatch.end("grow");
+    Ok(trees)
+}
+
+fn on_sums<C: SumScore<u64> + SumScore<u128>>(job: &Job) -> GrowAll {
+    match (job.data.outputs, job.sampler.is_fractional()) {
+        (1, false) => grow_all::<OneSum<u64, C>>,
+        (1, true) => grow_all::<OneSum<u128, C>>,
+        (_, false) => grow_all::<ManySums<u64, C>>,
+        (_, true) => grow_all::<ManySums<u128, C>>,
+    }
+}
+
+fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Vec<Tree>> {
+    let (turns, threads) = (Turns::new(&job.seeds), rayon::current_num_threads());
+    let threads_are_spare = || threads > 1 && turns.all_taken();
+    let grow_one = |_: &(), &seed: &u64| {
+        let weights = job.sampler.weights(job.data, seed);
+        let entries = job.sampler.entries(job.data, seed, &weights);
+        let grower = Grower::new(job, columns, &weights, watch, &threads_are_spare);
+        finish(job, seed, &weights, grower.grow::<T>(seed, entries)?).inspect(|_| watch.advance(1))
+    };
+    turns.take_all(threads, || Ok(()), grow_one)
+}

@@ -1,0 +1,188 @@
+//! Replaces each cell by its rank among its column's distinct values. NaN ranks last.
+
+use rayon::prelude::*;
+
+use super::sort::{Sorter, item, key_of, place_of};
+use crate::error::{Error, Result, require};
+use crate::matrix::{Cells, Matrix};
+use crate::options::Watch;
+use crate::sample::Entry;
+
+pub(super) struct Column {
+    /// The distinct values, rising. NaN is not among them: its rank is their number.
+    pub values: Vec<f32>,
+    ranks: Ranks,
+}
+
+enum Ranks {
+    Bytes(Vec<u8>),
+    Halves(Vec<u16>),
+    Words(Vec<u32>),
+    Sparse(SparseRanks),
+}
+
+/// The cells that are not zero.
+pub(super) struct SparseRanks {
+    rows: Vec<u32>,
+    ranks: Vec<u32>,
+    pub zero: u32,
+}
+
+impl Column {
+    pub fn missing(&self) -> u32 {
+        self.values.len() as u32
+    }
+
+    pub fn sparse(&self) -> Option<&SparseRanks> {
+        match &self.ranks {
+            Ranks::Sparse(sparse) => Some(sparse),
+            _ => None,
+        }
+    }
+
+    /// Replaces `items` by each entry's rank and place, and returns the least and greatest rank.
+    #[inline]
+    pub fn gather(&self, entries: &[Entry], items: &mut Vec<u64>) -> (u32, u32) {
+        match &self.ranks {
+            Ranks::Bytes(ranks) => gather(ranks, entries, items),
+            Ranks::Halves(ranks) => gather(ranks, entries, items),
+            Ranks::Words(ranks) => gather(ranks, entries, items),
+            Ranks::Sparse(sparse) => {
+                items.clear();
+                items.extend((0..entries.len()).map(|place| item(sparse.zero, place)));
+                sparse.visit(entries, |item| items[place_of(item)] = item)
+            }
+        }
+    }
+}
+
+#[inline]
+fn gather<R: Copy + Into<u32>>(ranks: &[R], entries: &[Entry], items: &mut Vec<u64>) -> (u32, u32) {
+    let (mut low, mut high) = (u32::MAX, 0);
+    items.clear();
+    items.extend(entries.iter().enumerate().map(|(place, entry)| {
+        let rank: u32 = ranks[entry.row as usize].into();
+        (low, high) = (low.min(rank), high.max(rank));
+        item(rank, place)
+    }));
+    (low, high)
+}
+
+impl SparseRanks {
+    /// Passes `take` the rank and place of each of the rising `entries` that is not zero, and
+    /// returns the least and greatest rank of them all. The time depends on the shorter list.
+    pub fn visit(&self, entries: &[Entry], mut take: impl FnMut(u64)) -> (u32, u32) {
+        let (mut low, mut high, mut found) = (u32::MAX, 0, 0);
+        let (mut cell, mut place) = (0, 0);
+        while let (Some(&row), Some(entry)) = (self.rows.get(cell), entries.get(place)) {
+            if row < entry.row {
+                cell += gallop(&self.rows[cell..], |&row| row < entry.row);
+            } else if entry.row < row {
+                place += gallop(&entries[place..], |entry| entry.row < row);
+            } else {
+                let rank = self.ranks[cell];
+                take(item(rank, place));
+                (low, high, found) = (low.min(rank), high.max(rank), found + 1);
+                (cell, place) = (cell + 1, place + 1);
+            }
+        }
+        if found < entries.len() { (low.min(self.zero), high.max(self.zero)) } else { (low, high) }
+    }
+}
+
+/// As `partition_point`, in time that grows with the answer and not with the list.
+fn gallop<T>(list: &[T], before: impl Fn(&T) -> bool) -> usize {
+    let mut end = 1;
+    while end < list.len() && before(&list[end]) {
+        end *= 2;
+    }
+    end / 2 + list[end / 2..end.min(list.len())].partition_point(before)
+}
+
+pub(super) fn rank(x: &Matrix, watch: &Watch) -> Result<Vec<Column>> {
+    require!(
+        !matches!(x.cells, Cells::SparseRows(_)),
+        "a fit takes a sparse matrix by columns, not by rows"
+    );
+    let columns = (0..x.features()).into_par_iter().map_init(Ranker::default, |ranker, feature| {
+        watch.check()?;
+        match x.cells {
+            Cells::Dense(dense) => {
+                ranker.cells.resize(x.rows(), 0.0);
+                dense.read_column(0, feature, &mut ranker.cells);
+                match ranker.cells.iter().position(|cell| cell.is_infinite()) {
+                    Some(row) => Err(Error::infinite(row, feature)),
+                    None => Ok(ranker.dense()),
+                }
+            }
+            Cells::SparseColumns(sparse) | Cells::SparseRows(sparse) => {
+                Ok(ranker.sparse(sparse.line(feature)))
+            }
+        }
+    });
+    columns.collect()
+}
+
+#[derive(Default)]
+struct Ranker {
+    cells: Vec<f32>,
+    items: Vec<u64>,
+    sorter: Sorter,
+}
+
+const MISSING_KEY: u32 = u32::MAX;
+
+impl Ranker {
+    fn dense(&mut self) -> Column {
+        let values = self.sort();
+        let top =
+            values.len() - usize::from(self.items.last().map(|&i| key_of(i)) != Some(MISSING_KEY));
+        let ranks = match top {
+            0..0x100 => Ranks::Bytes(self.ranks(|rank| rank as u8)),
+            0x100..0x1_0000 => Ranks::Halves(self.ranks(|rank| rank as u16)),
+            _ => Ranks::Words(self.ranks(|rank| rank)),
+        };
+        Column { values, ranks }
+    }
+
+    fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Column {
+        let stored = rows.iter().zip(cells).filter(|(_, cell)| **cell != 0.0);
+        let rows;
+        (rows, self.cells) = stored.unzip();
+        // One more cell stands for all the zeros.
+        self.cells.push(0.0);
+        let values = self.sort();
+        let mut ranks = self.ranks(|rank| rank);
+        let zero = ranks.swap_remove(ranks.len() - 1);
+        Column { values, ranks: Ranks::Sparse(SparseRanks { rows, ranks, zero }) }
+    }
+
+    /// Sorts the cells into `items`, and returns the distinct values.
+    fn sort(&mut self) -> Vec<f32> {
+        // These keys order as the numbers do, with -0.0 and 0.0 as one.
+        let key = |cell: f32| match (cell + 0.0).to_bits() {
+            _ if cell.is_nan() => MISSING_KEY,
+            bits => bits ^ ((bits as i32 >> 31) as u32 | 1 << 31),
+        };
+        self.items.clear();
+        self.items.extend(self.cells.iter().enumerate().map(|(row, &cell)| item(key(cell), row)));
+        self.sorter.sort(&mut self.items, 0, u32::MAX);
+        let keys = self.runs().map(|run| key_of(run[0])).filter(|&key| key != MISSING_KEY);
+        let value = |key: u32| f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31));
+        let mut values: Vec<f32> = keys.map(value).collect();
+        values.shrink_to_fit();
+        values
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &[u64]> {
+        self.items.chunk_by(|&a, &b| key_of(a) == key_of(b))
+    }
+
+    fn ranks<R: Copy + Default>(&self, narrow: impl Fn(u32) -> R) -> Vec<R> {
+        let mut ranks = vec![R::default(); self.items.len()];
+        for (run, rank) in self.runs().zip(0..) {
+            run.iter().for_each(|&item| ranks[place_of(item)] = narrow(rank));
+        }
+        ranks
+    }
+}

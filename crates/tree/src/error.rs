@@ -1,0 +1,58 @@
+//! What can go wrong, in words that name the cause.
+
+use std::path::PathBuf;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a fit, a prediction, a save or a load failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The data or the parameters cannot be used.
+    #[error("{0}")]
+    Invalid(String),
+    /// A GPU was asked for, and this job runs on the CPU only.
+    #[error("{0} runs on the CPU only; choose the device \"auto\" or \"cpu\"")]
+    CpuOnly(&'static str),
+    /// The GPU is missing or failed.
+    #[error(transparent)]
+    Gpu(#[from] woodlot_gpu::Error),
+    /// The monitor asked to stop.
+    #[error("stopped on request")]
+    Stopped,
+    /// The bytes are not a whole model of a format that this release reads.
+    #[error("not a usable woodlot model: {0}")]
+    Format(String),
+    /// A model file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The system would not start the worker threads.
+    #[error("could not start worker threads ({0}); ask for fewer")]
+    Threads(String),
+}
+
+/// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;
+
+impl Error {
+    pub(crate) fn infinite(row: usize, feature: usize) -> Self {
+        Self::Invalid(format!(
+            "Input X contains infinity or a value too large for float32, at row {row}, feature \
+             {feature} (counted from 0); use NaN for a missing value"
+        ))
+    }
+}

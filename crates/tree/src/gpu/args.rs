@@ -1,0 +1,169 @@
+//! The structs that the kernels take. Their twins in kernels/ say what each field means.
+
+use woodlot_gpu::{Ptr, device_struct};
+
+use crate::model::Node;
+use crate::sample::Entry;
+
+/// The queue of nodes that are too large for a block, and the number of queues.
+pub(super) const LARGE: usize = 11;
+pub(super) const SIZES: usize = 12;
+
+/// Memory that only kernels read and write.
+pub(super) type Opaque = Ptr<u8>;
+
+device_struct! {
+    #[derive(Default)]
+    pub(super) struct DeviceMatrix {
+        pub cells: Ptr<u8>,
+        pub row_stride: i64,
+        pub feature_stride: i64,
+        pub dtype: u32,
+    }
+
+    #[derive(Default)]
+    pub(super) struct Column {
+        pub ranks: Ptr<u8>,
+        pub values: Ptr<f32>,
+        pub missing: u32,
+        pub shift: u16,
+        pub has_missing: u16,
+    }
+
+    pub(super) struct RankArgs {
+        pub matrix: DeviceMatrix,
+        pub keys: Ptr<u32>,
+        pub rows_of_keys: Ptr<u32>,
+        pub tiles: Opaque,
+        pub runs: Ptr<u32>,
+        pub columns: Ptr<Column>,
+        pub first_infinity: Ptr<u64>,
+        pub rows: u32,
+        pub features: u32,
+        pub first_feature: u32,
+        pub column_tiles: u32,
+    }
+
+    pub(super) struct TreeState {
+        pub root_key: u64,
+        pub bootstrap_key: u64,
+        pub min_leaf_weight: f64,
+        pub min_gain: f64,
+        pub start: u32,
+        pub rows: u32,
+        pub has_pending_leaves: u32,
+    }
+
+    pub(super) struct SampleArgs {
+        pub trees: Ptr<TreeState>,
+        pub totals: Ptr<u64>,
+        pub counts: Ptr<u32>,
+        pub fractions: Ptr<f64>,
+        pub stride: u64,
+        pub labels: Ptr<u32>,
+        pub marks: Ptr<u32>,
+        pub entries: Ptr<Entry>,
+        pub rows: u32,
+        pub draws: u32,
+    }
+
+    pub(super) struct Batch {
+        pub columns: Ptr<Column>,
+        pub labels: Ptr<u32>,
+        pub values: Ptr<f64>,
+        pub first_channels: Ptr<u32>,
+        pub fractions: Ptr<f64>,
+        pub fractions_stride: u64,
+        pub monotonic: Ptr<i8>,
+        pub x_log2_x: Ptr<f64>,
+        pub trees: Ptr<TreeState>,
+        pub node_counts: Ptr<u32>,
+        pub nodes: Ptr<Node>,
+        pub gains: Ptr<f64>,
+        pub open: Opaque,
+        pub ranges: Opaque,
+        pub bounds: Opaque,
+        pub entries: Ptr<Entry>,
+        pub next_entries: Ptr<Entry>,
+        pub settled_entries: Ptr<Entry>,
+        pub queues: Ptr<u32>,
+        pub next_queues: Ptr<u32>,
+        pub next_counts: Ptr<u32>,
+        pub queue_starts: [u32; SIZES],
+        pub features: u32,
+        pub outputs: u32,
+        pub max_features: u32,
+        pub min_varying: u32,
+        pub min_split_rows: u32,
+        pub min_leaf_rows: u32,
+        pub largest_size_on_chip: u32,
+        pub writes_pure_leaves: u32,
+        pub children_are_leaves: u32,
+        pub any_missing: u32,
+    }
+
+    #[derive(Default)]
+    pub(super) struct Group {
+        pub first_block: u32,
+        pub team_size: u32,
+        pub nodes: u32,
+        pub parts: u32,
+        pub first_cut: u32,
+    }
+
+    pub(super) struct ChipArgs {
+        pub batch: Batch,
+        pub cuts: Opaque,
+        pub groups: [Group; LARGE],
+    }
+
+    #[derive(Default)]
+    pub(super) struct Totals {
+        pub tasks: u32,
+        pub cuts: u32,
+        pub node_spans: u32,
+        pub task_spans: u32,
+        pub tiles: u32,
+        pub sort_bits: u32,
+    }
+
+    pub(super) struct LargeArgs {
+        pub batch: Batch,
+        pub nodes: Opaque,
+        pub tasks: Opaque,
+        pub cuts: Opaque,
+        pub totals: Ptr<Totals>,
+        pub span_nodes: Ptr<u32>,
+        pub span_tasks: Ptr<u32>,
+        pub tile_tasks: Ptr<u32>,
+        pub chunk_start: u32,
+        pub chunk_length: u32,
+        pub bins: Opaque,
+        pub tiles: Opaque,
+        pub keys: [Ptr<u32>; 2],
+        pub slots: [Ptr<u32>; 2],
+        pub earlier: Opaque,
+        pub all: Opaque,
+        pub channels: u32,
+    }
+
+    pub(super) struct TreeView {
+        pub nodes: Ptr<Node>,
+        pub details: Ptr<f64>,
+    }
+
+    pub(super) struct PredictArgs {
+        pub matrix: DeviceMatrix,
+        pub trees: Ptr<TreeView>,
+        pub sums: Ptr<f64>,
+        pub first_infinity: Ptr<u64>,
+        pub first_row: u64,
+        pub rows: u32,
+        pub features: u32,
+        pub tree_count: u32,
+        pub width: u32,
+        pub classifies: u32,
+        pub staged: u32,
+        pub divisor: u32,
+    }
+}

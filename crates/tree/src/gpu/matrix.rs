@@ -1,0 +1,100 @@
+//! Gets a matrix's cells to the side that needs them.
+
+use std::ops::Range;
+
+use woodlot_gpu::{Buffer, Gpu, Ptr, Stream};
+
+use super::args::DeviceMatrix;
+use crate::dataset::MAX_FEATURES;
+use crate::error::{Error, Result};
+use crate::matrix::{Dense, Dtype, Matrix};
+
+/// Runs `work` on `x`, or on a copy of it if it is on a GPU.
+pub(crate) fn with_host_matrix<T>(
+    x: &Matrix,
+    work: impl FnOnce(&Matrix) -> Result<T>,
+) -> Result<T> {
+    let Some((dense, Some(gpu))) = x.dense().filter(|_| x.rows() > 0).map(|d| (d, d.gpu)) else {
+        return work(x);
+    };
+    let (span, stream) = (dense.span(), Gpu::open(gpu)?.stream()?);
+    // SAFETY: the span runs from the matrix's first cell to its last, within one allocation.
+    let copy: Vec<u8> =
+        unsafe { stream.download_vec(Ptr::from_address(span.start as u64), span.len()) }?;
+    let address = copy.as_ptr() as usize + (dense.address - span.start);
+    // SAFETY: the copy holds the same cells at the same distances, and outlives the view.
+    work(&unsafe { Matrix::from_raw(address, dense.dtype, dense.shape, dense.strides) })
+}
+
+/// Shows a matrix to kernels, a block of cells at a time.
+pub(super) struct Viewer<'a> {
+    stream: &'a Stream,
+    dense: &'a Dense,
+    /// Room for a block, if the matrix is on the host.
+    block: Buffer<f32>,
+    /// Where kernels note the earliest infinite cell.
+    first_infinity: Buffer<u64>,
+}
+
+impl<'a> Viewer<'a> {
+    pub fn new(stream: &'a Stream, x: &'a Matrix, max_cells: usize) -> Result<Self> {
+        let dense = x.dense().ok_or(Error::CpuOnly("a sparse matrix"))?;
+        let block = stream.alloc(if dense.gpu.is_some() { 0 } else { max_cells })?;
+        Ok(Self { stream, dense, block, first_infinity: stream.to_device(&[u64::MAX])? })
+    }
+
+    /// The view holds for the stream's work until the next call.
+    pub fn view(&self, rows: Range<usize>, features: Range<usize>) -> Result<DeviceMatrix> {
+        let dense = self.dense;
+        if dense.gpu.is_some() {
+            let cells = Ptr::from_address(dense.address_of(rows.start, features.start) as u64);
+            let [row_stride, feature_stride] = dense.strides.map(|stride| stride as i64);
+            return Ok(DeviceMatrix {
+                cells,
+                row_stride,
+                feature_stride,
+                dtype: dense.dtype as u32,
+            });
+        }
+        // The block keeps the matrix's own order, so that the host reads memory in sequence.
+        let by_column = dense.by_column();
+        let line = if by_column { rows.len() } else { features.len() };
+        let fill = |mut at: usize, mut chunk: &mut [f32]| {
+            while !chunk.is_empty() {
+                let (number, within) = (at / line, at % line);
+                let cells;
+                (cells, chunk) = chunk.split_at_mut(chunk.len().min(line - within));
+                match by_column {
+                    true => dense.read_column(rows.start + within, features.start + number, cells),
+                    false => dense.read_row(rows.start + number, features.start + within, cells),
+                }
+                at += cells.len();
+            }
+        };
+        let cells = rows.len() * features.len();
+        assert!(cells <= self.block.len());
+        // SAFETY: the block has room, and only this stream uses it.
+        unsafe { self.stream.upload_with(self.block.ptr(), cells, fill) }?;
+        let [near, far] = [1, line].map(|cells| (cells * size_of::<f32>()) as i64);
+        let (row_stride, feature_stride) = if by_column { (near, far) } else { (far, near) };
+        let cells = self.block.ptr().cast();
+        Ok(DeviceMatrix { cells, row_stride, feature_stride, dtype: Dtype::F32 as u32 })
+    }
+
+    pub fn first_infinity(&self) -> Ptr<u64> {
+        self.first_infinity.ptr()
+    }
+
+    /// Waits for the stream, and fails if a kernel has met an infinite cell.
+    pub fn check_finite(&self) -> Result<()> {
+        let mut cell = [0];
+        // SAFETY: the buffer holds one item.
+        unsafe { self.stream.download(self.first_infinity(), &mut cell) }?;
+        match cell[0] {
+            u64::MAX => Ok(()),
+            cell => {
+                Err(Error::infinite(cell as usize / MAX_FEATURES, cell as usize % MAX_FEATURES))
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! The model file. docs/model-file.md gives its layout.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use serde::{Deserialize, Serialize};
+
+use super::{Metadata, Model, Schema, Tree};
+use crate::error::{Error, Result};
+use crate::options::map_in_parallel;
+use crate::params::{Criterion, Params};
+
+const _: () = assert!(cfg!(target_endian = "little"), "model files are little-endian");
+
+const MAGIC: &[u8; 8] = b"WOODLOT\0";
+const VERSION: u64 = 1;
+
+/// How many trees are tidied at once while saving.
+const TREES_A_TURN: usize = 32;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    schema: Schema,
+    params: Params,
+    metadata: Metadata,
+    trees: Vec<TreeHeader>,
+    sections: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct TreeHeader {
+    seed: u64,
+    criterion: Criterion,
+    best_first: bool,
+}
+
+impl Model {
+    /// Writes the model to `path`. A file that is already there stays whole until the new one is.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        self.check_metadata().map_err(Error::Invalid)?;
+        self.replace(path).map_err(|cause| Error::File { path: path.into(), cause })
+    }
+
+    /// The bytes that [`Model::save`] writes. Equal models give equal bytes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.check_metadata().map_err(Error::Invalid)?;
+        let mut bytes = Vec::with_capacity(self.bytes() + (1 << 16));
+        self.write(&mut bytes).map_err(|error| Error::Invalid(error.to_string()))?;
+        Ok(bytes)
+    }
+
+    /// Reads and checks the model in `path`.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let read = || {
+            let file = File::open(path)?;
+            let length = file.metadata()?.len();
+            Self::read(BufReader::new(file), length)
+        };
+        read().map_err(|cause| match cause.kind() {
+            io::ErrorKind::InvalidData => Error::Format(format!("{}: {cause}", path.display())),
+            _ => Error::File { path: path.into(), cause },
+        })
+    }
+
+    /// Reads and checks the model in `bytes`.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::read(bytes, bytes.len() as u64).map_err(|error| Error::Format(error.to_string()))
+    }
+
+    fn replace(&self, path: &Path) -> io::Result<()> {
+        // Saving through a link replaces the file that it points to.
+        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+        let earlier = path.metadata().ok();
+        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+            return Err(io::Error::other("this is not a plain file"));
+        }
+        let folder = path.parent().unwrap_or(&path);
+        let create = |name: &Path| File::create_new(name);
+        let draft = tempfile::Builder::new().prefix(".woodlot").make_in(folder, create)?;
+        if let Some(earlier) = earlier {
+            draft.as_file().set_permissions(earlier.permissions())?;
+        }
+        self.write(BufWriter::new(draft.as_file()))?;
+        draft.as_file().sync_all()?;
+        draft.persist(&path)?;
+        Ok(())
+    }
+
+    fn write(&self, out: impl Write) -> io::Result<()> {
+        let tree_header = |tree: &Arc<Tree>| TreeHeader {
+            seed: tree.seed,
+            criterion: tree.criterion,
+            best_first: tree.best_first,
+        };
+        let header = Header {
+            schema: self.schema.clone(),
+            params: self.params.clone(),
+            metadata: self.metadata.clone(),
+            trees: self.trees.iter().map(tree_header).collect(),
+            sections: self.metadata.sections.keys().cloned().collect(),
+        };
+        let mut writer = Writer { out, hasher: blake3::Hasher::new() };
+        writer.bytes(MAGIC)?;
+        writer.bytes(&VERSION.to_le_bytes())?;
+        writer.array(&serde_json::to_vec(&header)?)?;
+        for trees in self.trees.chunks(TREES_A_TURN) {
+            let trees: Vec<&Tree> = trees.iter().map(Arc::as_ref).collect();
+            let nodes = trees.iter().map(|tree| tree.nodes.len()).sum();
+            // Where the builders put a node depends on timing, except under best-first growth.
+            for tree in map_in_parallel(&trees, nodes, |&tree| match tree.best_first {
+                true => Cow::Borrowed(tree),
+                false => Cow::Owned(tree.tidied(&self.schema, &BTreeMap::new())),
+            }) {
+                writer.array(&tree.nodes)?;
+                writer.array(&tree.details)?;
+                writer.array(&tree.as_leaves)?;
+            }
+        }
+        self.metadata.sections.values().try_for_each(|bytes| writer.array(bytes))?;
+        writer.out.write_all(writer.hasher.finalize().as_bytes())?;
+        writer.out.flush()
+    }
+
+    fn read(source: impl Read, length: u64) -> io::Result<Self> {
+        let mut reader = Reader { source, left: length, hasher: blake3::Hasher::new() };
+        if length < MAGIC.len() as u64 || reader.items::<u8>(MAGIC.len() as u64)? != MAGIC {
+            return Err(damaged("it does not begin as a model file does"));
+        }
+        let version = reader.number()?;
+        if version != VERSION {
+            return Err(damaged(format!(
+                "its format is version {version}, and this release reads version {VERSION}; \
+                 upgrade woodlot"
+            )));
+        }
+        let mut header: Header = serde_json::from_slice(&reader.array::<u8>()?)
+            .map_err(|error| damaged(format!("its header is damaged ({error})")))?;
+        let mut trees = Vec::new();
+        for TreeHeader { seed, criterion, best_first } in header.trees {
+            let mut tree = Tree::new(seed, criterion, reader.array()?);
+            (tree.details, tree.as_leaves) = (reader.array()?, reader.array()?);
+            tree.best_first = best_first;
+            trees.push(Arc::new(tree));
+        }
+        for name in header.sections {
+            header.metadata.sections.insert(name, reader.array()?);
+        }
+        let checksum = reader.hasher.finalize();
+        if reader.items::<u8>(blake3::OUT_LEN as u64)? != checksum.as_bytes() || reader.left > 0 {
+            return Err(damaged("its checksum does not match, so it was damaged or altered"));
+        }
+        let model = Self::new(header.schema, header.params, trees);
+        let model = Self { metadata: header.metadata, ..model };
+        model.validate().map_err(damaged)?;
+        Ok(model)
+    }
+}
+
+fn damaged(reason: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, reason.into())
+}
+
+struct Writer<W> {
+    out: W,
+    hasher: blake3::Hasher,
+}
+
+impl<W: Write> Writer<W> {
+    fn bytes(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.hasher.update(bytes);
+        self.out.write_all(bytes)
+    }
+
+    fn array<T: Pod>(&mut self, items: &[T]) -> io::Result<()> {
+        self.bytes(&(items.len() as u64).to_le_bytes())?;
+        self.bytes(bytemuck::cast_slice(items))
+    }
+}
+
+struct Reader<R> {
+    source: R,
+    /// Bytes not yet read. Nothing larger is ever allocated.
+    left: u64,
+    hasher: blake3::Hasher,
+}
+
+impl<R: Read> Reader<R> {
+    fn items<T: Pod>(&mut self, count: u64) -> io::Result<Vec<T>> {
+        let left = self.left.checked_sub(count.saturating_mul(size_of::<T>() as u64));
+        self.left = left.ok_or_else(|| damaged("it ends early, so it was cut short or damaged"))?;
+        let mut items = vec![T::zeroed(); count as usize];
+        self.source.read_exact(bytemuck::cast_slice_mut(&mut items))?;
+        self.hasher.update(bytemuck::cast_slice(&items));
+        Ok(items)
+    }
+
+    fn number(&mut self) -> io::Result<u64> {
+        Ok(self.items::<u64>(1)?[0])
+    }
+
+    fn array<T: Pod>(&mut self) -> io::Result<Vec<T>> {
+        let count = self.number()?;
+        self.items(count)
+    }
+}

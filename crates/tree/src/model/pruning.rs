@@ -1,0 +1,103 @@
+//! Minimal cost-complexity pruning: cut the branch that earns least for each leaf, again and again.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+
+use super::{Schema, Tree};
+use crate::error::Result;
+
+/// The steps by which pruning takes a tree down to its root.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PruningPath {
+    /// The least `ccp_alpha` that makes each step, in rising order from 0 for the whole tree.
+    pub alphas: Vec<f64>,
+    /// The leaves' total impurity after it, each weighted by its share of the tree's weight.
+    pub impurities: Vec<f64>,
+}
+
+struct Step {
+    node: usize,
+    alpha: f64,
+    impurity: f64,
+}
+
+impl Tree {
+    pub(super) fn pruning_path(&self, schema: &Schema) -> PruningPath {
+        let (whole, steps) = self.pruning_steps(schema, f64::INFINITY);
+        let (alphas, impurities) =
+            [(0.0, whole)].into_iter().chain(steps.iter().map(|s| (s.alpha, s.impurity))).unzip();
+        PruningPath { alphas, impurities }
+    }
+
+    pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64) -> Result<Self> {
+        let (_, steps) = self.pruning_steps(schema, alpha);
+        let cut: BTreeSet<usize> = steps.iter().map(|step| step.node).collect();
+        let mut figures = Vec::new();
+        self.visit_figures(schema, |at, f| {
+            figures.extend(cut.contains(&at).then(|| (at, f.clone())))
+        });
+        let mut leaves = BTreeMap::new();
+        for (at, figures) in figures {
+            leaves.insert(at, figures.to_leaf(schema, &mut self.details)?);
+        }
+        Ok(self.tidied(schema, &leaves))
+    }
+
+    /// The whole tree's impurity, and the steps that `limit` pays for.
+    fn pruning_steps(&self, schema: &Schema, limit: f64) -> (f64, Vec<Step>) {
+        let (mut own, weight) = self.costs(schema);
+        own.iter_mut().for_each(|cost| *cost /= weight);
+        // For each node: its parent, and the cost and number of the leaves still below it.
+        let mut parents = vec![0; own.len()];
+        let mut below: Vec<(f64, u32)> = own.iter().map(|&cost| (cost, 1)).collect();
+        let gather = |below: &mut [(f64, u32)], at: usize| {
+            if let Some([left, right]) = self.nodes[at].children() {
+                below[at] = (below[left].0 + below[right].0, below[left].1 + below[right].1);
+            }
+        };
+        let order: Vec<usize> = self.depth_first().collect();
+        for &at in order.iter().rev() {
+            gather(&mut below, at);
+            self.nodes[at].children().into_iter().flatten().for_each(|child| parents[child] = at);
+        }
+        let whole = below[0].0;
+
+        // Numbers that are not negative sort as their bits do. A branch only earns more for each
+        // leaf once a weaker one inside it is cut, so a stale entry is simply queued again.
+        let earning = |below: &[(f64, u32)], at: usize| {
+            ((own[at] - below[at].0) / f64::from(below[at].1 - 1)).max(0.0).abs().to_bits()
+        };
+        let splits = order.iter().enumerate().filter(|(_, at)| !self.nodes[**at].is_leaf());
+        let mut queue: BinaryHeap<_> =
+            splits.map(|(number, &at)| Reverse((earning(&below, at), number))).collect();
+        let (mut steps, mut alpha) = (Vec::new(), 0.0f64);
+        while let Some(Reverse((queued, number))) = queue.pop() {
+            let node = order[number];
+            if below[node].1 == 1 {
+                continue;
+            }
+            if earning(&below, node) != queued {
+                queue.push(Reverse((earning(&below, node), number)));
+                continue;
+            }
+            alpha = alpha.max(f64::from_bits(queued));
+            if alpha > limit {
+                break;
+            }
+            let mut inside = vec![node];
+            while let Some(at) = inside.pop() {
+                if std::mem::replace(&mut below[at], (own[at], 1)).1 > 1 {
+                    inside.extend(self.nodes[at].children().into_iter().flatten());
+                }
+            }
+            let mut at = node;
+            while at != 0 {
+                at = parents[at];
+                gather(&mut below, at);
+            }
+            steps.push(Step { node, alpha, impurity: below[0].0 });
+        }
+        (whole, steps)
+    }
+}

@@ -1,0 +1,69 @@
+//! A tree spelled out as one column for each property of a node.
+
+use super::{Schema, Tree};
+
+/// One tree, with an entry for each node in every column.
+///
+/// Nodes are numbered as scikit-learn numbers them: depth first and left first, or in order of
+/// expansion under `max_leaf_nodes`. The root is 0.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TreeTable {
+    /// The child that takes rows at or below the threshold; -1 for a leaf.
+    pub left: Vec<i64>,
+    /// The other child; -1 for a leaf.
+    pub right: Vec<i64>,
+    /// The feature that is compared; -2 for a leaf.
+    pub feature: Vec<i64>,
+    /// What it is compared with; -2 for a leaf.
+    pub threshold: Vec<f64>,
+    /// Whether rows that miss the feature go left.
+    pub missing_left: Vec<bool>,
+    /// The impurity, averaged over the outputs.
+    pub impurity: Vec<f64>,
+    /// The distinct training rows that reached the node.
+    pub rows: Vec<u32>,
+    /// Their weight.
+    pub weight: Vec<f64>,
+    /// What the node predicts: [`Model::width`](super::Model::width) numbers for each.
+    pub values: Vec<f64>,
+    /// The most splits from the root to a leaf.
+    pub depth: usize,
+}
+
+impl TreeTable {
+    pub(super) fn new(tree: &Tree, schema: &Schema) -> Self {
+        let (nodes, width, numbers) = (tree.nodes.len(), schema.width(), tree.numbers());
+        let mut table = Self {
+            left: vec![-1; nodes],
+            right: vec![-1; nodes],
+            feature: vec![-2; nodes],
+            threshold: vec![-2.0; nodes],
+            missing_left: vec![false; nodes],
+            impurity: vec![0.0; nodes],
+            rows: vec![0; nodes],
+            weight: vec![0.0; nodes],
+            values: vec![0.0; nodes * width],
+            depth: 0,
+        };
+        let mut heights = vec![0; nodes];
+        tree.visit_figures(schema, |at, figures| {
+            let (node, number) = (&tree.nodes[at], numbers[at] as usize);
+            if let Some([left, right]) = node.children() {
+                table.left[number] = numbers[left].into();
+                table.right[number] = numbers[right].into();
+                table.feature[number] = node.feature().into();
+                table.threshold[number] = node.value;
+                table.missing_left[number] = node.missing_left();
+                heights[at] = 1 + heights[left].max(heights[right]);
+            }
+            table.impurity[number] = figures.impurity;
+            table.rows[number] = figures.rows;
+            table.weight[number] = figures.weight;
+            for part in &figures.parts {
+                table.values[number * width + part.channel as usize] = part.value;
+            }
+        });
+        Self { depth: heights[0], ..table }
+    }
+}

@@ -1,0 +1,165 @@
+//! One tree: its storage, and walks over it that do not depend on how its nodes are laid out.
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+use super::{Figures, Node, Schema};
+use crate::params::Criterion;
+
+#[derive(Clone)]
+pub(crate) struct Tree {
+    pub seed: u64,
+    pub criterion: Criterion,
+    /// Whether nodes are numbered as they lie, in order of expansion, rather than depth first.
+    pub best_first: bool,
+    pub nodes: Vec<Node>,
+    /// What detailed leaves point into.
+    pub details: Vec<f64>,
+    /// Each node as the leaf it would be. Empty where that follows from the leaves below it, which
+    /// it does unless values are medians or clipped.
+    pub as_leaves: Vec<Node>,
+    numbers: OnceLock<Vec<u32>>,
+}
+
+impl Tree {
+    pub fn new(seed: u64, criterion: Criterion, nodes: Vec<Node>) -> Self {
+        let (details, as_leaves, numbers) = Default::default();
+        Self { seed, criterion, best_first: false, nodes, details, as_leaves, numbers }
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.nodes.capacity() + self.as_leaves.capacity()) * size_of::<Node>()
+            + self.details.capacity() * size_of::<f64>()
+    }
+
+    /// The places of the nodes: each before its children, left before right.
+    pub fn depth_first(&self) -> impl Iterator<Item = usize> {
+        let mut stack = vec![0];
+        std::iter::from_fn(move || {
+            let at = stack.pop()?;
+            stack.extend(self.nodes[at].children().into_iter().flatten().rev());
+            Some(at)
+        })
+    }
+
+    /// The number that users see for the node at each place.
+    pub fn numbers(&self) -> &[u32] {
+        // Filled outside the lock, which a fork could otherwise leave held.
+        self.numbers.get().unwrap_or_else(|| {
+            let mut numbers: Vec<u32> = (0..self.nodes.len() as u32).collect();
+            if !self.best_first {
+                self.depth_first().zip(0..).for_each(|(at, number)| numbers[at] = number);
+            }
+            self.numbers.get_or_init(|| numbers)
+        })
+    }
+
+    /// A leaf's details; empty if it is plain.
+    #[inline]
+    pub fn details_of(&self, leaf: &Node, schema: &Schema) -> &[f64] {
+        leaf.details().map_or(&[], |at| &self.details[at..at + 2 + schema.values_in_details(leaf)])
+    }
+
+    /// Passes each channel in which `leaf` predicts something, and that value, to `take`.
+    #[inline]
+    pub fn leaf_values(&self, leaf: &Node, schema: &Schema, mut take: impl FnMut(usize, f64)) {
+        let rest = self.details_of(leaf, schema).get(2..);
+        match (schema.classifies(), rest) {
+            (true, None) => take(leaf.value as usize, 1.0),
+            (true, Some(pairs)) => pairs.chunks_exact(2).for_each(|p| take(p[0] as usize, p[1])),
+            (false, rest) => {
+                take(0, leaf.value);
+                (1..).zip(rest.unwrap_or_default()).for_each(|(at, &value)| take(at, value));
+            }
+        }
+    }
+
+    /// Calls `visit` with the place and figures of every node, children before their parent.
+    pub fn visit_figures(&self, schema: &Schema, mut visit: impl FnMut(usize, &Figures)) {
+        if !self.as_leaves.is_empty() {
+            for (at, leaf) in self.as_leaves.iter().enumerate().rev() {
+                visit(at, &Figures::of_leaf(self, leaf, schema));
+            }
+            return;
+        }
+        // In reverse depth-first order, a split finds its left child's figures on top of its right's.
+        let order: Vec<usize> = self.depth_first().collect();
+        let mut stack: Vec<Figures> = Vec::new();
+        for &at in order.iter().rev() {
+            let figures = match (self.nodes[at].is_leaf(), &stack[..]) {
+                (false, [.., right, left]) => {
+                    let merged = left.merge(right, self.criterion, schema.outputs);
+                    stack.truncate(stack.len() - 2);
+                    merged
+                }
+                _ => Figures::of_leaf(self, &self.nodes[at], schema),
+            };
+            visit(at, &figures);
+            stack.push(figures);
+        }
+    }
+
+    /// Each node's weight times its impurity, and the root's weight.
+    pub fn costs(&self, schema: &Schema) -> (Vec<f64>, f64) {
+        let (mut costs, mut weight) = (vec![0.0; self.nodes.len()], 0.0);
+        self.visit_figures(schema, |at, figures| {
+            (costs[at], weight) = (figures.weight * figures.impurity, figures.weight);
+        });
+        (costs, weight)
+    }
+
+    /// For each feature that the tree splits on, how far those splits lower the cost.
+    pub fn impurity_falls(&self, schema: &Schema) -> BTreeMap<u32, f64> {
+        let (costs, _) = self.costs(schema);
+        let mut falls = BTreeMap::new();
+        for at in self.depth_first() {
+            if let Some([left, right]) = self.nodes[at].children() {
+                let fall = (costs[at] - costs[left] - costs[right]).max(0.0);
+                *falls.entry(self.nodes[at].feature()).or_default() += fall;
+            }
+        }
+        falls
+    }
+
+    /// Hashes the nodes depth first, leaving out where children and details lie.
+    pub fn digest(&self, schema: &Schema) -> blake3::Hash {
+        let mut words: Vec<u64> = Vec::with_capacity(2 * self.nodes.len() + self.details.len());
+        for node in self.depth_first().map(|at| &self.nodes[at]) {
+            let details = if node.is_leaf() { self.details_of(node, schema) } else { &[] };
+            let weight = if node.is_leaf() && details.is_empty() { node.link } else { 0 };
+            words.extend([node.value.to_bits(), u64::from(node.tag) << 32 | u64::from(weight)]);
+            words.extend_from_slice(bytemuck::cast_slice(details));
+        }
+        blake3::hash(bytemuck::cast_slice(&words))
+    }
+
+    /// The same tree in a layout that depends on nothing but the tree, with the nodes for which
+    /// `leaves` holds a leaf cut back to that leaf.
+    pub fn tidied(&self, schema: &Schema, leaves: &BTreeMap<usize, Node>) -> Self {
+        let mut tidy = Self::new(self.seed, self.criterion, vec![Node::default()]);
+        let mut details = Vec::new();
+        let mut moved = |leaf: &Node| {
+            let start = details.len() as u32;
+            details.extend_from_slice(self.details_of(leaf, schema));
+            leaf.details().map_or(*leaf, |_| Node::detailed(leaf.value, leaf.rows(), start))
+        };
+        let mut stack = vec![(0, 0)];
+        while let Some((from, to)) = stack.pop() {
+            let node = leaves.get(&from).unwrap_or(&self.nodes[from]);
+            let link = tidy.nodes.len();
+            tidy.nodes[to] = match node.children() {
+                None => moved(node),
+                Some([left, right]) => {
+                    tidy.nodes.extend([Node::default(); 2]);
+                    stack.extend([(right, link + 1), (left, link)]);
+                    Node { link: link as u32, ..*node }
+                }
+            };
+            if let Some(as_leaf) = self.as_leaves.get(from) {
+                tidy.as_leaves.resize(tidy.nodes.len(), Node::default());
+                tidy.as_leaves[to] = if node.is_leaf() { tidy.nodes[to] } else { moved(as_leaf) };
+            }
+        }
+        Self { details, ..tidy }
+    }
+}

@@ -1,0 +1,114 @@
+//! Where work runs and who watches it. Nothing here changes a result.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use crate::device::Device;
+use crate::error::{Error, Result};
+
+/// How far a fit or a prediction has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Trees grown, or rows predicted.
+    pub done: usize,
+    /// How many there are in all.
+    pub total: usize,
+}
+
+/// How to run a fit or a prediction.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Options<'a> {
+    /// Where to run.
+    pub device: Device,
+    /// The most CPU threads to use. `None` takes the cores that the process may use, or
+    /// `OMP_NUM_THREADS` if that is fewer.
+    pub threads: Option<usize>,
+    /// The most trees that the GPU grows at once, if fewer than it would choose.
+    pub batch: Option<usize>,
+    /// Called on the calling thread about 20 times a second. Returning `false` stops the work with
+    /// [`Error::Stopped`].
+    pub monitor: Option<&'a dyn Fn(Progress) -> bool>,
+}
+
+/// What the workers and the monitor tell each other.
+#[derive(Default)]
+pub(crate) struct Watch {
+    done: AtomicUsize,
+    stopped: AtomicBool,
+}
+
+impl Watch {
+    pub fn advance(&self, by: usize) {
+        self.done.fetch_add(by, Relaxed);
+    }
+
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.stopped.load(Relaxed) { Err(Error::Stopped) } else { Ok(()) }
+    }
+}
+
+impl Options<'_> {
+    /// The most threads that these options allow.
+    pub(crate) fn thread_limit(&self) -> usize {
+        let from_environment = || {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            let asked = std::env::var("OMP_NUM_THREADS").ok().and_then(|text| text.parse().ok());
+            cores.min(asked.unwrap_or(cores))
+        };
+        self.threads.unwrap_or_else(from_environment).max(1)
+    }
+
+    /// Runs `work` on a pool of `threads` threads while this thread serves the monitor.
+    ///
+    /// The pool lives for this call only, so a forked child never meets one that has lost its
+    /// threads.
+    pub(crate) fn run<T: Send>(
+        &self,
+        threads: usize,
+        total: usize,
+        work: impl FnOnce(&Watch) -> Result<T> + Send,
+    ) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build();
+        let pool = pool.map_err(|error| Error::Threads(error.to_string()))?;
+        let watch = &Watch::default();
+        let (sender, receiver) = channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work(watch))));
+            loop {
+                match receiver.recv_timeout(Duration::from_millis(50)) {
+                    Ok(result) => return watch.check().and(result),
+                    // The worker panicked, and the scope is about to pass that on.
+                    Err(RecvTimeoutError::Disconnected) => return Err(Error::Stopped),
+                    Err(RecvTimeoutError::Timeout) => {}
+                }
+                let progress = Progress { done: watch.done.load(Relaxed).min(total), total };
+                if watch.check().is_ok() && self.monitor.is_some_and(|monitor| !monitor(progress)) {
+                    watch.stop();
+                }
+            }
+        })
+    }
+}
+
+/// Maps `items` in order, spreading `work` simple steps over threads if there are enough to pay.
+pub(crate) fn map_in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: usize,
+    map: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    use rayon::prelude::*;
+    let options = Options::default();
+    let threads = (work / 100_000).min(items.len());
+    let on_pool = |_: &Watch| Ok(items.par_iter().map(&map).collect());
+    (threads > 1)
+        .then(|| options.run(threads.min(options.thread_limit()), 0, on_pool).ok())
+        .flatten()
+        .unwrap_or_else(|| items.iter().map(&map).collect())
+}

@@ -1,0 +1,152 @@
+//! Predictions, leaves and paths on the CPU, a block of rows to a thread.
+
+use rayon::prelude::*;
+
+use super::Paths;
+use super::walk::Block;
+use crate::error::Result;
+use crate::gpu::with_host_matrix;
+use crate::matrix::Matrix;
+use crate::model::Model;
+use crate::options::Options;
+use crate::sample::Bootstrap;
+
+/// A block's cells stay in cache while it meets one tree after another.
+const BLOCK_CELLS: usize = 1 << 17;
+/// The most walks in a block, so that a request to stop is soon heard.
+const BLOCK_WALKS: usize = 1 << 21;
+
+/// Gives `work` each block of rows and its part of the result, which has `width` items a row.
+fn by_block<T: Clone + Default + Send>(
+    (model, x): (&Model, &Matrix),
+    options: &Options,
+    threads: Option<usize>,
+    width: usize,
+    work: impl Fn(&Block, &mut [T]) + Sync,
+) -> Result<Vec<T>> {
+    let cells_a_row = if x.dense().is_some() { x.features() } else { 1 };
+    let rows = (BLOCK_CELLS / cells_a_row)
+        .min(BLOCK_WALKS / model.trees())
+        .min(x.rows().div_ceil(threads.unwrap_or(1)))
+        .max(1);
+    let mut result = vec![T::default(); x.rows() * width];
+    with_host_matrix(x, |x| {
+        let one = |(index, out): (usize, &mut [T])| {
+            let first = index * rows;
+            Block::read(x, first..first + out.len() / width).map(|block| work(&block, out))
+        };
+        let Some(threads) = threads else {
+            return result.chunks_mut(rows * width).enumerate().try_for_each(one);
+        };
+        options.run(threads, x.rows(), |watch| {
+            let blocks = result.par_chunks_mut(rows * width).enumerate().with_max_len(1);
+            let outcomes = blocks.map(|block| {
+                watch.check()?;
+                one(block).map(|()| watch.advance(rows))
+            });
+            outcomes.find_first(Result::is_err).unwrap_or(Ok(()))
+        })
+    })?;
+    Ok(result)
+}
+
+/// The mean over the trees that `wanted(tree, row)` accepts.
+fn mean_of(
+    model: &Model,
+    x: &Matrix,
+    options: &Options,
+    threads: Option<usize>,
+    wanted: impl Fn(usize, usize) -> bool + Sync,
+) -> Result<Vec<f64>> {
+    let width = model.width();
+    by_block((model, x), options, threads, width, |block, sums: &mut [f64]| {
+        let mut counts = vec![0u32; block.rows.len()];
+        block.walk(
+            model,
+            |tree, row| wanted(tree, block.rows.start + row),
+            |tree, row, leaf| {
+                let tree = &model.trees[tree];
+                counts[row] += 1;
+                tree.leaf_values(&tree.nodes[leaf], &model.schema, |channel, value| {
+                    sums[row * width + channel] += value;
+                });
+            },
+        );
+        for (sums, count) in sums.chunks_exact_mut(width).zip(counts) {
+            sums.iter_mut().for_each(|sum| *sum /= f64::from(count));
+        }
+    })
+}
+
+pub(super) fn mean(
+    model: &Model,
+    x: &Matrix,
+    options: &Options,
+    threads: Option<usize>,
+) -> Result<Vec<f64>> {
+    mean_of(model, x, options, threads, |_, _| true)
+}
+
+pub(super) fn mean_out_of_bag(
+    model: &Model,
+    x: &Matrix,
+    bootstrap: &Bootstrap,
+    options: &Options,
+    threads: Option<usize>,
+) -> Result<Vec<f64>> {
+    let drawn: Vec<Vec<u64>> = options.run(threads.unwrap_or(1), x.rows(), |watch| {
+        let rows_of = |seed| {
+            let mut drawn = vec![0u64; x.rows().div_ceil(64)];
+            bootstrap.draw(seed).for_each(|row| drawn[row as usize / 64] |= 1 << (row % 64));
+            drawn
+        };
+        model.trees.par_iter().map(|tree| watch.check().map(|()| rows_of(tree.seed))).collect()
+    })?;
+    mean_of(model, x, options, threads, |tree, row| drawn[tree][row / 64] >> (row % 64) & 1 == 0)
+}
+
+pub(super) fn leaves(
+    model: &Model,
+    x: &Matrix,
+    options: &Options,
+    threads: Option<usize>,
+) -> Result<Vec<u32>> {
+    let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
+    by_block((model, x), options, threads, numbers.len(), |block, leaves| {
+        let arrive = |tree: usize, row: usize, leaf: usize| {
+            leaves[row * numbers.len() + tree] = numbers[tree][leaf];
+        };
+        block.walk(model, |_, _| true, arrive);
+    })
+}
+
+pub(super) fn paths(
+    model: &Model,
+    x: &Matrix,
+    options: &Options,
+    threads: Option<usize>,
+) -> Result<Paths> {
+    let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
+    let roots = running_totals(numbers.iter().map(|numbers| numbers.len()));
+    let paths = by_block((model, x), options, threads, 1, |block, paths: &mut [Vec<usize>]| {
+        for ((tree, numbers), root) in model.trees.iter().zip(&numbers).zip(&roots) {
+            for (row, path) in paths.iter_mut().enumerate() {
+                let next = |&at: &usize| {
+                    let split = Some(&tree.nodes[at]).filter(|node| !node.is_leaf())?;
+                    Some(split.child_for(block.get(row, split.feature())) as usize)
+                };
+                let passed = std::iter::successors(Some(0), next);
+                path.extend(passed.map(|at| root + numbers[at] as usize));
+            }
+        }
+    })?;
+    let offsets = running_totals(paths.iter().map(Vec::len));
+    Ok(Paths { offsets, nodes: paths.into_iter().flatten().collect(), roots })
+}
+
+/// Zero, and then the total after each of `lengths`.
+fn running_totals(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut totals = vec![0];
+    lengths.for_each(|length| totals.push(totals[totals.len() - 1] + length));
+    totals
+}

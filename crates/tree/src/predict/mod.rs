@@ -1,0 +1,146 @@
+//! Sends rows down the trees. Trees are added in order, so every device gives the same bits.
+
+mod cpu;
+mod walk;
+
+use crate::dataset::Dataset;
+use crate::device::{Device, Need};
+use crate::error::{Error, Result, require};
+use crate::gpu;
+use crate::matrix::{Cells, Matrix};
+use crate::model::Model;
+use crate::options::Options;
+use crate::sample::Bootstrap;
+
+/// What a model says about some rows.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// [`Model::width`] numbers for each row: class probabilities, or predicted values.
+    pub values: Vec<f64>,
+    /// Where they were computed: never [`Device::Auto`].
+    pub device: Device,
+    /// Why `auto` passed over a GPU that is present. Show it to the user.
+    pub notice: Option<String>,
+}
+
+/// The nodes that each row passes, as the rows of a compressed sparse matrix.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Paths {
+    /// Row `r` passes `nodes[offsets[r]..offsets[r + 1]]`.
+    pub offsets: Vec<usize>,
+    /// Node numbers, counted through all trees.
+    pub nodes: Vec<usize>,
+    /// The number of each tree's root, and last the number of nodes.
+    pub roots: Vec<usize>,
+}
+
+/// Seconds that one CPU thread and a GPU take for a step down a tree, a GPU's fixed cost for a
+/// prediction, and the seconds that a byte takes to reach it.
+const CPU_SECONDS: f64 = 4e-9;
+const GPU_SECONDS: f64 = 2e-11;
+const GPU_FIXED_SECONDS: f64 = 1e-3;
+const COPY_SECONDS: f64 = 5e-11;
+
+impl Model {
+    /// The mean over the trees of what each row's leaf holds.
+    pub fn predict(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
+        self.check_rows(x)?;
+        let threads = self.threads_for(x, options);
+        let moved = x.rows() * (4 * x.features() + 8 * self.width())
+            + if self.resident.is_loaded() { 0 } else { self.bytes() };
+        let saving = self.steps(x) * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
+            - moved as f64 * COPY_SECONDS
+            - GPU_FIXED_SECONDS;
+        let placed =
+            options.device.place(&Need { x, cpu_only: None, saving }, |gpu| match gpu {
+                Some(gpu) => options.run(threads.unwrap_or(1), x.rows(), |watch| {
+                    gpu::predict_to_host(gpu, self, x, watch)
+                }),
+                None => cpu::mean(self, x, options, threads),
+            })?;
+        Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
+    }
+
+    /// As [`Model::predict`] for a matrix on a GPU, leaving the values on that GPU.
+    #[doc(hidden)]
+    pub fn predict_on_gpu(
+        &self,
+        x: &Matrix,
+        options: &Options,
+    ) -> Result<woodlot_gpu::Buffer<f64>> {
+        self.check_rows(x)?;
+        let holder = x.dense().and_then(|dense| dense.gpu);
+        let holder = holder.ok_or_else(|| Error::Invalid("the matrix is not on a GPU".into()))?;
+        let gpu = woodlot_gpu::Gpu::open(holder)?;
+        let threads = options.thread_limit().min(1 + (self.bytes() >> 24));
+        options.run(threads, x.rows(), |watch| gpu::predict_in_place(gpu, self, x, watch))
+    }
+
+    /// For each row of the data that this forest was fitted on, the mean over the trees whose
+    /// bootstrap left it out: [`Model::width`] numbers, which are NaN if there is no such tree.
+    ///
+    /// Runs on the CPU. A sparse matrix must now be given by rows.
+    pub fn predict_out_of_bag(&self, data: &Dataset, options: &Options) -> Result<Vec<f64>> {
+        self.check_rows(&data.x)?;
+        let bootstrap = Bootstrap::of(data, self.params())?
+            .ok_or_else(|| Error::Invalid("out-of-bag rows need a forest with bootstrap".into()))?;
+        cpu::mean_out_of_bag(self, &data.x, &bootstrap, options, self.threads_for(&data.x, options))
+    }
+
+    /// For each row, the number of its leaf in each tree, as in [`Model::tree_table`]. Runs on the
+    /// CPU.
+    pub fn apply(&self, x: &Matrix, options: &Options) -> Result<Vec<u32>> {
+        self.check_rows(x)?;
+        cpu::leaves(self, x, options, self.threads_for(x, options))
+    }
+
+    /// The nodes that each row passes in each tree. Runs on the CPU.
+    pub fn decision_paths(&self, x: &Matrix, options: &Options) -> Result<Paths> {
+        self.check_rows(x)?;
+        cpu::paths(self, x, options, self.threads_for(x, options))
+    }
+
+    /// For each row and output of a classifier's `probabilities`, the likeliest class; of equals,
+    /// the first.
+    pub fn most_likely(&self, probabilities: &[f64]) -> Vec<u32> {
+        let mut labels = Vec::new();
+        for mut row in probabilities.chunks_exact(self.width()) {
+            for &classes in self.classes() {
+                let own;
+                (own, row) = row.split_at(classes as usize);
+                let best =
+                    (0..own.len()).fold(0, |best, k| if own[k] > own[best] { k } else { best });
+                labels.push(best as u32);
+            }
+        }
+        labels
+    }
+
+    fn check_rows(&self, x: &Matrix) -> Result<()> {
+        require!(
+            x.features() == self.features(),
+            "X has {} features, but the model is expecting {} features as input",
+            x.features(),
+            self.features()
+        );
+        require!(
+            !matches!(x.cells, Cells::SparseColumns(_)),
+            "prediction takes a sparse matrix by rows, not by columns"
+        );
+        Ok(())
+    }
+
+    /// Roughly how many nodes the rows pass in all.
+    fn steps(&self, x: &Matrix) -> f64 {
+        let depth = self.trees[0].nodes.len().ilog2() + 2;
+        x.rows() as f64 * self.trees() as f64 * f64::from(depth)
+    }
+
+    /// `None` for a job so small that the calling thread should just do it.
+    fn threads_for(&self, x: &Matrix, options: &Options) -> Option<usize> {
+        let worth = ((self.steps(x) + (x.rows() * x.features()) as f64) / 1e5) as usize;
+        (worth > 1).then(|| worth.min(options.thread_limit()))
+    }
+}

@@ -1,0 +1,244 @@
+//! The CPU builder against the definitions. `devices` holds the GPU to the same models.
+
+mod common;
+
+use common::{CPU, Kind, Problem, Weights, on, oracle, random_params};
+use fastrand::Rng;
+use woodlot_tree::{Bootstrap, Criterion, Matrix, MaxFeatures, Model, Params, Splitter};
+
+/// Calls `test` with a few random problems of up to `rows` rows for each kind that is `wanted`.
+fn for_problems(rows: usize, wanted: impl Fn(&Kind) -> bool, test: impl Fn(Problem, Params)) {
+    let mut random = Rng::with_seed(rows as u64);
+    for kind in Kind::all().iter().filter(|kind| wanted(kind)) {
+        for _ in 0..6 {
+            let (rows, features) = (random.usize(1..=rows), random.usize(1..9));
+            let problem = Problem::random(&mut random, kind, rows, features);
+            test(problem, random_params(&mut random, kind, features));
+        }
+    }
+}
+
+fn as_forest(tree: &Params, trees: usize) -> Params {
+    let mut params = tree.clone();
+    params.forest = Params::random_forest(tree.criterion, trees).forest;
+    params
+}
+
+#[test]
+fn every_split_is_the_best_that_the_limits_allow() {
+    for_problems(
+        70,
+        |_| true,
+        |problem, params| {
+            oracle::check(&problem, &params, &problem.fit(&params, CPU));
+        },
+    );
+}
+
+#[test]
+fn whole_weights_act_as_repeated_rows() {
+    for_problems(
+        200,
+        |kind| kind.weights == Weights::Whole,
+        |problem, mut params| {
+            (params.min_samples_leaf, params.min_samples_split) = (1, 2);
+            let mut repeated = Problem { features: problem.features, ..Problem::default() };
+            let rows = problem.cells.chunks(problem.features);
+            let targets = problem.y.chunks(problem.y.len() / problem.rows());
+            for ((row, y), &weight) in rows.zip(targets).zip(problem.weights.iter().flatten()) {
+                repeated.cells.extend(row.repeat(weight as usize));
+                repeated.y.extend(y.repeat(weight as usize));
+            }
+            let models = [&problem, &repeated].map(|problem| problem.fit(&params, CPU));
+            // A class that only rows of no weight had is lost, and can change the way to a score.
+            if models[0].classes() == models[1].classes() {
+                let [a, b] = models.map(|model| model.tree_table(0).unwrap());
+                assert_eq!((a.feature, a.threshold, a.values), (b.feature, b.threshold, b.values));
+            }
+        },
+    );
+}
+
+#[test]
+fn a_forests_tree_is_the_single_tree_with_its_seed_and_counts() {
+    for_problems(
+        150,
+        |_| true,
+        |problem, mut params| {
+            let forest = problem.fit(&as_forest(&params, 2), CPU);
+            params.seed = forest.seeds()[1];
+            let rows = problem.rows();
+            let mut counts = vec![0.0; rows];
+            let bootstrap = Bootstrap::new(rows, rows, problem.weights.as_deref()).unwrap();
+            bootstrap.draw(params.seed).for_each(|row| counts[row as usize] += 1.0);
+            let single = Problem { weights: Some(counts), ..problem }.fit(&params, CPU);
+            assert_eq!(single.fingerprint(), forest.tree(1).unwrap().fingerprint());
+        },
+    );
+}
+
+#[test]
+fn a_forest_grown_in_parts_is_the_forest_grown_at_once() {
+    let problem = Problem::random(&mut Rng::with_seed(0), &Kind::plain(Criterion::Gini, 3), 200, 7);
+    let part = |first_tree, trees| {
+        let mut params = Params::random_forest(Criterion::Gini, trees);
+        params.forest.as_mut().unwrap().first_tree = first_tree;
+        problem.fit(&params, CPU)
+    };
+    let joined = Model::joined(&[&part(0, 3), &part(3, 4)]).unwrap();
+    assert_eq!(joined.to_bytes().unwrap(), part(0, 7).to_bytes().unwrap());
+}
+
+#[test]
+fn the_number_of_threads_changes_nothing() {
+    for criterion in [Criterion::Gini, Criterion::SquaredError] {
+        let problem =
+            Problem::random(&mut Rng::with_seed(1), &Kind::plain(criterion, 4), 20_000, 7);
+        for params in [Params::tree(criterion), Params::random_forest(criterion, 3)] {
+            let [one, two, seven] = [1, 2, 7].map(|threads| {
+                let mut options = on(CPU);
+                options.threads = Some(threads);
+                let model = problem.try_fit(problem.x(), &params, &options).unwrap();
+                (model.to_bytes().unwrap(), model.predict(&problem.x(), &options).unwrap().values)
+            });
+            assert!(one == two && one == seven);
+        }
+    }
+}
+
+#[test]
+fn a_sparse_matrix_gives_the_model_of_its_dense_form() {
+    for_problems(
+        300,
+        |_| true,
+        |mut problem, params| {
+            problem
+                .cells
+                .iter_mut()
+                .filter(|x| x.is_nan() || x.abs() > 300.0)
+                .for_each(|x| *x = 0.0);
+            let (rows, features) = (problem.rows(), problem.features);
+            let compress = |lines: usize, length: usize, steps: [usize; 2]| {
+                let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+                for line in 0..lines {
+                    for index in 0..length {
+                        let cell = problem.cells[line * steps[0] + index * steps[1]];
+                        if cell != 0.0 || index == 2 {
+                            indices.push(index as u32);
+                            values.push(cell);
+                        }
+                    }
+                    offsets.push(values.len());
+                }
+                (offsets, indices, values)
+            };
+            let (offsets, indices, values) = compress(features, rows, [1, features]);
+            let columns = Matrix::from_sparse_columns(rows, &offsets, &indices, &values).unwrap();
+            let model = problem.try_fit(columns, &params, &on(CPU)).unwrap();
+            assert_eq!(model.fingerprint(), problem.fit(&params, CPU).fingerprint(), "{params:?}");
+
+            let (offsets, indices, values) = compress(rows, features, [features, 1]);
+            let rows = Matrix::from_sparse_rows(features, &offsets, &indices, &values).unwrap();
+            assert_eq!(
+                model.predict(&rows, &on(CPU)).unwrap().values,
+                problem.predict(&model, CPU)
+            );
+        },
+    );
+}
+
+#[test]
+fn predictions_keep_to_monotonic_constraints() {
+    for_problems(
+        200,
+        |kind| kind.monotonic,
+        |mut problem, mut params| {
+            params.ccp_alpha = (params.seed % 2) as f64 * 0.002;
+            let model = problem.fit(&as_forest(&params, 3), CPU);
+            let (sign, width) = (f64::from(params.monotonic[0]), model.width());
+            let before = problem.predict(&model, CPU);
+            problem.cells.iter_mut().step_by(problem.features).for_each(|x| *x += 0.7);
+            let moves = problem.predict(&model, CPU).into_iter().zip(before).map(|(a, b)| a - b);
+            assert!(moves.skip(width - 1).step_by(width).all(|rise| rise * sign >= 0.0));
+        },
+    );
+}
+
+#[test]
+fn pruning_leaves_the_cheapest_subtree() {
+    for_problems(
+        120,
+        |kind| kind.splitter == Splitter::Best,
+        |problem, mut params| {
+            let whole = problem.fit(&params, CPU);
+            let (tree, path) = (whole.tree_table(0).unwrap(), whole.pruning_path(0).unwrap());
+            assert!(path.alphas.is_sorted());
+            params.ccp_alpha = path.alphas[path.alphas.len() / 2] + 1e-7;
+            let as_leaf = |t: &woodlot_tree::TreeTable, node: usize| {
+                t.weight[node] / t.weight[0] * t.impurity[node] + params.ccp_alpha
+            };
+            let mut least: Vec<f64> =
+                (0..tree.left.len()).map(|node| as_leaf(&tree, node)).collect();
+            for node in (0..least.len()).rev().filter(|&node| tree.left[node] >= 0) {
+                let split = least[tree.left[node] as usize] + least[tree.right[node] as usize];
+                least[node] = least[node].min(split);
+            }
+            let pruned = problem.fit(&params, CPU).tree_table(0).unwrap();
+            let leaves = (0..pruned.left.len()).filter(|&node| pruned.left[node] < 0);
+            let cost: f64 = leaves.map(|node| as_leaf(&pruned, node)).sum();
+            assert!((cost - least[0]).abs() < 1e-9, "{cost} should be {}", least[0]);
+        },
+    );
+}
+
+#[test]
+fn skipping_constant_features_searches_as_many_that_vary() {
+    // Two of 70 features vary, and only the last tells the classes apart.
+    let cell = |at: usize| match at % 70 {
+        3 => (at / 140 % 5) as f32,
+        69 => (at / 70 % 2) as f32,
+        _ => 0.0,
+    };
+    let cells: Vec<f32> = (0..70 * 40).map(cell).collect();
+    let problem = Problem::new(70, cells, [0.0, 1.0].repeat(20));
+    let mut params = Params::random_forest(Criterion::Gini, 30);
+    params.max_features = MaxFeatures::Count(2);
+    assert!(problem.fit(&params, CPU).nodes() > 3 * 30);
+    params.skip_constant_features = true;
+    assert_eq!(problem.fit(&params, CPU).nodes(), 3 * 30);
+}
+
+#[test]
+fn leaves_paths_and_out_of_bag_rows_follow_the_table() {
+    let kind = Kind::plain(Criterion::SquaredError, 0);
+    let problem = Problem::random(&mut Rng::with_seed(2), &kind, 300, 7);
+    let model = problem.fit(&Params::random_forest(kind.criterion, 4), CPU);
+    let leaves = model.apply(&problem.x(), &on(CPU)).unwrap();
+    let paths = model.decision_paths(&problem.x(), &on(CPU)).unwrap();
+    let out_of_bag = problem
+        .with_data(problem.x(), false, |data| model.predict_out_of_bag(data, &on(CPU)))
+        .unwrap();
+    let tables: Vec<_> = (0..4).map(|tree| model.tree_table(tree).unwrap()).collect();
+    let bootstrap = Bootstrap::new(300, 300, None).unwrap();
+    for (row, cells) in problem.cells.chunks(7).enumerate() {
+        let (mut passed, mut unseen) = (Vec::new(), Vec::new());
+        for (index, tree) in tables.iter().enumerate() {
+            let mut node = 0;
+            passed.push(paths.roots[index]);
+            while tree.left[node] >= 0 {
+                let x = f64::from(cells[tree.feature[node] as usize]);
+                let left =
+                    if x.is_nan() { tree.missing_left[node] } else { x <= tree.threshold[node] };
+                node = if left { tree.left[node] } else { tree.right[node] } as usize;
+                passed.push(paths.roots[index] + node);
+            }
+            assert_eq!(leaves[row * 4 + index] as usize, node);
+            if bootstrap.draw(model.seeds()[index]).all(|drawn| drawn as usize != row) {
+                unseen.push(tree.values[node]);
+            }
+        }
+        assert_eq!(paths.nodes[paths.offsets[row]..paths.offsets[row + 1]], passed);
+        let mean = unseen.iter().sum::<f64>() / unseen.len() as f64;
+        assert!(out_of_bag[row] == mean || (mean.is_nan() && out_of_bag[row].is_nan()));
+    }
+}

@@ -215,3 +215,39 @@ impl Kernels {
         Ok(unsafe { stream.launch(&self.modules[part as usize].kernel(name)?, grid, args) }?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a real NVRTC"]
+    fn every_variant_compiles() {
+        use Criterion::{Entropy, Gini, Poisson, SquaredError};
+        let mut programs = vec![predict_program()];
+        for criterion in [Gini, Entropy, SquaredError, Poisson] {
+            for flags in 0..64 {
+                let [binary, many_outputs, fractional, random, monotonic, long_keys] =
+                    std::array::from_fn(|bit| flags >> bit & 1 == 1);
+                let variant = Variant {
+                    criterion,
+                    binary,
+                    many_outputs,
+                    fractional,
+                    random,
+                    monotonic,
+                    long_keys,
+                };
+                let impossible = (binary && (many_outputs || !criterion.classifies()))
+                    || (monotonic && !variant.counts())
+                    || (random && long_keys);
+                for program in variant.programs() {
+                    if !impossible && !programs.contains(&program) {
+                        programs.push(program);
+                    }
+                }
+            }
+        }
+        woodlot_emulator::compile_with_real_nvrtc(&programs);
+    }
+}

@@ -7,6 +7,7 @@
 //
 // Defines: KEY, the type; WITH_VALUES; RADIX_THREADS; and those of scan.cu.
 #include "scan.cu"
+#include "team.cuh"
 #include "tile.cuh"
 
 constexpr u32 MAX_DIGITS = 1 << RADIX_BITS;
@@ -99,14 +100,14 @@ __device__ __forceinline__ void rank_in_warp(const KEY (&keys)[ITEMS], Digit dig
   // Find the lanes with the same digit, one bit at a time.
   u32 peers[ITEMS];
 #pragma unroll
-  for (u32 i = 0; i < ITEMS; i++) peers[i] = ~0u;
+  for (u32 i = 0; i < ITEMS; i++) peers[i] = ALL_LANES;
 #pragma unroll 1
   for (u32 bit = digit.shift; bit < digit.shift + digit.bits; bit++) {
     const KEY mask = KEY(1) << bit;
 #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
       const bool is_set = (keys[i] & mask) != 0;
-      const u32 set_lanes = __ballot_sync(~0u, is_set);
+      const u32 set_lanes = __ballot_sync(ALL_LANES, is_set);
       peers[i] &= is_set ? set_lanes : ~set_lanes;
     }
   }
@@ -163,7 +164,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 #pragma unroll
     for (u32 other = 0; other < WARPS; other++) total += warp_counts[other][threadIdx.x];
   }
-  u32 start = block_prefix<THREADS>(total).before;
+  u32 start = BlockTeam().scan(total, Plus(), 0u).before;
   if (has_digit) {
     offsets[threadIdx.x] = start_in_segment - start;
 #pragma unroll

@@ -2,7 +2,7 @@
 //
 // A block takes one span of the items, and goes through it a step at a time.
 // Defines: SCAN_ITEM, the type; SCAN_THREADS; SCAN_ITEMS, a thread's share of a step.
-#include "prefix.cuh"
+#include "team.cuh"
 
 constexpr u32 SCAN_STEP = SCAN_THREADS * SCAN_ITEMS;
 static_assert(SCAN_ITEMS % 2 == 1, "an odd share keeps a warp's threads in different banks");
@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_spans(ScanArgs ar
 #pragma unroll
     for (u32 i = 0; i < SCAN_ITEMS; i++) sum += items[start + i * SCAN_THREADS];
   }
-  const SCAN_ITEM total = block_prefix<SCAN_THREADS>(sum).total;
+  const SCAN_ITEM total = BlockTeam().reduce(sum, Plus());
   if (threadIdx.x == 0) args.totals[blockIdx.x] = total;
 }
 
@@ -34,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) scan_spans(ScanArgs a
 
   SCAN_ITEM carry = 0;
   for (u32 span = threadIdx.x; span < blockIdx.x; span += SCAN_THREADS) carry += args.totals[span];
-  carry = block_prefix<SCAN_THREADS>(carry).total;
+  carry = BlockTeam().reduce(carry, Plus());
 
   const u64 first = blockIdx.x * args.span, end = min(first + args.span, args.len);
   for (u64 start = first; start < end; start += SCAN_STEP) {
@@ -56,10 +56,10 @@ extern "C" __global__ void __launch_bounds__(SCAN_THREADS) scan_spans(ScanArgs a
       before[i] = sum;
       sum += run[i];
     }
-    const Prefix<SCAN_ITEM> prefix = block_prefix<SCAN_THREADS>(sum);
+    const Scanned<SCAN_ITEM> runs = BlockTeam().scan(sum, Plus(), SCAN_ITEM(0));
 #pragma unroll
-    for (u32 i = 0; i < SCAN_ITEMS; i++) run[i] = carry + prefix.before + before[i];
-    carry += prefix.total;
+    for (u32 i = 0; i < SCAN_ITEMS; i++) run[i] = carry + runs.before + before[i];
+    carry += runs.total;
     __syncthreads();
 
     // Each thread stores the places that it loaded, so the next step need not wait.

@@ -16,7 +16,7 @@ macro_rules! headers {
 
 /// The headers that other crates' kernels may include, each as its name and its text.
 #[doc(hidden)]
-pub const HEADERS: &[(&str, &str)] = headers!["prefix.cuh", "team.cuh", "team_sort.cuh", "tile.cuh", "types.cuh"];
+pub const HEADERS: &[(&str, &str)] = headers!["team.cuh", "team_sort.cuh", "tile.cuh", "types.cuh"];
 
 /// An unsigned integer that the kernels work on: `u32` or `u64`.
 pub trait Word: bytemuck::Pod + Send + Sync + sealed::Named {}

@@ -264,8 +264,10 @@ void report_faults() {
   action.sa_flags = SA_ONSTACK;
   action.sa_handler = [](int) {
     if (running) {
-      fprintf(stderr, "emulated GPU: thread %u made a bad memory access %s\n", running->current,
-              running->place().c_str());
+      // The signal stack is too small for fprintf.
+      std::string text = "emulated GPU: thread " + std::to_string(running->current) +
+                         " made a bad memory access " + running->place() + "\n";
+      [[maybe_unused]] ssize_t written = write(STDERR_FILENO, text.data(), text.size());
     }
     sigaction(SIGSEGV, &earlier, nullptr);
   };

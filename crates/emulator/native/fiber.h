@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#if defined(__x86_64__) && !defined(EMULATOR_UCONTEXT)
+#if defined(__x86_64__)
 
 // swapcontext makes a system call for the signal mask, which is most of its cost. This saves only
 // the registers that a call must keep.

@@ -19,6 +19,8 @@
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 extern "C" int printf(const char*, ...);
+extern "C" void* memcpy(void*, const void*, size_t);
+extern "C" void* memset(void*, int, size_t);
 
 alignas(16) thread_local unsigned char shared_bytes[emulator::MAX_SHARED_BYTES +
                                                     emulator::SHARED_GUARD_BYTES];

@@ -25,7 +25,7 @@ pub use real_nvrtc::compile_with_real_nvrtc;
 
 use std::ffi::OsString;
 use std::process::Command;
-use std::sync::Once;
+use std::sync::{Mutex, Once};
 
 /// Whether tests use the emulated device, and not a real one.
 pub fn is_emulated() -> bool {
@@ -86,6 +86,9 @@ pub fn isolated_output(
     test: impl FnOnce(),
 ) -> Option<std::process::Output> {
     if is_isolated() {
+        // The test may start several children at once, from threads that bear its name.
+        static FIRST_CALL: Mutex<()> = Mutex::new(());
+        let _first = FIRST_CALL.lock();
         test();
         println!("{ISOLATED}");
         std::process::exit(0);

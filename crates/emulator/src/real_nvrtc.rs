@@ -30,8 +30,7 @@ pub fn compile_with_real_nvrtc(programs: &[Program]) {
     };
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
-            let worker = thread::Builder::new().stack_size(16 << 20);
-            worker.spawn_scoped(scope, work).expect("a thread starts");
+            scope.spawn(work);
         }
     });
 }

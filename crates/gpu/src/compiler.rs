@@ -7,6 +7,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::thread;
 
 use crate::cache::Entry;
 use crate::nvrtc::{Nvrtc, Release};
@@ -77,9 +78,11 @@ impl Compiler {
     /// Compiles `program` to a cubin for a compute capability, without the cache.
     pub fn compile(&self, program: &Program, capability: Version) -> Result<Vec<u8>> {
         let options = self.options(program, capability)?;
-        self.library()?
-            .compile(program.name(), &program.text(), &program.headers, &options)
-            .map_err(|log| Error::Compile { name: format!("{program:?}"), log })
+        let library = self.library()?;
+        on_large_stack(|| {
+            library.compile(program.name(), &program.text(), &program.headers, &options)
+        })
+        .map_err(|log| Error::Compile { name: format!("{program:?}"), log })
     }
 
     /// The cubin from the disk cache, which is filled first if need be.
@@ -130,6 +133,15 @@ impl fmt::Display for Compiler {
         let (major, minor) = self.version();
         write!(f, "NVRTC {major}.{minor} at {}", self.path.display())
     }
+}
+
+/// NVRTC recurses deeply, and the calling thread may have a small stack.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(32 << 20).spawn_scoped(scope, work);
+        let worker = worker.map_err(|error| format!("no thread could be started: {error}"))?;
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn unusable(path: &Path, reason: &str) -> Error {

@@ -44,7 +44,7 @@ impl Gpu {
             let work = || while next().is_some_and(|(p, slot)| self.fill(p, slot).is_ok()) {};
             thread::scope(|scope| {
                 for _ in 0..threads {
-                    let _ = thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, work);
+                    let _ = thread::Builder::new().spawn_scoped(scope, work);
                 }
             });
         }

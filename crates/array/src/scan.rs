@@ -72,7 +72,7 @@ impl<T: Word> Scan<T> {
         let spans = len.div_ceil(span);
         let (items, totals) = (items.cast(), self.totals.ptr().cast());
         let args = ScanArgs { items, totals, len: len as u64, span: span as u64 };
-        // SAFETY: every span but the last is full, and has a total. The caller vouches for the rest.
+        // SAFETY: every span but the last is full, and has a total. The caller vouches for `items`.
         unsafe {
             stream.launch(&self.sum_spans, Grid::new(spans - 1, THREADS), &args)?;
             stream.launch(&self.scan_spans, Grid::new(spans, THREADS), &args)

@@ -65,7 +65,7 @@ fn is_isolated() -> bool {
 }
 
 /// Runs `test` in a process of its own, with the emulated device installed and these `variables`
-/// set, and returns what it wrote to standard error. On a real GPU it runs nothing and returns `None`.
+/// set, and returns what it wrote to standard error. On a real GPU it only returns `None`.
 ///
 /// The child runs the calling `#[test]` again from its start, and exits after `test`. So a test
 /// makes one call, or repeats a call with the same closure.

@@ -92,7 +92,7 @@ impl Event {
         unsafe { call!(cuda, cuEventSynchronize(self.handle)) }
     }
 
-    /// Waits for this mark, and gives the milliseconds that the device took to reach it from `start`.
+    /// Waits for this mark, and gives the device's time in milliseconds from `start`.
     pub fn milliseconds_since(&self, cuda: &Current, start: &Self) -> Result<f32> {
         self.wait(cuda)?;
         let mut elapsed = 0.0;

@@ -23,7 +23,7 @@ macro_rules! function_table {
             /// Fails with the name of the first function that `library` lacks.
             fn load(library: &'static libloading::Library) -> Result<Self, &'static str> {
                 Ok(Self {
-                    // SAFETY: the types are those of NVIDIA's headers, and the library stays loaded.
+                    // SAFETY: the types are NVIDIA's own, and the library stays loaded.
                     $($name: *unsafe { library.get(stringify!($name).as_bytes()) }
                         .map_err(|_| stringify!($name))?,)*
                 })

@@ -75,7 +75,7 @@ impl Memory {
 }
 
 impl Gpu {
-    /// The bytes that we could still allocate: the device's free memory, and what we keep for reuse.
+    /// The bytes that we could still allocate: the device's free ones, and what we keep for reuse.
     pub fn free_bytes(&self) -> Result<usize> {
         let cuda = self.context.enter()?;
         let (mut free, mut total, mut reserved, mut used) = (0, 0, 0, 0);

@@ -41,10 +41,10 @@ def test_ctrl_c_stops_a_fit_within_a_second(name):
         sent.append(time.monotonic())
         signal.raise_signal(signal.SIGINT)
 
-    X, y = data(model, rows=300_000, features=30)
+    X, y = data(model, rows=600_000, features=40)
     # A shell starts background jobs with this signal ignored.
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer = threading.Timer(1, interrupt)
+    timer = threading.Timer(0.7, interrupt)
     timer.start()
     try:
         with pytest.raises(KeyboardInterrupt):

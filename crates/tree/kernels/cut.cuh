@@ -2,7 +2,8 @@
 #pragma once
 #include "batch.cuh"
 
-// The twin of `Cut` in src/cpu/search.rs. A drawn threshold lies between the ranks `low` and `high`.
+// The twin of `Cut` in src/cpu/search.rs. A drawn threshold lies between the ranks `low` and
+// `high`.
 struct __align__(16) Cut {
   double score;
   u64 priority;
@@ -40,6 +41,7 @@ struct Rule {
 
   __device__ Rule(const Column& column, Key key, u32 feature, u32 low, u32 high, bool missing_left)
       : column(column), threshold(infinity()), low(low), missing_left(!RANDOM && missing_left) {
+    if (RANDOM && low == high && low != column.missing) threshold = column.values[low];
     if (low >= high || high == column.missing) return;
     const double below = column.values[low], above = column.values[high];
     threshold = RANDOM ? key.random_cut(feature, below, above, this->missing_left)
@@ -79,7 +81,7 @@ struct Pass {
   __device__ Cut cut(Key node_key, double score, u32 key, u32 next, double middle) const {
     const u64 priority = node_key.priority(feature);
     if (RANDOM) return {score, priority, 0, middle, feature, rule.low, high, 0};
-    return {score, priority, 0, middle, feature, key - missing_left, next - missing_left,
+    return {score,       priority, 0, middle, feature, key - missing_left, next - missing_left,
             missing_left};
   }
 };

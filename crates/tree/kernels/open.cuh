@@ -59,7 +59,8 @@ __device__ bool measure(const Team& team, const Batch& batch, Open& node, const 
 #pragma unroll(Team::SPANS_WARPS ? 8 : 4)
     for (u32 at = team.rank; at < node.rows; at += team.size) {
       const Entry entry = entries[at];
-      const Spread::Y y = LABELS ? batch.label(entry, output) : Spread::Y(batch.value(entry, output));
+      const Spread::Y y =
+          LABELS ? batch.label(entry, output) : Spread::Y(batch.value(entry, output));
       spread = spread + Spread{batch.weight(node, entry), y, y};
     }
     spread = team.reduce(spread, Plus());

@@ -52,8 +52,8 @@ struct Sides {
 };
 
 // Moves up to ITEMS entries a thread, from `from` on, to the next level's list: left rows fill the
-// node's range from the front, and right rows from the back. `claim` is given the team's counts, and
-// returns how many each side had before. Returns whether this thread met a missing value.
+// node's range from the front, and right rows from the back. `claim` is given the team's counts,
+// and returns how many each side had before. Returns whether this thread met a missing value.
 template <class Team, class Claim>
 __device__ __forceinline__ bool move_entries(const Team& team, const Batch& batch, const Open& node,
                                              const Rule& rule, u32 from, Claim claim) {

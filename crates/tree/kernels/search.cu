@@ -81,7 +81,8 @@ __device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch,
     bool differs = false, is_missing = false;
     Extremes extremes = Extremes::none();
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) ranks[i] = active && holds(i) ? column.rank(rows[i]) : first_rank;
+    for (u32 i = 0; i < ITEMS; ++i)
+      ranks[i] = active && holds(i) ? column.rank(rows[i]) : first_rank;
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
       differs |= ranks[i] != first_rank;

@@ -14,7 +14,8 @@ extern "C" __global__ void __launch_bounds__(128, 6)
   const u32 index = args.team_number(group);
   const bool exists = index < group.nodes;
   const Cut* cuts = args.cuts + group.first_cut + index * group.parts;
-  Parent parent = choose(team, batch, args.node(size, index, exists), cuts, exists ? group.parts : 0);
+  Parent parent =
+      choose(team, batch, args.node(size, index, exists), cuts, exists ? group.parts : 0);
 
   const Rule rule = parent.rule(batch);
   const auto claim = [&](Sides more) {

@@ -29,8 +29,7 @@ struct Leader {
            pass.cuts_between(left_key, right_key);
   }
 
-  __device__ void offer(double offered, Sums left, Sums right, u32 left_key,
-                        u32 right_key) {
+  __device__ void offer(double offered, Sums left, Sums right, u32 left_key, u32 right_key) {
     if (!(offered > score)) return;
     if (min_leaf_weight > 0.0) {
       const double lighter = real(min(left.weight, right.weight));

@@ -32,6 +32,14 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// The system would not give this much memory.
+    #[error("could not reserve {bytes} bytes of memory: {cause}")]
+    Memory {
+        /// The bytes asked for.
+        bytes: usize,
+        /// What the system said.
+        cause: std::io::Error,
+    },
     /// The system would not start the worker threads.
     #[error("could not start worker threads ({0}); ask for fewer")]
     Threads(String),

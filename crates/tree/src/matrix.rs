@@ -48,12 +48,12 @@ macro_rules! dtypes {
         })+
 
         impl Dense {
-            /// Converts `out.len()` cells, `step` bytes apart, starting at (`row`, `feature`).
+            /// Converts `out.len()` cells along a row, starting at (`row`, `feature`).
             ///
             /// # Safety
             /// The cells are in host memory, and all inside the matrix.
-            unsafe fn read(&self, row: usize, feature: usize, step: isize, out: &mut [f32]) {
-                let first = self.address_of(row, feature);
+            unsafe fn read(&self, row: usize, feature: usize, out: &mut [f32]) {
+                let (first, step) = (self.address_of(row, feature), self.strides[1]);
                 match self.dtype {
                     // SAFETY: the caller's promise.
                     $(Dtype::$name => unsafe { read_cells::<$type>(first, step, out) },)+
@@ -125,18 +125,34 @@ impl Dense {
         low..high + self.dtype.size()
     }
 
-    /// Fills `out` from one row, starting at `feature`.
-    pub fn read_row(&self, row: usize, feature: usize, out: &mut [f32]) {
-        assert!(self.gpu.is_none() && row < self.shape[0] && feature + out.len() <= self.shape[1]);
-        // SAFETY: checked just above; the matrix that lent this view keeps the cells alive.
-        unsafe { self.read(row, feature, self.strides[1], out) }
+    /// Fills `out` with the cells of `features`, one row after another, starting `skip` cells into
+    /// the first row.
+    pub fn read_rows(
+        &self,
+        mut row: usize,
+        features: Range<usize>,
+        mut skip: usize,
+        mut out: &mut [f32],
+    ) {
+        let rows = (skip + out.len()).div_ceil(features.len());
+        assert!(self.gpu.is_none() && row + rows <= self.shape[0] && features.end <= self.shape[1]);
+        assert!(skip < features.len());
+        // Rows that follow one another with no gap are read as one.
+        let gapless = self.strides[0] == features.len() as isize * self.strides[1];
+        while !out.is_empty() {
+            let length = if gapless { out.len() } else { out.len().min(features.len() - skip) };
+            let cells;
+            (cells, out) = out.split_at_mut(length);
+            // SAFETY: checked above; the matrix that lent this view keeps the cells alive.
+            unsafe { self.read(row, features.start + skip, cells) };
+            (row, skip) = (row + 1, 0);
+        }
     }
 
-    /// Fills `out` from one column, starting at `row`.
-    pub fn read_column(&self, row: usize, feature: usize, out: &mut [f32]) {
-        assert!(self.gpu.is_none() && feature < self.shape[1] && row + out.len() <= self.shape[0]);
-        // SAFETY: checked just above; the matrix that lent this view keeps the cells alive.
-        unsafe { self.read(row, feature, self.strides[0], out) }
+    /// The same cells, with columns for rows.
+    pub fn transposed(&self) -> Self {
+        let ([rows, features], [down, across]) = (self.shape, self.strides);
+        Self { shape: [features, rows], strides: [across, down], ..*self }
     }
 }
 

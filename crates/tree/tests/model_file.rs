@@ -112,12 +112,11 @@ fn a_file_of_format_1_opens_and_the_same_fit_still_gives_its_model() {
     let mut params = Params::random_forest(Criterion::Entropy, 3);
     params.min_samples_leaf = 2;
     let model = problem.fit(&params, CPU);
-    if std::env::var_os("WRITE").is_some() {
-        model.save("tests/data/format-1.model").unwrap();
-        println!("{} {:?}", model.fingerprint(), &problem.predict(&model, CPU)[..6]);
-    }
     let saved = Model::from_bytes(include_bytes!("data/format-1.model")).unwrap();
-    assert_eq!(saved.fingerprint(), "FINGERPRINT");
-    assert_eq!(problem.predict(&saved, CPU)[..6], [0.0]);
+    assert_eq!(
+        saved.fingerprint(),
+        "e36f4310d00d0e57df44bf86f70a41679ed331e189e7ee87454692541f10d7d2"
+    );
+    assert_eq!(problem.predict(&saved, CPU)[..3], [0.9444444444444445, 0.0, 0.05555555555555555]);
     assert_eq!((model.params(), model.fingerprint()), (saved.params(), saved.fingerprint()));
 }

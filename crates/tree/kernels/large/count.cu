@@ -8,7 +8,9 @@ struct Bin {
   Sums sums;
   u32 rows;
 
-  __device__ Bin operator+(const Bin& other) const { return {sums + other.sums, rows + other.rows}; }
+  __device__ Bin operator+(const Bin& other) const {
+    return {sums + other.sums, rows + other.rows};
+  }
 };
 
 static_assert(BINS * sizeof(Bin) <= BINS_BYTES, "the host must allow for this");
@@ -152,7 +154,8 @@ extern "C" __global__ void __launch_bounds__(BIN_THREADS)
     const u32 after = min(next[i], later);
     if (bins[i].rows == 0 || !leader.wants(left.rows, first + i, after)) continue;
     const Sums right = scanned.total.sums - left.sums;
-    leader.offer(Criterion::score(measure, left.sums, right, 1.0), left.sums, right, first + i, after);
+    leader.offer(Criterion::score(measure, left.sums, right, 1.0), left.sums, right, first + i,
+                 after);
   }
   Cut best = Cut::none();
   if (constant) best.constants = Open::feature_bit(own.task.feature);

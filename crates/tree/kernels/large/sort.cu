@@ -70,7 +70,8 @@ struct TileRows {
     const u32* slots = args.slots[0] + u64(blockIdx.x) * TILE + threadIdx.x * ITEMS;
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
-      if (has(i)) entries[i] = CARRIES_ROW ? Entry{0, slots[i]} : batch.entries[node.start + slots[i]];
+      if (has(i))
+        entries[i] = CARRIES_ROW ? Entry{0, slots[i]} : batch.entries[node.start + slots[i]];
     }
   }
 

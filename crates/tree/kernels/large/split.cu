@@ -50,8 +50,12 @@ extern "C" __global__ void list_tasks(const __grid_constant__ LargeArgs args) {
 
   u32 number = tasks.before;
   for_each_task(batch, node, [&](u32 feature, u32 missing_left) {
-    Task task{blockIdx.x, feature, missing_left, first.task_spans + number * spans,
-              first.cuts + number * tiles, Extremes::none()};
+    Task task{blockIdx.x,
+              feature,
+              missing_left,
+              first.task_spans + number * spans,
+              first.cuts + number * tiles,
+              Extremes::none()};
     task.high = RANDOM ? 1 : batch.columns[feature].top_rank();
     task.rows = node.rows;
     task.shift = bin_shift(task.high, node.rows);

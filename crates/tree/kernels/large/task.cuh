@@ -42,7 +42,9 @@ struct Task {
   u32 first_tile, gathered;
 };
 
-static_assert(sizeof(LargeNode) <= LARGE_RECORD_BYTES && sizeof(Task) <= LARGE_RECORD_BYTES && sizeof(Carry) <= CARRY_BYTES, "the host must allow for these");
+static_assert(sizeof(LargeNode) <= LARGE_RECORD_BYTES && sizeof(Task) <= LARGE_RECORD_BYTES &&
+                  sizeof(Carry) <= CARRY_BYTES,
+              "the host must allow for these");
 
 // What a level has handed out so far.
 struct Totals {
@@ -102,7 +104,8 @@ __device__ __forceinline__ void read_tile(const Batch& batch, const Open& node,
   u32 ranks[ITEMS];
 #pragma unroll
   for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i * THREADS < node.rows) entries[i] = batch.entries[node.start + first + i * THREADS];
+    if (first + i * THREADS < node.rows)
+      entries[i] = batch.entries[node.start + first + i * THREADS];
   }
 #pragma unroll
   for (u32 i = 0; i < ITEMS; ++i) {

@@ -5,6 +5,8 @@
 //! partitions the rows. `grow` repeats that down a tree. A `Tally` keeps the sums on one side of a
 //! cut, and a criterion turns them into a score.
 
+mod arena;
+mod bins;
 mod criteria;
 mod grow;
 mod measure;
@@ -23,6 +25,7 @@ use crate::model::Tree;
 use crate::options::Watch;
 use crate::params::Criterion;
 use crate::turns::Turns;
+use arena::Arena;
 use criteria::{AbsoluteError, Entropy, Gini, Poisson, SquaredError, SumScore};
 use ranks::Column;
 use split::Grower;
@@ -31,7 +34,9 @@ use tallies::{Classes, ManySums, OneSum, Tally};
 type GrowAll = fn(&Job, &[Column], &Watch) -> Result<Vec<Tree>>;
 
 pub(crate) fn grow(job: &Job, watch: &Watch, stopwatch: &Stopwatch) -> Result<Vec<Tree>> {
-    let columns = with_host_matrix(&job.data.x, |x| ranks::rank(x, watch))?;
+    let mut room = arena::room_for(&job.data.x)?;
+    let arena = Arena::new(&mut room);
+    let columns = with_host_matrix(&job.data.x, |x| ranks::rank(x, &arena, watch))?;
     stopwatch.end("rank");
     let grow_all: GrowAll = match (job.params.criterion, job.data.is_binary()) {
         (Criterion::Gini, true) => grow_all::<OneSum<u64, Gini>>,

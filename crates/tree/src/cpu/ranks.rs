@@ -2,22 +2,23 @@
 
 use rayon::prelude::*;
 
+use super::arena::Arena;
 use super::sort::{Sorter, item, key_of, place_of};
 use crate::error::{Error, Result, require};
 use crate::matrix::{Cells, Matrix};
 use crate::options::Watch;
 use crate::sample::Entry;
 
-pub(super) struct Column {
+pub(super) struct Column<'a> {
     /// The distinct values, rising. NaN is not among them: its rank is their number.
     pub values: Vec<f32>,
-    ranks: Ranks,
+    ranks: Ranks<'a>,
 }
 
-enum Ranks {
-    Bytes(Vec<u8>),
-    Halves(Vec<u16>),
-    Words(Vec<u32>),
+enum Ranks<'a> {
+    Bytes(&'a [u8]),
+    Halves(&'a [u16]),
+    Words(&'a [u32]),
     Sparse(SparseRanks),
 }
 
@@ -28,7 +29,7 @@ pub(super) struct SparseRanks {
     pub zero: u32,
 }
 
-impl Column {
+impl Column<'_> {
     pub fn missing(&self) -> u32 {
         self.values.len() as u32
     }
@@ -40,35 +41,52 @@ impl Column {
         }
     }
 
-    /// Replaces `items` by each entry's rank and place, and returns the least and greatest rank.
-    #[inline]
-    pub fn gather(&self, entries: &[Entry], items: &mut Vec<u64>) -> (u32, u32) {
+    /// Passes `take` the place and rank of each entry, in order.
+    #[inline(always)]
+    pub fn visit(&self, entries: &[Entry], mut take: impl FnMut(usize, u32)) {
+        #[inline(always)]
+        fn dense<R: Copy + Into<u32>>(
+            ranks: &[R],
+            entries: &[Entry],
+            mut take: impl FnMut(usize, u32),
+        ) {
+            for (place, entry) in entries.iter().enumerate() {
+                take(place, ranks[entry.row as usize].into());
+            }
+        }
         match &self.ranks {
-            Ranks::Bytes(ranks) => gather(ranks, entries, items),
-            Ranks::Halves(ranks) => gather(ranks, entries, items),
-            Ranks::Words(ranks) => gather(ranks, entries, items),
+            Ranks::Bytes(ranks) => dense(ranks, entries, take),
+            Ranks::Halves(ranks) => dense(ranks, entries, take),
+            Ranks::Words(ranks) => dense(ranks, entries, take),
             Ranks::Sparse(sparse) => {
-                items.clear();
-                items.extend((0..entries.len()).map(|place| item(sparse.zero, place)));
-                sparse.visit(entries, |item| items[place_of(item)] = item)
+                for (place, rank) in sparse.expand(entries).into_iter().enumerate() {
+                    take(place, rank);
+                }
             }
         }
     }
-}
 
-#[inline]
-fn gather<R: Copy + Into<u32>>(ranks: &[R], entries: &[Entry], items: &mut Vec<u64>) -> (u32, u32) {
-    let (mut low, mut high) = (u32::MAX, 0);
-    items.clear();
-    items.extend(entries.iter().enumerate().map(|(place, entry)| {
-        let rank: u32 = ranks[entry.row as usize].into();
-        (low, high) = (low.min(rank), high.max(rank));
-        item(rank, place)
-    }));
-    (low, high)
+    /// Replaces `items` by each entry's rank and place, and returns the least and greatest rank.
+    #[inline]
+    pub fn gather(&self, entries: &[Entry], items: &mut Vec<u64>) -> (u32, u32) {
+        let (mut low, mut high) = (u32::MAX, 0);
+        items.resize(entries.len(), 0);
+        let items = &mut items[..entries.len()];
+        self.visit(entries, |place, rank| {
+            (low, high) = (low.min(rank), high.max(rank));
+            items[place] = item(rank, place);
+        });
+        (low, high)
+    }
 }
 
 impl SparseRanks {
+    fn expand(&self, entries: &[Entry]) -> Vec<u32> {
+        let mut ranks = vec![self.zero; entries.len()];
+        self.visit(entries, |item| ranks[place_of(item)] = key_of(item));
+        ranks
+    }
+
     /// Passes `take` the rank and place of each of the rising `entries` that is not zero, and
     /// returns the least and greatest rank of them all. The time depends on the shorter list.
     pub fn visit(&self, entries: &[Entry], mut take: impl FnMut(u64)) -> (u32, u32) {
@@ -99,7 +117,7 @@ fn gallop<T>(list: &[T], before: impl Fn(&T) -> bool) -> usize {
     end / 2 + list[end / 2..end.min(list.len())].partition_point(before)
 }
 
-pub(super) fn rank(x: &Matrix, watch: &Watch) -> Result<Vec<Column>> {
+pub(super) fn rank<'a>(x: &Matrix, arena: &Arena<'a>, watch: &Watch) -> Result<Vec<Column<'a>>> {
     require!(
         !matches!(x.cells, Cells::SparseRows(_)),
         "a fit takes a sparse matrix by columns, not by rows"
@@ -109,10 +127,10 @@ pub(super) fn rank(x: &Matrix, watch: &Watch) -> Result<Vec<Column>> {
         match x.cells {
             Cells::Dense(dense) => {
                 ranker.cells.resize(x.rows(), 0.0);
-                dense.read_column(0, feature, &mut ranker.cells);
+                dense.transposed().read_rows(feature, 0..x.rows(), 0, &mut ranker.cells);
                 match ranker.cells.iter().position(|cell| cell.is_infinite()) {
                     Some(row) => Err(Error::infinite(row, feature)),
-                    None => Ok(ranker.dense()),
+                    None => Ok(ranker.dense(arena)),
                 }
             }
             Cells::SparseColumns(sparse) | Cells::SparseRows(sparse) => {
@@ -133,26 +151,27 @@ struct Ranker {
 const MISSING_KEY: u32 = u32::MAX;
 
 impl Ranker {
-    fn dense(&mut self) -> Column {
-        let values = self.sort();
+    fn dense<'a>(&mut self, arena: &Arena<'a>) -> Column<'a> {
+        let (values, rows) = (self.sort(), self.cells.len());
         let top =
             values.len() - usize::from(self.items.last().map(|&i| key_of(i)) != Some(MISSING_KEY));
         let ranks = match top {
-            0..0x100 => Ranks::Bytes(self.ranks(|rank| rank as u8)),
-            0x100..0x1_0000 => Ranks::Halves(self.ranks(|rank| rank as u16)),
-            _ => Ranks::Words(self.ranks(|rank| rank)),
+            0..0x100 => Ranks::Bytes(self.ranks(arena.take(rows), |rank| rank as u8)),
+            0x100..0x1_0000 => Ranks::Halves(self.ranks(arena.take(rows), |rank| rank as u16)),
+            _ => Ranks::Words(self.ranks(arena.take(rows), |rank| rank)),
         };
         Column { values, ranks }
     }
 
-    fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Column {
+    fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Column<'static> {
         let stored = rows.iter().zip(cells).filter(|(_, cell)| **cell != 0.0);
         let rows;
         (rows, self.cells) = stored.unzip();
         // One more cell stands for all the zeros.
         self.cells.push(0.0);
         let values = self.sort();
-        let mut ranks = self.ranks(|rank| rank);
+        let mut ranks = vec![0; self.cells.len()];
+        self.ranks(&mut ranks, |rank| rank);
         let zero = ranks.swap_remove(ranks.len() - 1);
         Column { values, ranks: Ranks::Sparse(SparseRanks { rows, ranks, zero }) }
     }
@@ -178,8 +197,7 @@ impl Ranker {
         self.items.chunk_by(|&a, &b| key_of(a) == key_of(b))
     }
 
-    fn ranks<R: Copy + Default>(&self, narrow: impl Fn(u32) -> R) -> Vec<R> {
-        let mut ranks = vec![R::default(); self.items.len()];
+    fn ranks<'a, R>(&self, ranks: &'a mut [R], narrow: impl Fn(u32) -> R) -> &'a [R] {
         for (run, rank) in self.runs().zip(0..) {
             run.iter().for_each(|&item| ranks[place_of(item)] = narrow(rank));
         }

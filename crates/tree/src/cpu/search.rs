@@ -1,9 +1,11 @@
 //! One task: the best cut of one node on one feature.
 
+use super::bins::{Bin, Bins};
 use super::measure::Measure;
 use super::ranks::Column;
 use super::sort::{Sorter, item, key_of, place_of};
-use super::tallies::Tally;
+use super::tallies::{Corners, Merge, Tally};
+use crate::fixed::bit_length;
 use crate::params::Splitter;
 use crate::random::Key;
 use crate::sample::Entry;
@@ -46,7 +48,7 @@ impl Cut {
 
 /// What every task of one node shares.
 pub(super) struct Search<'a, T> {
-    pub columns: &'a [Column],
+    pub columns: &'a [Column<'a>],
     pub entries: &'a [Entry],
     pub measure: &'a Measure,
     pub tally: &'a T,
@@ -64,13 +66,19 @@ pub(super) struct Search<'a, T> {
 pub(super) struct Scratch<T: Tally> {
     pub items: Vec<u64>,
     sorter: Sorter,
-    /// For each rank: its rows, and their tally.
-    bins: Vec<(u32, T::Left)>,
+    bins: Bins<T>,
     left: T::Left,
 }
 
 /// The most ranks that are counted rather than sorted; their bins stay in the cache.
 const MAX_BINS: usize = 1 << 14;
+/// Counting beats sorting up to this many ranks for each row.
+const RANKS_A_ROW: usize = 4;
+/// From this many rows on, bins that hold several ranks are worth bounding.
+const BOUNDED_ROWS: usize = 64;
+/// Those bins take about 2^this rows each, up to 2^that bins.
+const BIN_ROW_BITS: i32 = 3;
+const MAX_BOUNDED_BIN_BITS: i32 = 10;
 
 /// Which rows of a feature a sweep moves across, and where they stand.
 #[derive(Clone, Copy)]
@@ -87,6 +95,16 @@ impl<T: Tally> Search<'_, T> {
     pub fn feature(&self, feature: u32, scratch: &mut Scratch<T>, best: &mut Cut) -> bool {
         let column = &self.columns[feature as usize];
         let Scratch { items, sorter, bins, left } = scratch;
+        let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
+        if let Some(merge) = T::MERGE
+            && (column.missing() as usize) < self.entries.len().min(MAX_BINS)
+            && self.splitter == Splitter::Best
+            && column.sparse().is_none()
+        {
+            bins.count_column(self.tally, self.measure, merge, column, self.entries);
+            self.sweep_bins(pass, (bins, merge), None, left, best);
+            return bins.filled.len() > 1;
+        }
         // A sparse column's zeros are left out: they are whatever has not been moved.
         let (low, high) = match column.sparse() {
             None => column.gather(self.entries, items),
@@ -99,44 +117,75 @@ impl<T: Tally> Search<'_, T> {
             return false;
         }
         let zero = column.sparse().filter(|_| items.len() < self.entries.len()).map(|s| s.zero);
-        let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
         let ranks = (high - low) as usize + 1;
+        let few_ranks = ranks <= MAX_BINS.min(RANKS_A_ROW * items.len());
+        let may_bound = items.len() >= BOUNDED_ROWS && zero.is_none() && high != column.missing();
         if self.splitter == Splitter::Random {
             self.draw(pass, items, [low, high], zero, left, best);
-        } else if let Some(merge) = T::MERGE.filter(|_| ranks <= MAX_BINS.min(2 * items.len())) {
-            self.count(items, bins, low, ranks);
-            let add = |left: &mut T::Left, bin: usize| {
-                merge(left, &bins[bin].1);
-                bins[bin].0
-            };
-            self.sweep_all(pass, items, zero, add, left, best);
+        } else if let Some(ways) = T::MERGE.zip(T::CORNERS)
+            && may_bound
+            && ranks > items.len().min(MAX_BINS)
+        {
+            self.bound(pass, [low, high], ways, scratch, best);
+        } else if let Some(merge) = T::MERGE.filter(|_| few_ranks) {
+            bins.count(self.tally, self.measure, items, [low, high], 0);
+            self.sweep_bins(pass, (bins, merge), zero, left, best);
         } else {
             sorter.sort(items, low, high);
-            let add = |left: &mut T::Left, place: usize| {
-                self.tally.add(self.measure, left, place);
-                1
-            };
-            self.sweep_all(pass, items, zero, add, left, best);
+            self.sweep_all(pass, items, zero, |left, place| self.add(left, place), left, best);
         }
         true
     }
 
-    /// Tallies the rows of each rank, and replaces `items` by the bins that hold any, in order.
-    fn count(&self, items: &mut Vec<u64>, bins: &mut Vec<(u32, T::Left)>, low: u32, ranks: usize) {
-        bins.clear();
-        bins.resize(ranks, Default::default());
-        for &item in items.iter() {
-            let (rows, tally) = &mut bins[(key_of(item) - low) as usize];
-            *rows += 1;
-            self.tally.add(self.measure, tally, place_of(item));
-        }
-        items.resize(ranks, 0);
-        let mut filled = 0;
-        for (bin, (rows, _)) in bins.iter().enumerate() {
-            items[filled] = item(low + bin as u32, bin);
-            filled += usize::from(*rows > 0);
-        }
-        items.truncate(filled);
+    #[inline(always)]
+    fn sweep_bins(
+        &self,
+        pass: Pass,
+        (bins, merge): (&Bins<T>, Merge<T::Left>),
+        zero: Option<u32>,
+        room: &mut T::Left,
+        best: &mut Cut,
+    ) {
+        self.sweep_all(
+            pass,
+            &bins.filled,
+            zero,
+            |left, place| bins.add(merge, left, place),
+            room,
+            best,
+        );
+    }
+
+    /// Moves one row left.
+    #[inline]
+    fn add(&self, left: &mut T::Left, place: usize) -> u32 {
+        self.tally.add(self.measure, left, place);
+        1
+    }
+
+    /// Sorts only the rows in bins that could hold a cut as good as the best that is known.
+    fn bound(
+        &self,
+        pass: Pass,
+        [low, high]: [u32; 2],
+        ways: (Merge<T::Left>, Corners<T::Left>),
+        Scratch { items, sorter, bins, .. }: &mut Scratch<T>,
+        best: &mut Cut,
+    ) {
+        let bin_bits = (bit_length(items.len() as u64) - BIN_ROW_BITS).min(MAX_BOUNDED_BIN_BITS);
+        let shift = (bit_length((high - low).into()) - bin_bits).max(0) as u32;
+        bins.count(self.tally, self.measure, items, [low, high], shift);
+        // A cut between bins has its true score, though not its true ranks.
+        let (mut known, add_bin) =
+            (*best, |left: &mut T::Left, place| bins.add(ways.0, left, place));
+        self.sweep(pass, Bin::default(), bins.filled.iter(), add_bin, &mut known);
+        let Some(([low, high], ahead)) = bins.window(self.tally, self.measure, ways, known.score)
+        else {
+            return;
+        };
+        keep(items, |rank| rank.wrapping_sub(low) <= high - low);
+        sorter.sort(items, low, high);
+        self.sweep(pass, ahead, items.iter(), |left, place| self.add(left, place), best);
     }
 
     /// Tries every cut of the sorted `items`. `add` moves an item left and returns its rows.
@@ -147,55 +196,58 @@ impl<T: Tally> Search<'_, T> {
         items: &[u64],
         zero: Option<u32>,
         add: impl Fn(&mut T::Left, usize) -> u32 + Copy,
-        left: &mut T::Left,
-        best: &mut Cut,
-    ) {
-        if let Some(zero) = zero {
-            let (negative, positive) = items.split_at(items.partition_point(|&i| key_of(i) < zero));
-            let zeros = [item(zero, 0)];
-            self.sweep(pass, &[], negative.iter().chain(&zeros), add, left, best);
-            let mirrored = Pass { mirrored: true, ..pass };
-            return self.sweep(mirrored, &[], positive.iter().rev().chain(&zeros), add, left, best);
-        }
-        self.sweep(pass, &[], items.iter(), add, left, best);
-        let missing = self.columns[pass.feature as usize].missing();
-        if key_of(items[items.len() - 1]) == missing {
-            let (present, absent) = items.split_at(items.partition_point(|&i| key_of(i) < missing));
-            self.sweep(
-                Pass { missing_left: true, ..pass },
-                absent,
-                present.iter(),
-                add,
-                left,
-                best,
-            );
-        }
-    }
-
-    /// Starts with `moved` across, and scores the cut wherever the rank changes among `items`.
-    #[inline]
-    fn sweep<'i>(
-        &self,
-        pass: Pass,
-        moved: &[u64],
-        mut items: impl Iterator<Item = &'i u64>,
-        add: impl Fn(&mut T::Left, usize) -> u32,
         room: &mut T::Left,
         best: &mut Cut,
     ) {
-        let Some(&(mut last)) = items.next() else { return };
-        // A tally that is a local variable can stay in registers.
-        let mut left = std::mem::take(room);
-        self.tally.clear(&mut left);
-        let mut rows: u32 = moved.iter().map(|&item| add(&mut left, place_of(item))).sum();
+        let starting_with = |mut tally: T::Left, moved: &[u64]| {
+            self.tally.clear(&mut tally);
+            let rows = moved.iter().map(|&item| add(&mut tally, place_of(item))).sum();
+            Bin { rows, tally }
+        };
+        let below = |rank| items.split_at(items.partition_point(|&item| key_of(item) < rank));
+        let start = starting_with(std::mem::take(room), &[]);
+        if let Some(zero) = zero {
+            let ((negative, positive), zeros) = (below(zero), [item(zero, 0)]);
+            let used = self.sweep(pass, start, negative.iter().chain(&zeros), add, best);
+            let (pass, falling) = (Pass { mirrored: true, ..pass }, positive.iter().rev());
+            *room = self.sweep(pass, starting_with(used, &[]), falling.chain(&zeros), add, best);
+            return;
+        }
+        *room = self.sweep(pass, start, items.iter(), add, best);
+        let missing = self.columns[pass.feature as usize].missing();
+        if key_of(items[items.len() - 1]) == missing {
+            let (present, absent) = below(missing);
+            let start = starting_with(std::mem::take(room), absent);
+            *room =
+                self.sweep(Pass { missing_left: true, ..pass }, start, present.iter(), add, best);
+        }
+    }
+
+    /// Moves `items` across after the rows in `start`, and scores the cut wherever the rank changes.
+    /// Returns the tally for reuse.
+    #[inline(always)]
+    fn sweep<'i>(
+        &self,
+        pass: Pass,
+        start: Bin<T::Left>,
+        mut items: impl Iterator<Item = &'i u64>,
+        add: impl Fn(&mut T::Left, usize) -> u32,
+        best: &mut Cut,
+    ) -> T::Left {
+        let Bin { mut rows, tally: mut left } = start;
+        let Some(&(mut last)) = items.next() else { return left };
         for &next in items {
             rows += add(&mut left, place_of(last));
-            if key_of(next) != key_of(last) {
-                self.consider(pass, &left, rows, [key_of(last), key_of(next)], best);
+            let differs = key_of(next) != key_of(last);
+            if T::CHEAP || differs {
+                let score = self.tally.score(self.measure, &left);
+                if std::hint::select_unpredictable(differs, score, f64::NAN) >= best.score {
+                    self.consider(pass, score, &left, rows, [key_of(last), key_of(next)], best);
+                }
             }
             last = next;
         }
-        *room = left;
+        left
     }
 
     /// Tries one threshold, drawn between the least and the greatest value in the node.
@@ -213,32 +265,32 @@ impl<T: Tally> Search<'_, T> {
         let present = items.iter().map(|&item| key_of(item)).filter(|&rank| rank != missing);
         let top = if high == missing { present.fold(low, u32::max) } else { high };
         let (threshold, missing_left) = match top == low {
-            true => (f64::INFINITY, false),
+            true => (f64::from(values[low as usize]), false),
             false => self.key.random_cut(pass.feature, values[low as usize], values[top as usize]),
         };
         let between = &values[low as usize + 1..=top as usize];
         let cut = low + between.partition_point(|&value| f64::from(value) <= threshold) as u32;
         let mirrored = zero.is_some_and(|zero| zero <= cut);
 
-        let mut rows = 0;
-        for at in 0..items.len() {
-            let rank = key_of(items[at]);
-            items[rows] = items[at];
-            rows += usize::from(((rank <= cut) | (missing_left & (rank == missing))) != mirrored);
-        }
+        keep(items, |rank| ((rank <= cut) | (missing_left & (rank == missing))) != mirrored);
         self.tally.clear(left);
-        items[..rows].iter().for_each(|&item| self.tally.add(self.measure, left, place_of(item)));
+        let rows = items.iter().map(|&item| self.add(left, place_of(item))).sum();
         let pass = Pass { missing_left, mirrored, threshold: Some(threshold), ..pass };
-        self.consider(pass, left, rows as u32, [cut, cut], best);
+        self.consider(pass, self.tally.score(self.measure, left), left, rows, [cut, cut], best);
     }
 
+    /// Makes the cut after `rows` rows the best, if it beats that and keeps the limits.
     #[inline(always)]
-    fn consider(&self, pass: Pass, left: &T::Left, rows: u32, ranks: [u32; 2], best: &mut Cut) {
+    fn consider(
+        &self,
+        pass: Pass,
+        score: f64,
+        left: &T::Left,
+        rows: u32,
+        ranks: [u32; 2],
+        best: &mut Cut,
+    ) {
         if rows < self.min_leaf_rows || self.entries.len() as u32 - rows < self.min_leaf_rows {
-            return;
-        }
-        let score = self.tally.score(self.measure, left);
-        if score < best.score {
             return;
         }
         let Pass { feature, missing_left, threshold, .. } = pass;
@@ -266,4 +318,16 @@ impl<T: Tally> Search<'_, T> {
             *best = cut;
         }
     }
+}
+
+/// As `retain` by rank, with no branch that depends on the answer.
+#[inline]
+fn keep(items: &mut Vec<u64>, wanted: impl Fn(u32) -> bool) {
+    let (all, mut kept) = (&mut items[..], 0);
+    for at in 0..all.len() {
+        let item = all[at];
+        all[kept] = item;
+        kept += usize::from(wanted(key_of(item)));
+    }
+    items.truncate(kept);
 }

@@ -22,7 +22,7 @@ const SHARED_SEARCH: usize = 50_000;
 pub(super) struct Grower<'a> {
     pub job: &'a Job<'a>,
     pub threads_are_spare: &'a (dyn Fn() -> bool + Sync),
-    columns: &'a [Column],
+    columns: &'a [Column<'a>],
     fractions: Option<&'a [f64]>,
     minima: Minima,
     watch: &'a Watch,
@@ -81,7 +81,7 @@ pub(super) struct Room<T: Tally> {
 impl<'a> Grower<'a> {
     pub fn new(
         job: &'a Job,
-        columns: &'a [Column],
+        columns: &'a [Column<'a>],
         weights: &'a Weights,
         watch: &'a Watch,
         threads_are_spare: &'a (dyn Fn() -> bool + Sync),

@@ -58,18 +58,13 @@ impl<'a> Viewer<'a> {
         }
         // The block keeps the matrix's own order, so that the host reads memory in sequence.
         let by_column = dense.by_column();
-        let line = if by_column { rows.len() } else { features.len() };
-        let fill = |mut at: usize, mut chunk: &mut [f32]| {
-            while !chunk.is_empty() {
-                let (number, within) = (at / line, at % line);
-                let cells;
-                (cells, chunk) = chunk.split_at_mut(chunk.len().min(line - within));
-                match by_column {
-                    true => dense.read_column(rows.start + within, features.start + number, cells),
-                    false => dense.read_row(rows.start + number, features.start + within, cells),
-                }
-                at += cells.len();
-            }
+        let (source, lines, along) = match by_column {
+            true => (dense.transposed(), &features, &rows),
+            false => (*dense, &rows, &features),
+        };
+        let line = along.len();
+        let fill = |at: usize, chunk: &mut [f32]| {
+            source.read_rows(lines.start + at / line, along.clone(), at % line, chunk);
         };
         let cells = rows.len() * features.len();
         assert!(cells <= self.block.len());

@@ -49,7 +49,9 @@ pub(crate) fn grow(
 }
 
 fn trim(gpu: &Gpu) -> Result<()> {
-    Ok(gpu.trim(gpu.held_bytes() + gpu.limits().total_bytes / KEPT_SHARE)?)
+    Ok(gpu.trim(
+        gpu.held_bytes() + gpu.limits().total_bytes / workspace::tune("TUNE_KEPT", KEPT_SHARE),
+    )?)
 }
 
 fn grow_batches(

@@ -16,8 +16,8 @@ use crate::model::Schema;
 use crate::sample::Sampler;
 
 /// The batches under way at once, and the slots that keep the device busy with one.
-const WORKERS: usize = 3;
-const BATCH_SLOTS: usize = 12 << 20;
+const WORKERS: usize = 2;
+const BATCH_SLOTS: usize = 24 << 20;
 /// Smaller batches than this are not worth a worker of their own.
 const LEAST_SLOTS: usize = 1 << 20;
 /// A launch has a row of blocks for each tree.
@@ -38,7 +38,7 @@ pub(super) struct Plan {
     chunk_bytes: usize,
 }
 
-fn tune(name: &str, default: usize) -> usize {
+pub(super) fn tune(name: &str, default: usize) -> usize {
     std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 

@@ -69,11 +69,10 @@ impl Node {
         (!self.is_leaf()).then(|| [self.link as usize, self.link as usize + 1])
     }
 
-    /// The child of a split that takes a row whose feature is `x`.
+    /// Whether a split sends a row whose feature is `x` to its right child.
     #[inline]
-    pub fn child_for(&self, x: f32) -> u32 {
-        let left = (f64::from(x) <= self.value) | (x.is_nan() & self.missing_left());
-        self.link.wrapping_add(u32::from(!left))
+    pub fn goes_right(&self, x: f32) -> bool {
+        (f64::from(x) > self.value) | (x.is_nan() & !self.missing_left())
     }
 
     pub fn rows(&self) -> u32 {

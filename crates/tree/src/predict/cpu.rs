@@ -12,7 +12,7 @@ use crate::options::Options;
 use crate::sample::Bootstrap;
 
 /// A block's cells stay in cache while it meets one tree after another.
-const BLOCK_CELLS: usize = 1 << 17;
+const BLOCK_CELLS: usize = 1 << 20;
 /// The most walks in a block, so that a request to stop is soon heard.
 const BLOCK_WALKS: usize = 1 << 21;
 
@@ -133,7 +133,10 @@ pub(super) fn paths(
             for (row, path) in paths.iter_mut().enumerate() {
                 let next = |&at: &usize| {
                     let split = Some(&tree.nodes[at]).filter(|node| !node.is_leaf())?;
-                    Some(split.child_for(block.get(row, split.feature())) as usize)
+                    Some(
+                        split.link as usize
+                            + usize::from(split.goes_right(block.get(row, split.feature()))),
+                    )
                 };
                 let passed = std::iter::successors(Some(0), next);
                 path.extend(passed.map(|at| root + numbers[at] as usize));

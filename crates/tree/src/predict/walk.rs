@@ -1,5 +1,6 @@
 //! Walks many rows or trees at once, so that their cache misses overlap.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
@@ -16,22 +17,32 @@ pub(super) struct Block<'a> {
     features: usize,
     /// The rows as `f32`, unless they are sparse.
     cells: Vec<f32>,
+    any_missing: bool,
     sparse: Option<Sparse<'a>>,
 }
 
 impl<'a> Block<'a> {
     pub fn read(x: &Matrix<'a>, rows: Range<usize>) -> Result<Self> {
         let features = x.features();
-        let mut block = Self { rows: rows.clone(), features, cells: Vec::new(), sparse: None };
+        let mut block = Self {
+            rows: rows.clone(),
+            features,
+            cells: Vec::new(),
+            any_missing: false,
+            sparse: None,
+        };
         match x.cells {
             Cells::SparseRows(sparse) | Cells::SparseColumns(sparse) => block.sparse = Some(sparse),
             Cells::Dense(dense) => {
                 block.cells = vec![0.0; rows.len() * features];
-                for (row, cells) in rows.zip(block.cells.chunks_exact_mut(features)) {
-                    dense.read_row(row, 0, cells);
-                    if cells.iter().fold(false, |any, cell| any | cell.is_infinite()) {
-                        let finite = cells.iter().take_while(|cell| !cell.is_infinite());
-                        return Err(Error::infinite(row, finite.count()));
+                dense.read_rows(rows.start, 0..features, 0, &mut block.cells);
+                if block.cells.iter().fold(false, |any, cell| any | !cell.is_finite()) {
+                    block.any_missing = true;
+                    if let Some(at) = block.cells.iter().position(|cell| cell.is_infinite()) {
+                        return Err(Error::infinite(
+                            block.rows.start + at / features,
+                            at % features,
+                        ));
                     }
                 }
             }
@@ -57,9 +68,18 @@ impl<'a> Block<'a> {
         wanted: impl Fn(usize, usize) -> bool,
         mut arrive: impl FnMut(usize, usize, usize),
     ) {
+        let (cells, features) = (&self.cells[..], self.features);
         let mut walks = Vec::with_capacity(LANES);
         let mut finish = |walks: &mut Vec<Walk>| {
-            self.descend(walks);
+            if self.sparse.is_some() || self.any_missing {
+                Self::descend(walks, |row, node, feature| {
+                    node.goes_right(self.get(row as usize, feature))
+                });
+            } else {
+                Self::descend(walks, move |row, node, feature| {
+                    f64::from(cells[row as usize * features + feature as usize]) > node.value
+                });
+            }
             walks.drain(..).for_each(|w| arrive(w.tree as usize, w.row as usize, w.at as usize));
         };
         for (index, tree) in model.trees.iter().enumerate() {
@@ -73,8 +93,10 @@ impl<'a> Block<'a> {
         finish(&mut walks);
     }
 
-    /// Takes every walk one step a round, with no branch that depends on the data.
-    fn descend(&self, walks: &mut [Walk]) {
+    /// Takes every walk one step a round, with no branch that depends on the data. A walk asks for
+    /// its next node a round before it needs it.
+    #[inline(never)]
+    fn descend(walks: &mut [Walk], goes_right: impl Fn(u32, &Node, u32) -> bool) {
         let mut going: [u8; LANES] = std::array::from_fn(|lane| lane as u8);
         let mut count = walks.len();
         while count > 0 {
@@ -82,16 +104,28 @@ impl<'a> Block<'a> {
             for turn in 0..count {
                 let lane = going[turn % LANES];
                 let walk = &mut walks[lane as usize];
-                let node = &walk.nodes[walk.at as usize];
+                // SAFETY: walks start at a root and follow links, which stay within their tree:
+                // the builders write them so, and loading checks it.
+                let node = unsafe { walk.nodes.get_unchecked(walk.at as usize) };
                 let leaf = node.is_leaf();
-                let feature = std::hint::select_unpredictable(leaf, 0, node.feature());
-                let child = node.child_for(self.get(walk.row as usize, feature));
-                walk.at = std::hint::select_unpredictable(leaf, walk.at, child);
+                let right =
+                    goes_right(walk.row, node, select_unpredictable(leaf, 0, node.feature()));
+                walk.at = select_unpredictable(leaf, walk.at, node.link.wrapping_add(right.into()));
+                prefetch(walk.nodes.as_ptr().wrapping_add(walk.at as usize));
                 going[kept % LANES] = lane;
                 kept += usize::from(!leaf);
             }
             count = kept;
         }
+    }
+}
+
+#[inline(always)]
+fn prefetch(_node: *const Node) {
+    // SAFETY: a prefetch changes nothing, and never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_node.cast(), std::arch::x86_64::_MM_HINT_T0);
     }
 }
 

@@ -3,7 +3,7 @@
 //! Each term is cut to a whole number before it is added, so a score depends only on the classes'
 //! weights and not on the order in which rows arrived.
 
-use super::{ClassScore, Measure, Side, SumScore};
+use super::{ClassScore, Corners, Measure, Side, SumScore, TWO_CLASSES};
 use crate::fixed::x_log2_x;
 
 #[derive(Default)]
@@ -28,8 +28,9 @@ impl ClassScore<u64> for Entropy {
     }
 }
 
-/// With two classes, a side's sum is the weight of class 1.
 impl SumScore<u64> for Entropy {
+    const CORNERS: Option<Corners<Side<u64>>> = TWO_CLASSES;
+
     #[inline]
     fn score(node: &Measure, left: Side<u64>, right: Side<u64>, _: f64) -> f64 {
         let terms = |side: Side<u64>| {

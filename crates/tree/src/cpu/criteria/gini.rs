@@ -1,6 +1,6 @@
 //! Weight times Gini impurity is the weight less (the sum of squared class weights) / weight.
 
-use super::{ClassScore, Measure, Side, SquaredError, SumScore};
+use super::{ClassScore, Corners, Measure, Side, SquaredError, SumScore, TWO_CLASSES};
 use crate::fixed::Sum;
 
 #[derive(Default)]
@@ -26,6 +26,9 @@ impl<S: Sum> ClassScore<S> for Gini {
 
 /// With two classes, Gini impurity is twice the variance of the label.
 impl SumScore<u64> for Gini {
+    const CORNERS: Option<Corners<Side<u64>>> = TWO_CLASSES;
+    const CHEAP: bool = true;
+
     #[inline]
     fn score(node: &Measure, left: Side<u64>, right: Side<u64>, share: f64) -> f64 {
         SquaredError::score(node, left, right, share)

@@ -10,6 +10,7 @@ mod squared_error;
 use std::ops::{Add, Sub};
 
 use super::measure::Measure;
+use super::tallies::Corners;
 use crate::fixed::Sum;
 pub(super) use absolute_error::AbsoluteError;
 pub(super) use entropy::Entropy;
@@ -23,6 +24,11 @@ pub(super) struct Side<S> {
     pub weight: u64,
     pub sum: S,
 }
+
+/// Where the target is 0 or 1, the sum is the weight of class 1.
+const TWO_CLASSES: Option<Corners<Side<u64>>> = Some(|&Side { weight, sum }| {
+    [Side { weight: sum, sum }, Side { weight: weight - sum, sum: 0 }]
+});
 
 impl<S: Sum> Add for Side<S> {
     type Output = Self;
@@ -44,6 +50,10 @@ impl<S: Sum> Sub for Side<S> {
 
 /// A criterion that needs each side's sum of weight times target.
 pub(super) trait SumScore<S>: Default + Send + Sync {
+    /// See [`Tally`](super::tallies::Tally) for these two.
+    const CORNERS: Option<Corners<Side<S>>> = None;
+    const CHEAP: bool = false;
+
     /// One output's score; `share` is the size of its unit.
     fn score(node: &Measure, left: Side<S>, right: Side<S>, share: f64) -> f64;
 

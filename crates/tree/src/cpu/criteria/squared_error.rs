@@ -7,6 +7,8 @@ use crate::fixed::Sum;
 pub(in crate::cpu) struct SquaredError;
 
 impl<S: Sum> SumScore<S> for SquaredError {
+    const CHEAP: bool = true;
+
     #[inline]
     fn score(_: &Measure, left: Side<S>, right: Side<S>, share: f64) -> f64 {
         let (left_weight, right_weight) = (left.weight.real(), right.weight.real());

@@ -10,6 +10,9 @@ pub(super) use sums::{ManySums, OneSum};
 /// Adds the second tally of rows to the first.
 pub(super) type Merge<Left> = fn(&mut Left, &Left);
 
+/// Splits a tally of two classes into one for each.
+pub(super) type Corners<Left> = fn(&Left) -> [Left; 2];
+
 /// What scoring needs to know of one node's rows. All threads that search the node share it.
 ///
 /// A score must not change when left and right change places.
@@ -20,6 +23,12 @@ pub(super) trait Tally: Default + Send + Sync {
     /// Given where `Left` is small and its default is empty, so that rows can be counted into one
     /// `Left` for each rank in place of being sorted.
     const MERGE: Option<Merge<Self::Left>> = None;
+
+    /// Given where there are two classes, so that the best cut within a bin can be bounded.
+    const CORNERS: Option<Corners<Self::Left>> = None;
+
+    /// Whether a score costs less than a mispredicted branch.
+    const CHEAP: bool = false;
 
     fn prepare(&mut self, node: &Measure);
 

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Merge, Tally};
+use super::{Corners, Merge, Tally};
 use crate::cpu::criteria::{Side, SumScore};
 use crate::cpu::measure::Measure;
 use crate::fixed::Sum;
@@ -28,6 +28,10 @@ impl<S: Sum, C: SumScore<S>> Tally for OneSum<S, C> {
     type Left = Side<S>;
 
     const MERGE: Option<Merge<Side<S>>> = Some(|left, more| *left = *left + *more);
+
+    const CORNERS: Option<Corners<Side<S>>> = C::CORNERS;
+
+    const CHEAP: bool = C::CHEAP;
 
     fn prepare(&mut self, node: &Measure) {
         self.prepare_output(node, 0);

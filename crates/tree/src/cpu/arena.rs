@@ -1,0 +1,40 @@
+//! One block of memory for all dense columns' ranks.
+//!
+//! Searches read ranks at random, and with small pages much of their time goes to finding pages.
+
+use std::sync::{Mutex, PoisonError};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+use crate::error::{Error, Result};
+use crate::matrix::Matrix;
+
+/// Room for the widest ranks that `x` could need. What is never written takes no memory.
+pub(super) fn room_for(x: &Matrix) -> Result<MmapMut> {
+    let width = x.dense().map_or(0, |dense| dense.dtype.size().min(size_of::<u32>()));
+    let bytes = (x.rows() * width).next_multiple_of(size_of::<u32>()) * x.features();
+    let room = MmapMut::map_anon(bytes).map_err(|cause| Error::Memory { bytes, cause })?;
+    // A refusal only costs time.
+    #[cfg(target_os = "linux")]
+    drop(room.advise(memmap2::Advice::HugePage));
+    Ok(room)
+}
+
+/// Hands out the room from its front.
+pub(super) struct Arena<'a>(Mutex<&'a mut [u8]>);
+
+impl<'a> Arena<'a> {
+    pub fn new(room: &'a mut MmapMut) -> Self {
+        Self(Mutex::new(room))
+    }
+
+    pub fn take<T: Pod>(&self, items: usize) -> &'a mut [T] {
+        let bytes = items * size_of::<T>();
+        let mut rest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken;
+        (taken, *rest) =
+            std::mem::take(&mut *rest).split_at_mut(bytes.next_multiple_of(size_of::<u32>()));
+        bytemuck::cast_slice_mut(&mut taken[..bytes])
+    }
+}

@@ -150,6 +150,11 @@ class Estimator(BaseEstimator):
             )
         return model, x
 
+    def _host_values(self, X: Any, check_names: bool) -> Floats:
+        """The model's own numbers in full precision: a column for each output, or each class."""
+        model, x = self._rows(X, check_names)
+        return _core.predict(model, x, self._options()).reshape(x.shape[0], -1)
+
     def _values(self, X: Any, shape: tuple[int, ...], check_names: bool) -> Any:
         """The model's own numbers, in `shape` for each row. For X on a GPU they stay there."""
         model, x = self._rows(X, check_names)
@@ -167,7 +172,10 @@ class Estimator(BaseEstimator):
         """The nodes that each row passes, and the column at which each tree starts."""
         parts = _core.decision_paths(*self._rows(X, check_names), self._options())
         offsets, nodes, roots = (part.view(np.intp) for part in parts)
-        passed = csr_array((np.ones_like(nodes), nodes, offsets), (len(offsets) - 1, roots[-1]))
+        # liblinear, libsvm and others refuse 64-bit indices.
+        index = np.int32 if max(len(nodes), roots[-1]) < 1 << 31 else np.intp
+        places = nodes.astype(index, copy=False), offsets.astype(index, copy=False)
+        passed = csr_array((np.ones_like(nodes), *places), (len(offsets) - 1, roots[-1]))
         return _align_api_if_sparse(passed), roots
 
 

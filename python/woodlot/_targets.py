@@ -50,7 +50,7 @@ def encode_labels(y: NDArray[Any]) -> Target:
     """A classifier's target."""
     columns = y.reshape(len(y), -1).T
     classes, codes = zip(*(_count(column) or _sort(column) for column in columns), strict=True)
-    if max(map(len, classes)) > len(y) / 2:
+    if y.dtype.kind != "S" and max(map(len, classes)) > len(y) / 2:
         check_classification_targets(y)  # Warns that this looks like a regression.
     stacked = codes[0][:, np.newaxis] if len(codes) == 1 else np.column_stack(codes)
     return Target(stacked, list(classes))
@@ -79,7 +79,9 @@ def _sort(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.uint32]]:
     # Hashing Python objects is many times faster than sorting them.
     hashed = labels.dtype == object and isinstance(labels[0], str)
     classes = np.array(sorted(set(labels)), object) if hashed else np.unique(labels)
-    if type_of_target(classes, input_name="y") not in ("binary", "multiclass"):
+    # scikit-learn's trees take bytes, such as HDF5's strings, though `type_of_target` does not.
+    is_bytes = labels.dtype.kind == "S"
+    if not is_bytes and type_of_target(classes, input_name="y") not in ("binary", "multiclass"):
         check_classification_targets(classes)  # Raises the error that scikit-learn's users know.
     if not hashed:
         return classes, np.searchsorted(classes, labels).astype(np.uint32)

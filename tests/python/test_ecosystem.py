@@ -11,6 +11,7 @@ from sklearn.inspection import partial_dependence
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 from sklearn.tree import export_graphviz, export_text, plot_tree
 
 from support import FORESTS, NAMES, data, fitted, make, need, values
@@ -43,6 +44,13 @@ def test_bagging():
     bag = BaggingRegressor(tree, max_features=4, random_state=0).fit(X, y)
     assert {type(member) for member in bag} == {type(tree)}
     assert bag.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "RandomForestClassifier"])
+def test_decision_paths_serve_as_features_for_liblinear(name):
+    model, X, y = fitted(name)
+    paths = model.decision_path(X)[0] if name in FORESTS else model.decision_path(X)
+    assert LinearSVC().fit(paths, y).score(paths, y) > 0.9
 
 
 def test_text_and_graphviz():

@@ -115,6 +115,7 @@ LABELS = [
     np.array([1, 5], ">i4"),
     np.array(["", "b", "ünï"]),
     np.array(["10", "9", "cat"], object),
+    np.array([b"ant", b"bee"]),
 ]
 
 

@@ -28,7 +28,7 @@ class Classifier(Estimator):
 
     def predict_log_proba(self, X: Any) -> Any:
         """The natural logarithm of `predict_proba`."""
-        return self._by_output(X, np.log(self._probabilities(X, True)))
+        return self._by_output(X, np.log(self._host_values(X, True)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows predicted rightly."""
@@ -45,18 +45,13 @@ class Classifier(Estimator):
         self.n_classes_ = model.classes if several else model.classes[0]
         return super()._adopt(model, classes, names, device)
 
-    def _probabilities(self, X: Any, check_names: bool) -> Floats:
-        """On the host, with a column for each class of each output."""
-        model, x = self._rows(X, check_names)
-        return _core.predict(model, x, self._options()).reshape(x.shape[0], -1)
-
     def _by_output(self, X: Any, values: Floats) -> Any:
         counts = self._model.classes
         outputs = [like(X, part) for part in np.split(values, np.cumsum(counts[:-1], dtype=int), 1)]
         return outputs if len(counts) > 1 else outputs[0]
 
     def _predict(self, X: Any, check_names: bool) -> Any:
-        probabilities = self._probabilities(X, check_names)
+        probabilities = self._host_values(X, check_names)
         codes = self._model.most_likely(probabilities)
         if self._model.outputs == 1:
             return like(X, self.classes_.take(codes))
@@ -67,7 +62,7 @@ class Classifier(Estimator):
         counts = self._fitted().classes
         if len(counts) == 1:
             return self._values(X, (counts[0],), check_names)
-        return self._by_output(X, self._probabilities(X, check_names))
+        return self._by_output(X, self._host_values(X, check_names))
 
 
 class Regressor(Estimator):
@@ -79,7 +74,7 @@ class Regressor(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, R²."""
-        return _score(r2_score, y, self.predict(X), sample_weight)
+        return _score(r2_score, y, self._host_values(X, True), sample_weight)
 
     def _encode(self, y: NDArray[Any]) -> Target:
         target = encode_values(y)

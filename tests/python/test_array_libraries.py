@@ -50,7 +50,9 @@ def test_arrays_go_in_and_the_same_kind_comes_back(library, name, outputs):
         for result, right in pairs:
             assert (type(result), result.device) == (type(x), x.device)
             assert_array_equal(back(result), narrow(right), strict=True)
-    assert model.score(x, there(y)) == pytest.approx(host.score(X, y))
+    # Accuracy has no meaning in scikit-learn for several outputs of several classes.
+    if outputs == 1 or name.endswith("Regressor"):
+        assert model.score(x, there(y)) == host.score(X, y)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "int8", "int32", "bool"])

@@ -110,7 +110,7 @@ fn notice_of(error: GpuError) -> Result<Option<String>> {
     static TOLD: AtomicBool = AtomicBool::new(false);
     let notice = format!("using the CPU: {error}");
     match error {
-        GpuError::NoDriver { .. } | GpuError::NoDevice { .. } | GpuError::Forked { .. } => Ok(None),
+        GpuError::NoDriver { .. } | GpuError::NoDevice { .. } | GpuError::Forked => Ok(None),
         GpuError::NoCompiler { .. } | GpuError::Unsupported { .. } => {
             Ok((!TOLD.swap(true, Relaxed)).then_some(notice))
         }

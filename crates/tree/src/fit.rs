@@ -48,9 +48,9 @@ impl Stopwatch {
 }
 
 /// Seconds that one CPU thread and a GPU take for a row-feature, and a GPU's fixed cost for a fit.
-const CPU_SECONDS: f64 = 6e-9;
-const GPU_SECONDS: f64 = 5e-11;
-const GPU_FIXED_SECONDS: f64 = 0.01;
+const CPU_SECONDS: f64 = 1.2e-8;
+const GPU_SECONDS: f64 = 3e-11;
+const GPU_FIXED_SECONDS: f64 = 0.006;
 
 /// Row-features that make one more thread worth starting.
 const WORK_A_THREAD: f64 = 5e4;

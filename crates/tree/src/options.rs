@@ -49,6 +49,7 @@ impl Watch {
         self.stopped.store(true, Relaxed);
     }
 
+    #[inline]
     pub fn check(&self) -> Result<()> {
         if self.stopped.load(Relaxed) { Err(Error::Stopped) } else { Ok(()) }
     }

@@ -131,8 +131,10 @@ mod tests {
                 let draws = Draws::new(Key::root(seed.into()), features, 1);
                 counts[(draws.feature(0) * features + draws.feature(1)) as usize] += 1;
             }
-            let pairs =
-                counts.iter().enumerate().filter(|(at, _)| *at as u32 % (features + 1) != 0);
+            let pairs = counts
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !at.is_multiple_of(features as usize + 1));
             for (_, &count) in pairs {
                 assert!(count.abs_diff(each) < 160, "{count} of {each} with {features} features");
             }

@@ -81,6 +81,7 @@ fn graft(nodes: &mut Vec<Node>, place: usize, subtree: &[Node]) {
     let moved = |node: &Node| {
         if node.is_leaf() { *node } else { Node { link: node.link + shift, ..*node } }
     };
-    nodes[place] = moved(&subtree[0]);
-    nodes.extend(subtree[1..].iter().map(moved));
+    let mut moved = subtree.iter().map(moved);
+    nodes[place] = moved.next().unwrap_or_default();
+    nodes.extend(moved);
 }

@@ -69,7 +69,8 @@ fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Ve
         let weights = job.sampler.weights(job.data, seed);
         let entries = job.sampler.entries(job.data, seed, &weights);
         let grower = Grower::new(job, columns, &weights, watch, &threads_are_spare);
-        finish(job, seed, &weights, grower.grow::<T>(seed, entries)?).inspect(|_| watch.advance(1))
+        finish(job, seed, &weights, grower.grow::<T>(seed, entries)?, watch)
+            .inspect(|_| watch.advance(1))
     };
     turns.take_all(threads, || Ok(()), grow_one)
 }

@@ -6,6 +6,7 @@ use super::ranks::Column;
 use super::sort::{Sorter, item, key_of, place_of};
 use super::tallies::{Corners, Merge, Tally};
 use crate::fixed::bit_length;
+use crate::options::Watch;
 use crate::params::Splitter;
 use crate::random::Key;
 use crate::sample::Entry;
@@ -59,6 +60,7 @@ pub(super) struct Search<'a, T> {
     pub monotonic: &'a [i8],
     /// What constrained children may predict.
     pub bounds: [f64; 2],
+    pub watch: &'a Watch,
 }
 
 /// Room that one task after another reuses.
@@ -238,6 +240,10 @@ impl<T: Tally> Search<'_, T> {
         let Some(&(mut last)) = items.next() else { return left };
         for &next in items {
             rows += add(&mut left, place_of(last));
+            // A slow sweep ends early on request. The fit then fails, so its result is never used.
+            if !T::CHEAP && self.watch.check().is_err() {
+                break;
+            }
             let differs = key_of(next) != key_of(last);
             if T::CHEAP || differs {
                 let score = self.tally.score(self.measure, &left);

@@ -139,6 +139,7 @@ impl<'a> Grower<'a> {
             min_leaf_weight: self.minima.leaf_weight,
             monotonic: &job.params.monotonic,
             bounds: open.bounds,
+            watch: self.watch,
         };
         let draws = Draws::new(open.key, features, job.max_features);
         let (mut best, mut varying, mut drawn) = (Cut::NONE, 0, 0);

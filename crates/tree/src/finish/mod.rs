@@ -9,6 +9,7 @@ use std::ops::Range;
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::{Node, Schema, Tree};
+use crate::options::Watch;
 use crate::params::Criterion;
 use crate::sample::{Entry, Weights};
 pub(crate) use best_first::Frontier;
@@ -24,7 +25,13 @@ pub(crate) struct Skeleton {
     pub gains: Vec<f64>,
 }
 
-pub(crate) fn finish(job: &Job, seed: u64, weights: &Weights, grown: Skeleton) -> Result<Tree> {
+pub(crate) fn finish(
+    job: &Job,
+    seed: u64,
+    weights: &Weights,
+    grown: Skeleton,
+    watch: &Watch,
+) -> Result<Tree> {
     let Skeleton { mut nodes, entries, gains } = grown;
     let (params, schema) = (job.params, Schema::of(job.data));
     if let Some(max_leaves) = params.max_leaf_nodes.filter(|_| !gains.is_empty()) {
@@ -35,6 +42,7 @@ pub(crate) fn finish(job: &Job, seed: u64, weights: &Weights, grown: Skeleton) -
 
     let mut maker = LeafMaker::new(job, weights);
     let mut leaf_of = |range: Range<u32>| {
+        watch.check()?;
         let entries = &entries[range.start as usize..range.end as usize];
         maker.figures(entries).to_leaf(&schema, &mut tree.details)
     };

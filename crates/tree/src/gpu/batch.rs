@@ -82,7 +82,7 @@ impl<'a> Worker<'a> {
             self.split_on_chip(batch, &counts[..LARGE])?;
             self.split_large(batch, counts[LARGE] as usize, watch)?;
         }
-        self.download(seeds, &weights)
+        self.download(seeds, &weights, watch)
     }
 
     /// Zeroes part of the workspace.
@@ -135,7 +135,7 @@ impl<'a> Worker<'a> {
         self.launch((Part::Sample, "list_rows"), for_each(rows), &args)
     }
 
-    fn download(&self, seeds: &[u64], weights: &[Weights]) -> Result<Vec<Tree>> {
+    fn download(&self, seeds: &[u64], weights: &[Weights], watch: &Watch) -> Result<Vec<Tree>> {
         let (stream, batch) = (&self.stream, &self.workspace.batch);
         // SAFETY: the workspace has a state and a count for each tree of a batch.
         let (states, counts) = unsafe {
@@ -155,7 +155,7 @@ impl<'a> Worker<'a> {
                     gains: stream.download_vec(batch.gains.add(2 * start), gains)?,
                 }
             };
-            finish(self.job, seeds[tree], &weights[tree], skeleton)
+            finish(self.job, seeds[tree], &weights[tree], skeleton, watch)
         };
         (0..seeds.len()).into_par_iter().map(one).collect()
     }

@@ -32,7 +32,7 @@ use table::Table;
 use workspace::Plan;
 
 /// The share of the device's memory that is kept for the next job once this one has freed it.
-const KEPT_SHARE: usize = 16;
+const KEPT_SHARE: usize = 64;
 
 pub(crate) fn grow(
     gpu: &'static Gpu,
@@ -49,9 +49,7 @@ pub(crate) fn grow(
 }
 
 fn trim(gpu: &Gpu) -> Result<()> {
-    Ok(gpu.trim(
-        gpu.held_bytes() + gpu.limits().total_bytes / workspace::tune("TUNE_KEPT", KEPT_SHARE),
-    )?)
+    Ok(gpu.trim(gpu.held_bytes() + gpu.limits().total_bytes / KEPT_SHARE)?)
 }
 
 fn grow_batches(

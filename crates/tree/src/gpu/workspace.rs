@@ -23,6 +23,8 @@ const LEAST_SLOTS: usize = 1 << 20;
 /// A launch has a row of blocks for each tree.
 const MAX_BATCH: usize = 65_535;
 
+const THREADS_A_MULTIPROCESSOR: usize = 2048;
+
 /// The most scratch memory for one chunk of large nodes' tasks.
 const CHUNK_BYTES: usize = 256 << 20;
 
@@ -38,10 +40,6 @@ pub(super) struct Plan {
     chunk_bytes: usize,
 }
 
-pub(super) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 impl Plan {
     /// Gives up trees in flight, and then workers, until the plan fits in free memory.
     pub fn new(
@@ -53,11 +51,9 @@ impl Plan {
     ) -> Result<Self> {
         let (rows, all) = (job.data.x.rows(), job.seeds.len());
         let budget = gpu.free_bytes()? / 10 * 9;
-        let workers = (all * rows / LEAST_SLOTS)
-            .clamp(1, tune("TUNE_WORKERS", WORKERS).min(rayon::current_num_threads()));
-        let most = (tune("TUNE_SLOTS", BATCH_SLOTS) / rows)
-            .min(max_batch.unwrap_or(MAX_BATCH))
-            .clamp(1, MAX_BATCH);
+        let workers =
+            (all * rows / LEAST_SLOTS).clamp(1, WORKERS.min(rayon::current_num_threads()));
+        let most = (BATCH_SLOTS / rows).min(max_batch.unwrap_or(MAX_BATCH)).clamp(1, MAX_BATCH);
         let mut plan = Self {
             workers: workers.min(all),
             // Every worker gets as many batches.
@@ -66,8 +62,8 @@ impl Plan {
                 Sampler::Bootstrap(draw) | Sampler::Balanced(draw) => rows.min(draw.draws),
                 _ => rows,
             },
-            largest_size_on_chip: on_chip::largest_size(gpu, variant).min(tune("TUNE_SIZE", 10)),
-            busy_threads: gpu.limits().multiprocessors as usize * tune("TUNE_BUSY", 2048),
+            largest_size_on_chip: on_chip::largest_size(gpu, variant),
+            busy_threads: gpu.limits().multiprocessors as usize * THREADS_A_MULTIPROCESSOR,
             chunk_bytes: CHUNK_BYTES.min(budget / 32),
         };
         loop {

@@ -38,7 +38,7 @@ pub struct Paths {
 
 /// Seconds that one CPU thread and a GPU take for a step down a tree, a GPU's fixed cost for a
 /// prediction, and the seconds that a byte takes to reach it.
-const CPU_SECONDS: f64 = 4e-9;
+const CPU_SECONDS: f64 = 7e-9;
 const GPU_SECONDS: f64 = 2e-11;
 const GPU_FIXED_SECONDS: f64 = 1e-3;
 const COPY_SECONDS: f64 = 5e-11;

@@ -18,7 +18,7 @@ pub fn on(device: Device) -> Options<'static> {
     options
 }
 
-/// The first number on the emulated device, and the second on a real one.
+/// The first on the emulated device or under a sanitizer, and otherwise the second.
 pub fn effort<T>(emulated: T, real: T) -> T {
     woodlot_emulator::install();
     let sanitized = std::env::var_os("WOODLOT_TEST_SMALL").is_some();

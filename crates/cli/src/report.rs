@@ -32,7 +32,7 @@ pub fn out_of_bag_score(model: &Model, data: &Dataset, truth: &Known) -> Result<
     {
         return Ok("none: there are too many classes to score on this many rows".into());
     }
-    let predicted = model.predict_out_of_bag(data, &Options::default())?;
+    let predicted = model.predict_out_of_bag(data, &Options::default())?.values;
     let rows: Vec<usize> = (0..predicted.len() / model.width())
         .filter(|row| !predicted[row * model.width()].is_nan())
         .collect();

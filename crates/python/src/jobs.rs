@@ -71,7 +71,8 @@ pub fn predict_out_of_bag<'py>(
     options: &Options,
 ) -> PyResult<Vector<'py, f64>> {
     let data = dataset(&x, &y, &weights)?;
-    Ok(options.run(py, |options| model.0.predict_out_of_bag(&data, options))?.into_pyarray(py))
+    let prediction = options.run(py, |options| model.0.predict_out_of_bag(&data, options))?;
+    Ok(prediction.values.into_pyarray(py))
 }
 
 #[pyfunction]

@@ -97,24 +97,26 @@ impl Device {
                 on_gpu(number)
             }
             (Self::Auto, None) if holder.is_none() && !pays() => on_cpu(None),
-            (Self::Auto, None) => match on_gpu(holder.unwrap_or(0)) {
-                Err(Error::Gpu(error)) => on_cpu(notice_of(error)?),
-                placed => placed,
+            (Self::Auto, None) => match Gpu::open(holder.unwrap_or(0)) {
+                Err(error) if holder.is_none() => on_cpu(notice_of(&error)),
+                _ => match on_gpu(holder.unwrap_or(0)) {
+                    Err(Error::Gpu(error @ GpuError::OutOfMemory { .. })) => {
+                        on_cpu(notice_of(&error))
+                    }
+                    placed => placed,
+                },
             },
         }
     }
 }
 
-/// What to say when `auto` takes the CPU because of `error`; the error itself if it should not.
-fn notice_of(error: GpuError) -> Result<Option<String>> {
+/// What to say when `auto` takes the CPU because of `error`. A fault of the set-up is told once.
+fn notice_of(error: &GpuError) -> Option<String> {
     static TOLD: AtomicBool = AtomicBool::new(false);
-    let notice = format!("using the CPU: {error}");
-    match error {
-        GpuError::NoDriver { .. } | GpuError::NoDevice { .. } | GpuError::Forked => Ok(None),
-        GpuError::NoCompiler { .. } | GpuError::Unsupported { .. } => {
-            Ok((!TOLD.swap(true, Relaxed)).then_some(notice))
-        }
-        GpuError::OutOfMemory { .. } => Ok(Some(notice)),
-        _ => Err(error.into()),
-    }
+    let quiet = match error {
+        GpuError::NoDriver { .. } | GpuError::NoDevice { .. } | GpuError::Forked => true,
+        GpuError::OutOfMemory { .. } => false,
+        _ => TOLD.swap(true, Relaxed),
+    };
+    (!quiet).then(|| format!("using the CPU: {error}"))
 }

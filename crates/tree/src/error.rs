@@ -64,3 +64,13 @@ impl Error {
         ))
     }
 }
+
+/// A table of default items, or an error where `vec!` would abort: a result can be far larger than
+/// the input that asks for it.
+pub(crate) fn try_table<T: Clone + Default>(rows: usize, width: usize) -> Result<Vec<T>> {
+    let (mut table, items) = (Vec::new(), rows.saturating_mul(width));
+    let bytes = items.saturating_mul(size_of::<T>());
+    table.try_reserve_exact(items).map_err(|cause| Error::Memory { bytes, cause: cause.into() })?;
+    table.resize(items, T::default());
+    Ok(table)
+}

@@ -56,3 +56,4 @@ pub use options::{Options, Progress};
 pub use params::{Criterion, Forest, MaxFeatures, Params, Splitter};
 pub use predict::{Paths, Prediction};
 pub use sample::Bootstrap;
+pub use woodlot_gpu::Error as GpuError;

@@ -228,7 +228,7 @@ impl<'a> Matrix<'a> {
         indices: &'a [u32],
         values: &'a [f32],
     ) -> Result<Self> {
-        let sparse = Sparse::new(features, offsets, indices, values)?;
+        let sparse = Sparse::new("row", features, offsets, indices, values)?;
         Ok(Self::new([sparse.lines(), features], Cells::SparseRows(sparse)))
     }
 
@@ -240,7 +240,7 @@ impl<'a> Matrix<'a> {
         indices: &'a [u32],
         values: &'a [f32],
     ) -> Result<Self> {
-        let sparse = Sparse::new(rows, offsets, indices, values)?;
+        let sparse = Sparse::new("column", rows, offsets, indices, values)?;
         Ok(Self::new([rows, sparse.lines()], Cells::SparseColumns(sparse)))
     }
 

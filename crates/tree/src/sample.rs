@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::dataset::{Dataset, MAX_ROWS, check_weights};
+use crate::dataset::{Dataset, MAX_MAGNITUDE, MAX_ROWS, check_weights};
 use crate::error::{Result, require};
 use crate::fixed::{round_positive, weight_factor};
+use crate::options::Watch;
 use crate::params::Params;
 use crate::random::Key;
 
@@ -56,10 +57,20 @@ impl Bootstrap {
         forest.map(|f| Self::new(rows, f.max_samples.unwrap_or(rows), data.weights)).transpose()
     }
 
-    fn counts(&self, tree_seed: u64) -> Vec<u32> {
+    /// Passes `take` each row that [`Bootstrap::draw`] gives, unless asked to stop.
+    pub(crate) fn visit(
+        &self,
+        tree_seed: u64,
+        watch: &Watch,
+        mut take: impl FnMut(usize),
+    ) -> Result<()> {
+        self.draw(tree_seed).try_for_each(|row| watch.check().map(|()| take(row as usize)))
+    }
+
+    fn counts(&self, tree_seed: u64, watch: &Watch) -> Result<Vec<u32>> {
         let mut counts = vec![0; self.rows];
-        self.draw(tree_seed).for_each(|row| counts[row as usize] += 1);
-        counts
+        self.visit(tree_seed, watch, |row| counts[row] += 1)?;
+        Ok(counts)
     }
 }
 
@@ -124,24 +135,32 @@ impl<'a> Sampler<'a> {
         matches!(self, Self::Fractions(_) | Self::Balanced(_))
     }
 
-    pub fn weights(&self, data: &Dataset, tree_seed: u64) -> Weights<'a> {
+    pub fn weights(&self, data: &Dataset, tree_seed: u64, watch: &Watch) -> Result<Weights<'a>> {
         let whole = |total: usize| Weights { fractions: None, total: total as f64 };
         let fractional = |w: Cow<'a, [f64]>| Weights { total: w.iter().sum(), fractions: Some(w) };
-        match self {
+        Ok(match self {
             Self::Plain => whole(data.x.rows()),
             Self::Counts(counts) => whole(counts.iter().map(|&count| count as usize).sum()),
             Self::Bootstrap(bootstrap) => whole(bootstrap.draws),
             Self::Fractions(weights) => fractional(Cow::Borrowed(weights)),
-            Self::Balanced(bootstrap) => fractional(balanced(data, bootstrap, tree_seed).into()),
-        }
+            Self::Balanced(bootstrap) => {
+                fractional(balanced(data, &bootstrap.counts(tree_seed, watch)?)?.into())
+            }
+        })
     }
 
     /// The tree's rows of positive weight, in rising order.
-    pub fn entries(&self, data: &Dataset, tree_seed: u64, weights: &Weights) -> Vec<Entry> {
+    pub fn entries(
+        &self,
+        data: &Dataset,
+        tree_seed: u64,
+        weights: &Weights,
+        watch: &Watch,
+    ) -> Result<Vec<Entry>> {
         let counts: Cow<[u32]> = match (&weights.fractions, self) {
             (Some(weights), _) => weights.iter().map(|&weight| u32::from(weight > 0.0)).collect(),
             (None, Self::Counts(counts)) => counts.into(),
-            (None, Self::Bootstrap(bootstrap)) => bootstrap.counts(tree_seed).into(),
+            (None, Self::Bootstrap(bootstrap)) => bootstrap.counts(tree_seed, watch)?.into(),
             (None, _) => vec![1; data.x.rows()].into(),
         };
         let labels = if data.is_binary() { data.labels() } else { &[] };
@@ -149,22 +168,31 @@ impl<'a> Sampler<'a> {
             row: row as u32,
             packed: count << 1 | labels.get(row).unwrap_or(&0),
         };
-        counts.iter().enumerate().filter(|(_, count)| **count > 0).map(entry).collect()
+        Ok(counts.iter().enumerate().filter(|(_, count)| **count > 0).map(entry).collect())
     }
 }
 
 /// Each row's count times, for each output, the draws over (classes drawn x its class's draws).
-fn balanced(data: &Dataset, bootstrap: &Bootstrap, tree_seed: u64) -> Vec<f64> {
-    let counts = bootstrap.counts(tree_seed);
+fn balanced(data: &Dataset, counts: &[u32]) -> Result<Vec<f64>> {
+    let draws = f64::from(counts.iter().sum::<u32>());
     let mut weights: Vec<f64> = counts.iter().map(|&count| f64::from(count)).collect();
     for (output, &classes) in data.classes.iter().enumerate() {
         let labels = data.labels()[output..].iter().step_by(data.outputs);
         let mut drawn = vec![0u32; classes as usize];
-        labels.clone().zip(&counts).for_each(|(&label, count)| drawn[label as usize] += count);
+        labels.clone().zip(counts).for_each(|(&label, count)| drawn[label as usize] += count);
         let present = drawn.iter().filter(|&&count| count > 0).count() as f64;
         for (&label, weight) in labels.zip(&mut weights) {
-            *weight *= bootstrap.draws as f64 / (present * f64::from(drawn[label as usize].max(1)));
+            *weight *= draws / (present * f64::from(drawn[label as usize].max(1)));
         }
     }
-    weights
+    require!(
+        weights
+            .iter()
+            .zip(counts)
+            .all(|(&weight, &count)| weight <= MAX_MAGNITUDE && (weight > 0.0) == (count > 0)),
+        "balancing the classes of {} outputs makes weights too large or too small to hold; balance \
+         fewer outputs, or give weights of your own",
+        data.outputs
+    );
+    Ok(weights)
 }

@@ -10,8 +10,9 @@ pub(crate) struct Sparse<'a> {
 }
 
 impl<'a> Sparse<'a> {
-    /// Checks lines that are each `length` cells long.
+    /// Checks lines that are each `length` cells long, and called `kind` in errors.
     pub fn new(
+        kind: &str,
         length: usize,
         offsets: &'a [usize],
         indices: &'a [u32],
@@ -34,11 +35,11 @@ impl<'a> Sparse<'a> {
             require!(
                 indices.is_sorted_by(|a, b| a < b)
                     && indices.last().is_none_or(|&last| (last as usize) < length),
-                "the indices in line {line} of a sparse matrix must rise, and stay below {length}"
+                "the indices in {kind} {line} of a sparse matrix must rise, and stay below {length}"
             );
             require!(
                 values.iter().all(|value| value.is_finite()),
-                "Input X contains NaN, infinity or a value too large for float32, in line {line} \
+                "Input X contains NaN, infinity or a value too large for float32, in {kind} {line} \
                  of a sparse matrix; only a dense matrix can hold missing values"
             );
         }

@@ -5,7 +5,7 @@ mod common;
 use common::{CPU, GPU, Kind, Problem, effort, on};
 use fastrand::Rng;
 use woodlot_tree::Criterion::{Gini, Poisson, SquaredError};
-use woodlot_tree::{Criterion, Dataset, Error, Matrix, Model, Params, Progress, TreeTable};
+use woodlot_tree::{Criterion, Dataset, Dtype, Error, Matrix, Model, Params, Progress, TreeTable};
 
 fn tree_of(criterion: Criterion, x: &[f32], y: &[f64]) -> TreeTable {
     Problem::new(1, x, y).fit_on_both(&Params::tree(criterion)).tree_table(0).unwrap()
@@ -154,4 +154,28 @@ fn bad_input_gets_an_error_that_names_the_cause() {
     says("gpu".parse::<woodlot_tree::Device>(), "\"cuda:N\"");
     let model = problem.fit(&Params::tree(SquaredError), CPU);
     says(model.predict(&Matrix::from_rows(&[0u8; 2], 2).unwrap(), &on(CPU)), "2 features");
+}
+
+#[test]
+fn balancing_many_outputs_is_refused_where_the_weights_cannot_be_held() {
+    let cells: Vec<f32> = (0..100u8).map(f32::from).collect();
+    let rare_rows = (0..200_000).map(|at| f64::from(at < 4 * 2000));
+    let rare_everywhere =
+        (0..200_000).map(|at| f64::from(((at / 2000 + at) % 100u32 / 4).saturating_sub(21)));
+    let mut params = Params::random_forest(Gini, 2);
+    params.forest.as_mut().unwrap().balance_classes = true;
+    for y in [rare_rows.collect::<Vec<_>>(), rare_everywhere.collect()] {
+        let problem = Problem::new(1, cells.clone(), y);
+        let error = problem.try_fit(problem.x(), &params, &on(CPU)).unwrap_err();
+        assert!(error.to_string().contains("2000 outputs"), "{error}");
+    }
+}
+
+#[test]
+fn a_result_too_large_for_memory_is_an_error() {
+    let model = Problem::new(1, [0.0, 1.0], [0.0, 999_999.0]).fit(&Params::tree(Gini), CPU);
+    let cell = 0f32;
+    // SAFETY: with no strides, every row is the one cell.
+    let x = unsafe { Matrix::from_raw(&raw const cell as usize, Dtype::F32, [1 << 36, 1], [0, 0]) };
+    assert!(matches!(model.predict(&x, &on(CPU)), Err(Error::Memory { .. })));
 }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use woodlot_emulator::{allocations, fail_allocation, isolated, live_allocations, set_memory};
 use woodlot_gpu::Gpu;
 use woodlot_tree::Criterion::{Gini, SquaredError};
-use woodlot_tree::{Criterion, Params};
+use woodlot_tree::{Criterion, Device, Params, fit};
 
 const MIB: usize = 1 << 20;
 
@@ -73,5 +73,21 @@ fn a_model_larger_than_the_device_predicts_and_a_smaller_one_stays_until_dropped
         assert!(gpu.held_bytes() >= model.bytes());
         drop(model);
         assert_eq!(live_allocations(), 0);
+    });
+}
+
+#[test]
+fn auto_takes_the_cpu_and_says_why_when_the_gpu_is_too_small() {
+    isolated(&[], || {
+        let problem = problem(Gini, 20_000);
+        let params = Params::random_forest(Gini, 20);
+        Gpu::open(0).unwrap();
+        set_memory(2 * MIB);
+        let mut options = on(Device::Auto);
+        options.threads = Some(1);
+        let fit =
+            problem.with_data(problem.x(), true, |data| fit(data, &params, &options)).unwrap();
+        assert_eq!(fit.device, CPU);
+        assert!(fit.notice.unwrap().contains("out of memory"));
     });
 }

@@ -87,6 +87,8 @@ fn a_forest_grown_in_parts_is_the_forest_grown_at_once() {
     };
     let joined = Model::joined(&[&part(0, 3), &part(3, 4)]).unwrap();
     assert_eq!(joined.to_bytes().unwrap(), part(0, 7).to_bytes().unwrap());
+    let without_bootstrap = problem.fit(&Params::extra_trees(Criterion::Gini, 1), CPU);
+    assert!(Model::joined(&[&joined, &without_bootstrap]).is_err());
 }
 
 #[test]
@@ -217,7 +219,8 @@ fn leaves_paths_and_out_of_bag_rows_follow_the_table() {
     let paths = model.decision_paths(&problem.x(), &on(CPU)).unwrap();
     let out_of_bag = problem
         .with_data(problem.x(), false, |data| model.predict_out_of_bag(data, &on(CPU)))
-        .unwrap();
+        .unwrap()
+        .values;
     let tables: Vec<_> = (0..4).map(|tree| model.tree_table(tree).unwrap()).collect();
     let bootstrap = Bootstrap::new(300, 300, None).unwrap();
     for (row, cells) in problem.cells.chunks(7).enumerate() {

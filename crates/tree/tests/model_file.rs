@@ -84,6 +84,20 @@ fn a_forged_file_is_refused_or_safe_to_use() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_model_loads_from_a_pipe() {
+    use std::io::Write;
+    use std::os::fd::AsRawFd;
+    let model = models().next().unwrap().1;
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(&model.to_bytes().unwrap()).unwrap();
+    drop(writer);
+    let loaded = Model::load(format!("/dev/fd/{}", reader.as_raw_fd())).unwrap();
+    assert_eq!(loaded.fingerprint(), model.fingerprint());
+    assert!(matches!(Model::load("/dev/zero"), Err(Error::Format(_))));
+}
+
+#[test]
 fn saving_replaces_a_file_or_leaves_it_whole() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.woodlot");

@@ -66,8 +66,8 @@ fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Ve
     let (turns, threads) = (Turns::new(&job.seeds), rayon::current_num_threads());
     let threads_are_spare = || threads > 1 && turns.all_taken();
     let grow_one = |_: &(), &seed: &u64| {
-        let weights = job.sampler.weights(job.data, seed);
-        let entries = job.sampler.entries(job.data, seed, &weights);
+        let weights = job.sampler.weights(job.data, seed, watch)?;
+        let entries = job.sampler.entries(job.data, seed, &weights, watch)?;
         let grower = Grower::new(job, columns, &weights, watch, &threads_are_spare);
         finish(job, seed, &weights, grower.grow::<T>(seed, entries)?, watch)
             .inspect(|_| watch.advance(1))

@@ -59,7 +59,7 @@ pub(crate) fn finish(
         monotonic::clip(&mut tree, &schema, &params.monotonic)?;
     }
     if params.ccp_alpha > 0.0 {
-        tree = tree.pruned(&schema, params.ccp_alpha)?;
+        tree = tree.pruned(&schema, params.ccp_alpha, watch)?;
     }
     tree.nodes.shrink_to_fit();
     tree.details.shrink_to_fit();

@@ -52,10 +52,10 @@ impl<'a> Worker<'a> {
     }
 
     pub fn grow(&self, seeds: &[u64], watch: &Watch) -> Result<Vec<Tree>> {
-        let weights_of = |&seed: &u64| self.job.sampler.weights(self.job.data, seed);
+        let weights_of = |&seed: &u64| self.job.sampler.weights(self.job.data, seed, watch);
         let weights: Vec<Weights> = match self.job.sampler {
-            Sampler::Balanced(_) => seeds.par_iter().map(weights_of).collect(),
-            _ => vec![weights_of(&seeds[0]); seeds.len()],
+            Sampler::Balanced(_) => seeds.par_iter().map(weights_of).collect::<Result<_>>()?,
+            _ => vec![weights_of(&seeds[0])?; seeds.len()],
         };
         self.list_rows(seeds, &weights)?;
 

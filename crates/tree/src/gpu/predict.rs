@@ -8,7 +8,7 @@ use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Ptr, Stream};
 use super::args::{PredictArgs, TreeView};
 use super::kernels::predict_program;
 use super::matrix::Viewer;
-use crate::error::Result;
+use crate::error::{Result, try_table};
 use crate::matrix::Matrix;
 use crate::model::{Model, Node, Tree};
 use crate::options::Watch;
@@ -78,7 +78,7 @@ pub(crate) fn predict_to_host(
 ) -> Result<Vec<f64>> {
     let stream = gpu.stream()?;
     let predictor = Predictor::new(&stream, model, x)?;
-    let mut values = vec![0.0; x.rows() * model.width()];
+    let mut values = try_table(x.rows(), model.width())?;
     let sums = stream.alloc(predictor.turn * model.width())?;
     for (number, values) in values.chunks_mut(sums.len()).enumerate() {
         predictor.predict(number * predictor.turn, sums.ptr(), watch)?;

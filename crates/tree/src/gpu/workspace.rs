@@ -18,6 +18,8 @@ use crate::sample::Sampler;
 /// The batches under way at once, and the slots that keep the device busy with one.
 const WORKERS: usize = 2;
 const BATCH_SLOTS: usize = 24 << 20;
+/// The most row-features in a level, so that a request to stop is soon heard.
+const LEVEL_CELLS: usize = 1 << 31;
 /// Smaller batches than this are not worth a worker of their own.
 const LEAST_SLOTS: usize = 1 << 20;
 /// A launch has a row of blocks for each tree.
@@ -53,7 +55,9 @@ impl Plan {
         let budget = gpu.free_bytes()? / 10 * 9;
         let workers =
             (all * rows / LEAST_SLOTS).clamp(1, WORKERS.min(rayon::current_num_threads()));
-        let most = (BATCH_SLOTS / rows).min(max_batch.unwrap_or(MAX_BATCH)).clamp(1, MAX_BATCH);
+        let most = (BATCH_SLOTS.min(LEVEL_CELLS / job.max_features as usize) / rows)
+            .min(max_batch.unwrap_or(MAX_BATCH))
+            .clamp(1, MAX_BATCH);
         let mut plan = Self {
             workers: workers.min(all),
             // Every worker gets as many batches.

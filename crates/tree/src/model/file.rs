@@ -60,8 +60,18 @@ impl Model {
         let path = path.as_ref();
         let read = || {
             let file = File::open(path)?;
-            let length = file.metadata()?.len();
-            Self::read(BufReader::new(file), length)
+            match file.metadata()? {
+                about if about.is_file() => Self::read(BufReader::new(file), about.len()),
+                // A pipe has no length until it has been read.
+                _ => {
+                    let mut bytes = Vec::new();
+                    (&file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+                    if bytes == MAGIC {
+                        (&file).read_to_end(&mut bytes)?;
+                    }
+                    Self::read(&bytes[..], bytes.len() as u64)
+                }
+            }
         };
         read().map_err(|cause| match cause.kind() {
             io::ErrorKind::InvalidData => Error::Format(format!("{}: {cause}", path.display())),

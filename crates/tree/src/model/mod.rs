@@ -150,9 +150,17 @@ impl Model {
         Ok(Self::new(self.schema.clone(), params, vec![tree]))
     }
 
-    /// The trees of all `parts`, in order, with the parameters and metadata of the last.
+    /// The trees of all `parts`, in order, with the parameters and metadata of the last. They must
+    /// be forests that draw their rows in the same way.
     pub fn joined(parts: &[&Model]) -> Result<Model> {
         require!(!parts.is_empty(), "there are no models to join");
+        let sampling =
+            |part: &Model| part.params.forest.as_ref().map(|f| (f.bootstrap, f.max_samples));
+        require!(
+            sampling(parts[0]).is_some()
+                && parts.iter().all(|part| sampling(part) == sampling(parts[0])),
+            "only forests with the same bootstrap and max_samples can be joined"
+        );
         parts[parts.len() - 1].with_trees_of(parts)
     }
 
@@ -204,12 +212,12 @@ impl Model {
 
     /// One tree's nodes, as columns.
     pub fn tree_table(&self, index: usize) -> Result<TreeTable> {
-        Ok(TreeTable::new(self.tree_at(index)?, &self.schema))
+        TreeTable::new(self.tree_at(index)?, &self.schema)
     }
 
     /// The values of `ccp_alpha` at which one tree would lose a branch.
     pub fn pruning_path(&self, index: usize) -> Result<PruningPath> {
-        Ok(self.tree_at(index)?.pruning_path(&self.schema))
+        self.tree_at(index)?.pruning_path(&self.schema)
     }
 
     pub(crate) fn map_trees<R: Send>(&self, map: impl Fn(&Tree) -> R + Sync) -> Vec<R> {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::{Schema, Tree};
 use crate::error::Result;
+use crate::options::Watch;
 
 /// The steps by which pruning takes a tree down to its root.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,15 +24,15 @@ struct Step {
 }
 
 impl Tree {
-    pub(super) fn pruning_path(&self, schema: &Schema) -> PruningPath {
-        let (whole, steps) = self.pruning_steps(schema, f64::INFINITY);
+    pub(super) fn pruning_path(&self, schema: &Schema) -> Result<PruningPath> {
+        let (whole, steps) = self.pruning_steps(schema, f64::INFINITY, &Watch::default())?;
         let (alphas, impurities) =
             [(0.0, whole)].into_iter().chain(steps.iter().map(|s| (s.alpha, s.impurity))).unzip();
-        PruningPath { alphas, impurities }
+        Ok(PruningPath { alphas, impurities })
     }
 
-    pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64) -> Result<Self> {
-        let (_, steps) = self.pruning_steps(schema, alpha);
+    pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64, watch: &Watch) -> Result<Self> {
+        let (_, steps) = self.pruning_steps(schema, alpha, watch)?;
         let cut: BTreeSet<usize> = steps.iter().map(|step| step.node).collect();
         let mut figures = Vec::new();
         self.visit_figures(schema, |at, f| {
@@ -45,7 +46,12 @@ impl Tree {
     }
 
     /// The whole tree's impurity, and the steps that `limit` pays for.
-    fn pruning_steps(&self, schema: &Schema, limit: f64) -> (f64, Vec<Step>) {
+    fn pruning_steps(
+        &self,
+        schema: &Schema,
+        limit: f64,
+        watch: &Watch,
+    ) -> Result<(f64, Vec<Step>)> {
         let (mut own, weight) = self.costs(schema);
         own.iter_mut().for_each(|cost| *cost /= weight);
         // For each node: its parent, and the cost and number of the leaves still below it.
@@ -73,6 +79,7 @@ impl Tree {
             splits.map(|(number, &at)| Reverse((earning(&below, at), number))).collect();
         let (mut steps, mut alpha) = (Vec::new(), 0.0f64);
         while let Some(Reverse((queued, number))) = queue.pop() {
+            watch.check()?;
             let node = order[number];
             if below[node].1 == 1 {
                 continue;
@@ -98,6 +105,6 @@ impl Tree {
             }
             steps.push(Step { node, alpha, impurity: below[0].0 });
         }
-        (whole, steps)
+        Ok((whole, steps))
     }
 }

@@ -1,6 +1,7 @@
 //! A tree spelled out as one column for each property of a node.
 
 use super::{Schema, Tree};
+use crate::error::{Result, try_table};
 
 /// One tree, with an entry for each node in every column.
 ///
@@ -32,7 +33,7 @@ pub struct TreeTable {
 }
 
 impl TreeTable {
-    pub(super) fn new(tree: &Tree, schema: &Schema) -> Self {
+    pub(super) fn new(tree: &Tree, schema: &Schema) -> Result<Self> {
         let (nodes, width, numbers) = (tree.nodes.len(), schema.width(), tree.numbers());
         let mut table = Self {
             left: vec![-1; nodes],
@@ -43,7 +44,7 @@ impl TreeTable {
             impurity: vec![0.0; nodes],
             rows: vec![0; nodes],
             weight: vec![0.0; nodes],
-            values: vec![0.0; nodes * width],
+            values: try_table(nodes, width)?,
             depth: 0,
         };
         let mut heights = vec![0; nodes];
@@ -64,6 +65,6 @@ impl TreeTable {
                 table.values[number * width + part.channel as usize] = part.value;
             }
         });
-        Self { depth: heights[0], ..table }
+        Ok(Self { depth: heights[0], ..table })
     }
 }

@@ -4,45 +4,41 @@ use rayon::prelude::*;
 
 use super::Paths;
 use super::walk::Block;
-use crate::error::Result;
+use crate::error::{Result, try_table};
 use crate::gpu::with_host_matrix;
 use crate::matrix::Matrix;
 use crate::model::Model;
-use crate::options::Options;
+use crate::options::{Options, Watch};
 use crate::sample::Bootstrap;
 
 /// A block's cells stay in cache while it meets one tree after another.
 const BLOCK_CELLS: usize = 1 << 20;
-/// The most walks in a block, so that a request to stop is soon heard.
-const BLOCK_WALKS: usize = 1 << 21;
 
 /// Gives `work` each block of rows and its part of the result, which has `width` items a row.
 fn by_block<T: Clone + Default + Send>(
-    (model, x): (&Model, &Matrix),
+    x: &Matrix,
     options: &Options,
     threads: Option<usize>,
     width: usize,
     work: impl Fn(&Block, &mut [T]) + Sync,
 ) -> Result<Vec<T>> {
     let cells_a_row = if x.dense().is_some() { x.features() } else { 1 };
-    let rows = (BLOCK_CELLS / cells_a_row)
-        .min(BLOCK_WALKS / model.trees())
-        .min(x.rows().div_ceil(threads.unwrap_or(1)))
-        .max(1);
-    let mut result = vec![T::default(); x.rows() * width];
+    let rows = (BLOCK_CELLS / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
+    let mut result = try_table(x.rows(), width)?;
     with_host_matrix(x, |x| {
-        let one = |(index, out): (usize, &mut [T])| {
+        let one = |(index, out): (usize, &mut [T]), watch: &Watch| {
             let first = index * rows;
-            Block::read(x, first..first + out.len() / width).map(|block| work(&block, out))
+            Block::read(x, first..first + out.len() / width, watch).map(|block| work(&block, out))
         };
         let Some(threads) = threads else {
-            return result.chunks_mut(rows * width).enumerate().try_for_each(one);
+            let mut blocks = result.chunks_mut(rows * width).enumerate();
+            return blocks.try_for_each(|block| one(block, &Watch::default()));
         };
         options.run(threads, x.rows(), |watch| {
             let blocks = result.par_chunks_mut(rows * width).enumerate().with_max_len(1);
             let outcomes = blocks.map(|block| {
                 watch.check()?;
-                one(block).map(|()| watch.advance(rows))
+                one(block, watch).map(|()| watch.advance(rows))
             });
             outcomes.find_first(Result::is_err).unwrap_or(Ok(()))
         })
@@ -59,7 +55,7 @@ fn mean_of(
     wanted: impl Fn(usize, usize) -> bool + Sync,
 ) -> Result<Vec<f64>> {
     let width = model.width();
-    by_block((model, x), options, threads, width, |block, sums: &mut [f64]| {
+    by_block(x, options, threads, width, |block, sums: &mut [f64]| {
         let mut counts = vec![0u32; block.rows.len()];
         block.walk(
             model,
@@ -97,10 +93,10 @@ pub(super) fn mean_out_of_bag(
     let drawn: Vec<Vec<u64>> = options.run(threads.unwrap_or(1), x.rows(), |watch| {
         let rows_of = |seed| {
             let mut drawn = vec![0u64; x.rows().div_ceil(64)];
-            bootstrap.draw(seed).for_each(|row| drawn[row as usize / 64] |= 1 << (row % 64));
-            drawn
+            bootstrap.visit(seed, watch, |row| drawn[row / 64] |= 1 << (row % 64))?;
+            Ok(drawn)
         };
-        model.trees.par_iter().map(|tree| watch.check().map(|()| rows_of(tree.seed))).collect()
+        model.trees.par_iter().map(|tree| rows_of(tree.seed)).collect()
     })?;
     mean_of(model, x, options, threads, |tree, row| drawn[tree][row / 64] >> (row % 64) & 1 == 0)
 }
@@ -112,7 +108,7 @@ pub(super) fn leaves(
     threads: Option<usize>,
 ) -> Result<Vec<u32>> {
     let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
-    by_block((model, x), options, threads, numbers.len(), |block, leaves| {
+    by_block(x, options, threads, numbers.len(), |block, leaves| {
         let arrive = |tree: usize, row: usize, leaf: usize| {
             leaves[row * numbers.len() + tree] = numbers[tree][leaf];
         };
@@ -128,9 +124,9 @@ pub(super) fn paths(
 ) -> Result<Paths> {
     let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
     let roots = running_totals(numbers.iter().map(|numbers| numbers.len()));
-    let paths = by_block((model, x), options, threads, 1, |block, paths: &mut [Vec<usize>]| {
+    let paths = by_block(x, options, threads, 1, |block, paths: &mut [Vec<usize>]| {
         for ((tree, numbers), root) in model.trees.iter().zip(&numbers).zip(&roots) {
-            for (row, path) in paths.iter_mut().enumerate() {
+            for (row, path) in paths.iter_mut().enumerate().take_while(|_| block.goes_on()) {
                 let next = |&at: &usize| {
                     let split = Some(&tree.nodes[at]).filter(|node| !node.is_leaf())?;
                     Some(

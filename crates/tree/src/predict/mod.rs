@@ -82,11 +82,13 @@ impl Model {
     /// bootstrap left it out: [`Model::width`] numbers, which are NaN if there is no such tree.
     ///
     /// Runs on the CPU. A sparse matrix must now be given by rows.
-    pub fn predict_out_of_bag(&self, data: &Dataset, options: &Options) -> Result<Vec<f64>> {
+    pub fn predict_out_of_bag(&self, data: &Dataset, options: &Options) -> Result<Prediction> {
         self.check_rows(&data.x)?;
         let bootstrap = Bootstrap::of(data, self.params())?
             .ok_or_else(|| Error::Invalid("out-of-bag rows need a forest with bootstrap".into()))?;
-        cpu::mean_out_of_bag(self, &data.x, &bootstrap, options, self.threads_for(&data.x, options))
+        let threads = self.threads_for(&data.x, options);
+        let values = cpu::mean_out_of_bag(self, &data.x, &bootstrap, options, threads)?;
+        Ok(Prediction { values, device: Device::Cpu, notice: None })
     }
 
     /// For each row, the number of its leaf in each tree, as in [`Model::tree_table`]. Runs on the
@@ -103,7 +105,7 @@ impl Model {
     }
 
     /// For each row and output of a classifier's `probabilities`, the likeliest class; of equals,
-    /// the first.
+    /// the first. Only whole rows are read, and a regressor has no classes to give.
     pub fn most_likely(&self, probabilities: &[f64]) -> Vec<u32> {
         let mut labels = Vec::new();
         for mut row in probabilities.chunks_exact(self.width()) {

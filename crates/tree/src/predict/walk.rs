@@ -6,10 +6,11 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 use crate::matrix::{Cells, Matrix};
 use crate::model::{Model, Node};
+use crate::options::Watch;
 use crate::sparse::Sparse;
 
 /// How many walks are under way at once.
-const LANES: usize = 128;
+const LANES: usize = 256;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(super) struct Block<'a> {
@@ -19,10 +20,11 @@ pub(super) struct Block<'a> {
     cells: Vec<f32>,
     any_missing: bool,
     sparse: Option<Sparse<'a>>,
+    watch: &'a Watch,
 }
 
 impl<'a> Block<'a> {
-    pub fn read(x: &Matrix<'a>, rows: Range<usize>) -> Result<Self> {
+    pub fn read(x: &Matrix<'a>, rows: Range<usize>, watch: &'a Watch) -> Result<Self> {
         let features = x.features();
         let mut block = Self {
             rows: rows.clone(),
@@ -30,6 +32,7 @@ impl<'a> Block<'a> {
             cells: Vec::new(),
             any_missing: false,
             sparse: None,
+            watch,
         };
         match x.cells {
             Cells::SparseRows(sparse) | Cells::SparseColumns(sparse) => block.sparse = Some(sparse),
@@ -48,6 +51,11 @@ impl<'a> Block<'a> {
             }
         }
         Ok(block)
+    }
+
+    /// False once the work has been asked to stop. It then fails, so its result is never used.
+    pub fn goes_on(&self) -> bool {
+        self.watch.check().is_ok()
     }
 
     /// The value of `feature` in the block's row number `row`.
@@ -87,6 +95,9 @@ impl<'a> Block<'a> {
                 walks.push(Walk { nodes: &tree.nodes, tree: index as u32, row: row as u32, at: 0 });
                 if walks.len() == LANES {
                     finish(&mut walks);
+                    if !self.goes_on() {
+                        return;
+                    }
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::options::Watch;
 use crate::sparse::Sparse;
 
 /// How many walks are under way at once.
-const LANES: usize = 256;
+const LANES: usize = 128;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(super) struct Block<'a> {

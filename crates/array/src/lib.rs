@@ -1,40 +1,60 @@
-//! Scans and sorts on the GPU.
+//! Sorts, selections, sums and histograms, with the same results on the CPU and the GPU.
 //!
-//! [`Scan`] is a device-wide sum scan, generic over a [`Word`]. The trees also use a segmented
-//! radix sort and the block-level pieces in `kernels/`.
+//! An operation reads [`View`]s of host or device memory, and returns an [`Array`] that lies where
+//! its input does. [`Options`] say where the work runs.
+//!
+//! ```
+//! use woodlot_array::{Options, View, argsort, sum};
+//!
+//! let a = View::new(&[2.5f32, -1.0, 2.5, 0.0]);
+//! let options = Options::default();
+//! assert_eq!(argsort(&a, -1, &options)?.to_vec::<i64>()?, [1, 3, 0, 2]);
+//! assert_eq!(sum(&a, &options)?.to_vec::<f32>()?, [4.0]);
+//! # Ok::<(), woodlot_array::Error>(())
+//! ```
 
+mod array;
+mod cpu;
+mod dtype;
+mod engine;
+mod error;
+mod gpu;
+mod histogram;
+mod options;
+mod order;
+mod place;
 mod radix_sort;
+mod reduce;
 mod scan;
+mod select;
+mod sort;
+mod view;
+mod word;
 
+pub use array::Array;
+pub use dtype::{Dtype, Element};
+pub use error::{Error, Result};
+pub use histogram::{Bins, histogram};
+pub use options::{Algorithm, Options};
+pub use place::to_device;
+pub use reduce::{argmax, argmin, cumsum, max, min, sum};
+pub use select::{compress, topk};
+pub use sort::{argsort, segmented_sort, sort, sort_by_key};
+pub use view::View;
+pub use woodlot_gpu::Device;
 #[doc(hidden)]
-pub use radix_sort::{RadixSort, TILE, Tile, radix_passes};
-pub use scan::Scan;
+pub use {
+    radix_sort::{RadixSort, TILE, Tile, radix_passes},
+    scan::Scan,
+    word::Word,
+};
 
 macro_rules! headers {
-    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../kernels/", $name)))),*] };
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name)))),*]
+    };
 }
 
 /// The headers that other crates' kernels may include, each as its name and its text.
 #[doc(hidden)]
 pub const HEADERS: &[(&str, &str)] = headers!["team.cuh", "team_sort.cuh", "tile.cuh", "types.cuh"];
-
-/// An unsigned integer that the kernels work on: `u32` or `u64`.
-pub trait Word: bytemuck::Pod + Send + Sync + sealed::Named {}
-
-impl Word for u32 {}
-impl Word for u64 {}
-
-mod sealed {
-    pub trait Named {
-        /// The type's name in `types.cuh`.
-        const NAME: &'static str;
-    }
-
-    impl Named for u32 {
-        const NAME: &'static str = "u32";
-    }
-
-    impl Named for u64 {
-        const NAME: &'static str = "u64";
-    }
-}

@@ -179,7 +179,7 @@ impl<T> Destination<T> {
 
 /// The first touch of fresh memory costs more than the copy, and a third as much in huge pages.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
+pub fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
     let whole = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
@@ -189,5 +189,6 @@ fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
     }
 }
 
+/// Only Linux takes such advice.
 #[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: *mut u8, _: usize) {}
+pub fn ask_for_huge_pages(_: *mut u8, _: usize) {}

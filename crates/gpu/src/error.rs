@@ -23,6 +23,13 @@ pub enum Error {
         count: usize,
     },
 
+    /// A text names no [`Device`](crate::Device).
+    #[error("the device must be \"auto\", \"cpu\", \"cuda\" or \"cuda:N\", not {text:?}")]
+    UnknownDevice {
+        /// The text.
+        text: String,
+    },
+
     /// There is no NVRTC that suits the driver and the GPU.
     #[error("no usable NVRTC, CUDA's run-time compiler, was found ({reason}); {remedy}")]
     NoCompiler {

@@ -32,6 +32,7 @@
 //! ```
 
 mod cache;
+mod choice;
 mod compiler;
 mod context;
 mod copy;
@@ -51,7 +52,12 @@ mod staging;
 mod stream;
 mod survey;
 
+pub use choice::Device;
+#[doc(hidden)]
+pub use choice::{gpu_pays, notice_of};
 pub use compiler::{Compiler, compile};
+#[doc(hidden)]
+pub use copy::ask_for_huge_pages;
 pub use device::{Gpu, Limits};
 pub use error::{Error, Result};
 pub use layout::{Field, Layout};

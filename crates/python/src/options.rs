@@ -5,7 +5,7 @@ use std::cell::Cell;
 use pyo3::prelude::*;
 use woodlot_tree::{Device, Progress};
 
-use crate::error::exception;
+use crate::error::value_error;
 
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct Options {
@@ -19,7 +19,7 @@ impl Options {
     #[new]
     #[pyo3(signature = (device, threads = None, progress = None))]
     fn new(device: &str, threads: Option<usize>, progress: Option<Py<PyAny>>) -> PyResult<Self> {
-        Ok(Self { device: device.parse::<Device>().map_err(exception)?, threads, progress })
+        Ok(Self { device: device.parse().map_err(value_error)?, threads, progress })
     }
 
     /// Whether work on data that `gpu` holds is done there.

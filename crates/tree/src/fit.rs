@@ -66,7 +66,7 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
         saving: job.work() * (CPU_SECONDS / threads as f64 - GPU_SECONDS) - GPU_FIXED_SECONDS,
     };
     let batch = options.batch;
-    let placed = options.device.place(&need, |gpu| {
+    let placed = need.place(options.device, |gpu| {
         options.run(threads, job.seeds.len(), |watch| {
             stopwatch.end("start");
             match gpu {

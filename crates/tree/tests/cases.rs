@@ -151,7 +151,7 @@ fn bad_input_gets_an_error_that_names_the_cause() {
     says(weighted(&[0.0, 0.0]), "every weight is zero");
     says(problem.try_fit(x, &Params::tree(Poisson), &on(CPU)), "negative");
     says(problem.try_fit(x, &Params::random_forest(SquaredError, 0), &on(CPU)), "trees");
-    says("gpu".parse::<woodlot_tree::Device>(), "\"cuda:N\"");
+    says("gpu".parse::<woodlot_tree::Device>().map_err(Into::into), "\"cuda:N\"");
     let model = problem.fit(&Params::tree(SquaredError), CPU);
     says(model.predict(&Matrix::from_rows(&[0u8; 2], 2).unwrap(), &on(CPU)), "2 features");
 }

@@ -53,13 +53,12 @@ impl Model {
         let saving = self.steps(x) * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
             - moved as f64 * COPY_SECONDS
             - GPU_FIXED_SECONDS;
-        let placed =
-            options.device.place(&Need { x, cpu_only: None, saving }, |gpu| match gpu {
-                Some(gpu) => options.run(threads.unwrap_or(1), x.rows(), |watch| {
-                    gpu::predict_to_host(gpu, self, x, watch)
-                }),
-                None => cpu::mean(self, x, options, threads),
-            })?;
+        let placed = Need { x, cpu_only: None, saving }.place(options.device, |gpu| match gpu {
+            Some(gpu) => options.run(threads.unwrap_or(1), x.rows(), |watch| {
+                gpu::predict_to_host(gpu, self, x, watch)
+            }),
+            None => cpu::mean(self, x, options, threads),
+        })?;
         Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
     }
 

@@ -1,0 +1,146 @@
+//! The operations on the CPU. They use threads only when called within a pool.
+
+mod select;
+mod sort;
+mod sum;
+
+use rayon::prelude::*;
+
+use crate::array::{Items, zeros};
+use crate::dtype::{with_type, with_width};
+use crate::engine::{Engine, Sort};
+use crate::order::Order;
+use crate::{Dtype, Element, Result, View};
+
+pub(crate) struct Cpu;
+
+/// An unsigned integer that holds an item's bits.
+trait Bits: Element + Ord {
+    fn narrow(bits: u64) -> Self;
+}
+
+macro_rules! bits {
+    ($($type:ty),*) => {$(impl Bits for $type {
+        #[inline]
+        fn narrow(bits: u64) -> Self {
+            bits as Self
+        }
+    })*};
+}
+bits!(u8, u16, u32, u64);
+
+/// Outside a pool rayon would start its global one, whose threads a forked child lacks.
+fn threads() -> usize {
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
+}
+
+/// The length of a thread's part of `len` items.
+fn share(len: usize) -> usize {
+    len.div_ceil(threads()).max(1)
+}
+
+/// Maps `parts` in order, on the pool's threads.
+fn spread<T: Send, R: Send>(parts: impl Iterator<Item = T>, map: impl Fn(T) -> R + Sync) -> Vec<R> {
+    match threads() {
+        1 => parts.map(map).collect(),
+        _ => parts.collect::<Vec<_>>().into_par_iter().map(&map).collect(),
+    }
+}
+
+/// Sets each item to `make(its index)`.
+fn fill<T: Send>(items: &mut [T], make: impl Fn(usize) -> T + Sync) {
+    let share = if items.len() < 1 << 16 { usize::MAX } else { share(items.len()) };
+    let part = |(number, part): (usize, &mut [T])| {
+        part.iter_mut().zip(number * share..).for_each(|(item, at)| *item = make(at));
+    };
+    match share {
+        usize::MAX => part((0, items)),
+        _ => drop(spread(items.chunks_mut(share).enumerate(), part)),
+    }
+}
+
+/// Cuts `items` into consecutive parts of these lengths.
+fn cut<T>(
+    mut items: &mut [T],
+    lengths: impl Iterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
+    lengths.map_while(move |len| items.split_off_mut(..len))
+}
+
+impl Engine for Cpu {
+    fn pack(&self, view: &View) -> Result<Items> {
+        let (mut items, runs) = (Items::on_host(view.dtype, view.len())?, view.runs());
+        with_width!(view.dtype, T => fill(items.slice_mut(), |mut at| {
+            let mut offset = 0;
+            for &(len, stride) in &runs {
+                offset += (at % len) as isize * stride;
+                at /= len;
+            }
+            let first = std::ptr::with_exposed_provenance::<T>(view.address as usize);
+            // SAFETY: this is one of the view's items.
+            unsafe { *first.offset(offset) }
+        }));
+        Ok(items)
+    }
+
+    fn sort(&self, sort: Sort) -> Result<Vec<Items>> {
+        with_width!(sort.keys.dtype, K => sort::sort::<K>(&sort))
+    }
+
+    fn topk(&self, items: &Items, k: usize) -> Result<[Items; 2]> {
+        with_width!(items.dtype, K => select::topk::<K>(items, k))
+    }
+
+    fn compress(&self, mask: &Items, items: &Items) -> Result<Items> {
+        with_width!(items.dtype, T => select::compress::<T>(mask.slice(), items))
+    }
+
+    fn sum(&self, items: &Items) -> Result<Items> {
+        with_type!(items.dtype, T => sum::sum::<T>(items.slice()))
+    }
+
+    fn cumsum(&self, items: &Items) -> Result<Items> {
+        with_type!(items.dtype, T => sum::cumsum::<T>(items.slice()))
+    }
+
+    fn extreme(&self, items: &Items, greatest: bool) -> Result<[Items; 2]> {
+        let mut found = with_width!(items.dtype, K => extreme::<K>(items, greatest))?;
+        found[0].dtype = items.dtype;
+        Ok(found)
+    }
+
+    fn histogram(&self, items: &Items, edges: &[f64]) -> Result<Items> {
+        with_type!(items.dtype, T => histogram::<T>(items.slice(), edges))
+    }
+}
+
+fn extreme<K: Bits>(items: &Items, greatest: bool) -> Result<[Items; 2]> {
+    let (order, keys) = (Order::new(items.dtype, greatest), items.slice::<K>());
+    // No float but NaN has the code 0 when descending, and -inf has it when ascending.
+    let rank = |key: &K| (!order.is_nan(key.to_u64()), order.encode_tied(key.to_u64()));
+    let share = share(keys.len());
+    let firsts = spread(keys.chunks(share).enumerate(), |(number, part)| {
+        part.iter().map(rank).zip(number * share..).min_by_key(|&(rank, _)| rank)
+    });
+    let at = firsts.into_iter().flatten().min().map_or(0, |(_, at)| at);
+    Ok([Items::of(&[keys[at]])?, Items::of(&[at as i64])?])
+}
+
+fn histogram<T: Element>(items: &[T], edges: &[f64]) -> Result<Items> {
+    let (last, low, high) = (edges.len() - 2, edges[0], edges[edges.len() - 1]);
+    let scale = (last + 1) as f64 / (high - low);
+    let parts = spread(items.chunks(share(items.len()).max(last + 1)), |part| {
+        let mut counts = zeros::<i64>(last + 1)?;
+        for x in part.iter().map(|item| item.to_f64()).filter(|x| (low..=high).contains(x)) {
+            let guess = (((x - low) * scale) as usize).min(last);
+            let is_right = edges[guess] <= x && x < edges[guess + 1];
+            let search = || edges[1..=last].partition_point(|&edge| edge <= x);
+            counts[if is_right { guess } else { search() }] += 1;
+        }
+        Ok(counts)
+    });
+    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut counts = Items::on_host(Dtype::I64, last + 1)?;
+    fill(counts.slice_mut(), |bin| parts.iter().map(|part| part[bin]).sum::<i64>());
+    Ok(counts)
+}

@@ -1,0 +1,150 @@
+//! Chooses where an operation runs, and moves its input there and its results back.
+
+use std::sync::OnceLock;
+
+use woodlot_gpu::{Device, Gpu, Stream, gpu_pays, notice_of};
+
+use crate::array::Items;
+use crate::cpu::Cpu;
+use crate::engine::Engine;
+use crate::error::require;
+use crate::gpu::{Cuda, default_stream};
+use crate::{Array, Error, Options, Result, View};
+
+/// The input that is worth a CPU thread, if each item takes a nanosecond.
+const NANOSECONDS_A_THREAD: f64 = 400_000.0;
+
+/// What a job on the GPU takes, however small.
+const GPU_SECONDS: f64 = 100e-6;
+
+/// The bytes a second that one thread moves to or from the GPU, and that the bus does.
+const COPY_RATES: (f64, f64) = (7e9, 25e9);
+
+/// What an operation costs, for choosing the device and the number of threads.
+pub(crate) struct Cost {
+    /// One CPU thread's time for an item.
+    pub nanoseconds: f64,
+    /// The size of the results.
+    pub bytes_out: usize,
+}
+
+/// The side on which an operation runs.
+pub(crate) struct Side<'a> {
+    pub engine: &'a dyn Engine,
+    stream: Option<&'a Stream>,
+    /// A stream of the GPU that holds input, if one does.
+    holder: Option<&'a Stream>,
+}
+
+impl Side<'_> {
+    /// The view's items in C order, on this side.
+    pub fn fetch(&self, view: &View) -> Result<Items> {
+        let stream = view.gpu.and(self.holder);
+        let items = match stream {
+            _ if view.is_packed() => Items::borrowed(view, stream),
+            Some(stream) => Cuda(stream).pack(view)?,
+            None => Cpu.pack(view)?,
+        };
+        items.moved(self.stream)
+    }
+}
+
+/// Runs `work` where the options say. Its results go to the GPU that holds input, if one does.
+pub(crate) fn run<const N: usize>(
+    inputs: &[&View],
+    cost: Cost,
+    options: &Options,
+    work: impl Fn(&Side) -> Result<[Array; N]> + Sync,
+) -> Result<[Array; N]> {
+    let named = if let Device::Cuda(number) = options.device { Some(number) } else { None };
+    let holder = inputs.iter().find_map(|view| view.gpu);
+    let streamed = options.stream.map(|stream| stream.gpu().ordinal());
+    let number = holder.or(named).or(streamed).unwrap_or(0);
+    for other in inputs.iter().map(|view| view.gpu).chain([named, streamed]).flatten() {
+        require!(
+            other == number,
+            "the arrays, the device and the stream must be on one GPU, not on cuda:{number} and \
+             cuda:{other}"
+        );
+    }
+
+    let bytes = cost.bytes_out + inputs.iter().map(|a| a.len() * a.dtype.size()).sum::<usize>();
+    let nanoseconds = cost.nanoseconds * inputs[0].len() as f64;
+    let copy_threads = threads(options, bytes as f64 / COPY_RATES.0 * 1e9);
+    let cpu_threads = threads(options, nanoseconds);
+    let attempt = |on_gpu: bool| {
+        let stream = match options.stream {
+            Some(stream) => Some(stream.clone()),
+            None if on_gpu || holder.is_some() => Some(default_stream(Gpu::open(number)?)?),
+            None => None,
+        };
+        let (home, stream) = (holder.and(stream.as_ref()), stream.as_ref().filter(|_| on_gpu));
+        let copies = inputs.iter().any(|view| view.gpu.is_none());
+        let threads = if on_gpu { if copies { copy_threads } else { 1 } } else { cpu_threads };
+        let mut results = on_threads(threads, || {
+            let cuda = stream.map(Cuda);
+            let engine = cuda.as_ref().map_or(&Cpu as &dyn Engine, |cuda| cuda);
+            let results = work(&Side { engine, stream, holder: home })?.into_iter();
+            let moved = results.map(|a| Ok(Array { items: a.items.moved(home)?, shape: a.shape }));
+            moved.collect::<Result<Vec<_>>>()
+        })?
+        .into_iter();
+        if let (Some(stream), None) = (home, options.stream) {
+            stream.synchronize()?;
+        }
+        Ok(std::array::from_fn(|_| results.next().expect("each result was moved")))
+    };
+
+    let copy_rate = (COPY_RATES.0 * copy_threads as f64).min(COPY_RATES.1);
+    let saving = nanoseconds * 1e-9 / cpu_threads as f64 - GPU_SECONDS - bytes as f64 / copy_rate;
+    match options.device {
+        Device::Cpu => attempt(false),
+        _ if holder.or(named).is_some() => attempt(true),
+        _ if !gpu_pays(saving) => attempt(false),
+        _ => match attempt(true) {
+            Err(Error::Gpu(error)) => {
+                if let (Some(notice), Some(notify)) = (notice_of(error)?, options.notify) {
+                    notify(&notice);
+                }
+                attempt(false)
+            }
+            done => done,
+        },
+    }
+}
+
+/// The threads that are worth starting for work that takes one of them this long.
+fn threads(options: &Options, nanoseconds: f64) -> usize {
+    static CORES: OnceLock<usize> = OnceLock::new();
+    let cores =
+        || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+    ((nanoseconds / NANOSECONDS_A_THREAD) as usize)
+        .min(options.threads.unwrap_or_else(cores))
+        .max(1)
+}
+
+/// The pool lives for this call only, so a forked child never meets one that has lost its threads.
+fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    if threads == 1 {
+        return work();
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
+}
+
+/// A copy of `a` on the GPU that `options` name; else on the one that holds it, or the first.
+pub fn to_device(a: &View, options: &Options) -> Result<Array> {
+    require!(options.device != Device::Cpu, "to_device needs a GPU, not the device \"cpu\"");
+    let streamed = options.stream.map(|stream| stream.gpu().ordinal());
+    let number = match options.device {
+        Device::Cuda(number) => number,
+        _ => a.gpu.or(streamed).unwrap_or(0),
+    };
+    // An empty input on that GPU keeps the result there.
+    let anchor = View::packed(0, a.dtype, &[0], Some(number));
+    let [copy] = run(&[a, &anchor], Cost { nanoseconds: 0.0, bytes_out: 0 }, options, |side| {
+        let items = if a.gpu.is_some() { side.engine.pack(a) } else { side.fetch(a) }?;
+        Ok([Array { items, shape: a.shape.clone() }])
+    })?;
+    Ok(copy)
+}

@@ -1,0 +1,68 @@
+//! The choice between the CPU and a GPU.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::{Error, Gpu, Result};
+
+/// Where work runs. Parses from `auto`, `cpu`, `cuda` and `cuda:N`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Device {
+    /// The GPU that holds the data; else the first GPU if the job is large enough to pay for it;
+    /// else the CPU.
+    #[default]
+    Auto,
+    /// The CPU.
+    Cpu,
+    /// The GPU with this number. Work never moves to the CPU instead.
+    Cuda(usize),
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbered = text.strip_prefix("cuda:").and_then(|number| number.parse().ok());
+        match (text, numbered) {
+            ("auto", _) => Ok(Self::Auto),
+            ("cpu", _) => Ok(Self::Cpu),
+            ("cuda", _) => Ok(Self::Cuda(0)),
+            (_, Some(number)) => Ok(Self::Cuda(number)),
+            _ => Err(Error::UnknownDevice { text: text.into() }),
+        }
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Auto => write!(out, "auto"),
+            Self::Cpu => write!(out, "cpu"),
+            Self::Cuda(number) => write!(out, "cuda:{number}"),
+        }
+    }
+}
+
+/// What creating a context and loading the kernels add to a process's first GPU job.
+const COLD_START_SECONDS: f64 = 0.5;
+
+/// Whether `auto` takes the first GPU for a job on which, once open, it would save these seconds.
+pub fn gpu_pays(saving: f64) -> bool {
+    saving > if Gpu::is_open(0) { 0.0 } else { COLD_START_SECONDS }
+}
+
+/// What to say when `auto` takes the CPU because of `error`; the error itself if it should not.
+pub fn notice_of(error: Error) -> Result<Option<String>> {
+    static TOLD: AtomicBool = AtomicBool::new(false);
+    let notice = format!("using the CPU: {error}");
+    match error {
+        Error::NoDriver { .. } | Error::NoDevice { .. } | Error::Forked { .. } => Ok(None),
+        Error::NoCompiler { .. } | Error::Unsupported { .. } => {
+            Ok((!TOLD.swap(true, Relaxed)).then_some(notice))
+        }
+        Error::OutOfMemory { .. } => Ok(Some(notice)),
+        _ => Err(error),
+    }
+}

@@ -61,6 +61,15 @@ __device__ __forceinline__ void trade(const Team& team, Key (&keys)[ITEMS], u32 
   }
 }
 
+// Sorts each group of 2 * `step` threads' keys, given that they rise and then fall, or the reverse.
+template <class Team, class Key>
+__device__ __forceinline__ void team_merge(const Team& team, Key (&keys)[ITEMS], u32 step,
+                                           Key* room) {
+#pragma unroll 1
+  for (; step > 0; step /= 2) trade<false>(team, keys, step, room);
+  merge_in_thread(keys);
+}
+
 // A BlockTeam needs shared `room` for ITEMS keys a thread; a WarpTeam needs none.
 template <class Team, class Key>
 __device__ __forceinline__ void team_sort(const Team& team, Key (&keys)[ITEMS], Key* room) {
@@ -68,8 +77,6 @@ __device__ __forceinline__ void team_sort(const Team& team, Key (&keys)[ITEMS], 
 #pragma unroll 1
   for (u32 sorted = 1; sorted < team.size; sorted *= 2) {
     trade<true>(team, keys, 2 * sorted - 1, room);
-#pragma unroll 1
-    for (u32 step = sorted / 2; step > 0; step /= 2) trade<false>(team, keys, step, room);
-    merge_in_thread(keys);
+    team_merge(team, keys, sorted / 2, room);
   }
 }

@@ -1,4 +1,4 @@
-// Integers, named as in Rust.
+// Numbers, named as in Rust.
 #pragma once
 
 using u8 = unsigned char;
@@ -9,3 +9,5 @@ using i8 = signed char;
 using i16 = short;
 using i32 = int;
 using i64 = long long;
+using f32 = float;
+using f64 = double;

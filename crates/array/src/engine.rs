@@ -1,7 +1,7 @@
 //! What the CPU and the GPU each do, on consecutive items that are already on their side.
 
 use crate::array::Items;
-use crate::{Algorithm, Error, Result, View};
+use crate::{Algorithm, Error, Recursion, Result, View};
 
 /// The runs of keys that are sorted apart.
 pub(crate) enum Segments {
@@ -19,13 +19,14 @@ pub(crate) enum Cargo {
     Values(Items),
 }
 
-/// A sort of at least one key. Items that it owns may be sorted in place.
-pub(crate) struct Sort {
+/// A sort. Items that it owns may be sorted in place.
+pub(crate) struct Sort<'a> {
     pub keys: Items,
     pub cargo: Cargo,
     pub segments: Segments,
     pub descending: bool,
     pub algorithm: Algorithm,
+    pub recursion: Option<&'a Recursion>,
 }
 
 pub(crate) trait Engine {

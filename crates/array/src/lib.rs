@@ -44,6 +44,8 @@ pub use view::View;
 pub use woodlot_gpu::Device;
 #[doc(hidden)]
 pub use {
+    gpu::programs,
+    options::Recursion,
     radix_sort::{RadixSort, TILE, Tile, radix_passes},
     scan::Scan,
     word::Word,
@@ -58,3 +60,20 @@ macro_rules! headers {
 /// The headers that other crates' kernels may include, each as its name and its text.
 #[doc(hidden)]
 pub const HEADERS: &[(&str, &str)] = headers!["team.cuh", "team_sort.cuh", "tile.cuh", "types.cuh"];
+
+/// What both radix sorts are made of.
+const RADIX_HEADERS: &[(&str, &str)] = headers!["radix.cuh", "scan.cu"];
+
+/// The pieces that only this crate's kernels include.
+const OWN_HEADERS: &[(&str, &str)] = headers![
+    "cumsum.cuh",
+    "extreme.cuh",
+    "finish.cuh",
+    "histogram.cuh",
+    "order.cuh",
+    "pair.cuh",
+    "select.cuh",
+    "sort_args.cuh",
+    "span.cuh",
+    "sum.cuh",
+];

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::atomic::AtomicU32;
 
 use woodlot_gpu::{Device, Stream};
 
@@ -58,4 +59,26 @@ pub struct Options<'a> {
     pub stream: Option<&'a Stream>,
     /// Told why, when [`Device::Auto`] wanted a GPU that is there and had to take the CPU.
     pub notify: Option<&'a (dyn Fn(&str) + Sync)>,
+    #[doc(hidden)]
+    pub recursion: Option<&'a Recursion>,
+}
+
+/// For tests: limits on the launches that the GPU's quicksort makes, and what it did.
+#[derive(Debug)]
+pub struct Recursion {
+    /// The most launches.
+    pub budget: u32,
+    /// The most launches in one line of descent.
+    pub depth: u32,
+    /// The launches that its kernels made.
+    pub launches: AtomicU32,
+    /// The long ranges that one block sorted, for want of a launch.
+    pub fallbacks: AtomicU32,
+}
+
+impl Default for Recursion {
+    /// CUDA has room for 2,048 pending launches.
+    fn default() -> Self {
+        Self { budget: 2000, depth: 48, launches: 0.into(), fallbacks: 0.into() }
+    }
 }

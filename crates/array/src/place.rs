@@ -56,6 +56,16 @@ pub(crate) fn run<const N: usize>(
     options: &Options,
     work: impl Fn(&Side) -> Result<[Array; N]> + Sync,
 ) -> Result<[Array; N]> {
+    let results = place(inputs, cost, options, &|side| work(side).map(Vec::from))?;
+    Ok(results.try_into().expect("each result is returned"))
+}
+
+fn place(
+    inputs: &[&View],
+    cost: Cost,
+    options: &Options,
+    work: &(dyn Fn(&Side) -> Result<Vec<Array>> + Sync),
+) -> Result<Vec<Array>> {
     let named = if let Device::Cuda(number) = options.device { Some(number) } else { None };
     let holder = inputs.iter().find_map(|view| view.gpu);
     let streamed = options.stream.map(|stream| stream.gpu().ordinal());
@@ -81,18 +91,17 @@ pub(crate) fn run<const N: usize>(
         let (home, stream) = (holder.and(stream.as_ref()), stream.as_ref().filter(|_| on_gpu));
         let copies = inputs.iter().any(|view| view.gpu.is_none());
         let threads = if on_gpu { if copies { copy_threads } else { 1 } } else { cpu_threads };
-        let mut results = on_threads(threads, || {
+        let results = on_threads(threads, || {
             let cuda = stream.map(Cuda);
             let engine = cuda.as_ref().map_or(&Cpu as &dyn Engine, |cuda| cuda);
             let results = work(&Side { engine, stream, holder: home })?.into_iter();
             let moved = results.map(|a| Ok(Array { items: a.items.moved(home)?, shape: a.shape }));
             moved.collect::<Result<Vec<_>>>()
-        })?
-        .into_iter();
+        })?;
         if let (Some(stream), None) = (home, options.stream) {
             stream.synchronize()?;
         }
-        Ok(std::array::from_fn(|_| results.next().expect("each result was moved")))
+        Ok(results)
     };
 
     let copy_rate = (COPY_RATES.0 * copy_threads as f64).min(COPY_RATES.1);

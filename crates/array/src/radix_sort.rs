@@ -2,14 +2,14 @@
 
 use woodlot_gpu::{Buffer, Grid, Kernel, Program, Ptr, Result, Stream, device_struct};
 
-use crate::{HEADERS, Scan, Word, scan};
+use crate::{HEADERS, RADIX_HEADERS, Scan, Word};
 
 /// The room for items in a tile. Tile `t`'s start at `t * TILE`.
 pub const TILE: usize = 4096;
 
 const RADIX_BITS: u32 = 8;
-const MAX_DIGITS: usize = 1 << RADIX_BITS;
-const THREADS: u32 = 256;
+pub(crate) const MAX_DIGITS: usize = 1 << RADIX_BITS;
+pub(crate) const THREADS: u32 = 256;
 
 /// More than the scan's scratch takes on any GPU.
 const SCAN_BYTES: usize = 16 << 10;
@@ -88,10 +88,9 @@ impl<K: Word> RadixSort<K> {
     /// All that [`new`](Self::new) loads, for compiling it ahead beside other programs.
     pub fn program(with_values: bool) -> Program {
         let program = Program::new("radix_sort.cu", include_str!("../kernels/radix_sort.cu"));
-        Scan::<u32>::configure(program.headers(HEADERS).headers(&[("scan.cu", scan::SOURCE)]))
+        Scan::<u32>::configure(program.headers(HEADERS).headers(RADIX_HEADERS))
             .define("KEY", K::NAME)
             .define("WITH_VALUES", with_values)
-            .define("RADIX_THREADS", THREADS)
             .check::<Tile>()
             .check::<PassArgs>()
     }

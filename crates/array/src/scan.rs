@@ -4,7 +4,7 @@ use woodlot_gpu::{Buffer, Grid, Kernel, Module, Program, Ptr, Result, Stream, de
 
 use crate::{HEADERS, Word};
 
-pub(crate) const SOURCE: &str = include_str!("../kernels/scan.cu");
+const SOURCE: &str = include_str!("../kernels/scan.cu");
 
 const THREADS: u32 = 256;
 const ITEMS_A_THREAD: usize = 11;

@@ -57,7 +57,8 @@ pub fn segmented_sort(a: &View, offsets: &View, options: &Options) -> Result<Arr
     let [sorted] = run(&[a, offsets], cost, options, |side| {
         let (keys, segments) = (side.fetch(a)?, Segments::Offsets(side.fetch(offsets)?));
         let descending = options.descending;
-        let sort = Sort { keys, cargo: Cargo::Nothing, segments, descending, algorithm };
+        let sort =
+            Sort { keys, cargo: Cargo::Nothing, segments, descending, algorithm, recursion: None };
         Ok([Array { items: side.engine.sort(sort)?.remove(0), shape: a.shape.clone() }])
     })?;
     Ok(sorted)
@@ -83,7 +84,7 @@ fn along<const N: usize>(
     let (rows, row) = (a.clone().swapped(axis), a.shape[axis]);
 
     let mut options = *options;
-    let Options { algorithm, descending, .. } = options;
+    let Options { algorithm, descending, recursion, .. } = options;
     if algorithm == Algorithm::Bitonic {
         require!(options.device != Device::Cpu, "the algorithm \"bitonic\" runs only on a GPU");
         if options.device == Device::Auto && inputs.iter().all(|view| view.gpu.is_none()) {
@@ -96,7 +97,7 @@ fn along<const N: usize>(
         } else {
             let (keys, cargo, segments) =
                 (side.fetch(&rows)?, cargo(side, axis)?, Segments::Rows(row));
-            side.engine.sort(Sort { keys, cargo, segments, descending, algorithm })?
+            side.engine.sort(Sort { keys, cargo, segments, descending, algorithm, recursion })?
         };
         let put_back = |items: Items| {
             let view = items.view(&rows.shape).swapped(axis);

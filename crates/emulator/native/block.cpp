@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -53,6 +54,7 @@ class Block : BlockView {
     warp_call = [](BlockView* view, auto... call) { return self(view).join_call(call...); };
     barrier = [](BlockView* view, bool vote) { return self(view).join_barrier(vote); };
     fail = [](BlockView* view, const char* reason) { self(view).give_up(reason); };
+    launch_child = [](BlockView* view, const Child& child) { return self(view).adopt(child); };
     // Only the stacks are made writable, which leaves a guard page below each.
     void* memory = mmap(nullptr, MAX_THREADS * stack_stride, PROT_NONE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -60,7 +62,17 @@ class Block : BlockView {
     stacks = static_cast<char*>(memory) + getpagesize();
   }
 
-  std::string run(const Launch& next) {
+  // Runs a launch, then those that it made, and so on.
+  std::string run(const Launch& root) {
+    children.clear();
+    std::string reason = run_grid(root);
+    for (size_t i = 0; reason.empty() && i < children.size(); i++) {
+      reason = run_grid(children[i].first);
+    }
+    return reason;
+  }
+
+  std::string run_grid(const Launch& next) {
     begin(next);
     for (block.z = 0; block.z < blocks.z; block.z++) {
       for (block.y = 0; block.y < blocks.y; block.y++) {
@@ -82,6 +94,21 @@ class Block : BlockView {
 
  private:
   static Block& self(BlockView* view) { return *static_cast<Block*>(view); }
+
+  // A grid is pending until all its descendants end, so at worst none ends before the last starts.
+  bool adopt(const Child& child) {
+    const Entry& entry = *launch.function->entry;
+    if (!entry.is(child.kernel)) give_up("an emulated kernel can launch only itself");
+    if (child.blocks == 0 || child.threads - 1 >= entry.max_threads) return false;
+    if (children.size() >= setting("PENDING_LAUNCHES", 2048)) return false;
+    auto* args = static_cast<const char*>(child.args);
+    auto& [next, copy] = children.emplace_back(launch, std::vector(args, args + entry.args_bytes));
+    next.blocks = {child.blocks, 1, 1};
+    next.threads = {child.threads, 1, 1};
+    next.shared_bytes = child.shared_bytes;
+    next.args = copy.data();
+    return true;
+  }
 
   void begin(const Launch& next) {
     launch = next;
@@ -111,6 +138,7 @@ class Block : BlockView {
       all[i].fiber.prepare(stacks + i * stack_stride, STACK_BYTES - i % 16 * 256, thread_main);
       warps[i / WARP_SIZE].ready = warps[i / WARP_SIZE].alive |= 1u << i % WARP_SIZE;
     }
+    std::fill_n(launch_failed, count, false);
     alive = count;
     arrived = {};
     backwards = block.x % 2;
@@ -243,6 +271,8 @@ class Block : BlockView {
   unsigned stacks_made = 0;
 
   Launch launch;
+  // Launches made by kernels, each with its arguments.
+  std::deque<std::pair<Launch, std::vector<char>>> children;
   unsigned count;
   void* all_shared;
   unsigned char* dynamic_shared;

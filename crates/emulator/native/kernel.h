@@ -23,6 +23,13 @@ struct Votes {
   unsigned yes, all;
 };
 
+// A launch that a kernel makes of itself.
+struct Child {
+  void (*kernel)();
+  unsigned blocks, threads, shared_bytes;
+  const void* args;
+};
+
 // The running block, as its threads see it.
 struct BlockView {
   Index thread, block, threads, blocks;
@@ -33,6 +40,10 @@ struct BlockView {
   Votes (*barrier)(BlockView*, bool vote);
   // Ends the launch with an error, and never returns.
   void (*fail)(BlockView*, const char* reason);
+  // Queues a launch, and says whether there was room for it.
+  bool (*launch_child)(BlockView*, const Child&);
+  // What cudaGetLastError gives each thread.
+  bool launch_failed[MAX_THREADS];
 };
 
 // A kernel's one thread-local variable that is not shared memory.
@@ -47,6 +58,7 @@ struct Entry {
   unsigned char* (*bind)(BlockView*);
   unsigned args_bytes;
   unsigned max_threads;
+  bool (*is)(void (*kernel)());
 };
 
 constexpr unsigned CUBIN_MAGIC = 0x756d6521;

@@ -81,6 +81,33 @@ bool within(Index shape, Index limit) {
 
 }  // namespace
 
+// The device runtime is in the prelude, so linking only keeps a copy of the cubin.
+EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
+  TRY(need_context());
+  *state = new std::string;
+  return SUCCESS;
+}
+
+EXPORT Status cuLinkAddData_v2(std::string* state, int, const char* data, size_t size) {
+  state->assign(data, size);
+  return SUCCESS;
+}
+
+EXPORT Status cuLinkAddFile_v2(std::string*, int, const char* path) {
+  return access(path, R_OK) == 0 ? SUCCESS : refuse(NOT_FOUND, "file not found");
+}
+
+EXPORT Status cuLinkComplete(std::string* state, const char** cubin, size_t* size) {
+  *cubin = state->data();
+  *size = state->size();
+  return SUCCESS;
+}
+
+EXPORT Status cuLinkDestroy(std::string* state) {
+  delete state;
+  return SUCCESS;
+}
+
 EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
   TRY(need_context());
   auto header = take<CubinHeader>(cubin);

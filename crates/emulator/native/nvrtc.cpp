@@ -104,7 +104,8 @@ std::vector<Kernel> find_kernels(const string& text) {
         kernel.name = word;
       }
     }
-    kernels.push_back(kernel);
+    // One with no body is only declared here.
+    if (text[text.find_first_not_of(" \n", at)] != ';') kernels.push_back(kernel);
   }
   return kernels;
 }
@@ -117,12 +118,15 @@ string bytes_of(const T& value) {
 string compile(const Program& program, const std::vector<string>& options) {
   unsigned architecture = 0;
   string defines;
+  bool is_relocatable = false;
   for (string option : options) {
     if (option.rfind("-D", 0) == 0) {
       if (size_t equals = option.find('='); equals != string::npos) option[equals] = ' ';
       defines += "#define " + option.substr(2) + "\n";
     } else if (sscanf(option.c_str(), "--gpu-architecture=sm_%u", &architecture) == 1) {
       defines += "#define __CUDA_ARCH__ " + std::to_string(architecture * 10) + "\n";
+    } else if (option == "--relocatable-device-code=true") {
+      is_relocatable = true;
     } else if (option != "--std=c++17" && option != "--fmad=false" &&
                option != "--generate-line-info") {
       throw std::runtime_error("the emulated NVRTC has no option " + option);
@@ -136,6 +140,9 @@ string compile(const Program& program, const std::vector<string>& options) {
                               "\"\n" + program.source);
   shop.run(COMPILE + string("-Iinclude -E source.cu -o whole.cu"));
   string text = shop.read("whole.cu");
+  for (size_t at; is_relocatable && (at = text.find("<<<")) != string::npos;) {
+    text.replace(text.find(">>>", at), 3, ")").replace(at, 3, " * emulator::Chevrons(");
+  }
 
   std::vector<Kernel> kernels = find_kernels(text);
   for (auto& [name, bounds] : kernels) {

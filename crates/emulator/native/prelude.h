@@ -37,7 +37,8 @@ inline unsigned char* bind(BlockView* view) {
 template <auto kernel, class Args>
 constexpr Entry entry(void (*)(Args), unsigned max_threads = MAX_THREADS, int = 0) {
   auto run = [](const void* args) { kernel(*static_cast<const Args*>(args)); };
-  return {run, bind, sizeof(Args), max_threads};
+  auto is = [](void (*other)()) { return other == reinterpret_cast<void (*)()>(kernel); };
+  return {run, bind, sizeof(Args), max_threads, is};
 }
 
 // The first bytes of `from` as a To, padded with zeros.
@@ -95,6 +96,42 @@ inline T update(T* address, Update update) {
 #define blockDim (emulator::binding.view->threads)
 #define gridDim (emulator::binding.view->blocks)
 constexpr int warpSize = emulator::WARP_SIZE;
+
+// Launches from a kernel. nvrtc.cpp turns k<<<...>>>(args) into k * emulator::Chevrons(...)(args).
+
+enum cudaError_t { cudaSuccess, cudaErrorLaunchPendingCountExceeded = 69 };
+enum cudaStream_t { cudaStreamFireAndForget };
+
+namespace emulator {
+
+inline bool& launch_failed() { return binding.view->launch_failed[threadIdx.x]; }
+
+struct Chevrons {
+  Child child;
+
+  Chevrons(unsigned blocks, unsigned threads, unsigned shared_bytes, cudaStream_t)
+      : child{nullptr, blocks, threads, shared_bytes, nullptr} {}
+
+  template <class Args>
+  Chevrons operator()(const Args& args) {
+    child.args = &args;
+    return *this;
+  }
+};
+
+template <class Args>
+inline void operator*(void (*kernel)(Args), Chevrons launch) {
+  launch.child.kernel = reinterpret_cast<void (*)()>(kernel);
+  launch_failed() |= !binding.view->launch_child(binding.view, launch.child);
+}
+
+}  // namespace emulator
+
+inline cudaError_t cudaGetLastError() {
+  bool failed = emulator::launch_failed();
+  emulator::launch_failed() = false;
+  return failed ? cudaErrorLaunchPendingCountExceeded : cudaSuccess;
+}
 
 // Vectors.
 

@@ -77,5 +77,6 @@ fn build(folder: &Path) -> io::Result<()> {
             return Err(io::Error::other(String::from_utf8_lossy(&output.stderr)));
         }
     }
+    fs::write(folder.join("libcudadevrt.a"), "")?;
     fs::write(done, "")
 }

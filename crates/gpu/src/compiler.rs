@@ -108,6 +108,7 @@ impl Compiler {
             "--std=c++17".into(),
             "--fmad=false".into(),
         ];
+        options.extend(program.launches_kernels.then(|| "--relocatable-device-code=true".into()));
         options.extend(flag("WOODLOT_LINE_INFO").then(|| "--generate-line-info".into()));
         options.extend(program.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         Ok(options)

@@ -66,6 +66,13 @@ function_table!(Functions {
     cuEventRecord(Handle, Handle);
     cuEventSynchronize(Handle);
     cuEventElapsedTime(*mut f32, Handle, Handle);
+    cuLinkCreate_v2(c_uint, *mut c_int, *mut usize, *mut Handle);
+    cuLinkAddData_v2(
+        Handle, c_int, *const u8, usize, *const c_char, c_uint, *mut c_int, *mut usize
+    );
+    cuLinkAddFile_v2(Handle, c_int, *const c_char, c_uint, *mut c_int, *mut usize);
+    cuLinkComplete(Handle, *mut *const u8, *mut usize);
+    cuLinkDestroy(Handle);
     cuModuleLoadData(*mut Handle, *const u8);
     cuModuleGetFunction(*mut Handle, Handle, *const c_char);
     cuFuncGetAttribute(*mut c_int, c_int, Handle);

@@ -41,6 +41,7 @@ mod driver;
 mod error;
 mod layout;
 mod library;
+mod link;
 mod memory;
 mod module;
 mod nvrtc;

@@ -9,7 +9,8 @@ use std::thread;
 
 use crate::context::{Context, Current};
 use crate::driver::{ERROR_NOT_FOUND, Handle, call};
-use crate::{Error, Gpu, Program, Result, lock};
+use crate::link::link;
+use crate::{Error, Gpu, Program, Result, lock, search};
 
 const FUNCTION_STATIC_SHARED_BYTES: c_int = 1;
 const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
@@ -70,9 +71,12 @@ impl Gpu {
         if let Some(module) = slot.module.get() {
             return Ok(module.clone());
         }
-        let cubin = self.compiler.cubin(program, self.limits().capability)?;
+        let mut cubin = self.compiler.cubin(program, self.limits().capability)?;
         let (cuda, mut handle) = (self.context.enter()?, Handle::NULL);
-        // SAFETY: the cubin is NVRTC's output, whole, and the module keeps it alive.
+        if program.launches_kernels {
+            cubin = link(&cuda, program, &cubin, &search::device_runtime(&self.compiler)?)?;
+        }
+        // SAFETY: the cubin is NVIDIA's output, whole, and the module keeps it alive.
         unsafe { call!(cuda, cuModuleLoadData(&mut handle, cubin.as_ptr())) }?;
         let (context, name) = (self.context, program.name().to_owned());
         let loaded = Loaded { context, handle, name, kernels: Mutex::default(), _cubin: cubin };

@@ -15,13 +15,21 @@ pub struct Program {
     pub(crate) headers: Vec<(&'static str, &'static str)>,
     pub(crate) defines: Vec<(String, String)>,
     checks: Vec<Check>,
+    pub(crate) launches_kernels: bool,
 }
 
 impl Program {
     /// A program with no headers or defines. Its name shows in the compiler's messages.
     pub fn new(name: impl Into<Cow<'static, str>>, source: impl Into<Cow<'static, str>>) -> Self {
         let (name, source) = (name.into(), source.into());
-        Self { name, source, headers: Vec::new(), defines: Vec::new(), checks: Vec::new() }
+        Self {
+            name,
+            source,
+            headers: Vec::new(),
+            defines: Vec::new(),
+            checks: Vec::new(),
+            launches_kernels: false,
+        }
     }
 
     /// Adds files that the source may include, each as its name and its text.
@@ -43,6 +51,12 @@ impl Program {
     pub fn check<T: Layout>(mut self) -> Self {
         self.checks.push(Check::of::<T>());
         self
+    }
+
+    /// Lets its kernels launch kernels. Loading it then needs CUDA's `libcudadevrt.a`.
+    #[must_use]
+    pub fn dynamic_parallelism(self) -> Self {
+        Self { launches_kernels: true, ..self }
     }
 
     /// The name given to [`Program::new`].

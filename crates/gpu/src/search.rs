@@ -99,6 +99,24 @@ fn suits(compiler: &Compiler, driver: Option<Version>, capability: Version) -> R
     compiler.architecture(capability).map(drop)
 }
 
+/// The library that kernels which launch kernels are linked with. The compiler's own comes first.
+pub(crate) fn device_runtime(compiler: &Compiler) -> Result<PathBuf> {
+    let name = if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" };
+    // CUDA 12's wheels keep it in a package of its own, and Windows apart from the DLLs.
+    let places = [".", "../../cuda_runtime/lib", "../lib/x64", "../../lib/x64"];
+    let beside = compiler.path().parent().map(Path::to_owned);
+    let mut files = (beside.into_iter().chain(folders()))
+        .flat_map(|folder| places.map(|place| folder.join(place).join(name)));
+    files.find(|file| file.is_absolute() && file.is_file()).ok_or_else(|| {
+        let major = compiler.version().0;
+        let reason = format!(
+            "kernels that launch kernels need {name}, and none was found; run `pip install \
+             \"woodlot[cuda{major}]\"`, or set CUDA_HOME to a CUDA {major} toolkit"
+        );
+        Error::Unsupported { reason }
+    })
+}
+
 /// Every library worth trying, best first.
 fn candidates() -> Vec<PathBuf> {
     let files = folders().into_iter().flat_map(|folder| entries(&folder, is_nvrtc));

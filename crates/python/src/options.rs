@@ -5,7 +5,7 @@ use std::cell::Cell;
 use pyo3::prelude::*;
 use woodlot_tree::{Device, Progress};
 
-use crate::error::value_error;
+use crate::error::{exception, value_error};
 
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct Options {

@@ -4,6 +4,8 @@ mod select;
 mod sort;
 mod sum;
 
+use std::sync::{Mutex, PoisonError};
+
 use rayon::prelude::*;
 
 use crate::array::{Items, zeros};
@@ -41,10 +43,20 @@ fn share(len: usize) -> usize {
 
 /// Maps `parts` in order, on the pool's threads.
 fn spread<T: Send, R: Send>(parts: impl Iterator<Item = T>, map: impl Fn(T) -> R + Sync) -> Vec<R> {
-    match threads() {
-        1 => parts.map(map).collect(),
-        _ => parts.collect::<Vec<_>>().into_par_iter().map(&map).collect(),
+    if threads() == 1 {
+        return parts.map(map).collect();
     }
+    let slots: Vec<_> = parts.map(|part| Mutex::new((Some(part), None))).collect();
+    in_parallel(slots.len(), &|at| {
+        let mut slot = slots[at].lock().unwrap_or_else(PoisonError::into_inner);
+        slot.1 = slot.0.take().map(&map);
+    });
+    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+}
+
+/// Not generic, since each copy of rayon's machinery is slow to compile.
+fn in_parallel(count: usize, work: &(dyn Fn(usize) + Sync)) {
+    (0..count).into_par_iter().for_each(work);
 }
 
 /// Sets each item to `make(its index)`.

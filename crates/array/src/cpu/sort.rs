@@ -31,16 +31,25 @@ pub(super) fn sort<K: Bits>(sort: &Sort) -> Result<Vec<Items>> {
         return Ok(vec![sorted]);
     }
 
-    let code = |at: usize| order.encode_tied(keys[at].to_u64());
-    if dtype.size() <= 4 && u32::try_from(keys.len()).is_ok() {
-        let mut pairs = zeros::<u64>(keys.len())?;
+    sort_pairs(sort, &ends, &|at| order.encode_tied(keys[at].to_u64()))
+}
+
+/// Sorts each index with its `code`, which makes any sort stable.
+fn sort_pairs(
+    sort: &Sort,
+    ends: &[usize],
+    code: &(dyn Fn(usize) -> u64 + Sync),
+) -> Result<Vec<Items>> {
+    let keys = &sort.keys;
+    if keys.dtype.size() <= 4 && u32::try_from(keys.len).is_ok() {
+        let mut pairs = zeros::<u64>(keys.len)?;
         fill(&mut pairs, |at| code(at) << 32 | at as u64);
-        sort_segments(&mut pairs, &ends, sort, |pair| pair >> 32)?;
+        sort_segments(&mut pairs, ends, sort, |pair| pair >> 32)?;
         results(sort, |at| pairs[at] as u32 as usize)
     } else {
-        let mut pairs = zeros::<[u64; 2]>(keys.len())?;
+        let mut pairs = zeros::<[u64; 2]>(keys.len)?;
         fill(&mut pairs, |at| [code(at), at as u64]);
-        sort_segments(&mut pairs, &ends, sort, |pair| pair[0])?;
+        sort_segments(&mut pairs, ends, sort, |pair| pair[0])?;
         results(sort, |at| pairs[at][1] as usize)
     }
 }

@@ -1,7 +1,13 @@
-//! The scan and the sort, against plain loops and std's sort.
+//! Every operation on the CPU and the GPU, against plain loops and std's sort.
 
+mod errors;
 mod radix_sort;
+mod reduce;
 mod scan;
+mod select;
+mod sort;
+mod sort_limits;
+mod support;
 
 use woodlot_array::{RadixSort, Scan};
 use woodlot_gpu::{Gpu, Stream};
@@ -34,4 +40,5 @@ fn every_variant_compiles_with_the_real_nvrtc() {
         RadixSort::<u64>::program(false),
         RadixSort::<u64>::program(true),
     ]);
+    woodlot_emulator::compile_with_real_nvrtc(&woodlot_array::programs());
 }

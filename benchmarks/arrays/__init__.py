@@ -1,0 +1,1 @@
+"""Times the array operations beside CUB, CuPy, PyTorch and NumPy. See docs/arrays.md."""

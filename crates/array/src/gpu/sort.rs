@@ -1,0 +1,261 @@
+//! The radix sort: queues a level, reads how much it left, and queues the next.
+
+use woodlot_gpu::{Buffer, Grid, Program, Ptr, device_struct};
+
+use super::items::widen;
+use super::{Cuda, Kernels, index_type, new_program, threads, with_pairs};
+use crate::array::Items;
+use crate::engine::{Cargo, Segments, Sort, bad_offsets};
+use crate::order::Order;
+use crate::radix_sort::{MAX_DIGITS, THREADS};
+use crate::{Dtype, Result, Scan, TILE, Word};
+
+/// The longest segment that part of a warp sorts, with this many keys a lane.
+pub(super) const SHORT: usize = 32 * KEYS_A_LANE;
+const KEYS_A_LANE: usize = 8;
+
+/// A block finishes this many keys a thread: enough for 2^12 and their spread, in 64 KiB.
+const FINISH_ITEMS: usize = 9;
+const FINISH_THREADS: usize = 512;
+const ON_CHIP: usize = FINISH_ITEMS * FINISH_THREADS;
+
+/// The threads for a bucket that would leave most of a full block idle.
+const SMALL_THREADS: usize = 128;
+
+/// Longer spans make fewer counts, and shorter ones balance the GPU better.
+const MAX_SPAN_TILES: usize = 8;
+
+const INPUT: usize = 0;
+const OUTPUT: usize = 1;
+const SPARE: usize = 2;
+
+device_struct! {
+    struct Segment {
+        start: u64,
+        len: u64,
+        varying: u64,
+        first_span: u32,
+        spans: u32,
+        bits: u32,
+        side: u32,
+    }
+
+    struct Bucket {
+        start: u64,
+        len: u32,
+        side: u32,
+    }
+
+    #[derive(Default)]
+    struct Tally {
+        segments: u32,
+        spans: u32,
+        small_buckets: u32,
+        large_buckets: u32,
+        longest_short: usize,
+        wrong_offset: usize,
+    }
+
+    struct SortArgs {
+        order: Order,
+        keys: [Ptr<u8>; 3],
+        values: [Ptr<u8>; 3],
+        offsets: Ptr<u8>,
+        offset_bytes: usize,
+        rows: usize,
+        row: usize,
+        len: usize,
+        segments: Ptr<Segment>,
+        owners: Ptr<u32>,
+        counts: Ptr<u8>,
+        next_segments: Ptr<Segment>,
+        next_owners: Ptr<u32>,
+        buckets: Ptr<Bucket>,
+        tally: Ptr<Tally>,
+        max_buckets: usize,
+        span: u32,
+        team: u32,
+    }
+}
+
+/// `C` holds a place in the longest segment.
+pub(super) fn program<C: Word>(key: Dtype, value: Option<Dtype>) -> Program {
+    let program = new_program("sort.cu", include_str!("../../kernels/sort.cu"));
+    Scan::<C>::configure(with_pairs(program, key, value.map(|_| Dtype::U32)))
+        .define("VALUE", value.unwrap_or(Dtype::U8).unsigned().in_cuda())
+        .define("FINISH_ITEMS", FINISH_ITEMS)
+        .define("FINISH_THREADS", FINISH_THREADS)
+        .define("SMALL_THREADS", SMALL_THREADS)
+        .define("SHORT", SHORT)
+        .check::<Segment>()
+        .check::<Bucket>()
+        .check::<Tally>()
+        .check::<SortArgs>()
+}
+
+pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec<Items>> {
+    let (len, key) = (job.keys.len, job.keys.dtype);
+    let is_argsort = matches!(job.cargo, Cargo::Indices);
+    let (keys_in, mut values_in) = (job.keys.ptr(), Ptr::NULL);
+    let wants_keys = !is_argsort || longest > ON_CHIP;
+    let keys = if wants_keys { cuda.output_for(job.keys)? } else { job.keys };
+    let values = match job.cargo {
+        Cargo::Nothing => None,
+        Cargo::Indices => Some(cuda.alloc(index_type(longest), len)?),
+        Cargo::Values(values) => {
+            values_in = values.ptr();
+            Some(cuda.output_for(values)?)
+        }
+    };
+    let (offsets, offset_bytes, rows) = match &job.segments {
+        Segments::Rows(row) => (Ptr::NULL, 0, len / row),
+        Segments::Offsets(offsets) => (offsets.ptr(), offsets.dtype.size(), offsets.len - 1),
+    };
+    // Narrow keys need long spans, or their counts would take over a tenth of their room.
+    let least = if key.size() < 4 { MAX_SPAN_TILES / key.size() } else { 1 };
+    let span_tiles = (len / TILE / cuda.blocks_to_fill()).clamp(least, MAX_SPAN_TILES);
+    let args = SortArgs {
+        order: Order::new(key, job.descending),
+        keys: [keys_in, if wants_keys { keys.ptr() } else { Ptr::NULL }, Ptr::NULL],
+        values: [values_in, values.as_ref().map_or(Ptr::NULL, Items::ptr), Ptr::NULL],
+        offsets,
+        offset_bytes,
+        rows,
+        row: longest,
+        len,
+        segments: Ptr::NULL,
+        owners: Ptr::NULL,
+        counts: Ptr::NULL,
+        next_segments: Ptr::NULL,
+        next_owners: Ptr::NULL,
+        buckets: Ptr::NULL,
+        tally: Ptr::NULL,
+        max_buckets: 0,
+        span: (span_tiles * TILE) as u32,
+        team: 0,
+    };
+    let value = values.as_ref().map(|values| values.dtype);
+    let mut sorter = Sorter { kernels: cuda.load(&program::<C>(key, value))?, args, key, value };
+    match longest {
+        _ if !offsets.is_null() || longest > ON_CHIP => sorter.by_levels::<C>()?,
+        ..=SHORT => sorter.sort_short(longest)?,
+        _ => sorter.finish(Ptr::NULL, rows, longest.div_ceil(FINISH_ITEMS).next_power_of_two())?,
+    }
+    match values {
+        Some(indices) if is_argsort => {
+            drop(keys);
+            Ok(vec![widen(cuda, indices)?])
+        }
+        values => Ok([keys].into_iter().chain(values).collect()),
+    }
+}
+
+struct Sorter<'a> {
+    kernels: Kernels<'a>,
+    args: SortArgs,
+    key: Dtype,
+    value: Option<Dtype>,
+}
+
+impl Sorter<'_> {
+    /// Sorts those of the caller's segments that are short, the longest of which is given.
+    fn sort_short(&self, longest: usize) -> Result<()> {
+        let team = longest.div_ceil(KEYS_A_LANE).next_power_of_two();
+        let args = SortArgs { team: team as u32, ..self.args };
+        // SAFETY: a team stays within its segment, and the offsets have been checked.
+        unsafe { self.kernels.launch("sort_short", threads(args.rows * team), &args) }
+    }
+
+    /// Sorts `count` buckets on chip, or with no list the rows. `Chip` lays out the shared memory.
+    fn finish(&self, buckets: Ptr<Bucket>, count: usize, threads: usize) -> Result<()> {
+        let staged = self.key.size().max(4).max(self.value.map_or(0, Dtype::size));
+        let item = staged + self.value.map_or(0, |_| size_of::<u16>());
+        let shared = threads * (MAX_DIGITS / 32 * size_of::<u32>() + FINISH_ITEMS * item) + 16;
+        let grid = Grid::new(count, threads as u32).shared(shared);
+        // SAFETY: a block stays within its bucket, which fits its threads.
+        unsafe { self.kernels.launch("finish_buckets", grid, &SortArgs { buckets, ..self.args }) }
+    }
+
+    /// Waits for a level, finishes its buckets, and returns what else it left.
+    fn settle(&self) -> Result<Tally> {
+        let SortArgs { tally, buckets, max_buckets, len, .. } = self.args;
+        // SAFETY: this is one of the tallies.
+        let tally = unsafe { self.kernels.stream.download_vec(tally, 1) }?[0];
+        if tally.wrong_offset != 0 {
+            return Err(bad_offsets(!tally.wrong_offset, len));
+        }
+        let large = tally.large_buckets as usize;
+        self.finish(buckets.add(max_buckets - large), large, FINISH_THREADS)?;
+        self.finish(buckets, tally.small_buckets as usize, SMALL_THREADS)?;
+        if tally.longest_short > 0 {
+            self.sort_short(tally.longest_short)?;
+        }
+        Ok(tally)
+    }
+
+    /// Lists the caller's segments as the first level's.
+    fn start(&self) -> Result<Tally> {
+        let args = &self.args;
+        // SAFETY: the lists have room for any sound offsets, and wrong ones add nothing to them.
+        unsafe {
+            if !args.offsets.is_null() {
+                self.kernels.launch("check_offsets", threads(args.rows + 1), args)?;
+            }
+            self.kernels.launch("list_segments", threads(args.rows), args)?;
+        }
+        if !args.offsets.is_null() {
+            return self.settle();
+        }
+        let spans = args.rows * args.row.div_ceil(args.span as usize);
+        Ok(Tally { spans: spans as u32, ..Tally::default() })
+    }
+
+    fn by_levels<C: Word>(&mut self) -> Result<()> {
+        let (stream, len) = (self.kernels.stream, self.args.len);
+        let max_segments = len / ON_CHIP;
+        let max_spans = len / self.args.span as usize + max_segments;
+        // Joining leaves at most 9 buckets for each ON_CHIP keys, and the caller's are not short.
+        let max_buckets = len / SHORT;
+        let segments = stream.alloc(2 * max_segments)?;
+        let owners = stream.alloc(2 * max_spans)?;
+        let buckets = stream.alloc(max_buckets)?;
+        // Each level takes a byte or more off a segment, and one more may copy it to the output.
+        let tallies = stream.zeros(self.key.size() + 2)?;
+        let lists = |level: usize| {
+            (segments.ptr().add(level % 2 * max_segments), owners.ptr().add(level % 2 * max_spans))
+        };
+        (self.args.next_segments, self.args.next_owners) = lists(0);
+        (self.args.buckets, self.args.max_buckets) = (buckets.ptr(), max_buckets);
+        self.args.tally = tallies.ptr();
+
+        let mut spans = self.start()?.spans as usize;
+        let mut spare: Vec<Buffer<u8>> = Vec::new();
+        for level in 1..tallies.len() {
+            if spans == 0 {
+                break;
+            }
+            let args = &mut self.args;
+            // The first level writes to the output, unless it reads from there.
+            if spare.is_empty() && (level > 1 || args.keys[INPUT] == args.keys[OUTPUT]) {
+                for size in [self.key.size(), self.value.map_or(0, Dtype::size)] {
+                    spare.push(stream.alloc(len * size)?);
+                }
+                (args.keys[SPARE], args.values[SPARE]) = (spare[0].ptr(), spare[1].ptr());
+            }
+            let counts = stream.alloc::<C>(spans * MAX_DIGITS)?;
+            let scan = Scan::in_module(&self.kernels.module, stream, counts.len())?;
+            (args.segments, args.owners) = lists(level - 1);
+            (args.next_segments, args.next_owners) = lists(level);
+            (args.counts, args.tally) = (counts.ptr().cast(), tallies.ptr().add(level));
+            let grid = Grid::new(spans, THREADS);
+            // SAFETY: a block stays within its segment and its counts, and the lists have room.
+            unsafe {
+                self.kernels.launch("count_spans", grid, args)?;
+                scan.exclusive(stream, counts.ptr(), counts.len())?;
+                self.kernels.launch("scatter_spans", grid, args)?;
+            }
+            spans = self.settle()?.spans as usize;
+        }
+        Ok(())
+    }
+}

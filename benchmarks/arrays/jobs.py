@@ -35,8 +35,8 @@ def jobs(*, quick: bool) -> list[Job]:
         chosen += [Job(operation, dtype, size, "CUB", 0.8) for size in sizes]
         for keys in SKEWED:
             held = dtype.replace("uint", "float") if keys == "normal" else dtype
-            sizes = (FULL,) if quick else (14, 20, 24, FULL)
-            chosen += [Job(operation, held, size, "CUB", 0.8, keys) for size in sizes]
+            some = [FULL] if quick else [14, 20, 24, FULL]
+            chosen += [Job(operation, held, size, "CUB", 0.8, keys) for size in some]
     for length, aim in ((32, 1), (1024, 3), (32768, 1), (1 << 20, 1)):
         chosen.append(Job("segments", "uint32", 26, "CUB", aim, k=length))
     chosen += [Job("topk", dtype, FULL, "PyTorch", 3, k=1000) for dtype in ("int32", "float64")]

@@ -138,7 +138,7 @@ __device__ __forceinline__ void sort_solo(const QuickArgs& args, Range range, Ra
   }
 }
 
-extern "C" __global__ void __launch_bounds__(PAIR_THREADS) quicksort(QuickArgs args);
+extern "C" __global__ void __launch_bounds__(PAIR_THREADS, 2) quicksort(QuickArgs args);
 
 // Launches the grid that sorts both parts, and says whether it will run.
 __device__ __forceinline__ bool recurse(QuickArgs args, const Parts& parts, Pair pivot) {
@@ -157,7 +157,7 @@ __device__ __forceinline__ bool recurse(QuickArgs args, const Parts& parts, Pair
   return true;
 }
 
-extern "C" __global__ void __launch_bounds__(PAIR_THREADS) quicksort(QuickArgs args) {
+extern "C" __global__ void __launch_bounds__(PAIR_THREADS, 2) quicksort(QuickArgs args) {
   const Pair last_pivot = Pair::of(Code(args.pivot_code), INDEX(args.pivot_index));
   fill(args.on(0), args.equal, last_pivot, blockIdx.x, gridDim.x);
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use woodlot_gpu::{Device, Gpu, Stream, gpu_pays, notice_of};
+use woodlot_gpu::{Device, Error as GpuError, Gpu, Stream, gpu_pays, notice_of};
 
 use crate::array::Items;
 use crate::cpu::Cpu;
@@ -110,14 +110,14 @@ fn place(
         Device::Cpu => attempt(false),
         _ if holder.or(named).is_some() => attempt(true),
         _ if !gpu_pays(saving) => attempt(false),
-        _ => match attempt(true) {
-            Err(Error::Gpu(error)) => {
-                if let (Some(notice), Some(notify)) = (notice_of(error)?, options.notify) {
+        _ => match Gpu::open(number).map(|_| attempt(true)) {
+            Err(error) | Ok(Err(Error::Gpu(error @ GpuError::OutOfMemory { .. }))) => {
+                if let (Some(notice), Some(notify)) = (notice_of(&error), options.notify) {
                     notify(&notice);
                 }
                 attempt(false)
             }
-            done => done,
+            Ok(done) => done,
         },
     }
 }

@@ -53,16 +53,13 @@ pub fn gpu_pays(saving: f64) -> bool {
     saving > if Gpu::is_open(0) { 0.0 } else { COLD_START_SECONDS }
 }
 
-/// What to say when `auto` takes the CPU because of `error`; the error itself if it should not.
-pub fn notice_of(error: Error) -> Result<Option<String>> {
+/// What to say when `auto` takes the CPU because of `error`. A fault of the set-up is told once.
+pub fn notice_of(error: &Error) -> Option<String> {
     static TOLD: AtomicBool = AtomicBool::new(false);
-    let notice = format!("using the CPU: {error}");
-    match error {
-        Error::NoDriver { .. } | Error::NoDevice { .. } | Error::Forked { .. } => Ok(None),
-        Error::NoCompiler { .. } | Error::Unsupported { .. } => {
-            Ok((!TOLD.swap(true, Relaxed)).then_some(notice))
-        }
-        Error::OutOfMemory { .. } => Ok(Some(notice)),
-        _ => Err(error),
-    }
+    let quiet = match error {
+        Error::NoDriver { .. } | Error::NoDevice { .. } | Error::Forked => true,
+        Error::OutOfMemory { .. } => false,
+        _ => TOLD.swap(true, Relaxed),
+    };
+    (!quiet).then(|| format!("using the CPU: {error}"))
 }

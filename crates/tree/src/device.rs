@@ -1,7 +1,7 @@
 //! The choice between the CPU and a GPU.
 
 pub use woodlot_gpu::Device;
-use woodlot_gpu::{Gpu, gpu_pays, notice_of};
+use woodlot_gpu::{Error as GpuError, Gpu, gpu_pays, notice_of};
 
 use crate::error::{Error, Result, require};
 use crate::matrix::Matrix;
@@ -49,9 +49,14 @@ impl Need<'_> {
                 on_gpu(number)
             }
             _ if holder.is_none() && !gpu_pays(self.saving) => on_cpu(None),
-            _ => match on_gpu(holder.unwrap_or(0)) {
-                Err(Error::Gpu(error)) => on_cpu(notice_of(error)?),
-                placed => placed,
+            _ => match Gpu::open(holder.unwrap_or(0)) {
+                Err(error) if holder.is_none() => on_cpu(notice_of(&error)),
+                _ => match on_gpu(holder.unwrap_or(0)) {
+                    Err(Error::Gpu(error @ GpuError::OutOfMemory { .. })) => {
+                        on_cpu(notice_of(&error))
+                    }
+                    placed => placed,
+                },
             },
         }
     }

@@ -19,8 +19,14 @@ fn integer_sums_widen_and_wrap_round() {
             }
         }
     }
-    (check::<u8, u64>(), check::<u16, u64>(), check::<u32, u64>(), check::<u64, u64>());
-    (check::<i8, i64>(), check::<i16, i64>(), check::<i32, i64>(), check::<i64, i64>());
+    check::<u8, u64>();
+    check::<u16, u64>();
+    check::<u32, u64>();
+    check::<u64, u64>();
+    check::<i8, i64>();
+    check::<i16, i64>();
+    check::<i32, i64>();
+    check::<i64, i64>();
 }
 
 /// The items are whole numbers of very different sizes, so `i128` holds their exact sums.

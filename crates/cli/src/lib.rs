@@ -3,6 +3,7 @@
 //! Each subcommand is a module with its `Arguments` and a `run`. Results go to stdout; progress,
 //! notes and errors go to stderr.
 
+mod bench;
 mod doctor;
 mod fit;
 mod input;
@@ -24,6 +25,9 @@ enum Command {
     Fit(fit::Arguments),
     /// Predict each row of a CSV file, and write CSV to stdout
     Predict(predict::Arguments),
+    /// Time the CPU and the GPU of this machine over a range of sizes
+    #[command(subcommand)]
+    Bench(bench::Benchmark),
     /// Show the NVIDIA driver, GPUs and kernel compiler that woodlot finds
     Doctor,
 }
@@ -43,6 +47,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match command {
         Command::Fit(arguments) => fit::run(&arguments, out),
         Command::Predict(arguments) => predict::run(&arguments, out),
+        Command::Bench(benchmark) => bench::run(&benchmark, out),
         Command::Doctor => doctor::run(out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {

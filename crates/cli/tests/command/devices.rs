@@ -4,7 +4,7 @@ use super::*;
 
 const FIT: &str = "fit table.csv --target y --output model --trees 3";
 
-fn on_gpu(desk: &Desk, arguments: &str) -> Command {
+pub fn on_gpu(desk: &Desk, arguments: &str) -> Command {
     let mut command = desk.command(arguments);
     command.envs(woodlot_emulator::environment());
     command

@@ -1,5 +1,6 @@
 //! Runs the real `woodlot` program. `WOODLOT_TEST_COMMAND` names it if it has moved since the build.
 
+mod bench;
 mod devices;
 mod fit;
 mod predict;

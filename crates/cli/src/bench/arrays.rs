@@ -1,0 +1,153 @@
+//! `woodlot bench arrays` and `woodlot bench sort`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clap::value_parser;
+use woodlot_array::{Algorithm, Array, Device, Error, Options, to_device};
+use woodlot_gpu::{Error as GpuError, Gpu};
+
+use super::jobs::{Data, Job};
+use super::keys::Key;
+use super::report::{Report, Row};
+use super::time;
+use crate::note;
+
+const CONTENDERS: [&str; 3] = ["CPU", "GPU with copies", "GPU without copies"];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The smallest size is 2^N keys
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u8).range(..=32))]
+    from: u8,
+    /// The largest size is 2^N keys
+    #[arg(long, value_name = "N", default_value_t = 28, value_parser = value_parser!(u8).range(..=32))]
+    to: u8,
+    /// Each size is 2^N times the one before
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(1..))]
+    step: u8,
+    /// The type of the keys
+    #[arg(long, value_enum, default_value_t = KeyType::Uint32)]
+    dtype: KeyType,
+    /// Only these operations or algorithms, with commas between them
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+    /// auto (the first GPU, if there is one), cpu (no GPU rows), cuda or cuda:N
+    #[arg(long, default_value_t)]
+    device: Device,
+    /// How long to repeat each measurement for
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    milliseconds: u32,
+    /// Write NAME.json and NAME.svg [default: bench-arrays or bench-sort]
+    #[arg(long, value_name = "NAME")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum KeyType {
+    Uint32,
+    Uint64,
+    Float32,
+    Float64,
+}
+
+type Jobs = [(&'static str, Job)];
+
+pub fn run(name: &str, jobs: &Jobs, arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+    let Arguments { from, to, only, .. } = arguments;
+    ensure!(from <= to, "--from, {from}, is larger than --to, {to}");
+    let names: Vec<_> = jobs.iter().map(|&(name, _)| name).collect();
+    if let Some(unknown) = only.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("--only has no {unknown:?}; choose from {}", names.join(", "));
+    }
+    let mut jobs = jobs.to_vec();
+    jobs.retain(|(name, _)| only.is_empty() || only.iter().any(|wanted| wanted == name));
+    match arguments.dtype {
+        KeyType::Uint32 => sweep::<u32>(name, &jobs, arguments, out),
+        KeyType::Uint64 => sweep::<u64>(name, &jobs, arguments, out),
+        KeyType::Float32 => sweep::<f32>(name, &jobs, arguments, out),
+        KeyType::Float64 => sweep::<f64>(name, &jobs, arguments, out),
+    }
+}
+
+fn sweep<K: Key>(
+    name: &str,
+    jobs: &Jobs,
+    arguments: &Arguments,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let gpu = match arguments.device {
+        Device::Cpu => None,
+        Device::Cuda(number) => Some(Gpu::open(number)?),
+        _ => Gpu::open(0).inspect_err(|why| note(format!("timing only the CPU: {why}"))).ok(),
+    };
+    let contenders = &CONTENDERS[..if gpu.is_some() { 3 } else { 1 }];
+    let output = arguments.output.clone().unwrap_or_else(|| format!("bench-{name}").into());
+    let unit = format!("uniform {} keys", K::DTYPE);
+    let mut report = Report::start(name, unit, gpu, contenders, output, out)?;
+
+    let budget = Duration::from_millis(arguments.milliseconds.into());
+    let on_gpu = Device::Cuda(gpu.map_or(0, Gpu::ordinal));
+    // Each contender's device, and whether its input is there before the clock starts.
+    let places = [(Device::Cpu, false), (on_gpu, false), (on_gpu, true)];
+    for power in (arguments.from..arguments.to).step_by(arguments.step.into()).chain([arguments.to])
+    {
+        let size = 1 << power;
+        let data = Data::<K>::new(size)?;
+        for &(job, work) in jobs {
+            let mut rows = Vec::new();
+            for (&contender, (device, resident)) in contenders.iter().zip(places) {
+                if report.has_stopped(job, contender) {
+                    continue;
+                }
+                match measure(&data, work, device, resident, budget) {
+                    Ok(Some((seconds, runs))) => {
+                        rows.push(Row { job, contender, size, seconds, runs });
+                    }
+                    Ok(None) => bail!("{job} of {size} keys gave a wrong result ({contender})"),
+                    Err(error) if is_a_limit(&error) => report.stop(job, contender, size, error),
+                    Err(error) => bail!("{job} of {size} keys failed ({contender}): {error}"),
+                }
+            }
+            report.add(rows, out)?;
+        }
+        report.save()?;
+    }
+    report.finish(out)
+}
+
+/// The seconds and the number of runs, or `None` if the first run, which also warms up, is wrong.
+fn measure<K: Key>(
+    data: &Data<K>,
+    job: Job,
+    device: Device,
+    resident: bool,
+    budget: Duration,
+) -> Result<Option<(f64, usize)>, Error> {
+    // The CPU has no bitonic network, so its default sort stands in.
+    let stands_in = (job, device) == (Job::Sort(Algorithm::Bitonic), Device::Cpu);
+    let job = if stands_in { Job::Sort(Algorithm::Auto) } else { job };
+    let mut options = Options::default();
+    options.device = device;
+
+    let (mut inputs, copies) = (data.inputs(job), &mut Vec::new());
+    if resident {
+        *copies = inputs.iter().map(|view| to_device(view, &options)).collect::<Result<_, _>>()?;
+        inputs = copies.iter().map(Array::view).collect();
+    }
+    let work = || data.run(job, &inputs, options);
+    let is_right = data.is_right(job, &work()?)?;
+    is_right.then(|| time(budget, work)).transpose()
+}
+
+/// Whether the machine lacks something, as opposed to a fault of ours.
+fn is_a_limit(error: &Error) -> bool {
+    use GpuError::{NoCompiler, OutOfMemory, Unsupported};
+    matches!(
+        error,
+        Error::OutOfMemory(_)
+            | Error::Gpu(OutOfMemory { .. } | NoCompiler { .. } | Unsupported { .. })
+    )
+}

@@ -1,0 +1,214 @@
+//! A benchmark's figures: the table, the crossovers and the files.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use indicatif::HumanCount;
+use serde::Serialize;
+use woodlot_gpu::Gpu;
+
+use super::plot;
+use crate::note;
+use crate::report::line;
+
+#[derive(Serialize)]
+pub struct Row {
+    pub job: &'static str,
+    pub contender: &'static str,
+    pub size: usize,
+    /// The median of the runs.
+    pub seconds: f64,
+    pub runs: usize,
+}
+
+/// The size from which a contender beats the first one at every size that both ran.
+#[derive(Serialize)]
+struct Crossover {
+    job: &'static str,
+    contender: &'static str,
+    size: Option<usize>,
+}
+
+/// The size from which a contender could not run.
+#[derive(Serialize)]
+struct Stop {
+    job: &'static str,
+    contender: &'static str,
+    size: usize,
+    reason: String,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    benchmark: String,
+    version: &'static str,
+    cpu_threads: usize,
+    gpu: Option<&'static str>,
+    /// What a size counts.
+    pub unit: String,
+    pub contenders: &'static [&'static str],
+    rows: Vec<Row>,
+    crossovers: Vec<Crossover>,
+    stops: Vec<Stop>,
+    #[serde(skip)]
+    files: [PathBuf; 2],
+}
+
+impl Report {
+    /// Checks that the files can be written, and prints the heading.
+    pub fn start(
+        benchmark: &str,
+        unit: String,
+        gpu: Option<&'static Gpu>,
+        contenders: &'static [&'static str],
+        output: PathBuf,
+        mut out: &mut dyn Write,
+    ) -> Result<Self> {
+        let files = [".json", ".svg"].map(|ending| {
+            let mut name = output.clone().into_os_string();
+            name.push(ending);
+            PathBuf::from(name)
+        });
+        for file in &files {
+            ensure!(!file.is_dir(), "cannot write {}: it is a folder", file.display());
+            tempfile::tempfile_in(folder_of(file)).map_err(|cause| cannot_write(file, cause))?;
+        }
+        let report = Self {
+            benchmark: benchmark.into(),
+            version: env!("CARGO_PKG_VERSION"),
+            cpu_threads: std::thread::available_parallelism().map_or(1, usize::from),
+            gpu: gpu.map(|gpu| gpu.limits().name.as_str()),
+            unit,
+            contenders,
+            rows: Vec::new(),
+            crossovers: Vec::new(),
+            stops: Vec::new(),
+            files,
+        };
+        line(&mut out, "Machine", report.machine())?;
+        line(&mut out, "Input", &report.unit)?;
+        writeln!(out)?;
+        columns(out, "Milliseconds", "Size", contenders)?;
+        Ok(report)
+    }
+
+    pub fn machine(&self) -> String {
+        let threads = crate::report::count(self.cpu_threads, "CPU thread");
+        self.gpu.map_or(threads.clone(), |gpu| format!("{gpu}, {threads}"))
+    }
+
+    /// Adds and prints one job's rows at one size.
+    pub fn add(&mut self, rows: Vec<Row>, out: &mut dyn Write) -> io::Result<()> {
+        let Some(&Row { job, size, .. }) = rows.first() else { return Ok(()) };
+        let cell = |&contender| match rows.iter().find(|row| row.contender == contender) {
+            Some(row) => format!("{:.4}", row.seconds * 1e3),
+            None => "-".into(),
+        };
+        columns(out, job, HumanCount(size as u64), self.contenders.iter().map(cell))?;
+        self.rows.extend(rows);
+        Ok(())
+    }
+
+    pub fn stop(
+        &mut self,
+        job: &'static str,
+        contender: &'static str,
+        size: usize,
+        why: impl Display,
+    ) {
+        note(format!("{job} ({contender}) stops before size {}: {why}", HumanCount(size as u64)));
+        self.stops.push(Stop { job, contender, size, reason: why.to_string() });
+    }
+
+    pub fn has_stopped(&self, job: &str, contender: &str) -> bool {
+        self.stops.iter().any(|stop| (stop.job, stop.contender) == (job, contender))
+    }
+
+    pub fn jobs(&self) -> Vec<&'static str> {
+        let mut jobs = Vec::new();
+        for row in &self.rows {
+            if !jobs.contains(&row.job) {
+                jobs.push(row.job);
+            }
+        }
+        jobs
+    }
+
+    /// One job's rows for one contender, smallest size first.
+    pub fn series(&self, job: &str, contender: &str) -> Vec<&Row> {
+        self.rows.iter().filter(|row| (row.job, row.contender) == (job, contender)).collect()
+    }
+
+    fn crossover(&self, job: &'static str, contender: &'static str) -> Option<Crossover> {
+        let (rival, first) = (self.series(job, contender), self.series(job, self.contenders[0]));
+        let pairs = rival.iter().zip(&first).rev();
+        let compared = pairs.len() > 0;
+        let wins = pairs.take_while(|(rival, first)| rival.seconds < first.seconds);
+        compared.then_some(Crossover { job, contender, size: wins.last().map(|(row, _)| row.size) })
+    }
+
+    /// Replaces the files with the figures so far, so that an interrupted sweep leaves them whole.
+    pub fn save(&mut self) -> Result<()> {
+        let rivals = &self.contenders[1..];
+        let pairs = self.jobs().into_iter().flat_map(|job| rivals.iter().map(move |&r| (job, r)));
+        self.crossovers = pairs.filter_map(|(job, rival)| self.crossover(job, rival)).collect();
+        let texts = [serde_json::to_string_pretty(self)? + "\n", plot::svg(self)?];
+        for (file, text) in self.files.iter().zip(texts) {
+            replace(file, &text).map_err(|cause| cannot_write(file, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Prints the crossovers of the last save, and the files' names.
+    pub fn finish(self, mut out: &mut dyn Write) -> Result<()> {
+        if let [first, rivals @ ..] = self.contenders
+            && !rivals.is_empty()
+        {
+            writeln!(out)?;
+            columns(out, &format!("Beats {first} from"), "", rivals)?;
+            for job in self.jobs() {
+                let cell = |&rival| match self
+                    .crossovers
+                    .iter()
+                    .find(|c| (c.job, c.contender) == (job, rival))
+                {
+                    Some(Crossover { size: Some(n), .. }) => HumanCount(*n as u64).to_string(),
+                    Some(_) => "never".into(),
+                    None => "-".into(),
+                };
+                columns(out, job, "", rivals.iter().map(cell))?;
+            }
+        }
+        let [json, svg] = self.files.each_ref().map(|file| file.display());
+        writeln!(out)?;
+        Ok(line(&mut out, "Saved", format!("{json} and {svg}"))?)
+    }
+}
+
+fn columns(
+    out: &mut dyn Write,
+    label: &str,
+    size: impl Display,
+    cells: impl IntoIterator<Item = impl Display>,
+) -> io::Result<()> {
+    let cells: String = cells.into_iter().map(|cell| format!("{cell:>20}")).collect();
+    writeln!(out, "{label:<15}{:>13}{cells}", size.to_string())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+}
+
+fn replace(file: &Path, text: &str) -> io::Result<()> {
+    // Made as any new file is, since a temporary file's own permissions are private.
+    let mut new = tempfile::Builder::new()
+        .make_in(folder_of(file), |path| std::fs::File::create_new(path))?;
+    new.write_all(text.as_bytes())?;
+    Ok(new.persist(file).map(drop)?)
+}
+
+fn cannot_write(file: &Path, cause: io::Error) -> anyhow::Error {
+    anyhow!("cannot write {}: {cause}", file.display())
+}

@@ -56,6 +56,8 @@ struct Entry {
   void (*run)(const void* args);
   // Gives this host thread's kernel its block, and returns its dynamic shared memory.
   unsigned char* (*bind)(BlockView*);
+  // Lays the parameters out as `run` takes them, in `args_bytes`.
+  void (*pack)(void* args, void* const* parameters);
   unsigned args_bytes;
   unsigned max_threads;
   bool (*is)(void (*kernel)());

@@ -173,8 +173,8 @@ EXPORT Status cuLaunchKernel(Kernel* kernel, unsigned blocks_x, unsigned blocks_
     return refuse(INVALID_VALUE, "more dynamic shared memory than it was allowed");
   }
   launches++;
-  auto* first = static_cast<const char*>(parameters[0]);
-  std::vector<char> args(first, first + kernel->entry->args_bytes);
+  std::vector<char> args(kernel->entry->args_bytes);
+  kernel->entry->pack(args.data(), parameters);
   return enqueue(stream, [=] { return run({kernel, blocks, threads, shared_bytes, args.data()}); });
 }
 

@@ -34,11 +34,40 @@ inline unsigned char* bind(BlockView* view) {
   return shared_bytes;
 }
 
-template <auto kernel, class Args>
-constexpr Entry entry(void (*)(Args), unsigned max_threads = MAX_THREADS, int = 0) {
-  auto run = [](const void* args) { kernel(*static_cast<const Args*>(args)); };
+// A kernel's arguments, first to last.
+template <class... Parameters>
+struct Arguments {
+  void take(void* const*) {}
+
+  template <auto kernel, class... Earlier>
+  void call(const Earlier&... earlier) const {
+    kernel(earlier...);
+  }
+};
+
+template <class First, class... Rest>
+struct Arguments<First, Rest...> {
+  First first;
+  Arguments<Rest...> rest;
+
+  void take(void* const* parameters) {
+    __builtin_memcpy(&first, *parameters, sizeof first);
+    rest.take(parameters + 1);
+  }
+
+  template <auto kernel, class... Earlier>
+  void call(const Earlier&... earlier) const {
+    rest.template call<kernel>(earlier..., first);
+  }
+};
+
+template <auto kernel, class... Parameters>
+constexpr Entry entry(void (*)(Parameters...), unsigned max_threads = MAX_THREADS, int = 0) {
+  using All = Arguments<Parameters...>;
+  auto run = [](const void* args) { static_cast<const All*>(args)->template call<kernel>(); };
+  auto pack = [](void* args, void* const* from) { static_cast<All*>(args)->take(from); };
   auto is = [](void (*other)()) { return other == reinterpret_cast<void (*)()>(kernel); };
-  return {run, bind, sizeof(Args), max_threads, is};
+  return {run, bind, pack, sizeof(All), max_threads, is};
 }
 
 // The first bytes of `from` as a To, padded with zeros.

@@ -6,6 +6,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "driver.h"
 
@@ -40,6 +41,10 @@ class Queue {
   std::string failure;
 };
 
+// The queue of every live stream.
+std::mutex queues_mutex;
+auto& queues = *new std::set<std::shared_ptr<Queue>>;
+
 Status need_stream(Stream* stream) {
   TRY(need_context());
   return stream ? SUCCESS : refuse(NOT_SUPPORTED, "the default stream is not emulated");
@@ -73,13 +78,26 @@ Status finish(Stream* stream) {
 EXPORT Status cuStreamCreate(Stream** stream, unsigned) {
   TRY(need_context());
   *stream = new Stream;
+  std::lock_guard lock(queues_mutex);
+  queues.insert((*stream)->queue);
   return SUCCESS;
 }
 
 EXPORT Status cuStreamSynchronize(Stream* stream) { return finish(stream); }
 
+EXPORT Status cuCtxSynchronize() {
+  TRY(need_context());
+  std::unique_lock lock(queues_mutex);
+  auto live = queues;
+  lock.unlock();
+  for (auto& queue : live) TRY(queue->run_until(UINT64_MAX));
+  return SUCCESS;
+}
+
 EXPORT Status cuStreamDestroy_v2(Stream* stream) {
   Status status = finish(stream);
+  std::lock_guard lock(queues_mutex);
+  queues.erase(stream->queue);
   delete stream;
   return status;
 }

@@ -1,7 +1,7 @@
 //! Compiling and launching.
 
 use woodlot_emulator::isolated;
-use woodlot_gpu::{Compiler, Error, Grid, Program, Ptr, device_struct};
+use woodlot_gpu::{Argument, Compiler, Error, Grid, Program, Ptr, device_struct};
 
 use crate::{AddArgs, adder, assert_says, gpu, run_adder, stream};
 
@@ -164,4 +164,25 @@ fn nothing_is_printed_without_the_profile() {
         gpu().report_profile();
     });
     assert_eq!(log.unwrap_or_default(), "");
+}
+
+#[test]
+fn a_kernel_takes_a_list_of_arguments_and_three_dimensions_on_any_stream() {
+    let source = r#"
+        extern "C" __global__ void mark(char low, int* out, double high) {
+          out[blockIdx.z * blockDim.z + threadIdx.z] = low + high * blockIdx.z + threadIdx.z;
+        }"#;
+    let kernel = gpu().module(&Program::new("mark.cu", source)).unwrap().kernel("mark").unwrap();
+    let (stream, other) = (stream(), stream());
+    let out = stream.zeros::<i32>(4).unwrap();
+    stream.synchronize().unwrap();
+    let (ptr, grid) = (out.ptr(), Grid::xyz([1, 1, 2], [1, 1, 2]));
+    let args = [Argument::new(&3i8), Argument::new(&ptr), Argument::new(&10f64)];
+    // SAFETY: the arguments match, and each of the four threads writes one item.
+    let marks = unsafe {
+        gpu().launch_on(other.handle(), &kernel, grid, &args).unwrap();
+        other.synchronize().unwrap();
+        stream.download_vec(ptr, 4).unwrap()
+    };
+    assert_eq!(marks, [3, 4, 13, 14]);
 }

@@ -8,6 +8,23 @@ from typing import TYPE_CHECKING
 from woodlot import _core
 
 if TYPE_CHECKING:
+    from woodlot._arrays import (
+        argmax,
+        argmin,
+        argsort,
+        compress,
+        cumsum,
+        histogram,
+        max,
+        min,
+        segmented_sort,
+        sort,
+        sort_by_key,
+        sum,
+        to_device,
+        topk,
+    )
+    from woodlot._dlpack import DeviceArray
     from woodlot._files import load, save
     from woodlot._forests import (
         ExtraTreesClassifier,
@@ -15,6 +32,7 @@ if TYPE_CHECKING:
         RandomForestClassifier,
         RandomForestRegressor,
     )
+    from woodlot._kernel import Kernel
     from woodlot._trees import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
@@ -26,14 +44,30 @@ __version__: str = _core.VERSION
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "DeviceArray",
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "Kernel",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "argmax",
+    "argmin",
+    "argsort",
+    "compress",
+    "cumsum",
+    "histogram",
     "load",
+    "max",
+    "min",
     "save",
+    "segmented_sort",
+    "sort",
+    "sort_by_key",
+    "sum",
+    "to_device",
+    "topk",
 ]
 
 # Where pip put NVIDIA's wheels. None of their libraries is loaded until a job takes the GPU.
@@ -43,10 +77,11 @@ for _folder in getattr(find_spec("nvidia"), "submodule_search_locations", None) 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Imports on first use, so that the command does not wait for scikit-learn."""
+        """Imports on first use, so that only the estimators wait for scikit-learn."""
         if name not in __all__:
             raise AttributeError(f"module 'woodlot' has no attribute {name!r}")
-        modules = (import_module(f"woodlot.{m}") for m in ("_trees", "_forests", "_files"))
+        lightest_first = ("_dlpack", "_arrays", "_kernel", "_trees", "_forests", "_files")
+        modules = (import_module(f"woodlot.{m}") for m in lightest_first)
         found = globals()[name] = next(getattr(m, name) for m in modules if hasattr(m, name))
         return found
 

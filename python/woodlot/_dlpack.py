@@ -5,11 +5,53 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from woodlot import _core
 
 # DLPack's numbers for CUDA memory and for CUDA managed memory.
 _CUDA_DEVICES = (2, 13)
+
+
+class DeviceArray:
+    """An array in C order on a GPU, made by `to_device`. Any library that speaks DLPack takes it
+    with no copy."""
+
+    __slots__ = ("_view",)
+
+    def __init__(self, view: _core.GpuArray) -> None:
+        self._view = view
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._view.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type of the items."""
+        return np.dtype(self._view.dtype)
+
+    @property
+    def device(self) -> str:
+        """The GPU that holds it, as "cuda:N"."""
+        return f"cuda:{self._view.gpu}"
+
+    def to_numpy(self) -> NDArray[Any]:
+        """A copy on the host, once the work queued for the array has finished."""
+        return np.asarray(on_host(self))
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NDArray[Any]:
+        raise TypeError("a DeviceArray is on the GPU; copy it to the host with to_numpy()")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._view.__dlpack_device__()
+
+    def __dlpack__(self, **request: Any) -> object:
+        return self._view.__dlpack__(**request)
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self._view.dtype}, device={self.device!r})"
 
 
 def gpu_of(array: Any) -> int | None:
@@ -25,14 +67,21 @@ def gpu_of(array: Any) -> int | None:
 
 def borrow(array: Any, gpu: int) -> _core.GpuArray:
     """A view of an array on `gpu`, once the work queued for it has finished."""
-    array = _detached(array)
+    view = array._view if isinstance(array, DeviceArray) else borrow_for(array, gpu, None)
+    view.wait()
+    return view
+
+
+def borrow_for(array: Any, gpu: int, stream: int | None) -> _core.GpuArray:
+    """A view of an array on `gpu` that is ready in the order of `stream`, or else of our own."""
+    array, ours = _detached(array), _core.Stream(gpu)
+    stream = ours.handle if stream is None else stream
     with _device_of(array):
-        stream = _core.Stream(gpu)
         try:
-            capsule = array.__dlpack__(stream=stream.handle, max_version=(1, 0))
+            capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
         except TypeError:  # A producer from before DLPack 1.0 takes no version.
-            capsule = array.__dlpack__(stream=stream.handle)
-        return stream.receive(capsule)
+            capsule = array.__dlpack__(stream=stream)
+    return ours.receive(capsule)
 
 
 def on_host(array: Any) -> Any:
@@ -56,22 +105,32 @@ def on_host(array: Any) -> Any:
 def like(source: Any, result: Any) -> Any:
     """A numeric `result` as the kind of array that `source` is, if that is on a GPU."""
     gpu = gpu_of(source)
-    if gpu is None or (library := library_of(source)) is None:
+    if gpu is None or not is_known(source):
         return result
     if isinstance(result, np.ndarray):
         if result.dtype.kind not in "biuf":
             return result
-        result = _core.GpuArray.from_host(np.ascontiguousarray(result), gpu)
-    # A library lets go of borrowed memory while its streams may still read it, and we would then
-    # reuse it. So it makes a copy of its own, and we wait for that.
+        result = _core.Operations(f"cuda:{gpu}").to_device(result)
+    return hand_over(source, result)
+
+
+def hand_over(source: Any, result: _core.GpuArray) -> Any:
+    """The same memory as an array of the library that `source` is from, or else as our own."""
+    if (library := library_of(source)) is None:
+        return DeviceArray(result)
     with _device_of(source):
-        own = _copy(library.from_dlpack(result))
-        borrow(own, gpu)
-    return own
+        return library.from_dlpack(result)
+
+
+def is_known(array: Any) -> bool:
+    """Whether we can make arrays of this kind."""
+    return isinstance(array, DeviceArray) or library_of(array) is not None
 
 
 def library_of(array: Any) -> Any:
     """The module whose `from_dlpack` makes arrays of this kind, if there is one."""
+    if isinstance(array, DeviceArray):
+        return None
     namespaces = [array.__array_namespace__()] if hasattr(array, "__array_namespace__") else []
     packages = [sys.modules.get(cls.__module__.partition(".")[0]) for cls in type(array).__mro__]
     return next((m for m in packages + namespaces if hasattr(m, "from_dlpack")), None)

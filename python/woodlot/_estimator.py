@@ -154,7 +154,7 @@ class Estimator(BaseEstimator):
         """The model's own numbers, in `shape` for each row. For X on a GPU they stay there."""
         model, x = self._rows(X, check_names)
         shape, options = (x.shape[0], *shape), self._options()
-        if isinstance(x, _core.GpuArray) and options.stays_on(x.gpu) and _dlpack.library_of(X):
+        if isinstance(x, _core.GpuArray) and options.stays_on(x.gpu) and _dlpack.is_known(X):
             return _dlpack.like(X, _core.predict_on_gpu(model, x, shape, options))
         return _dlpack.like(X, _core.predict(model, x, options).reshape(shape))
 

@@ -17,6 +17,13 @@ NAMES = [name for name in woodlot.__all__ if name.endswith(("Classifier", "Regre
 FORESTS = [name for name in NAMES if name.startswith(("RandomForest", "ExtraTrees"))]
 
 
+class Foreign:
+    """An array of a library that speaks DLPack and has no `from_dlpack`."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 def make(name, **parameters):
     """A small, seeded estimator."""
     small = {"n_estimators": 5} if name in FORESTS else {}

@@ -97,6 +97,7 @@ class Tensor:
         call("cuMemAlloc_v2", c.byref(self.address), self.base.nbytes)
 
     def __del__(self):
+        call("cuCtxSynchronize")  # A consumer that refused the array has not waited for its cells.
         call("cuMemFree_v2", self.address)
 
     def __array__(self, *args, **kwargs):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import woodlot
 from support import REAL_GPU, data, fitted, make
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not REAL_GPU, reason="needs a real GPU")]
@@ -102,3 +103,64 @@ def test_torch_tensors_that_record_gradients(device, dtype):
     model = make("DecisionTreeRegressor").fit(table[:, 1:], table[:, 0])
     assert model.fingerprint() == host.fingerprint()
     assert isinstance(model.predict(table[:, 1:]), np.ndarray if device == "cpu" else torch.Tensor)
+
+
+def test_array_functions_return_the_same_kind_on_the_same_device(library):
+    there, back, narrow = library
+    a = np.random.default_rng(0).integers(-99, 99, (300, 400)).astype(np.float32)
+    x, order = there(a), np.argsort(-a[0], kind="stable")
+    for ours, expected in [
+        (woodlot.sort(x.T), np.sort(a.T)),
+        (woodlot.sort(x[:0]), a[:0]),
+        (woodlot.argsort(x), np.argsort(a, kind="stable")),
+        (woodlot.topk(x[0], 9)[1], order[:9]),
+        (woodlot.segmented_sort(x[0], [0, 400]), np.sort(a[0])),
+        (woodlot.compress(x > 0, x), a[a > 0]),
+        (woodlot.sum(x), np.asarray(a.sum())),
+        (woodlot.histogram(x, 5)[0], np.histogram(a, 5)[0]),
+    ]:
+        assert (type(ours), ours.device) == (type(x), x.device)
+        assert_array_equal(back(ours), narrow(expected), strict=True)
+
+
+def test_torch_tensors_on_the_host_come_back_as_tensors():
+    torch = pytest.importorskip("torch")
+    x = torch.tensor([3.0, 1.0, 2.0], requires_grad=True)
+    assert torch.equal(woodlot.sort(x), torch.tensor([1.0, 2.0, 3.0]))
+    assert torch.equal(woodlot.argmin(x), torch.tensor(1))
+
+
+def test_a_result_outlives_torch_work_that_is_still_queued_on_it():
+    torch = pytest.importorskip("torch")
+    x = torch.rand(1 << 20, device="cuda")
+    expected, copy, other = x.sort().values, torch.zeros_like(x), woodlot.to_device(-x)
+    result = woodlot.sort(x)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        copy.copy_(result)
+    del result
+    woodlot.sort(other)
+    torch.cuda.synchronize()
+    assert torch.equal(copy, expected)
+
+
+REVERSE = """
+extern "C" __global__ void reverse(float* items) {
+  extern __shared__ float held[];
+  held[threadIdx.x] = items[threadIdx.x];
+  __syncthreads();
+  items[threadIdx.x] = held[blockDim.x - 1 - threadIdx.x];
+}"""
+
+
+@pytest.mark.parametrize("named", [False, True])
+@pytest.mark.parametrize("name", ["cupy", "torch"])
+def test_a_kernel_writes_their_arrays_in_the_order_of_their_stream(name, named):
+    package, reverse = pytest.importorskip(name), woodlot.Kernel(REVERSE, "reverse")
+    a = np.arange(64, dtype=np.float32)
+    x = package.from_dlpack(woodlot.to_device(a))
+    stream = package.cuda.Stream()
+    with stream if name == "cupy" else package.cuda.stream(stream):
+        y = x + 1
+        reverse(y, grid=1, block=64, shared=60_000, stream=stream if named else None)
+        assert (2 * y).tolist() == (2 * (a[::-1] + 1)).tolist()

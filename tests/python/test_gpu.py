@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import tensors
-from support import NAMES, REAL_GPU, data, fitted, make, run_python, values
+from support import NAMES, REAL_GPU, Foreign, data, fitted, make, run_python, values
 from tensors import Tensor
 from woodlot import _core
 
@@ -170,10 +170,6 @@ def test_work_that_stays_on_the_cpu_takes_gpu_arrays():
 
 
 def test_an_array_of_an_unknown_library_gets_numpy_results():
-    class Foreign:
-        def __init__(self, tensor):
-            self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, tensor.__dlpack_device__
-
     host, X, y = fitted("DecisionTreeRegressor")
     backwards = Tensor(y[::-1], lambda base: base[::-1])
     model = make("DecisionTreeRegressor").fit(Foreign(Tensor(X)), Foreign(backwards))

@@ -1,24 +1,38 @@
 //! Arrays on a GPU, taken from and given to other libraries as DLPack capsules.
 
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use dlpark::ffi::{DLDevice, DLDeviceType};
 use dlpark::metadata::Dynamic;
 use dlpark::python::{ExportRequest, from_dlpack};
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
-use numpy::{IntoPyArray, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use woodlot_array::{Array, Dtype, View};
 use woodlot_gpu::{Buffer, Gpu, Ptr};
 use woodlot_tree::Matrix;
 
 use crate::dtype::CellType;
 use crate::error::{exception, value_error};
-use crate::input::{address_of, pair};
+use crate::input::{pair, view_of};
 use crate::jobs::Vector;
 
-/// The stream that a producer makes wait for its array.
+/// The one stream a GPU on which Python's arrays are read and written. It lasts with the process.
+pub fn stream_of(gpu: usize) -> woodlot_gpu::Result<woodlot_gpu::Stream> {
+    static STREAMS: Mutex<Vec<woodlot_gpu::Stream>> = Mutex::new(Vec::new());
+    // This fails in a forked child, which must not take the lock.
+    let opened = Gpu::open(gpu)?;
+    let mut streams = STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
+    match streams.iter().find(|stream| stream.gpu().ordinal() == gpu) {
+        Some(stream) => Ok(stream.clone()),
+        None => opened.stream().inspect(|stream| streams.push(stream.clone())),
+    }
+}
+
+/// A GPU's [`stream_of`], which a producer makes wait for its array.
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct Stream(woodlot_gpu::Stream);
 
@@ -26,7 +40,7 @@ pub struct Stream(woodlot_gpu::Stream);
 impl Stream {
     #[new]
     fn new(py: Python, gpu: usize) -> PyResult<Self> {
-        py.detach(|| Gpu::open(gpu)?.stream()).map(Self).map_err(exception)
+        py.detach(|| stream_of(gpu)).map(Self).map_err(exception)
     }
 
     #[getter]
@@ -34,7 +48,11 @@ impl Stream {
         self.0.handle() as usize
     }
 
-    /// Takes over a capsule that was made for this stream, and waits until its cells are written.
+    fn synchronize(&self, py: Python) -> PyResult<()> {
+        py.detach(|| self.0.synchronize()).map_err(exception)
+    }
+
+    /// Takes over a capsule, whose cells are ready in the order of the stream that it was made for.
     fn receive(&self, capsule: &Bound<PyAny>) -> PyResult<GpuArray> {
         let owner = from_dlpack(capsule.as_borrowed(), None, None)?;
         let tensor = owner.validate().map_err(value_error)?;
@@ -53,47 +71,77 @@ impl Stream {
         let in_bytes = |&cells: &i64| (cells as isize).wrapping_mul(cell.core.size() as isize);
         let strides = tensor.strides_or_compact().map_err(value_error)?;
         let strides = strides.iter().map(in_bytes).collect();
-        capsule.py().detach(|| self.0.synchronize()).map_err(exception)?;
-        Ok(GpuArray { gpu, address, cell, shape, strides, owner: Arc::new(owner) })
+        Ok(GpuArray { address, cell, shape, strides, owner: Owner::new(&self.0, owner) })
     }
 }
 
-/// Cells on a GPU that no queued work still writes.
+/// Keeps an array's memory alive.
+struct Owner {
+    stream: woodlot_gpu::Stream,
+    /// Whether streams other than ours may have work on the memory.
+    lent: AtomicBool,
+    _memory: Box<dyn Send + Sync>,
+}
+
+impl Owner {
+    fn new(stream: &woodlot_gpu::Stream, memory: impl Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { stream: stream.clone(), lent: false.into(), _memory: Box::new(memory) })
+    }
+}
+
+impl Drop for Owner {
+    /// A library lets go while its streams may still use the memory, and DLPack does not say which
+    /// they are. So this waits for them all, as `cudaFree` does.
+    fn drop(&mut self) {
+        if *self.lent.get_mut() {
+            // A GPU that cannot be waited for runs nothing more, so its error changes nothing.
+            let wait = || drop(self.stream.gpu().synchronize());
+            // A stream may be waiting for a callback that needs the GIL.
+            Python::try_attach(|py| py.detach(wait)).unwrap_or_else(wait);
+        }
+    }
+}
+
+/// Cells on a GPU.
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct GpuArray {
-    gpu: &'static Gpu,
     address: usize,
     cell: CellType,
     shape: Vec<usize>,
     /// In bytes.
     strides: Vec<isize>,
-    owner: Arc<dyn Send + Sync>,
+    owner: Arc<Owner>,
 }
 
 #[pymethods]
 impl GpuArray {
-    /// Copies an array that is in C order.
-    #[staticmethod]
-    fn from_host(array: &Bound<PyUntypedArray>, gpu: usize) -> PyResult<Self> {
-        let cell = CellType::of_numpy(array)?;
-        if !array.is_c_contiguous() {
-            return Err(value_error("only an array in C order can be copied to the GPU"));
-        }
-        let length = array.len() * cell.core.size();
-        // SAFETY: the cells follow one another, and `array` keeps them alive.
-        let bytes = unsafe { std::slice::from_raw_parts(address_of(array) as *const u8, length) };
-        let copy = || {
-            let stream = Gpu::open(gpu)?.stream()?;
-            let buffer = stream.to_device(bytes)?;
-            stream.synchronize().map(|()| (stream.gpu(), buffer))
-        };
-        let (gpu, buffer) = array.py().detach(copy).map_err(exception)?;
-        Self::owning(gpu, buffer, cell, array.shape().to_vec())
+    /// Waits until no queued work uses the cells.
+    fn wait(&self, py: Python) -> PyResult<()> {
+        let stream = &self.owner.stream;
+        py.detach(|| if self.lent() { stream.gpu().synchronize() } else { stream.synchronize() })
+            .map_err(exception)
+    }
+
+    /// Whether streams other than ours may use it.
+    #[getter]
+    fn lent(&self) -> bool {
+        self.owner.lent.load(SeqCst)
     }
 
     #[getter]
-    fn gpu(&self) -> usize {
-        self.gpu.ordinal()
+    pub fn gpu(&self) -> usize {
+        self.owner.stream.gpu().ordinal()
+    }
+
+    #[getter]
+    fn address(&self) -> usize {
+        self.address
+    }
+
+    #[getter]
+    fn in_c_order(&self) -> bool {
+        let mut axes = self.shape.iter().zip(&self.strides).zip(c_strides(&self.shape, self.cell));
+        self.shape.contains(&0) || axes.all(|((&length, &is), must)| length == 1 || is == must)
     }
 
     #[getter]
@@ -115,7 +163,7 @@ impl GpuArray {
         let (offset, span) = if self.shape.contains(&0) { (0, 0) } else { (before, span) };
         let lowest = Ptr::<u8>::from_address((self.address - offset) as u64);
         // SAFETY: the span lies within the one allocation that `owner` keeps alive.
-        let bytes = py.detach(|| unsafe { self.gpu.stream()?.download_vec(lowest, span) });
+        let bytes = py.detach(|| unsafe { self.owner.stream.download_vec(lowest, span) });
         Ok((bytes.map_err(exception)?.into_pyarray(py), offset, self.strides.clone()))
     }
 
@@ -123,7 +171,7 @@ impl GpuArray {
         self.device().into()
     }
 
-    /// The cells are ready on every stream. The consumer must be done with them when it lets go.
+    /// Waits for our own work on the cells, so that they are ready on every stream.
     #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
     fn __dlpack__(
         &self,
@@ -134,6 +182,8 @@ impl GpuArray {
         copy: Option<bool>,
     ) -> PyResult<Py<PyAny>> {
         let request = ExportRequest::parse(stream, max_version, dl_device, copy)?;
+        py.detach(|| self.owner.stream.synchronize()).map_err(exception)?;
+        self.owner.lent.store(true, SeqCst);
         let flags = DlpackFlags::empty();
         request.export_zero_copy(py, self.device(), flags, || self.tensor(), || self.tensor())
     }
@@ -149,24 +199,35 @@ impl GpuArray {
         })
     }
 
-    /// An array of finished `values` that lie on the same GPU as this one.
-    pub fn beside(&self, values: Buffer<f64>, shape: Vec<usize>) -> PyResult<Self> {
-        Self::owning(self.gpu, values, CellType::FLOAT64, shape)
+    pub fn cell(&self) -> CellType {
+        self.cell
     }
 
-    fn owning<T: 'static>(
-        gpu: &'static Gpu,
-        buffer: Buffer<T>,
-        cell: CellType,
-        shape: Vec<usize>,
-    ) -> PyResult<Self> {
-        let bytes_from = |axis: usize| cell.core.size() * shape[axis..].iter().product::<usize>();
-        if bytes_from(0) != buffer.len() * size_of::<T>() {
+    /// The cells as items of a type of their size, for work on [`stream_of`] their GPU.
+    pub fn view(&self, dtype: Dtype) -> PyResult<View<'_>> {
+        // SAFETY: `owner` keeps the cells alive, and they are ready in that stream's order.
+        unsafe { view_of(self.address, dtype, &self.shape, &self.strides, Some(self.gpu())) }
+    }
+
+    /// An array of finished `values` that lie on the same GPU as this one.
+    pub fn beside(&self, values: Buffer<f64>, shape: Vec<usize>) -> PyResult<Self> {
+        if shape.iter().product::<usize>() != values.len() {
             return Err(value_error(format!("the values do not fill the shape {shape:?}")));
         }
-        let strides = (1..=shape.len()).map(|axis| bytes_from(axis) as isize).collect();
-        let address = buffer.ptr().address() as usize;
-        Ok(Self { gpu, address, cell, shape, strides, owner: Arc::new(buffer) })
+        let (address, owner) = (values.ptr().address(), Owner::new(&self.owner.stream, values));
+        // The buffer is freed in the order of its own stream, which does not wait for ours.
+        owner.lent.store(true, SeqCst);
+        Ok(Self::packed(address, CellType::FLOAT64, shape, owner))
+    }
+
+    /// Takes over an array that was made on `stream`, as cells of a type of its items' size.
+    pub fn owning(stream: &woodlot_gpu::Stream, array: Array, cell: CellType) -> Self {
+        Self::packed(array.address(), cell, array.shape().to_vec(), Owner::new(stream, array))
+    }
+
+    fn packed(address: u64, cell: CellType, shape: Vec<usize>, owner: Arc<Owner>) -> Self {
+        let strides = c_strides(&shape, cell).collect();
+        Self { address: address as usize, cell, shape, strides, owner }
     }
 
     fn device(&self) -> DLDevice {
@@ -184,4 +245,9 @@ impl GpuArray {
         // SAFETY: it describes this array's cells, and holds their owner until its deleter runs.
         Ok(unsafe { tensor.finish() })
     }
+}
+
+fn c_strides(shape: &[usize], cell: CellType) -> impl Iterator<Item = isize> {
+    let bytes_from = move |axis| cell.core.size() * shape[axis..].iter().product::<usize>();
+    (1..=shape.len()).map(move |axis| bytes_from(axis) as isize)
 }

@@ -4,6 +4,7 @@ use dlpark::ffi::{DLDataType, DLDataTypeCode as Code};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use woodlot_array::Dtype as Item;
 use woodlot_tree::Dtype;
 
 #[derive(Clone, Copy)]
@@ -29,6 +30,20 @@ const TYPES: [CellType; 13] = [
     CellType { name: "int64", core: Dtype::I64, code: Code::INT },
 ];
 
+/// The types that the array operations take.
+const ITEMS: [(&str, Item); 10] = [
+    ("float32", Item::F32),
+    ("float64", Item::F64),
+    ("uint8", Item::U8),
+    ("uint16", Item::U16),
+    ("uint32", Item::U32),
+    ("uint64", Item::U64),
+    ("int8", Item::I8),
+    ("int16", Item::I16),
+    ("int32", Item::I32),
+    ("int64", Item::I64),
+];
+
 impl CellType {
     pub const FLOAT64: Self = TYPES[1];
 
@@ -50,6 +65,26 @@ impl CellType {
         TYPES.into_iter().find(|cell| cell.dlpack().matches(dtype)).ok_or_else(|| {
             refusal(&format!("DLPack type code {} and {} bits", dtype.code.0, dtype.bits))
         })
+    }
+
+    pub fn of_item(item: Item) -> PyResult<Self> {
+        let same = |cell: &Self| ITEMS.contains(&(cell.name, item));
+        TYPES.into_iter().find(same).ok_or_else(|| refusal(&format!("dtype {item}")))
+    }
+
+    pub fn item(self) -> PyResult<Item> {
+        let found = ITEMS.into_iter().find(|&(name, _)| name == self.name);
+        found.map(|(_, item)| item).ok_or_else(|| {
+            PyTypeError::new_err(format!(
+                "an array of {} is not supported; convert it to integers, float32 or float64",
+                self.name
+            ))
+        })
+    }
+
+    /// As [`item`](Self::item), or else the unsigned integer that has room for a cell's bits.
+    pub fn item_or_bits(self) -> Item {
+        self.item().unwrap_or(if self.core.size() == 1 { Item::U8 } else { Item::U16 })
     }
 
     pub fn dlpack(self) -> DLDataType {

@@ -24,6 +24,15 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
     }
 }
 
+pub fn array_exception(error: woodlot_array::Error) -> PyErr {
+    match error {
+        woodlot_array::Error::Invalid(message) => PyValueError::new_err(message),
+        woodlot_array::Error::OutOfMemory(_) => PyMemoryError::new_err(error.to_string()),
+        woodlot_array::Error::Gpu(error) => exception(error),
+        _ => PyRuntimeError::new_err(error.to_string()),
+    }
+}
+
 pub fn value_error(cause: impl Display) -> PyErr {
     PyValueError::new_err(cause.to_string())
 }

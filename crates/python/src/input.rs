@@ -2,11 +2,12 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use woodlot_array::{Dtype, View};
 use woodlot_tree::{Dataset, Matrix};
 
 use crate::dlpack::GpuArray;
 use crate::dtype::CellType;
-use crate::error::{exception, value_error};
+use crate::error::{array_exception, exception, value_error};
 
 #[derive(FromPyObject)]
 pub enum Features<'py> {
@@ -50,6 +51,27 @@ impl Features<'_> {
 pub fn address_of(array: &Bound<PyUntypedArray>) -> usize {
     // SAFETY: the pointer is that of a live NumPy array.
     unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data as usize }
+}
+
+/// A view of items whose strides are in bytes.
+///
+/// # Safety
+/// As for [`View::from_raw`].
+pub unsafe fn view_of<'a>(
+    address: usize,
+    dtype: Dtype,
+    shape: &[usize],
+    strides: &[isize],
+    gpu: Option<usize>,
+) -> PyResult<View<'a>> {
+    let size = dtype.size() as isize;
+    if shape.iter().zip(strides).any(|(&length, stride)| length > 1 && stride % size != 0) {
+        return Err(value_error("the array's cells are not aligned; pass a copy of it"));
+    }
+    let strides: Vec<_> = strides.iter().map(|bytes| bytes / size).collect();
+    // SAFETY: the caller vouches for the items.
+    unsafe { View::from_raw(address as u64, dtype, shape, Some(&strides), gpu) }
+        .map_err(array_exception)
 }
 
 /// The lengths or the strides of a matrix.

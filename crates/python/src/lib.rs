@@ -1,13 +1,16 @@
 //! `woodlot._core`, the private native half of the Python package.
 //!
-//! It lends NumPy and DLPack arrays to `woodlot-tree`, and releases the GIL while that works.
-//! Parameters and names cross as JSON. python/woodlot/_core.pyi gives the types.
+//! It lends NumPy and DLPack arrays to `woodlot-tree` and `woodlot-array`, and releases the GIL
+//! while they work. Parameters and names cross as JSON.
+//! python/woodlot/_core.pyi gives the types.
 
+mod arrays;
 mod dlpack;
 mod dtype;
 mod error;
 mod input;
 mod jobs;
+mod kernel;
 mod model;
 mod options;
 
@@ -22,12 +25,16 @@ mod core_module {
     use woodlot_gpu::Gpu;
 
     #[pymodule_export]
+    use crate::arrays::{HostArray, Operations};
+    #[pymodule_export]
     use crate::dlpack::{GpuArray, Stream};
     #[pymodule_export]
     use crate::jobs::{
         apply, decision_paths, draw_rows, drawn_features, fit, predict, predict_on_gpu,
         predict_out_of_bag,
     };
+    #[pymodule_export]
+    use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]

@@ -52,10 +52,10 @@ impl<'a> Worker<'a> {
     }
 
     pub fn grow(&self, seeds: &[u64], watch: &Watch) -> Result<Vec<Tree>> {
-        let weights_of = |&seed: &u64| self.job.sampler.weights(self.job.data, seed);
+        let weights_of = |&seed: &u64| self.job.sampler.weights(self.job.data, seed, watch);
         let weights: Vec<Weights> = match self.job.sampler {
-            Sampler::Balanced(_) => seeds.par_iter().map(weights_of).collect(),
-            _ => vec![weights_of(&seeds[0]); seeds.len()],
+            Sampler::Balanced(_) => seeds.par_iter().map(weights_of).collect::<Result<_>>()?,
+            _ => vec![weights_of(&seeds[0])?; seeds.len()],
         };
         self.list_rows(seeds, &weights)?;
 
@@ -82,7 +82,7 @@ impl<'a> Worker<'a> {
             self.split_on_chip(batch, &counts[..LARGE])?;
             self.split_large(batch, counts[LARGE] as usize, watch)?;
         }
-        self.download(seeds, &weights)
+        self.download(seeds, &weights, watch)
     }
 
     /// Zeroes part of the workspace.
@@ -135,7 +135,7 @@ impl<'a> Worker<'a> {
         self.launch((Part::Sample, "list_rows"), for_each(rows), &args)
     }
 
-    fn download(&self, seeds: &[u64], weights: &[Weights]) -> Result<Vec<Tree>> {
+    fn download(&self, seeds: &[u64], weights: &[Weights], watch: &Watch) -> Result<Vec<Tree>> {
         let (stream, batch) = (&self.stream, &self.workspace.batch);
         // SAFETY: the workspace has a state and a count for each tree of a batch.
         let (states, counts) = unsafe {
@@ -155,7 +155,7 @@ impl<'a> Worker<'a> {
                     gains: stream.download_vec(batch.gains.add(2 * start), gains)?,
                 }
             };
-            finish(self.job, seeds[tree], &weights[tree], skeleton)
+            finish(self.job, seeds[tree], &weights[tree], skeleton, watch)
         };
         (0..seeds.len()).into_par_iter().map(one).collect()
     }

@@ -18,10 +18,14 @@ use crate::sample::Sampler;
 /// The batches under way at once, and the slots that keep the device busy with one.
 const WORKERS: usize = 2;
 const BATCH_SLOTS: usize = 24 << 20;
+/// The most row-features in a level, so that a request to stop is soon heard.
+const LEVEL_CELLS: usize = 1 << 31;
 /// Smaller batches than this are not worth a worker of their own.
 const LEAST_SLOTS: usize = 1 << 20;
 /// A launch has a row of blocks for each tree.
 const MAX_BATCH: usize = 65_535;
+
+const THREADS_A_MULTIPROCESSOR: usize = 2048;
 
 /// The most scratch memory for one chunk of large nodes' tasks.
 const CHUNK_BYTES: usize = 256 << 20;
@@ -38,10 +42,6 @@ pub(super) struct Plan {
     chunk_bytes: usize,
 }
 
-pub(super) fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 impl Plan {
     /// Gives up trees in flight, and then workers, until the plan fits in free memory.
     pub fn new(
@@ -53,9 +53,9 @@ impl Plan {
     ) -> Result<Self> {
         let (rows, all) = (job.data.x.rows(), job.seeds.len());
         let budget = gpu.free_bytes()? / 10 * 9;
-        let workers = (all * rows / LEAST_SLOTS)
-            .clamp(1, tune("TUNE_WORKERS", WORKERS).min(rayon::current_num_threads()));
-        let most = (tune("TUNE_SLOTS", BATCH_SLOTS) / rows)
+        let workers =
+            (all * rows / LEAST_SLOTS).clamp(1, WORKERS.min(rayon::current_num_threads()));
+        let most = (BATCH_SLOTS.min(LEVEL_CELLS / job.max_features as usize) / rows)
             .min(max_batch.unwrap_or(MAX_BATCH))
             .clamp(1, MAX_BATCH);
         let mut plan = Self {
@@ -66,8 +66,8 @@ impl Plan {
                 Sampler::Bootstrap(draw) | Sampler::Balanced(draw) => rows.min(draw.draws),
                 _ => rows,
             },
-            largest_size_on_chip: on_chip::largest_size(gpu, variant).min(tune("TUNE_SIZE", 10)),
-            busy_threads: gpu.limits().multiprocessors as usize * tune("TUNE_BUSY", 2048),
+            largest_size_on_chip: on_chip::largest_size(gpu, variant),
+            busy_threads: gpu.limits().multiprocessors as usize * THREADS_A_MULTIPROCESSOR,
             chunk_bytes: CHUNK_BYTES.min(budget / 32),
         };
         loop {

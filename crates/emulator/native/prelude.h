@@ -48,7 +48,7 @@ struct Arguments {
 template <class First, class... Rest>
 struct Arguments<First, Rest...> {
   First first;
-  Arguments<Rest...> rest;
+  [[no_unique_address]] Arguments<Rest...> rest;
 
   void take(void* const* parameters) {
     __builtin_memcpy(&first, *parameters, sizeof first);

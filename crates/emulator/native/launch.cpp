@@ -81,6 +81,33 @@ bool within(Index shape, Index limit) {
 
 }  // namespace
 
+// The device runtime is in the prelude, so linking only keeps a copy of the cubin.
+EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
+  TRY(need_context());
+  *state = new std::string;
+  return SUCCESS;
+}
+
+EXPORT Status cuLinkAddData_v2(std::string* state, int, const char* data, size_t size) {
+  state->assign(data, size);
+  return SUCCESS;
+}
+
+EXPORT Status cuLinkAddFile_v2(std::string*, int, const char* path) {
+  return access(path, R_OK) == 0 ? SUCCESS : refuse(NOT_FOUND, "file not found");
+}
+
+EXPORT Status cuLinkComplete(std::string* state, const char** cubin, size_t* size) {
+  *cubin = state->data();
+  *size = state->size();
+  return SUCCESS;
+}
+
+EXPORT Status cuLinkDestroy(std::string* state) {
+  delete state;
+  return SUCCESS;
+}
+
 EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
   TRY(need_context());
   auto header = take<CubinHeader>(cubin);
@@ -146,8 +173,8 @@ EXPORT Status cuLaunchKernel(Kernel* kernel, unsigned blocks_x, unsigned blocks_
     return refuse(INVALID_VALUE, "more dynamic shared memory than it was allowed");
   }
   launches++;
-  auto* first = static_cast<const char*>(parameters[0]);
-  std::vector<char> args(first, first + kernel->entry->args_bytes);
+  std::vector<char> args(kernel->entry->args_bytes);
+  kernel->entry->pack(args.data(), parameters);
   return enqueue(stream, [=] { return run({kernel, blocks, threads, shared_bytes, args.data()}); });
 }
 

@@ -32,14 +32,17 @@
 //! ```
 
 mod cache;
+mod choice;
 mod compiler;
 mod context;
 mod copy;
 mod device;
 mod driver;
 mod error;
+mod launch;
 mod layout;
 mod library;
+mod link;
 mod memory;
 mod module;
 mod nvrtc;
@@ -51,16 +54,22 @@ mod staging;
 mod stream;
 mod survey;
 
+pub use choice::Device;
+#[doc(hidden)]
+pub use choice::{gpu_pays, notice_of};
 pub use compiler::{Compiler, compile};
+#[doc(hidden)]
+pub use copy::ask_for_huge_pages;
 pub use device::{Gpu, Limits};
 pub use error::{Error, Result};
+pub use launch::{Argument, Grid};
 pub use layout::{Field, Layout};
 pub use memory::Buffer;
 pub use module::{Kernel, Module};
 pub use program::Program;
 pub use ptr::Ptr;
 pub use search::{Rejection, add_library_folder};
-pub use stream::{Grid, Stream};
+pub use stream::Stream;
 pub use survey::{DeviceSurvey, Survey, survey};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

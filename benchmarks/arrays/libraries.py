@@ -59,7 +59,7 @@ class Cub:
                 "-o",
                 str(path),
             ]
-            command += [f"-DKEY={KEY_TYPES[dtype]}", f"-D{operation.upper()}"]
+            command += [f"-DWOODLOT_KEY={KEY_TYPES[dtype]}", f"-DWOODLOT_{operation.upper()}"]
             command.append(str(Path(__file__).with_name("cub.cu")))
             self._builds[operation, dtype] = path, subprocess.Popen(command)
 

@@ -22,8 +22,8 @@ const ON_CHIP: usize = FINISH_ITEMS * FINISH_THREADS;
 /// The threads for a bucket that would leave most of a full block idle.
 const SMALL_THREADS: usize = 128;
 
-/// Longer spans make fewer counts, and shorter ones balance the GPU better.
-const MAX_SPAN_TILES: usize = 8;
+/// The size of a span of keys that are narrower than a word.
+const NARROW_SPAN_BYTES: usize = 8 * TILE;
 
 const INPUT: usize = 0;
 const OUTPUT: usize = 1;
@@ -111,9 +111,12 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
         Segments::Rows(row) => (Ptr::NULL, 0, len / row),
         Segments::Offsets(offsets) => (offsets.ptr(), offsets.dtype.size(), offsets.len - 1),
     };
-    // Narrow keys need long spans, or their counts would take over a tenth of their room.
-    let least = if key.size() < 4 { MAX_SPAN_TILES / key.size() } else { 1 };
-    let span_tiles = (len / TILE / cuda.blocks_to_fill()).clamp(least, MAX_SPAN_TILES);
+    // Short spans are faster, since blocks that run together then write next to one another. Longer
+    // ones keep the counts under a tenth of the keys' room.
+    let span_tiles = match key.size() {
+        size @ ..4 => NARROW_SPAN_BYTES / size / TILE,
+        size => size_of::<C>().div_ceil(size),
+    };
     let args = SortArgs {
         order: Order::new(key, job.descending),
         keys: [keys_in, if wants_keys { keys.ptr() } else { Ptr::NULL }, Ptr::NULL],

@@ -5,11 +5,13 @@
 
 mod bench;
 mod doctor;
+mod energy;
 mod fit;
 mod input;
 mod predict;
 mod report;
 mod task;
+mod tune;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -25,6 +27,10 @@ enum Command {
     Fit(fit::Arguments),
     /// Predict each row of a CSV file, and write CSV to stdout
     Predict(predict::Arguments),
+    /// Run a CUDA program, and show which kernels and phases use its energy
+    Energy(energy::Arguments),
+    /// Run a program with each of several settings, and find the one that uses least energy
+    Tune(tune::Arguments),
     /// Time the CPU and the GPU of this machine over a range of sizes
     #[command(subcommand)]
     Bench(bench::Benchmark),
@@ -44,14 +50,17 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
         }
     };
     let out = &mut io::stdout().lock();
+    let mut status = 0;
     let outcome = match command {
         Command::Fit(arguments) => fit::run(&arguments, out),
         Command::Predict(arguments) => predict::run(&arguments, out),
+        Command::Energy(arguments) => energy::run(&arguments, out).map(|its| status = its),
+        Command::Tune(arguments) => tune::run(&arguments, out),
         Command::Bench(benchmark) => bench::run(&benchmark, out),
         Command::Doctor => doctor::run(out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
-        Ok(()) => 0,
+        Ok(()) => status,
         Err(error) => match error.downcast_ref::<io::Error>() {
             // Files are read and written under errors of their own, so this is about stdout.
             Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => 0,

@@ -19,6 +19,7 @@
 
 mod controls;
 mod libraries;
+pub mod nvml;
 mod real_nvrtc;
 
 pub use controls::{allocations, fail_allocation, launches, live_allocations, set_memory};
@@ -41,6 +42,7 @@ pub fn environment() -> Vec<(&'static str, OsString)> {
     let folder = libraries::folder();
     vec![
         ("WOODLOT_CUDA_DRIVER", folder.join(libraries::DRIVER).into()),
+        ("WOODLOT_NVML", folder.join(libraries::NVML).into()),
         ("WOODLOT_NVRTC", folder.join(libraries::NVRTC).into()),
         ("WOODLOT_CACHE", folder.join("cache").into()),
     ]

@@ -9,13 +9,14 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 pub(crate) const DRIVER: &str = "libcuda.so.1";
+pub(crate) const NVML: &str = "libnvidia-ml.so.1";
 pub(crate) const NVRTC: &str = "libnvrtc.so.12";
 
 macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../native/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 10] = sources![
+const SOURCES: [(&str, &str); 11] = sources![
     "block.cpp",
     "device.cpp",
     "driver.h",
@@ -23,13 +24,15 @@ const SOURCES: [(&str, &str); 10] = sources![
     "kernel.h",
     "launch.cpp",
     "memory.cpp",
+    "nvml.cpp",
     "nvrtc.cpp",
     "prelude.h",
     "stream.cpp"
 ];
 
-const LIBRARIES: [(&str, &[&str]); 2] = [
+const LIBRARIES: [(&str, &[&str]); 3] = [
     (DRIVER, &["block.cpp", "device.cpp", "launch.cpp", "memory.cpp", "stream.cpp"]),
+    (NVML, &["nvml.cpp"]),
     (NVRTC, &["nvrtc.cpp"]),
 ];
 

@@ -41,7 +41,8 @@ mod driver;
 mod error;
 mod launch;
 mod layout;
-mod library;
+#[doc(hidden)]
+pub mod library;
 mod link;
 mod memory;
 mod module;

@@ -5,13 +5,15 @@ use std::ffi::OsStr;
 use libloading::Library;
 
 /// Loads a library for the life of the process: CUDA's do not survive being unloaded.
-pub(crate) fn open(name: &OsStr) -> Result<&'static Library, String> {
+pub fn open(name: &OsStr) -> Result<&'static Library, String> {
     // SAFETY: loading runs the library's initialisers. It is NVIDIA's, or one the user named.
     let library = unsafe { Library::new(name) }.map_err(|error| error.to_string())?;
     Ok(Box::leak(Box::new(library)))
 }
 
 /// Declares a struct of C functions that return a status, and a `load` that looks them all up.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! function_table {
     ($table:ident { $($name:ident($($argument:ty),*);)* }) => {
         #[allow(non_snake_case)]
@@ -31,4 +33,4 @@ macro_rules! function_table {
         }
     };
 }
-pub(crate) use function_table;
+pub use function_table;

@@ -1,0 +1,1 @@
+//! Changes a GPU's clocks and power limit, and restores them.

@@ -1,0 +1,1 @@
+//! Finds the setting that uses least energy.

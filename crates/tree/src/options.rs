@@ -28,6 +28,8 @@ pub struct Options<'a> {
     pub threads: Option<usize>,
     /// The most trees that the GPU grows at once, if fewer than it would choose.
     pub batch: Option<usize>,
+    /// The most bytes of GPU memory that this call may hold at once. `None` allows what is free.
+    pub memory_limit: Option<usize>,
     /// Called on the calling thread about 20 times a second. Returning `false` stops the work with
     /// [`Error::Stopped`].
     pub monitor: Option<&'a dyn Fn(Progress) -> bool>,

@@ -64,6 +64,9 @@ pub struct Metadata {
     pub output_names: Vec<String>,
     /// For each output, the name of each class, or empty.
     pub class_names: Vec<Vec<String>>,
+    /// How a table's columns became features. This crate only keeps it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub columns: Option<serde_json::Value>,
     /// Named bytes that belong to the caller.
     #[serde(skip)]
     pub sections: BTreeMap<String, Vec<u8>>,

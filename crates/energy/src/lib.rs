@@ -1,5 +1,18 @@
 //! Measures the energy of NVIDIA GPUs and CPU packages.
+//!
+//! [`measure`] gives the [`Measurement`] of a closure, and a [`Meter`] that of any stretch of a
+//! program. Both read the GPUs that `CUDA_VISIBLE_DEVICES` allows, and never start CUDA.
+//!
+//! ```no_run
+//! # fn train() {}
+//! let ((), measured) = woodlot_energy::measure(train)?;
+//! println!("{} in {:.1} s", measured.energy, measured.seconds);
+//! # Ok::<(), woodlot_energy::Error>(())
+//! ```
 
+mod energy;
+mod error;
+mod meter;
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]
@@ -14,3 +27,7 @@ pub mod sensors;
 pub mod settings;
 #[doc(hidden)]
 pub mod tune;
+
+pub use energy::Energy;
+pub use error::{Error, Result};
+pub use meter::{Measurement, Meter, Part, measure};

@@ -1,0 +1,75 @@
+//! Counts the other users of a card.
+//!
+//! In a container NVML's process ids need not be ours, so they are not used. Instead the processes
+//! on the card are counted, less those of our family (this process and its descendants) that have
+//! loaded CUDA. That can miss another user, but does not blame the measured program.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+
+pub(super) struct Users {
+    /// The members of the family that have loaded CUDA. They stay so if their parent exits.
+    ours: HashSet<u32>,
+    /// The others at the last look.
+    last: u32,
+    most: u32,
+}
+
+impl Users {
+    /// `on_card` is the number of processes on the card before the measured work has begun.
+    pub fn before_the_work(on_card: u32) -> Self {
+        let mut users = Self { ours: HashSet::new(), last: 0, most: 0 };
+        users.most = users.others(on_card);
+        users
+    }
+
+    pub fn most(&self) -> u32 {
+        self.most
+    }
+
+    pub fn look(&mut self, on_card: u32) {
+        let others = self.others(on_card);
+        // If none of the family uses CUDA, a daemon may have started the program, as under srun.
+        let others = if self.ours.is_empty() { 0 } else { others };
+        // One look alone may catch a process of ours on its way out.
+        self.most = self.most.max(others.min(self.last));
+        self.last = others;
+    }
+
+    fn others(&mut self, on_card: u32) -> u32 {
+        self.ours.retain(|pid| fs::exists(format!("/proc/{pid}")).unwrap_or(false));
+        if on_card as usize > self.ours.len() + self.most as usize {
+            let Some(family) = family() else { return 0 };
+            let new: Vec<_> = family.difference(&self.ours).copied().filter(may_use_cuda).collect();
+            self.ours.extend(new);
+        }
+        on_card.saturating_sub(self.ours.len() as u32)
+    }
+}
+
+fn family() -> Option<HashSet<u32>> {
+    let mut children = HashMap::<u32, Vec<u32>>::new();
+    for entry in fs::read_dir("/proc").ok()?.flatten() {
+        let pid = entry.file_name().to_string_lossy().parse().ok();
+        if let Some((pid, parent)) = pid.and_then(|pid| Some((pid, parent(pid)?))) {
+            children.entry(parent).or_default().push(pid);
+        }
+    }
+    let (mut family, mut waiting) = (HashSet::new(), vec![std::process::id()]);
+    while let Some(pid) = waiting.pop() {
+        family.insert(pid);
+        waiting.extend(children.remove(&pid).unwrap_or_default());
+    }
+    Some(family)
+}
+
+fn parent(pid: u32) -> Option<u32> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The name, in brackets, may hold anything. After it come the state and the parent.
+    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
+}
+
+fn may_use_cuda(pid: &u32) -> bool {
+    let maps = fs::read(format!("/proc/{pid}/maps")).ok();
+    maps.is_none_or(|maps| String::from_utf8_lossy(&maps).contains("/libcuda.so"))
+}

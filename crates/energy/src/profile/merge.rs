@@ -1,0 +1,229 @@
+//! Joins the profiles of several ranks, so that each GPU and CPU package counts once.
+
+use super::names::Namer;
+use super::{Activity, Event, Gap, Gpu, Index, MAX_EVENTS, Machine, Package, Profile, track};
+use crate::readings::{Span, Time};
+
+pub(super) const MAX_GAPS: usize = 32;
+
+/// Gathers profiles, which must come in order of their starts.
+pub(super) struct Merger {
+    whole: Profile,
+    namer: Namer,
+}
+
+impl Merger {
+    pub fn new() -> Self {
+        let whole = Profile {
+            command: Vec::new(),
+            ranks: Vec::new(),
+            gaps: Vec::new(),
+            dropped: 0,
+            bin_log2: super::FINEST_BINS,
+            names: Default::default(),
+            machines: Vec::new(),
+        };
+        Self { whole, namer: Namer::default() }
+    }
+
+    /// Whether a launch in `part` has been added before, as from a copy of its file.
+    pub fn has(&self, part: &Profile) -> bool {
+        part.ranks.iter().any(|rank| self.whole.ranks.contains(rank))
+    }
+
+    pub fn add(&mut self, mut part: Profile) {
+        let Self { whole, namer } = self;
+        part.tidy(whole.bin_log2.saturating_sub(part.bin_log2));
+        whole.tidy(part.bin_log2 - whole.bin_log2);
+        let operations: Vec<_> =
+            part.names.operations.iter().map(|op| namer.operation(op)).collect();
+        let mut ranges: Vec<Index> = Vec::new();
+        for range in &part.names.ranges {
+            let parent = range.parent.map(|parent| ranges[usize::from(parent)]);
+            ranges.push(namer.range(parent, &range.name));
+        }
+        let operation = |index: Index| operations[usize::from(index)];
+        let range = |index: Index| ranges[usize::from(index)];
+
+        if whole.ranks.is_empty() {
+            whole.command = part.command;
+        }
+        whole.ranks.extend(part.ranks);
+        whole.dropped = whole.dropped.saturating_add(part.dropped);
+        part.gaps.into_iter().for_each(|gap| add_gap(&mut whole.gaps, gap));
+        for machine in part.machines {
+            let empty = || Machine { host: machine.host.clone(), ..Machine::default() };
+            let same = find_or_add(&mut whole.machines, |known| known.host == machine.host, empty);
+            same.absorb(machine, operation, range);
+        }
+        whole.tidy(0);
+        whole.cap_events();
+    }
+
+    pub fn finish(mut self) -> Profile {
+        // A rank that left the GPUs to the others is no gap in the trace.
+        if self.whole.gpus().any(|(_, gpu)| gpu.users > 0) {
+            self.whole.gaps.retain(|gap| *gap != Gap::NoCuda);
+        }
+        self.whole.ranks.sort_by_key(|rank| rank.rank);
+        self.whole.machines.sort_by(|a, b| a.host.cmp(&b.host));
+        Profile { names: self.namer.names, ..self.whole }
+    }
+}
+
+impl Profile {
+    /// Puts every track in order, with bins doubled at least `doublings` times.
+    pub(super) fn tidy(&mut self, doublings: u32) {
+        self.bin_log2 += track::tidy(&mut self.tracks(), doublings);
+    }
+
+    fn cap_events(&mut self) {
+        keep_earliest(self.machines.iter_mut().map(|machine| &mut machine.events).collect());
+        let gpus = self.machines.iter_mut().flat_map(|machine| &mut machine.gpus);
+        keep_earliest(gpus.map(|gpu| &mut gpu.activity.events).collect());
+    }
+}
+
+impl Machine {
+    fn absorb(
+        &mut self,
+        other: Self,
+        operation: impl Fn(Index) -> Index,
+        range: impl Fn(Index) -> Index,
+    ) {
+        for (index, track) in other.ranges {
+            self.ranges.entry(range(index)).or_default().absorb(track);
+        }
+        self.events.extend(other.events.into_iter().map(|event| event.renamed(&range)));
+        for mut gpu in other.gpus {
+            let activity = std::mem::take(&mut gpu.activity);
+            let place = self.gpus.iter().position(|known| known.readings.uuid == gpu.readings.uuid);
+            match place {
+                Some(place) => self.gpus[place].splice(gpu),
+                None => self.gpus.push(gpu),
+            }
+            let place = place.unwrap_or(self.gpus.len() - 1);
+            self.gpus[place].activity.absorb(activity, &operation, &range);
+        }
+        for package in other.packages {
+            let name = &package.readings.name;
+            match self.packages.iter_mut().find(|known| known.readings.name == *name) {
+                Some(known) => known.splice(package),
+                None => self.packages.push(package),
+            }
+        }
+    }
+}
+
+impl Activity {
+    /// Adds work with the same bins, and renumbers its names.
+    pub(super) fn absorb(
+        &mut self,
+        other: Self,
+        operation: impl Fn(Index) -> Index,
+        range: impl Fn(Index) -> Index,
+    ) {
+        self.busy.absorb(other.busy);
+        for (index, track) in other.operations {
+            self.operations.entry(operation(index)).or_default().absorb(track);
+        }
+        for (index, launched) in other.ranges {
+            let known = self.ranges.entry(range(index)).or_default();
+            known.track.absorb(launched.track);
+            for (index, nanoseconds) in launched.operations {
+                let time = known.operations.entry(operation(index)).or_default();
+                *time = time.saturating_add(nanoseconds);
+            }
+        }
+        self.events.extend(other.events.into_iter().map(|event| event.renamed(&operation)));
+    }
+}
+
+impl Event {
+    fn renamed(mut self, rename: impl Fn(Index) -> Index) -> Self {
+        self.0 = rename(self.0);
+        self
+    }
+}
+
+impl Gpu {
+    /// Extends the readings by those of a rank that started no earlier.
+    fn splice(&mut self, later: Self) {
+        self.spans = union([&self.spans[..], &later.spans].concat());
+        let (ours, theirs) = (&mut self.readings, later.readings);
+        // Each rank takes the others for strangers.
+        let holders = ours.other_users.saturating_add(self.users);
+        let holders = holders.max(theirs.other_users.saturating_add(later.users));
+        self.users = self.users.saturating_add(later.users);
+        ours.other_users = holders.saturating_sub(self.users);
+        ours.sliced |= theirs.sliced;
+        ours.limit = ours.limit.into_iter().chain(theirs.limit).reduce(f32::max);
+        ours.throttled = union([&ours.throttled[..], &theirs.throttled].concat());
+        let end = ours.power.last().map(|sample| sample.0);
+        ours.power.extend(theirs.power.into_iter().filter(|sample| Some(sample.0) > end));
+        splice_counter(&mut ours.counter, &theirs.counter);
+    }
+}
+
+impl Package {
+    fn splice(&mut self, later: Self) {
+        self.spans = union([&self.spans[..], &later.spans].concat());
+        splice_counter(&mut self.readings.counter, &later.readings.counter);
+    }
+}
+
+/// Carries a counter on by the growth of another, whose zero may differ.
+fn splice_counter(counter: &mut Vec<(Time, u64)>, later: &[(Time, u64)]) {
+    let Some(&(end, total)) = counter.last() else {
+        return counter.extend(later);
+    };
+    let (overlap, fresh) = later.split_at(later.partition_point(|step| step.0 <= end));
+    let Some(&(next_time, next)) = fresh.first() else { return };
+    let at_end = overlap.last().map_or(next, |&(time, value)| {
+        let part = (end - time) as f64 / (next_time - time) as f64;
+        value.saturating_add((next.saturating_sub(value) as f64 * part) as u64)
+    });
+    let carry =
+        |&(time, value): &(Time, u64)| (time, total.saturating_add(value.saturating_sub(at_end)));
+    counter.extend(fresh.iter().map(carry));
+}
+
+/// The same moments, as spans that are in order and apart.
+pub(super) fn union(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let touch = next.start <= kept.end;
+        if touch {
+            kept.end = kept.end.max(next.end);
+        }
+        touch
+    });
+    spans
+}
+
+pub(super) fn add_gap(gaps: &mut Vec<Gap>, gap: Gap) {
+    if gaps.len() < MAX_GAPS && !gaps.contains(&gap) {
+        gaps.push(gap);
+    }
+}
+
+fn find_or_add<T>(list: &mut Vec<T>, is: impl Fn(&T) -> bool, new: impl FnOnce() -> T) -> &mut T {
+    let place = list.iter().position(is).unwrap_or_else(|| {
+        list.push(new());
+        list.len() - 1
+    });
+    &mut list[place]
+}
+
+/// Cuts lists of events off at one moment, so that together they keep within the limit.
+fn keep_earliest(mut lists: Vec<&mut Vec<Event>>) {
+    let mut starts: Vec<_> =
+        lists.iter().flat_map(|list| list.iter().map(|event| event.3)).collect();
+    if starts.len() > MAX_EVENTS {
+        let end = *starts.select_nth_unstable(MAX_EVENTS).1;
+        for list in &mut lists {
+            list.retain(|event| event.3 < end);
+            list.shrink_to_fit();
+        }
+    }
+}

@@ -2,19 +2,16 @@
 //
 // A block takes one tile, and posts its total. What comes before the tile is the sum of the earlier
 // groups of tiles, which each group's last tile posts, plus the totals of the earlier tiles of its
-// own group, added as a tree. Tiles are handed out as blocks start, so a block waits only for ones
-// that are already running.
+// own group, added as a tree.
 //
 // Defines: CUMSUM_RUN, a thread's share of a tile.
 #pragma once
 #include "span.cuh"
+#include "waiting.cuh"
 
 constexpr u32 CUMSUM_TILE = SUM_THREADS * CUMSUM_RUN;
 constexpr u32 GROUP = SUM_THREADS;
 static_assert(CUMSUM_RUN % 2 == 1, "an odd share keeps a warp's threads in different banks");
-
-// Minutes of waiting, after which something has gone wrong with the device.
-constexpr u32 MAX_POLLS = 1 << 29;
 
 // A sum that another block waits for. Each word holds half of it and a flag, so it needs no fence.
 struct Post {
@@ -56,7 +53,7 @@ extern "C" __global__ void __launch_bounds__(SUM_THREADS, 5) cumsum(CumsumArgs a
   __shared__ SUM earlier_groups;
   // Adding -0.0 changes nothing, not even -0.0.
   const SUM nothing = SUM(-0.0);
-  const u32 tile = BlockTeam().from_leader(threadIdx.x == 0 ? atomicAdd(args.next_tile, 1u) : 0);
+  const u32 tile = take_tile(args.next_tile);
   const u64 start = u64(tile) * CUMSUM_TILE;
   const u32 len = u32(min(args.len - start, u64(CUMSUM_TILE)));
 

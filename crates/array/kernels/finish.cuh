@@ -3,8 +3,6 @@
 #pragma once
 #include "sort_args.cuh"
 
-extern __shared__ __align__(16) u8 shared_bytes[];
-
 // A block has as many bins as its warps have digit counters, and the two share their room.
 constexpr u32 BINS_A_THREAD = MAX_DIGITS / 32;
 

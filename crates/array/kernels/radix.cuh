@@ -18,8 +18,6 @@ struct Digit {
 
   __device__ u32 values() const { return 1 << bits; }
   __device__ u32 of(Key key) const { return u32(key >> shift) & (values() - 1); }
-  // A word that two keys have the same bits of exactly when their digits are the same.
-  __device__ Key matched(Key key) const { return key; }
   // A key with the last digit.
   __device__ Key last() const { return ~Key(0); }
 };
@@ -70,35 +68,39 @@ struct DigitCounter {
   }
 };
 
+// The lanes that differ from this one in one bit of `digit`.
+__device__ __forceinline__ u32 lanes_unlike(u32 digit, u32 bit) {
+  u32 lanes;
+#ifdef __CUDACC_VER_MAJOR__
+  // NVIDIA's compiler makes twice the instructions of the plain form.
+  asm volatile(
+      "{ .reg .pred set; and.b32 %0, %1, %2; setp.ne.u32 set, %0, 0;"
+      "vote.ballot.sync.b32 %0, set, -1; @set not.b32 %0, %0; }"
+      : "=r"(lanes)
+      : "r"(digit), "r"(1u << bit));
+#else
+  lanes = __ballot_sync(ALL_LANES, digit >> bit & 1) ^ -(digit >> bit & 1);
+#endif
+  return lanes;
+}
+
 // Gives each of a warp's keys the number of earlier ones with its digit, and counts every digit in
 // `counts`, which starts at zero. The keys are in order of item, then of lane.
 template <u32 N, class Key, class Bits>
 __device__ __forceinline__ void rank_in_warp(const Key (&keys)[N], const Bits& digit, u32* counts,
                                              u32 (&ranks)[N]) {
-  // Find the lanes with the same digit, one bit at a time.
-  using Word = decltype(digit.matched(keys[0]));
-  u32 peers[N];
-#pragma unroll
-  for (u32 i = 0; i < N; i++) peers[i] = ALL_LANES;
-#pragma unroll 1
-  for (u32 bit = digit.shift; bit < digit.shift + digit.bits; bit++) {
-    const Word mask = Word(1) << bit;
-#pragma unroll
-    for (u32 i = 0; i < N; i++) {
-      const bool is_set = (digit.matched(keys[i]) & mask) != 0;
-      const u32 set_lanes = __ballot_sync(ALL_LANES, is_set);
-      peers[i] &= is_set ? set_lanes : ~set_lanes;
-    }
-  }
-
-  // All of them read their digit's count, and the last moves it on.
   const u32 lane = threadIdx.x % 32;
+  // The lanes that share a digit all read its count, and the last moves it on.
 #pragma unroll
   for (u32 i = 0; i < N; i++) {
-    u32* count = counts + digit.of(keys[i]);
-    ranks[i] = *count + __popc(peers[i] & ((1u << lane) - 1));
+    const u32 own = digit.of(keys[i]);
+    u32 peers = ALL_LANES;
+#pragma unroll
+    for (u32 bit = 0; bit < RADIX_BITS; bit++) peers &= ~lanes_unlike(own, bit);
+    u32* count = counts + own;
+    ranks[i] = *count + __popc(peers & ((1u << lane) - 1));
     __syncwarp();
-    if (peers[i] >> lane == 1) *count = ranks[i] + 1;
+    if (peers >> lane == 1) *count = ranks[i] + 1;
     __syncwarp();
   }
 }
@@ -157,65 +159,86 @@ __device__ __forceinline__ void place_in_tile(const Key (&keys)[N], const Bits& 
   for (u32 i = 0; i < N; i++) places[i] += own[digit.of(keys[i])];
 }
 
-// Moves a tile's keys and values. `next` is where this thread's digit goes in the output, and is
-// moved on past a full tile. The tile is sorted in shared memory first, so that neighbouring
-// threads write together.
-template <bool HAS_VALUES, Stability STABILITY, class Key, class Value, class Count, class Bits,
-          class ValueAt>
+// Calls `visit(i, whether first + i * STEP is below rows)` for each of N items. A full tile has
+// code of its own, with no branches to keep its loads from overlapping.
+template <u32 N, u32 STEP, class Visit>
+__device__ __forceinline__ void for_each_below(u32 first, u32 rows, bool is_full, Visit visit) {
+  if (is_full) {
+#pragma unroll
+    for (u32 i = 0; i < N; i++) visit(i, true);
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < N; i++) visit(i, first + i * STEP < rows);
+  }
+}
+
+// Where a tile's keys of this thread's digit go, if that is known from the start.
+template <class Count>
+struct KnownPlace {
+  Count next;
+
+  __device__ void announce(u32) const {}
+  __device__ Count take(u32 count) { return (next += count) - count; }
+};
+
+// Moves a tile's keys and values. The thread of each digit tells `place` its count as soon as it is
+// known, and later takes that many places in the output. The tile is sorted in shared memory first,
+// so that neighbouring threads write together: `room` holds its keys, and then its values.
+template <u32 N, bool HAS_VALUES, Stability STABILITY, class Key, class Value, class Place,
+          class Bits, class ValueAt>
 __device__ __forceinline__ void scatter_tile(const Key* keys_in, ValueAt value_at, u32 rows,
-                                             const Bits& digit, Count& next, Key* keys_out,
-                                             Value* values_out) {
+                                             const Bits& digit, Place& place, void* room,
+                                             Key* keys_out, Value* values_out) {
+  using Count = decltype(place.take(0));
   constexpr u32 WARPS = RADIX_THREADS / 32;
   __shared__ u32 counts[WARPS * MAX_DIGITS];
   // From a place in the sorted tile to one in the output, for each digit.
   __shared__ Count offsets[MAX_DIGITS];
-  __shared__ union {
-    Key keys[TILE];
-    Value values[HAS_VALUES ? TILE : 1];
-  } staged;
+  Key* staged_keys = static_cast<Key*>(room);
+  Value* staged_values = static_cast<Value*>(room);
+  const bool is_full = rows == RADIX_THREADS * N;
 
   // Keys past the end have the last digit, and a stable order leaves them past the end.
-  const u32 first = first_in_tile<RADIX_ITEMS>();
-  const Key padding = digit.last();
-  Key keys[RADIX_ITEMS];
-#pragma unroll
-  for (u32 i = 0; i < RADIX_ITEMS; i++) {
-    keys[i] = first + i * 32 < rows ? (keys_in + first)[i * 32] : padding;
-  }
-  u32 places[RADIX_ITEMS];
-  const auto note = [&](u32 start, u32 total) {
-    offsets[threadIdx.x] = next - start;
-    next += total;
+  const u32 first = first_in_tile<N>();
+  Key keys[N];
+  for_each_below<N, 32>(first, rows, is_full, [&](u32 i, bool exists) {
+    keys[i] = exists ? (keys_in + first)[i * 32] : digit.last();
+  });
+  u32 places[N], start = 0, count = 0;
+  const auto note = [&](u32 its_start, u32 its_count) {
+    start = its_start;
+    place.announce(count = its_count);
   };
-  place_in_tile(keys, digit, rows == TILE ? STABILITY : STABLE, WARPS, counts, places, note);
+  place_in_tile(keys, digit, is_full ? STABILITY : STABLE, WARPS, counts, places, note);
 #pragma unroll
-  for (u32 i = 0; i < RADIX_ITEMS; i++) staged.keys[places[i]] = keys[i];
+  for (u32 i = 0; i < N; i++) staged_keys[places[i]] = keys[i];
 
   // The values are on their way while the keys go out.
-  Value values[RADIX_ITEMS];
-#pragma unroll
-  for (u32 i = 0; i < RADIX_ITEMS; i++) {
-    values[i] = HAS_VALUES && first + i * 32 < rows ? value_at(first + i * 32) : 0;
+  Value values[N];
+  if constexpr (HAS_VALUES) {
+    for_each_below<N, 32>(first, rows, is_full, [&](u32 i, bool exists) {
+      values[i] = exists ? value_at(u64(first) + i * 32) : 0;
+    });
   }
+  offsets[threadIdx.x] = place.take(count) - start;
   __syncthreads();
 
-  Count destinations[RADIX_ITEMS];
+  Count destinations[N];
 #pragma unroll
-  for (u32 i = 0; i < RADIX_ITEMS; i++) {
-    const u32 place = i * RADIX_THREADS + threadIdx.x;
-    const Key key = staged.keys[place];
-    destinations[i] = offsets[digit.of(key)] + place;
-    if (place < rows) keys_out[destinations[i]] = key;
-  }
+  for (u32 i = 0; i < N; i++) keys[i] = staged_keys[i * RADIX_THREADS + threadIdx.x];
+#pragma unroll
+  for (u32 i = 0; i < N; i++)
+    destinations[i] = offsets[digit.of(keys[i])] + (i * RADIX_THREADS + threadIdx.x);
+  for_each_below<N, RADIX_THREADS>(threadIdx.x, rows, is_full, [&](u32 i, bool exists) {
+    if (exists) keys_out[destinations[i]] = keys[i];
+  });
   if constexpr (HAS_VALUES) {
     __syncthreads();
 #pragma unroll
-    for (u32 i = 0; i < RADIX_ITEMS; i++) staged.values[places[i]] = values[i];
+    for (u32 i = 0; i < N; i++) staged_values[places[i]] = values[i];
     __syncthreads();
-#pragma unroll
-    for (u32 i = 0; i < RADIX_ITEMS; i++) {
-      const u32 place = i * RADIX_THREADS + threadIdx.x;
-      if (place < rows) values_out[destinations[i]] = staged.values[place];
-    }
+    for_each_below<N, RADIX_THREADS>(threadIdx.x, rows, is_full, [&](u32 i, bool exists) {
+      if (exists) values_out[destinations[i]] = staged_values[i * RADIX_THREADS + threadIdx.x];
+    });
   }
 }

@@ -62,9 +62,12 @@ extern "C" __global__ void __launch_bounds__(RADIX_THREADS, RESIDENT_BLOCKS)
   const Digit<KEY> digit = digit_of(tile, args.passes_left);
   const u64 tile_start = u64(blockIdx.x) * TILE, segment_start = u64(tile.first) * TILE;
   const u32* scanned = args.counts + u64(tile.first) * MAX_DIGITS;
-  u32 next = 0;
-  if (threadIdx.x < digit.values()) next = scanned[count_index(tile, threadIdx.x)] - scanned[0];
-  const auto value_at = [&](u32 at) { return args.values_in[tile_start + at]; };
-  scatter_tile<WITH_VALUES, STABLE>(args.keys_in + tile_start, value_at, tile.rows, digit, next,
-                                    args.keys_out + segment_start, args.values_out + segment_start);
+  KnownPlace<u32> place{0};
+  if (threadIdx.x < digit.values())
+    place.next = scanned[count_index(tile, threadIdx.x)] - scanned[0];
+  const auto value_at = [&](u64 at) { return args.values_in[tile_start + at]; };
+  __shared__ KEY room[TILE];
+  scatter_tile<RADIX_ITEMS, WITH_VALUES, STABLE>(args.keys_in + tile_start, value_at, tile.rows,
+                                                 digit, place, room, args.keys_out + segment_start,
+                                                 args.values_out + segment_start);
 }

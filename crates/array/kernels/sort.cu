@@ -5,30 +5,17 @@
 // waits for no other block. Buckets that are still long are the next level's segments, and the
 // others are finished on chip. Bits that all of a segment's keys share are skipped.
 //
-// Defines: those of sort_args.cuh, pair.cuh and scan.cu.
+// Defines: those of sort_args.cuh and scan.cu.
 #include "finish.cuh"
 #include "scan.cu"
 
 // Wide enough for a place in the longest segment.
 using Count = SCAN_ITEM;
 
-// The blocks of scatter_spans that a multiprocessor should hold, which bounds their registers.
-constexpr u32 RESIDENT_BLOCKS =
-    sizeof(KEY) == 8 || sizeof(VALUE) == 8 || sizeof(Count) == 8 ? 2 : 3;
-
 // The top byte of a segment's unsorted bits.
-struct TopDigit {
-  static constexpr u32 bits = RADIX_BITS;
-  Order order;
-  u32 shift;
-
-  __device__ TopDigit(const Order& order, u32 left)
-      : order(order), shift(left > bits ? left - bits : 0) {}
-  __device__ u32 values() const { return MAX_DIGITS; }
-  __device__ u32 of(KEY key) const { return u32(code_of(order, key) >> shift) % MAX_DIGITS; }
-  __device__ Code matched(KEY key) const { return FLOAT ? code_of(order, key) : key; }
-  __device__ KEY last() const { return order.decode(~Code(0)); }
-};
+__device__ __forceinline__ CodeDigit top_digit(const Order& order, u32 left) {
+  return {order, left > RADIX_BITS ? left - RADIX_BITS : 0};
+}
 
 // This block's part of its segment.
 struct Span {
@@ -71,7 +58,7 @@ extern "C" __global__ void list_segments(SortArgs args) {
 // Reads a span's keys. Writes how many have each digit, and notes the bits in which they differ.
 extern "C" __global__ void __launch_bounds__(RADIX_THREADS, 4) count_spans(SortArgs args) {
   const Span span(args);
-  const TopDigit digit(args.order, span.segment.bits);
+  const CodeDigit digit = top_digit(args.order, span.segment.bits);
   const KEY* segment = args.keys_on(span.segment.side) + span.segment.start;
   const Code first = code_of(args.order, segment[0]);
   DigitCounter counter(RADIX_BITS);
@@ -113,11 +100,11 @@ __device__ __forceinline__ void leave_buckets(const SortArgs& args, const Segmen
 
 // Reads a span and the scanned counts, and moves its keys and values to their buckets. A segment's
 // first block also lists the buckets.
-extern "C" __global__ void __launch_bounds__(RADIX_THREADS, RESIDENT_BLOCKS)
+extern "C" __global__ void __launch_bounds__(RADIX_THREADS, MOVE_BLOCKS)
     scatter_spans(SortArgs args) {
   const Span span(args);
   const Segment& segment = span.segment;
-  const TopDigit digit(args.order, segment.bits);
+  const CodeDigit digit = top_digit(args.order, segment.bits);
   const KEY* keys = args.keys_on(segment.side) + segment.start + span.offset;
   const Values values(args.values_on(segment.side), segment.start);
 
@@ -139,18 +126,19 @@ extern "C" __global__ void __launch_bounds__(RADIX_THREADS, RESIDENT_BLOCKS)
   }
 
   const u32 to = args.keys_on(segment.side) == args.keys[OUTPUT] ? SPARE : OUTPUT;
-  Count next = args.counts[span.count_index(span.number)] -
-               args.counts[u64(segment.first_span) * MAX_DIGITS];
+  KnownPlace<Count> place{args.counts[span.count_index(span.number)] -
+                          args.counts[u64(segment.first_span) * MAX_DIGITS]};
   if (span.number == 0) {
     const u32 bits = bit_length(segment.varying & ((u64(1) << digit.shift) - 1));
-    leave_buckets(args, segment, next, bits, to);
+    leave_buckets(args, segment, place.next, bits, to);
   }
   KEY* keys_out = args.keys_on(to) + segment.start;
   VALUE* values_out = args.values_on(to) + segment.start;
 #pragma unroll 1
-  for (u32 done = 0; done < span.len; done += TILE) {
-    const auto value_at = [&](u32 at) { return values(span.offset + done + at); };
-    scatter_tile<WITH_VALUES, WITH_VALUES ? STABLE : UNSTABLE>(
-        keys + done, value_at, min(span.len - done, TILE), digit, next, keys_out, values_out);
+  for (u32 done = 0; done < span.len; done += MOVE_TILE) {
+    const auto value_at = [&](u64 at) { return values(span.offset + done + at); };
+    scatter_tile<MOVE_ITEMS, WITH_VALUES, WITH_VALUES ? STABLE : UNSTABLE>(
+        keys + done, value_at, min(span.len - done, MOVE_TILE), digit, place, shared_bytes,
+        keys_out, values_out);
   }
 }

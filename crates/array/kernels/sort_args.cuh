@@ -1,9 +1,8 @@
 // What the kernels of sort.cu share: the buffers, and the lists of what is left to sort.
 //
-// Defines: VALUE, the type; FINISH_ITEMS, FINISH_THREADS and SMALL_THREADS; SHORT.
+// Defines: FINISH_ITEMS, FINISH_THREADS and SMALL_THREADS; SHORT; and those of code_digit.cuh.
 #pragma once
-#include "pair.cuh"
-#include "radix.cuh"
+#include "code_digit.cuh"
 
 // The most keys that a block sorts on chip.
 constexpr u32 ON_CHIP = FINISH_ITEMS * FINISH_THREADS;
@@ -83,12 +82,4 @@ struct SortArgs {
       buckets[atomicAdd(&tally->small_buckets, 1u)] = {start, u32(count), side};
     }
   }
-};
-
-// The values of the segment at `start`. One that is still in the input is a whole row.
-struct Values {
-  const VALUE* first;
-
-  __device__ Values(const VALUE* all, u64 start) : first(all ? all + start : nullptr) {}
-  __device__ VALUE operator()(u64 at) const { return first ? first[at] : VALUE(at); }
 };

@@ -66,6 +66,7 @@ const RADIX_HEADERS: &[(&str, &str)] = headers!["radix.cuh", "scan.cu"];
 
 /// The pieces that only this crate's kernels include.
 const OWN_HEADERS: &[(&str, &str)] = headers![
+    "code_digit.cuh",
     "cumsum.cuh",
     "extreme.cuh",
     "finish.cuh",
@@ -76,4 +77,5 @@ const OWN_HEADERS: &[(&str, &str)] = headers![
     "sort_args.cuh",
     "span.cuh",
     "sum.cuh",
+    "waiting.cuh",
 ];

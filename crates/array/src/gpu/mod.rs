@@ -1,6 +1,8 @@
 //! The operations on a GPU, which queue the kernels in `kernels/`.
 
 mod items;
+mod low_first;
+mod moved;
 mod numbers;
 mod pairs;
 mod select;
@@ -11,6 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 use woodlot_gpu::{Gpu, Grid, Layout, Module, Program, Stream};
 
+use self::moved::Moved;
 use crate::array::Items;
 use crate::engine::{Engine, SUM_STEPS, SUM_THREADS, Segments, Sort};
 use crate::order::Order;
@@ -40,9 +43,11 @@ pub fn programs() -> Vec<Program> {
         items::program(F64),
         numbers::program(I8),
         numbers::program(F32),
-        sort::program::<u32>(U32, None),
-        sort::program::<u32>(F64, Some(U32)),
-        sort::program::<u64>(I16, Some(U64)),
+        sort::program::<u32>(Moved { key: U32, value: None }),
+        sort::program::<u32>(Moved { key: F64, value: Some(U32) }),
+        sort::program::<u64>(Moved { key: I16, value: Some(U64) }),
+        low_first::program(Moved { key: U32, value: None }),
+        low_first::program(Moved { key: F64, value: Some(U32) }),
         pairs::bitonic(F32, Some(U32)),
         pairs::quick(U8, None),
         pairs::quick(F64, Some(U64)),

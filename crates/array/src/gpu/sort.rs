@@ -1,14 +1,16 @@
-//! The radix sort: queues a level, reads how much it left, and queues the next.
+//! The radix sort from the highest byte: queues a level, reads how much it left, and queues the next.
 
-use woodlot_gpu::{Buffer, Grid, Program, Ptr, device_struct};
+use woodlot_gpu::{Grid, Program, Ptr, device_struct};
 
 use super::items::widen;
-use super::{Cuda, Kernels, index_type, new_program, threads, with_pairs};
+use super::low_first::Row;
+use super::moved::{INPUT, Moved, OUTPUT, SPARE};
+use super::{Cuda, Kernels, index_type, new_program, threads};
 use crate::array::Items;
 use crate::engine::{Cargo, Segments, Sort, bad_offsets};
 use crate::order::Order;
 use crate::radix_sort::{MAX_DIGITS, THREADS};
-use crate::{Dtype, Result, Scan, TILE, Word};
+use crate::{Result, Scan, Word};
 
 /// The longest segment that part of a warp sorts, with this many keys a lane.
 pub(super) const SHORT: usize = 32 * KEYS_A_LANE;
@@ -22,12 +24,9 @@ const ON_CHIP: usize = FINISH_ITEMS * FINISH_THREADS;
 /// The threads for a bucket that would leave most of a full block idle.
 const SMALL_THREADS: usize = 128;
 
-/// The size of a span of keys that are narrower than a word.
-const NARROW_SPAN_BYTES: usize = 8 * TILE;
-
-const INPUT: usize = 0;
-const OUTPUT: usize = 1;
-const SPARE: usize = 2;
+/// A span's keys take this many times the room of its counts, or more. No more than that, because
+/// blocks that run together write next to one another only if spans are short.
+const KEYS_OVER_COUNTS: usize = 24;
 
 device_struct! {
     struct Segment {
@@ -79,10 +78,9 @@ device_struct! {
 }
 
 /// `C` holds a place in the longest segment.
-pub(super) fn program<C: Word>(key: Dtype, value: Option<Dtype>) -> Program {
+pub(super) fn program<C: Word>(moved: Moved) -> Program {
     let program = new_program("sort.cu", include_str!("../../kernels/sort.cu"));
-    Scan::<C>::configure(with_pairs(program, key, value.map(|_| Dtype::U32)))
-        .define("VALUE", value.unwrap_or(Dtype::U8).unsigned().in_cuda())
+    Scan::<C>::configure(moved.configure(program))
         .define("FINISH_ITEMS", FINISH_ITEMS)
         .define("FINISH_THREADS", FINISH_THREADS)
         .define("SMALL_THREADS", SMALL_THREADS)
@@ -111,12 +109,8 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
         Segments::Rows(row) => (Ptr::NULL, 0, len / row),
         Segments::Offsets(offsets) => (offsets.ptr(), offsets.dtype.size(), offsets.len - 1),
     };
-    // Short spans are faster, since blocks that run together then write next to one another. Longer
-    // ones keep the counts under a tenth of the keys' room.
-    let span_tiles = match key.size() {
-        size @ ..4 => NARROW_SPAN_BYTES / size / TILE,
-        size => size_of::<C>().div_ceil(size),
-    };
+    let moved = Moved { key, value: values.as_ref().map(|values| values.dtype) };
+    let span = KEYS_OVER_COUNTS * MAX_DIGITS * size_of::<C>() / key.size();
     let args = SortArgs {
         order: Order::new(key, job.descending),
         keys: [keys_in, if wants_keys { keys.ptr() } else { Ptr::NULL }, Ptr::NULL],
@@ -134,15 +128,22 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
         buckets: Ptr::NULL,
         tally: Ptr::NULL,
         max_buckets: 0,
-        span: (span_tiles * TILE) as u32,
+        span: span.next_multiple_of(moved.tile()) as u32,
         team: 0,
     };
-    let value = values.as_ref().map(|values| values.dtype);
-    let mut sorter = Sorter { kernels: cuda.load(&program::<C>(key, value))?, args, key, value };
-    match longest {
-        _ if !offsets.is_null() || longest > ON_CHIP => sorter.by_levels::<C>()?,
-        ..=SHORT => sorter.sort_short(longest)?,
-        _ => sorter.finish(Ptr::NULL, rows, longest.div_ceil(FINISH_ITEMS).next_power_of_two())?,
+    let row = Row { order: args.order, keys: args.keys, values: args.values, len, moved };
+    if offsets.is_null() && rows == 1 && len > ON_CHIP && row.suits(cuda)? {
+        row.sort(cuda)?;
+    } else {
+        let mut sorter = Sorter { kernels: cuda.load(&program::<C>(moved))?, args, moved };
+        match longest {
+            _ if !offsets.is_null() || longest > ON_CHIP => sorter.by_levels::<C>()?,
+            ..=SHORT => sorter.sort_short(longest)?,
+            _ => {
+                let threads = longest.div_ceil(FINISH_ITEMS).next_power_of_two();
+                sorter.finish(Ptr::NULL, rows, threads)?;
+            }
+        }
     }
     match values {
         Some(indices) if is_argsort => {
@@ -156,8 +157,7 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
 struct Sorter<'a> {
     kernels: Kernels<'a>,
     args: SortArgs,
-    key: Dtype,
-    value: Option<Dtype>,
+    moved: Moved,
 }
 
 impl Sorter<'_> {
@@ -171,8 +171,7 @@ impl Sorter<'_> {
 
     /// Sorts `count` buckets on chip, or with no list the rows. `Chip` lays out the shared memory.
     fn finish(&self, buckets: Ptr<Bucket>, count: usize, threads: usize) -> Result<()> {
-        let staged = self.key.size().max(4).max(self.value.map_or(0, Dtype::size));
-        let item = staged + self.value.map_or(0, |_| size_of::<u16>());
+        let item = self.moved.staged_bytes() + self.moved.value.map_or(0, |_| size_of::<u16>());
         let shared = threads * (MAX_DIGITS / 32 * size_of::<u32>() + FINISH_ITEMS * item) + 16;
         let grid = Grid::new(count, threads as u32).shared(shared);
         // SAFETY: a block stays within its bucket, which fits its threads.
@@ -223,7 +222,7 @@ impl Sorter<'_> {
         let owners = stream.alloc(2 * max_spans)?;
         let buckets = stream.alloc(max_buckets)?;
         // Each level takes a byte or more off a segment, and one more may copy it to the output.
-        let tallies = stream.zeros(self.key.size() + 2)?;
+        let tallies = stream.zeros(self.moved.key.size() + 2)?;
         let lists = |level: usize| {
             (segments.ptr().add(level % 2 * max_segments), owners.ptr().add(level % 2 * max_spans))
         };
@@ -232,30 +231,27 @@ impl Sorter<'_> {
         self.args.tally = tallies.ptr();
 
         let mut spans = self.start()?.spans as usize;
-        let mut spare: Vec<Buffer<u8>> = Vec::new();
+        let mut spare = None;
         for level in 1..tallies.len() {
             if spans == 0 {
                 break;
             }
             let args = &mut self.args;
             // The first level writes to the output, unless it reads from there.
-            if spare.is_empty() && (level > 1 || args.keys[INPUT] == args.keys[OUTPUT]) {
-                for size in [self.key.size(), self.value.map_or(0, Dtype::size)] {
-                    spare.push(stream.alloc(len * size)?);
-                }
-                (args.keys[SPARE], args.values[SPARE]) = (spare[0].ptr(), spare[1].ptr());
+            if spare.is_none() && (level > 1 || args.keys[INPUT] == args.keys[OUTPUT]) {
+                let [keys, values] = spare.insert(self.moved.spare(stream, len)?);
+                (args.keys[SPARE], args.values[SPARE]) = (keys.ptr(), values.ptr());
             }
             let counts = stream.alloc::<C>(spans * MAX_DIGITS)?;
             let scan = Scan::in_module(&self.kernels.module, stream, counts.len())?;
             (args.segments, args.owners) = lists(level - 1);
             (args.next_segments, args.next_owners) = lists(level);
             (args.counts, args.tally) = (counts.ptr().cast(), tallies.ptr().add(level));
-            let grid = Grid::new(spans, THREADS);
             // SAFETY: a block stays within its segment and its counts, and the lists have room.
             unsafe {
-                self.kernels.launch("count_spans", grid, args)?;
+                self.kernels.launch("count_spans", Grid::new(spans, THREADS), args)?;
                 scan.exclusive(stream, counts.ptr(), counts.len())?;
-                self.kernels.launch("scatter_spans", grid, args)?;
+                self.kernels.launch("scatter_spans", self.moved.grid(spans), args)?;
             }
             spans = self.settle()?.spans as usize;
         }

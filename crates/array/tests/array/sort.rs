@@ -1,3 +1,4 @@
+use rayon::prelude::*;
 use woodlot_array::{Options, TILE, View, argsort, segmented_sort, sort, sort_by_key};
 
 use crate::support::*;
@@ -34,6 +35,8 @@ fn every_type_sorts_as_std_does_by_every_algorithm() {
     fn of_type<T: Number>() {
         let len = size(5001, 100_003);
         check(&awkward::<T>(len), len, false, &every_sort());
+        // One row may be sorted from its lowest byte, and several never are.
+        check(&awkward::<T>(2 * len), len, true, &[gpu()]);
         check(&awkward::<T>(700), 700, true, &every_sort());
         check(&awkward::<T>(200), 50, true, &both());
     }
@@ -43,10 +46,33 @@ fn every_type_sorts_as_std_does_by_every_algorithm() {
 #[test]
 fn every_length_from_one_tile_to_two_is_sorted() {
     let edges = [1, 2, 8, 9, 256, 257, 288, 289, 1152, 1153, 2048, 2049, 4608, 4609, 2 * TILE + 1];
-    let sweep = (TILE..=2 * TILE).step_by(size(1024, 1));
-    for len in sweep.chain(edges) {
-        let ways = if edges.contains(&len) { &every_sort()[..] } else { &[gpu()] };
-        check(&shaped::<u32>(len, |_, random| random), len, false, ways);
+    for len in edges {
+        check(&shaped::<u32>(len, |_, random| random), len, false, &every_sort());
+    }
+    // A radix sort counts a TILE at a time, and moves two, or one and a half of 64-bit keys.
+    let keys = shaped::<u32>(8 * TILE, |_, random| random);
+    (TILE..4 * TILE + 1).into_par_iter().step_by(size(TILE, 1)).for_each(|len| {
+        check(&keys[..len], len, false, &[gpu()]);
+        check(&keys[..2 * len], len, false, &[gpu()]);
+    });
+    for len in [3 * TILE / 2, 3 * TILE / 2 + 1, 3 * TILE - 1] {
+        check(&awkward::<f64>(len), len, true, &[gpu()]);
+    }
+}
+
+#[test]
+fn a_row_long_enough_to_be_sampled_is_sorted_whether_even_or_skewed() {
+    fn with<T: Number>(len: usize) {
+        for shape in [|_, random| random, |_, random: u64| random >> (random % 64)] {
+            let mut keys = shaped::<T>(len, shape);
+            let found = sort(&View::new(&keys), 0, &gpu()).unwrap();
+            keys.sort_unstable_by(T::compare);
+            assert_bits(&found, &keys, &gpu());
+        }
+    }
+    with::<u64>((1 << 17) + 1);
+    if is_full_size() {
+        with::<i32>(20_000_001);
     }
 }
 
@@ -69,6 +95,7 @@ fn ordered_and_skewed_keys_are_sorted() {
     let len = size(2 * MIDDLE as usize, 500_000);
     for shape in shapes {
         check(&shaped::<u64>(len, shape), len, false, &every_sort()[..size(4, 5)]);
+        check(&shaped::<u64>(len, shape), len / 2, false, &[gpu()]);
     }
 }
 

@@ -1,8 +1,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use woodlot_array::{
-    Algorithm, Bins, Device, Dtype, Options, Recursion, View, argmax, argsort, histogram, sort,
-    sum, to_device,
+    Algorithm, Bins, Device, Options, Recursion, View, argmax, argsort, histogram, sort, sum,
+    to_device,
 };
 use woodlot_gpu::Gpu;
 
@@ -60,27 +60,33 @@ fn millions_of_equal_and_ordered_keys_are_sorted_by_every_algorithm() {
 /// A short pattern is repeated on the device, so that the host never holds the keys.
 #[test]
 fn keys_past_two_to_the_32_are_sorted_and_counted() {
-    let (pattern, repeats) = ([9u8, 200, 9, 0, 9, 9, 9], size(1000, 900_000_000));
-    let held = upload(&pattern);
-    // SAFETY: every row is the pattern.
-    let rows =
-        unsafe { View::from_raw(held.address(), Dtype::U8, &[repeats, 7], Some(&[0, 1]), Some(0)) };
-    let keys = to_device(&rows.unwrap(), &gpu()).unwrap();
-    let sorted = sort(&keys.view().reshape(&[7 * repeats]).unwrap(), 0, &gpu()).unwrap();
-
-    for (first, len, key) in
-        [(0, repeats, 0), (repeats, 5 * repeats, 9), (6 * repeats, repeats, 200)]
-    {
-        // SAFETY: this is a part of the result.
-        let part = unsafe {
-            View::from_raw(sorted.address() + first as u64, Dtype::U8, &[len], None, Some(0))
+    fn with<T: Number + Into<u32>>([least, middle, greatest]: [T; 3]) {
+        let pattern = [middle, greatest, middle, least, middle, middle, middle];
+        let (held, repeats) = (upload(&pattern), size(1000, 900_000_000));
+        // SAFETY: every row is the pattern.
+        let rows = unsafe {
+            View::from_raw(held.address(), T::DTYPE, &[repeats, 7], Some(&[0, 1]), Some(0))
         };
-        let edges = [f64::from(key); 2];
-        let (count, _) = histogram(&part.unwrap(), Bins::Edges(&edges), &gpu()).unwrap();
-        assert_bits(&count, &[len as i64], &gpu());
+        let keys = to_device(&rows.unwrap(), &gpu()).unwrap();
+        let sorted = sort(&keys.view().reshape(&[7 * repeats]).unwrap(), 0, &gpu()).unwrap();
+
+        for (first, len, key) in
+            [(0, repeats, least), (repeats, 5 * repeats, middle), (6 * repeats, repeats, greatest)]
+        {
+            let address = sorted.address() + (first * size_of::<T>()) as u64;
+            // SAFETY: this is a part of the result.
+            let part = unsafe { View::from_raw(address, T::DTYPE, &[len], None, Some(0)) };
+            let edges = [f64::from(key.into()); 2];
+            let (count, _) = histogram(&part.unwrap(), Bins::Edges(&edges), &gpu()).unwrap();
+            assert_bits(&count, &[len as i64], &gpu());
+        }
+        let total: u64 = pattern.iter().map(|&key| u64::from(key.into())).sum();
+        assert_bits(&argmax(&sorted.view(), &gpu()).unwrap(), &[6 * repeats as i64], &gpu());
+        assert_bits(&sum(&sorted.view(), &gpu()).unwrap(), &[total * repeats as u64], &gpu());
     }
-    assert_bits(&argmax(&sorted.view(), &gpu()).unwrap(), &[6 * repeats as i64], &gpu());
-    assert_bits(&sum(&sorted.view(), &gpu()).unwrap(), &[245 * repeats as u64], &gpu());
+    with([0u8, 9, 200]);
+    // Two of these differ only in their lowest byte.
+    with([0x0100u16, 0x0109, 0xc800]);
 }
 
 #[test]

@@ -54,6 +54,8 @@ impl Profile {
         let mut watts = readings.power.iter().map(|sample| sample.1).chain(readings.limit);
         need(watts.all(|watts| (0.0..=MAX_WATTS).contains(&watts)), "a power is impossible")?;
 
+        need(activity.extent.is_none() == activity.operations.is_empty(), "its extent is wrong")?;
+        activity.extent.into_iter().try_for_each(check_span)?;
         self.check_track(&activity.busy)?;
         for (&operation, track) in &activity.operations {
             check_index(operation, &self.names.operations)?;

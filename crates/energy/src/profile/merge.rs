@@ -2,7 +2,8 @@
 
 use super::names::Namer;
 use super::{Activity, Event, Gap, Gpu, Index, MAX_EVENTS, Machine, Package, Profile, track};
-use crate::readings::{Span, Time};
+use crate::Energy;
+use crate::readings::{SHORTEST, Span, Time};
 
 pub(super) const MAX_GAPS: usize = 32;
 
@@ -123,6 +124,7 @@ impl Activity {
         operation: impl Fn(Index) -> Index,
         range: impl Fn(Index) -> Index,
     ) {
+        other.extent.into_iter().for_each(|span| self.extend_over(span));
         self.busy.absorb(other.busy);
         for (index, track) in other.operations {
             self.operations.entry(operation(index)).or_default().absorb(track);
@@ -160,31 +162,39 @@ impl Gpu {
         ours.limit = ours.limit.into_iter().chain(theirs.limit).reduce(f32::max);
         ours.throttled = union([&ours.throttled[..], &theirs.throttled].concat());
         let end = ours.power.last().map(|sample| sample.0);
-        ours.power.extend(theirs.power.into_iter().filter(|sample| Some(sample.0) > end));
-        splice_counter(&mut ours.counter, &theirs.counter);
+        ours.power.extend(theirs.power.iter().filter(|sample| Some(sample.0) > end));
+        splice_counter(&mut ours.counter, &theirs.counter, 1e3, |span| theirs.energy(span));
     }
 }
 
 impl Package {
     fn splice(&mut self, later: Self) {
         self.spans = union([&self.spans[..], &later.spans].concat());
-        splice_counter(&mut self.readings.counter, &later.readings.counter);
+        let energy = |span| later.readings.energy(span);
+        splice_counter(&mut self.readings.counter, &later.readings.counter, 1e6, energy);
     }
 }
 
-/// Carries a counter on by the growth of another, whose zero may differ.
-fn splice_counter(counter: &mut Vec<(Time, u64)>, later: &[(Time, u64)]) {
+/// Carries a counter on by the growth of a later one, whose zero may differ. Steps can be hours
+/// apart, so the later readings' `energy` places the joint between them.
+fn splice_counter(
+    counter: &mut Vec<(Time, u64)>,
+    later: &[(Time, u64)],
+    units_a_joule: f64,
+    energy: impl Fn(Span) -> Energy,
+) {
     let Some(&(end, total)) = counter.last() else {
         return counter.extend(later);
     };
     let (overlap, fresh) = later.split_at(later.partition_point(|step| step.0 <= end));
     let Some(&(next_time, next)) = fresh.first() else { return };
-    let at_end = overlap.last().map_or(next, |&(time, value)| {
-        let part = (end - time) as f64 / (next_time - time) as f64;
-        value.saturating_add((next.saturating_sub(value) as f64 * part) as u64)
-    });
-    let carry =
-        |&(time, value): &(Time, u64)| (time, total.saturating_add(value.saturating_sub(at_end)));
+    let joint = Span { start: end, end: next_time };
+    // A joint that is short, or that no rank saw, is filled at the power just before its end.
+    let last = Span { start: next_time.saturating_sub(SHORTEST), end: next_time };
+    let seen = overlap.last().and_then(|_| energy(joint).joules());
+    let filled = || Some(energy(last).joules()? / last.seconds() * joint.seconds());
+    let total = total.saturating_add((seen.or_else(filled).unwrap_or(0.0) * units_a_joule) as u64);
+    let carry = |step: &(Time, u64)| (step.0, total.saturating_add(step.1 - next));
     counter.extend(fresh.iter().map(carry));
 }
 

@@ -102,6 +102,8 @@ pub(crate) struct Package {
 /// What one GPU did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Activity {
+    /// From the start of the first operation to the end of the last.
+    pub extent: Option<Span>,
     /// The union of all operations.
     pub busy: Track,
     pub operations: BTreeMap<Index, Track>,
@@ -122,6 +124,12 @@ pub(crate) struct Launched {
 pub(crate) struct Event(pub Index, pub u32, pub u32, pub Time, pub u64);
 
 impl Activity {
+    fn extend_over(&mut self, span: Span) {
+        let known = self.extent.unwrap_or(span);
+        self.extent =
+            Some(Span { start: known.start.min(span.start), end: known.end.max(span.end) });
+    }
+
     fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {
         let ranges = self.ranges.values_mut().map(|launched| &mut launched.track);
         self.operations.values_mut().chain(ranges).chain([&mut self.busy])

@@ -206,6 +206,7 @@ impl Recorder {
         self.settled = self.settled.max(span.start);
         let fresh = Span { start: span.start.max(*reach), end: span.end };
         *reach = span.end.max(*reach);
+        activity.extend_over(span);
         self.cells += activity.busy.add(fresh, 0, bin_log2);
         self.cells +=
             activity.operations.entry(operation.0).or_default().add(span, bytes, bin_log2);

@@ -1,9 +1,22 @@
 //! Says where a run's energy went.
 
+mod advice;
+mod attribution;
+mod chart;
+mod compare;
+mod estimate;
+mod names;
+mod page;
+mod rows;
 mod summary;
+mod table;
+mod text;
+mod trace;
+mod units;
 
+pub use estimate::Estimate;
+pub use rows::RangeRow;
 pub(crate) use summary::Summary;
-pub use summary::{Estimate, RangeRow};
 
 use crate::profile::{Error, Profile, replace};
 use std::path::Path;
@@ -33,7 +46,7 @@ impl Report {
 
     /// The joules of all the GPUs, or `None` if the run was too short to measure.
     pub fn joules(&self) -> Option<Estimate> {
-        self.summary.joules
+        self.summary.total.joules
     }
 
     /// Every NVTX range, each after its parent.
@@ -43,12 +56,12 @@ impl Report {
 
     /// The report for a terminal. It ends with a newline.
     pub fn text(&self) -> String {
-        format!("{:#?}\n", self.summary)
+        text::text(&self.profile, &self.summary)
     }
 
     /// What changed from one run to another, for a terminal. It ends with a newline.
     pub fn compare(before: &Self, after: &Self) -> String {
-        before.text() + &after.text()
+        compare::compare([before, after])
     }
 
     /// Writes the same file as [`Profile::save`], without working out the report again.
@@ -58,11 +71,16 @@ impl Report {
 
     /// Writes one self-contained web page.
     pub fn save_html(&self, path: &Path) -> Result<(), Error> {
-        replace(path, |_| Err(std::io::ErrorKind::Unsupported.into()))
+        replace(path, |out| out.write_all(page::page(&self.profile, &self.summary).as_bytes()))
     }
 
     /// Writes a Chrome trace.
     pub fn save_trace(&self, path: &Path) -> Result<(), Error> {
-        replace(path, |_| Err(std::io::ErrorKind::Unsupported.into()))
+        replace(path, |out| trace::write(&self.profile, &self.summary, out))
+    }
+
+    /// If the Chrome trace leaves events out, a sentence or two that say so.
+    pub fn trace_cap(&self) -> Option<String> {
+        trace::cap(&self.profile)
     }
 }

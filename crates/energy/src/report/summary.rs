@@ -1,43 +1,181 @@
 //! The report's figures, as the saved file holds them.
 
-use crate::profile::Profile;
+use super::advice;
+use super::attribution::Attribution;
+use super::estimate::{Estimate, total};
+use super::rows::{self, RangeRow, Row};
+use crate::Energy;
+use crate::profile::{Gpu, Machine, Profile};
+use crate::readings::Span;
 use serde::Serialize;
 
-/// Joules, with a 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Estimate {
-    /// The best figure.
-    pub value: f64,
-    /// The interval's lower end.
-    pub low: f64,
-    /// The interval's upper end.
-    pub high: f64,
-}
-
-/// One NVTX range, with all that is nested in it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct RangeRow {
-    /// Its name after those of the ranges around it, as in `train/forward`.
-    pub name: String,
-    /// How many times it was opened.
-    pub calls: u64,
-    /// The time that its work ran, plus the time that the GPU sat idle while it was open.
-    pub seconds: f64,
-    /// The joules of that time, or `None` if the run was too short to measure.
-    pub joules: Option<Estimate>,
-}
+/// How far off a total may be, as a part of it, when counted and when integrated.
+const COUNTED: f64 = 0.01;
+const INTEGRATED: f64 = 0.02;
+/// How well a span's ends are placed between the readings, in seconds.
+const EDGES: f64 = 0.02;
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Summary {
-    pub seconds: f64,
+    pub(super) seconds: f64,
+    #[serde(flatten)]
+    pub(super) total: Total,
+    pub(super) gpus: Vec<GpuRow>,
+    pub(super) packages: Vec<PackageRow>,
+    pub(super) rows: Vec<Row>,
+    pub(super) ranges: Vec<RangeRow>,
+    pub(super) notes: Vec<Remark>,
+    pub(super) suggestions: Vec<Remark>,
+}
+
+/// The energy of one device, or of several.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Total {
+    #[serde(rename = "source", serialize_with = "source")]
+    pub energy: Energy,
     pub joules: Option<Estimate>,
-    pub ranges: Vec<RangeRow>,
+    pub mean_watts: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct GpuRow {
+    pub host: String,
+    pub uuid: String,
+    pub name: String,
+    pub seconds: f64,
+    #[serde(flatten)]
+    pub total: Total,
+    pub peak_watts: Option<f32>,
+    pub busy_seconds: f64,
+    pub throttled_seconds: f64,
+    pub sensor_window: Option<f64>,
+    pub sensor_lag: Option<f64>,
+    #[serde(skip)]
+    pub active_seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct PackageRow {
+    pub host: String,
+    pub name: String,
+    #[serde(flatten)]
+    pub total: Total,
+}
+
+/// A note or a suggestion. Scripts can rely on its kind, but not on its text.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Remark {
+    pub kind: &'static str,
+    pub text: String,
 }
 
 impl Summary {
     pub fn new(profile: &Profile) -> Self {
-        let seconds = profile.spans().iter().map(|span| (span.end - span.start) as f64 / 1e9).sum();
-        Self { seconds, joules: None, ranges: Vec::new() }
+        let mut launched = vec![false; profile.names.ranges.len()];
+        for &range in profile.gpus().flat_map(|(_, gpu)| gpu.activity.ranges.keys()) {
+            profile.names.lineage(range).for_each(|range| launched[usize::from(range)] = true);
+        }
+        let (gpus, parts): (Vec<_>, Vec<_>) = profile
+            .gpus()
+            .map(|(machine, gpu)| GpuRow::new(profile, machine, gpu, &launched))
+            .unzip();
+        let packages = profile.machines.iter().flat_map(|machine| {
+            machine.packages.iter().map(|package| PackageRow {
+                host: machine.host.clone(),
+                name: package.readings.name.clone(),
+                total: Total::over(&package.spans, |span| package.readings.energy(span)),
+            })
+        });
+        let seconds = length(&profile.spans());
+        let total = Total::of(gpus.iter().map(|gpu| &gpu.total), seconds);
+        let mut summary = Self {
+            seconds,
+            rows: rows::operations(profile, &parts, total.joules),
+            ranges: rows::ranges(profile, &parts),
+            total,
+            gpus,
+            packages: packages.collect(),
+            notes: Vec::new(),
+            suggestions: Vec::new(),
+        };
+        summary.notes = advice::notes(profile, &summary);
+        summary.suggestions = advice::suggestions(profile, &summary);
+        summary
     }
+
+    /// The CPU packages together.
+    pub(super) fn cpu(&self) -> Total {
+        Total::of(self.packages.iter().map(|package| &package.total), self.seconds)
+    }
+
+    /// What part of the GPUs' energy so many joules are.
+    pub(super) fn share(&self, joules: Option<Estimate>) -> Option<f64> {
+        Some(joules?.value / self.total.joules?.value)
+    }
+}
+
+impl Total {
+    fn over(spans: &[Span], energy: impl Fn(Span) -> Energy) -> Self {
+        let (energy, seconds): (Energy, _) =
+            (spans.iter().map(|&span| energy(span)).sum(), length(spans));
+        let scale = if matches!(energy, Energy::Counted(_)) { COUNTED } else { INTEGRATED };
+        let joules = energy
+            .joules()
+            .map(|joules| Estimate::around(joules, joules * scale.hypot(EDGES / seconds)));
+        Self { energy, joules, mean_watts: rows::watts(joules, seconds) }
+    }
+
+    fn of<'a>(parts: impl Iterator<Item = &'a Self> + Clone, seconds: f64) -> Self {
+        let energy: Energy = parts.clone().map(|part| part.energy).sum();
+        let joules = energy.joules().and_then(|_| total(parts.map(|part| part.joules)));
+        Self { energy, joules, mean_watts: rows::watts(joules, seconds) }
+    }
+}
+
+impl GpuRow {
+    fn new(
+        profile: &Profile,
+        machine: &Machine,
+        gpu: &Gpu,
+        launched: &[bool],
+    ) -> (Self, Attribution) {
+        let readings = &gpu.readings;
+        let total = Total::over(&gpu.spans, |span| readings.energy(span));
+        let part = Attribution::new(profile, machine, gpu, total.joules, launched);
+        let (start, end) = (gpu.spans[0].start, gpu.spans[gpu.spans.len() - 1].end);
+        let during = readings.power.iter().filter(|sample| (start..=end).contains(&sample.0));
+        let held =
+            |held: &Span| Span { start: held.start.max(start), end: held.end.min(end) }.seconds();
+        let row = Self {
+            host: machine.host.clone(),
+            uuid: readings.uuid.clone(),
+            name: readings.name.clone(),
+            seconds: length(&gpu.spans),
+            peak_watts: total.joules.and(during.map(|sample| sample.1).reduce(f32::max)),
+            total,
+            busy_seconds: part.busy_seconds,
+            throttled_seconds: readings
+                .throttled
+                .iter()
+                .map(held)
+                .fold(0.0, |sum, held| sum + held),
+            sensor_window: part.sensor.map(|sensor| sensor.window),
+            sensor_lag: part.sensor.map(|sensor| sensor.lag()),
+            active_seconds: part.active_seconds,
+        };
+        (row, part)
+    }
+}
+
+fn length(spans: &[Span]) -> f64 {
+    spans.iter().map(|span| span.seconds()).sum()
+}
+
+fn source<S: serde::Serializer>(energy: &Energy, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(match energy {
+        Energy::Counted(_) => "counted",
+        Energy::Integrated(_) => "integrated",
+        Energy::TooShort => "too_short",
+        Energy::NotMeasured => "not_measured",
+    })
 }

@@ -1,0 +1,151 @@
+//! Which operations get a column of the fit, and which can only be reported together.
+
+use super::model::Model;
+use super::solve::dot;
+use super::timeline::Timeline;
+use super::{Group, Member, Reason};
+use crate::profile::Index;
+use crate::report::Estimate;
+use std::collections::BTreeMap;
+
+/// The longest operations get a column each. The rest share one with those that run when they do.
+const OWN_COLUMNS: usize = 48;
+const MAX_PHASES: usize = 24;
+/// Operations are of one phase if the cosine between their times, block by block, passes this.
+const ALIKE: f64 = 0.9;
+const MAX_BLOCKS: f64 = 256.0;
+const SHORTEST_BLOCK: f64 = 0.25;
+/// A figure stands alone if its margin is within this part of it, or of a quarter of the ceiling.
+const RESOLVED: f64 = 0.15;
+
+struct Placed {
+    operation: Index,
+    seconds: f64,
+    phase: Option<usize>,
+    column: usize,
+}
+
+/// The operations of one GPU, longest first.
+pub struct Layout {
+    operations: Vec<Placed>,
+    /// The seconds of each column, by bin.
+    pub columns: Vec<Vec<(u64, f64)>>,
+    /// How many operations each column holds.
+    pub sizes: Vec<usize>,
+}
+
+impl Layout {
+    pub fn new(line: &Timeline, tracks: impl Iterator<Item = (Index, Vec<(u64, f64)>)>) -> Self {
+        let timed = |(operation, cells): (Index, Vec<(u64, f64)>)| {
+            (operation, cells.iter().map(|cell| cell.1).sum::<f64>(), cells)
+        };
+        let mut tracks: Vec<_> = tracks.map(timed).collect();
+        tracks.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let mut layout = Self { operations: Vec::new(), columns: Vec::new(), sizes: Vec::new() };
+        let (mut phases, mut shared) = (Vec::new(), BTreeMap::new());
+        for (operation, seconds, cells) in tracks {
+            let phase = phase_of(pattern(line, &cells), &mut phases);
+            let mut column = layout.columns.len();
+            if column >= OWN_COLUMNS {
+                column = *shared.entry(phase).or_insert(column);
+            }
+            if column == layout.columns.len() {
+                layout.columns.push(Vec::new());
+                layout.sizes.push(0);
+            }
+            layout.columns[column].extend(cells);
+            layout.sizes[column] += 1;
+            layout.operations.push(Placed { operation, seconds, phase, column });
+        }
+        layout
+    }
+
+    /// Each operation, with its column and its seconds.
+    pub fn places(&self) -> impl Iterator<Item = (Index, usize, f64)> {
+        self.operations.iter().map(|placed| (placed.operation, placed.column, placed.seconds))
+    }
+
+    /// Every operation by itself, for a run with no joules to share out.
+    pub fn unmeasured(&self) -> Vec<Group> {
+        let alone = |(operation, _, seconds)| Group {
+            members: vec![Member { operation, seconds, bounds: None }],
+            joules: None,
+            reason: None,
+        };
+        self.places().map(alone).collect()
+    }
+
+    /// Operations that stand alone, then phases whose totals do, then all that is left.
+    pub fn groups(&self, model: &Model) -> Vec<Group> {
+        let mut groups = Vec::new();
+        let mut resolve = |members: &[&Placed]| {
+            let (joules, seconds) = self.joules(model, members);
+            let resolved =
+                joules.margin() < RESOLVED * joules.value.max(model.ceiling / 4.0 * seconds);
+            groups.extend(resolved.then(|| self.group(model, members, Reason::Together)));
+            resolved
+        };
+        let mut phases = BTreeMap::<_, Vec<_>>::new();
+        for placed in &self.operations {
+            if self.sizes[placed.column] > 1 || !resolve(&[placed]) {
+                phases.entry(placed.phase).or_default().push(placed);
+            }
+        }
+        phases.retain(|phase, members| phase.is_none() || !resolve(members));
+        let rest: Vec<_> = phases.into_values().flatten().collect();
+        if !rest.is_empty() {
+            let seconds = |placed: &Placed| placed.seconds;
+            let all: f64 = self.operations.iter().map(seconds).sum();
+            let brief = rest.iter().copied().map(seconds).sum::<f64>()
+                < (0.02 * all).max(3.0 * model.sensor.window);
+            groups.push(self.group(
+                model,
+                &rest,
+                if brief { Reason::Brief } else { Reason::Together },
+            ));
+        }
+        groups
+    }
+
+    /// The joules and the seconds of operations that fill their columns.
+    fn joules(&self, model: &Model, members: &[&Placed]) -> (Estimate, f64) {
+        let mut seconds = vec![0.0; self.columns.len() + 1];
+        members.iter().for_each(|placed| seconds[placed.column] += placed.seconds);
+        (model.joules(&seconds, &[]), seconds.iter().sum())
+    }
+
+    fn group(&self, model: &Model, members: &[&Placed], reason: Reason) -> Group {
+        let (joules, all) = self.joules(model, members);
+        let joules = model.possible(joules, all);
+        // A member has at least what the others cannot have used, and at most what they leave.
+        let member = |&&Placed { operation, seconds, .. }: &&Placed| {
+            let high = (model.ceiling * seconds).min(joules.high - model.floor * (all - seconds));
+            let low = (model.floor * seconds).max(joules.low - model.ceiling * (all - seconds));
+            Member { operation, seconds, bounds: Some([low, high.max(low)]) }
+        };
+        let reason = (members.len() > 1).then_some(reason);
+        Group { members: members.iter().map(member).collect(), joules: Some(joules), reason }
+    }
+}
+
+/// When an operation ran, as a unit vector of its time in each block.
+fn pattern(line: &Timeline, cells: &[(u64, f64)]) -> Vec<f64> {
+    let block = (line.extent.seconds() / MAX_BLOCKS).max(SHORTEST_BLOCK);
+    let mut blocks = vec![0.0; (line.extent.seconds() / block) as usize + 1];
+    let last = blocks.len() - 1;
+    for &(bin, seconds) in cells {
+        blocks[last.min(((line.bin(bin).start - line.extent.start) / block) as usize)] += seconds;
+    }
+    let length = dot(&blocks, &blocks).sqrt().max(f64::MIN_POSITIVE);
+    blocks.iter().map(|seconds| seconds / length).collect()
+}
+
+/// The first phase like `pattern`, or a new one while there is room.
+fn phase_of(pattern: Vec<f64>, phases: &mut Vec<Vec<f64>>) -> Option<usize> {
+    phases.iter().position(|phase| dot(phase, &pattern) > ALIKE).or_else(|| {
+        (phases.len() < MAX_PHASES).then(|| {
+            phases.push(pattern);
+            phases.len() - 1
+        })
+    })
+}

@@ -1,0 +1,123 @@
+//! Shares out one GPU's joules. docs/energy-method.md gives the method.
+//!
+//! 1. `timeline` turns binned tracks into shares of any window, with overlaps split.
+//! 2. `sensor` finds which window each power sample saw.
+//! 3. `model` fits watts to *columns*: one operation each, or several small ones.
+//! 4. `groups` joins the operations that the fit cannot tell apart.
+//! 5. `ranges` charges the same joules to NVTX ranges.
+
+mod groups;
+mod model;
+mod ranges;
+mod sensor;
+mod solve;
+mod timeline;
+
+pub(super) use sensor::Sensor;
+pub(super) use timeline::{Timeline, Window};
+
+use super::Estimate;
+use crate::profile::{Gpu, Index, Machine, Profile};
+use groups::Layout;
+use model::Model;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// Power far from any work counts as idle up to this many times the idle level.
+const IDLE_CAP: f64 = 1.25;
+
+/// Why operations are reported together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Reason {
+    /// They ran for too little time.
+    Brief,
+    /// Their shares of the sensor's window hardly vary.
+    Together,
+}
+
+pub(super) struct Member {
+    pub operation: Index,
+    /// Its time, less the others' shares of what overlaps it.
+    pub seconds: f64,
+    pub bounds: Option<[f64; 2]>,
+}
+
+/// One operation, or several that have only a total.
+pub(super) struct Group {
+    pub members: Vec<Member>,
+    pub joules: Option<Estimate>,
+    pub reason: Option<Reason>,
+}
+
+pub(super) struct RangeUse {
+    pub seconds: f64,
+    pub joules: Option<Estimate>,
+    pub measured: bool,
+}
+
+/// Where one GPU's time and joules went.
+#[derive(Default)]
+pub(super) struct Attribution {
+    pub groups: Vec<Group>,
+    pub ranges: BTreeMap<Index, RangeUse>,
+    pub idle: Option<Estimate>,
+    pub idle_seconds: f64,
+    pub busy_seconds: f64,
+    /// The length of the bins that hold any work.
+    pub active_seconds: f64,
+    pub sensor: Option<Sensor>,
+}
+
+impl Attribution {
+    /// `total` is the GPU's joules, and `launched` says which ranges launched work on any GPU.
+    pub fn new(
+        profile: &Profile,
+        machine: &Machine,
+        gpu: &Gpu,
+        total: Option<Estimate>,
+        launched: &[bool],
+    ) -> Self {
+        let line = Timeline::new(gpu, profile.bin_log2);
+        let (readings, activity) = (&gpu.readings, &gpu.activity);
+        let idle_seconds = (line.run.total() - line.busy.total()).max(0.0);
+        let whole = profile.gaps.is_empty() && profile.dropped == 0;
+        if activity.operations.is_empty() {
+            let alone = whole && readings.other_users == 0 && !readings.sliced;
+            let idle = total.map(|total| if alone { total } else { Estimate::default() });
+            return Self { idle, idle_seconds, ..Self::default() };
+        }
+        let tracks = activity.operations.iter().map(|(&index, track)| (index, line.charged(track)));
+        let layout = Layout::new(&line, tracks);
+        let measured = total.is_some() && !readings.power.is_empty();
+        let model = measured.then(|| Model::fit(readings, &line, &layout.columns, whole));
+        let model = model.as_ref();
+        let (names, open) = (&profile.names, &machine.ranges);
+        Self {
+            groups: model.map_or_else(|| layout.unmeasured(), |model| layout.groups(model)),
+            ranges: ranges::Ranges { line: &line, layout: &layout, model, activity, names, open }
+                .charge(launched),
+            idle: model.map(|model| idle(model, &line, idle_seconds)),
+            idle_seconds,
+            busy_seconds: line.busy.total(),
+            active_seconds: line.active_seconds(),
+            sensor: model.map(|model| model.sensor),
+        }
+    }
+}
+
+/// Idle time near work gets the fitted level. The rest gets what the samples show, whether or not
+/// there was a context then, but for power that only untraced work explains.
+fn idle(model: &Model, line: &Timeline, seconds: f64) -> Estimate {
+    let only_idle = |seconds| [vec![0.0; model.watts.len() - 1], vec![seconds]].concat();
+    let cap = IDLE_CAP * model.joules(&only_idle(1.0), &[]).high;
+    let (mut direct, mut excess) = (Vec::new(), 0.0);
+    for (sample, &fitted) in model.samples.iter().zip(&model.fitted) {
+        let far = !fitted && line.busy.over(model.sensor.saw(sample)) == 0.0;
+        let seconds = if far { line.run.over(model.sensor.covers(sample)) } else { 0.0 };
+        excess += seconds * (sample.watts - cap).max(0.0);
+        direct.push(seconds);
+    }
+    let joules = model.joules(&only_idle(seconds), &direct);
+    Estimate::around(joules.value - excess, joules.margin()).within(0.0, model.ceiling * seconds)
+}

@@ -1,0 +1,106 @@
+//! The report as one web page. It has no script, and loads nothing.
+
+use super::chart::chart;
+use super::names::{clip, plain, shorten};
+use super::rows::Row;
+use super::summary::{Remark, Summary};
+use super::table::{self, Cells};
+use crate::profile::Profile;
+
+/// A longer name is shown short, and opens to the whole.
+const NAME: usize = 72;
+
+pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
+    let command = escape(&clip(&profile.command.join(" "), 1000));
+    let mut page = format!(
+        "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n\
+         <meta name='viewport' content='width=device-width, initial-scale=1'>\n\
+         <meta http-equiv='Content-Security-Policy' content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <title>Energy of {command}</title>\n<style>\n{}</style>\n\
+         <h1>Energy of <code>{command}</code></h1>\n<dl>",
+        include_str!("page.css")
+    );
+    let gpus = match &summary.gpus[..] {
+        [gpu] => ("GPU", table::gpu_energy(gpu)),
+        _ => ("GPUs", table::energy(&summary.total)),
+    };
+    let cpu = ("CPU", table::energy(&summary.cpu()));
+    for (term, value) in [gpus, ("Time", table::duration(profile, summary)), cpu] {
+        page += &format!("<div><dt>{term}</dt><dd>{value}</dd></div>");
+    }
+    page += "</dl>\n";
+    page += &remarks("Notes", "notes", &summary.notes);
+    page += &remarks("What this suggests", "suggestions", &summary.suggestions);
+
+    page += "<h2>Power</h2>\n<p>The dashed line is the power limit, and shading marks throttling.</p>\n";
+    for ((_, gpu), row) in profile.gpus().zip(&summary.gpus) {
+        let caption =
+            escape(&format!("{}: {}", table::gpu_name(profile, row), table::gpu_energy(row)));
+        let chart = chart(gpu, profile.bin_log2).unwrap_or_default();
+        page += &format!("<figure><figcaption>{caption}</figcaption>{chart}</figure>\n");
+    }
+
+    let operation = |row: &Row, depth| {
+        let (short, aside) = (shorten(&row.name, NAME), table::aside(row));
+        let name = match row.name.len() {
+            ..=NAME => format!("{}<i>{aside}</i>", escape(&row.name)),
+            _ => format!(
+                "<details><summary>{}</summary>{}</details>",
+                escape(&short),
+                escape(&row.name)
+            ),
+        };
+        let class = if depth > 0 { "member" } else { "row" };
+        line(class, &name, depth, summary.share(row.joules), table::row(summary, row))
+    };
+    let operations = summary.rows.iter().flat_map(|row| {
+        std::iter::once(operation(row, 0))
+            .chain(row.members.iter().map(|member| operation(member, 1)))
+    });
+    page +=
+        &section("Operations", "The rows add up to the total.", "operation", operations.collect());
+    let ranges = summary.ranges.iter().map(|range| {
+        line(
+            "row",
+            &escape(&range.name),
+            range.depth,
+            summary.share(range.joules),
+            table::range(summary, range),
+        )
+    });
+    page + &section("Ranges", table::RANGES, "range", ranges.collect()) + "</html>\n"
+}
+
+fn section(title: &str, about: &str, name: &str, lines: String) -> String {
+    if lines.is_empty() {
+        return lines;
+    }
+    let headings = table::HEADINGS.join("</th><th>");
+    format!(
+        "<h2>{title}</h2>\n<p>{about}</p>\n<table>\n<tr><th>{name}</th><th>{headings}</th></tr>\n{lines}</table>\n"
+    )
+}
+
+/// One row of a table. `name` is markup.
+fn line(class: &str, name: &str, depth: usize, share: Option<f64>, cells: Cells) -> String {
+    let share = 100.0 * share.unwrap_or(0.0).clamp(0.0, 1.0);
+    format!(
+        "<tr class='{class}'><td class='name' style='--depth:{depth};--share:{share:.1}%'>{name}</td><td>{}</td></tr>\n",
+        cells.join("</td><td>")
+    )
+}
+
+fn remarks(title: &str, class: &str, remarks: &[Remark]) -> String {
+    let items: String =
+        remarks.iter().map(|remark| format!("<li>{}</li>\n", escape(&remark.text))).collect();
+    if items.is_empty() {
+        items
+    } else {
+        format!("<h2>{title}</h2>\n<ul class='{class}'>\n{items}</ul>\n")
+    }
+}
+
+/// Users' text goes only between tags, never into an attribute.
+fn escape(text: &str) -> String {
+    plain(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

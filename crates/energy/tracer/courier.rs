@@ -1,0 +1,134 @@
+//! The thread that flushes CUPTI and sends everything to the launcher. Only it ever waits for the
+//! launcher: meanwhile the outboxes fill, and then drop and count.
+
+use std::ffi::c_int;
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread;
+use std::time::Duration;
+
+use crate::process::Process;
+use crate::system::{self, Library};
+use crate::wire::Message;
+use crate::{enter, lock, session};
+
+/// About what a killed program loses.
+pub const PERIOD: Duration = Duration::from_millis(100);
+
+/// Half a million records.
+const MAX_WAITING_BYTES: usize = 32 << 20;
+
+/// Messages that wait for the courier.
+#[derive(Default)]
+pub struct Outbox {
+    bytes: Vec<u8>,
+    pub dropped: u64,
+}
+
+impl Outbox {
+    /// Adds a message that others depend on.
+    pub fn put(&mut self, message: &Message) {
+        message.write(&mut self.bytes);
+    }
+
+    /// Adds a record, if there is room.
+    pub fn offer(&mut self, record: &Message) {
+        if self.bytes.len() < MAX_WAITING_BYTES { self.put(record) } else { self.dropped += 1 }
+    }
+
+    /// Trades the messages for the memory of `spent`.
+    fn take(&mut self, spent: &mut Vec<u8>) {
+        if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
+            self.put(&Message::Dropped(dropped));
+        }
+        spent.clear();
+        std::mem::swap(&mut self.bytes, spent);
+    }
+}
+
+pub fn start(process: &Process, socket: PathBuf) -> io::Result<()> {
+    // A thread inherits its signal mask, and ours must never be handed the program's signals.
+    let (mut all, mut before) = ([0; 16], [0; 16]);
+    system::sigfillset(&mut all);
+    system::pthread_sigmask(system::SIG_SETMASK, &all, Some(&mut before));
+    let courier = thread::Builder::new().name("woodlot-tracer".into()).spawn(move || {
+        enter(|process| {
+            if deliver(process, &socket).is_err() {
+                // With the launcher gone, tracing would only slow the program down.
+                session::stop(process);
+            }
+        });
+        Process::get().finished.store(true, Release);
+    });
+    system::pthread_sigmask(system::SIG_SETMASK, &before, None);
+    let _ = process.courier.set(courier?.thread().clone());
+    Ok(())
+}
+
+fn deliver(process: &Process, socket: &Path) -> io::Result<()> {
+    // It stays open until the process ends, so that a forked child can safely close its number.
+    let socket = Box::leak(Box::new(UnixStream::connect(socket)?)).as_raw_fd();
+    process.socket.store(socket, Release);
+    let (mut records, mut ranges, mut has_gpus) = (Vec::new(), Vec::new(), false);
+    loop {
+        thread::park_timeout(PERIOD);
+        let last = process.exiting.load(Acquire);
+        let mut tell_gpus = || {
+            if !has_gpus && process.has_context.load(Acquire) {
+                has_gpus = true;
+                return send(socket, &gpus().unwrap_or_default());
+            }
+            Ok(())
+        };
+        // As early as possible, since the driver stops answering once an exit is under way.
+        tell_gpus()?;
+        if last {
+            lock(&process.ranges).close_all();
+        }
+        session::flush(process, last);
+        // Records name GPUs and ranges, so they are taken first and sent last.
+        lock(&process.records).outbox.take(&mut records);
+        lock(&process.ranges).outbox.take(&mut ranges);
+        if last {
+            Message::Done.write(&mut records);
+        }
+        tell_gpus()?;
+        send(socket, &ranges)?;
+        send(socket, &records)?;
+        if last {
+            return Ok(());
+        }
+    }
+}
+
+/// A message for each GPU that the process sees, in the order of their numbers.
+fn gpus() -> Option<Vec<u8>> {
+    let driver = Library::find(c"libcuda.so.1")?;
+    // Under MIG, the first version of this function gives the whole card, which has the sensors.
+    // SAFETY: that is its type.
+    let get: extern "C" fn(&mut [u8; 16], c_int) -> c_int =
+        unsafe { driver.function(c"cuDeviceGetUuid") }?;
+    let (mut messages, mut uuid, mut gpu) = (Vec::new(), [0; 16], 0);
+    while get(&mut uuid, gpu) == 0 {
+        Message::Gpu(u128::from_be_bytes(uuid)).write(&mut messages);
+        gpu += 1;
+    }
+    Some(messages)
+}
+
+/// Writes all of `bytes`, without the SIGPIPE that would kill the program.
+fn send(socket: c_int, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        // SAFETY: the call reads only `bytes`.
+        let sent = unsafe { system::send(socket, bytes.as_ptr(), bytes.len(), system::MSG_NOSIGNAL) };
+        match usize::try_from(sent).map_err(|_| io::Error::last_os_error()) {
+            Ok(sent) => bytes = &bytes[sent..],
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! What the tracer and the launcher agree on. Both compile this file, and each uses half of it.
+//!
+//! A message is eight words, and some are followed by text.
+#![allow(dead_code)]
+
+use std::io::{self, Read};
+
+/// Names the launcher's socket.
+pub const SOCKET_VARIABLE: &str = "WOODLOT_TRACER_SOCKET";
+/// Names the CUPTI to load into a program that has none.
+pub const CUPTI_VARIABLE: &str = "WOODLOT_TRACER_CUPTI";
+/// Says what to tell the user if a program has no CUPTI, and the launcher found none.
+pub const NO_CUPTI_VARIABLE: &str = "WOODLOT_TRACER_NO_CUPTI";
+
+/// Longer text is cut.
+pub const MAX_TEXT: usize = 1 << 16;
+
+/// The CUDA release of a CUPTI version, if its records are known to lie as the tracer reads them.
+pub fn release(version: u32) -> Option<(u32, u32)> {
+    match version {
+        // Releases 12.0 and 12.1 both answer 18.
+        18 | 19 => Some((12, 0)),
+        20..=28 => Some((12, (version - 18).min(9))),
+        130_000..130_600 => Some((13, version / 100 % 100)),
+        _ => None,
+    }
+}
+
+/// Something that a GPU did.
+#[derive(Clone, Copy)]
+pub struct Operation {
+    pub work: Work,
+    /// The GPU's number within the process.
+    pub gpu: u32,
+    pub stream: u32,
+    /// The range that it was launched in, or 0.
+    pub range: u32,
+    pub start: u64,
+    pub end: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    Kernel { name: u32 },
+    /// `direction` is a `CUpti_ActivityMemcpyKind`.
+    Copy { direction: u8, pageable: bool, bytes: u64 },
+    Memset { bytes: u64 },
+}
+
+pub enum Message<'a> {
+    /// The UUID of the next GPU, counted from 0.
+    Gpu(u128),
+    /// The next kernel name, counted from 0.
+    Kernel(&'a [u8]),
+    /// The next range, counted from 1, and the one that it lies in, or 0.
+    Range { name: &'a [u8], parent: u32 },
+    Operation(Operation),
+    /// A range was open from `start` to `end`.
+    Span { range: u32, thread: u32, start: u64, end: u64 },
+    /// This many more records were lost.
+    Dropped(u64),
+    /// Why the process is not traced, or no longer.
+    Problem(&'a [u8]),
+    /// The process has sent everything.
+    Done,
+}
+
+impl<'a> Message<'a> {
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let mut put = |tag: u8, fields: &[u64], text: &[u8]| {
+            let text = &text[..text.len().min(MAX_TEXT)];
+            let mut words = [0; 8];
+            words[0] = u64::from(tag) | (text.len() as u64) << 8;
+            words[1..=fields.len()].copy_from_slice(fields);
+            out.extend_from_slice(words.map(u64::to_ne_bytes).as_flattened());
+            out.extend_from_slice(text);
+        };
+        match *self {
+            Self::Gpu(uuid) => put(0, &[(uuid >> 64) as u64, uuid as u64], b""),
+            Self::Kernel(name) => put(1, &[], name),
+            Self::Range { name, parent } => put(2, &[parent.into()], name),
+            Self::Span { range, thread, start, end } => {
+                put(3, &[range.into(), thread.into(), start, end], b"");
+            }
+            Self::Dropped(count) => put(4, &[count], b""),
+            Self::Problem(text) => put(5, &[], text),
+            Self::Done => put(6, &[], b""),
+            Self::Operation(Operation { work, gpu, stream, range, start, end }) => {
+                let (tag, detail, bytes) = match work {
+                    Work::Kernel { name } => (7, name.into(), 0),
+                    Work::Memset { bytes } => (8, 0, bytes),
+                    Work::Copy { direction, pageable, bytes } => {
+                        (9 + u8::from(pageable), direction.into(), bytes)
+                    }
+                };
+                put(tag, &[range.into(), stream.into(), start, end, gpu.into(), detail, bytes], b"");
+            }
+        }
+    }
+
+    /// Reads one message, whose text goes into `text`.
+    pub fn read(from: &mut impl Read, text: &'a mut Vec<u8>) -> io::Result<Self> {
+        let mut words = [[0; 8]; 8];
+        from.read_exact(words.as_flattened_mut())?;
+        let [head, first, second, start, end, gpu, detail, bytes] = words.map(u64::from_ne_bytes);
+        text.resize(MAX_TEXT.min((head >> 8) as usize), 0);
+        from.read_exact(text)?;
+        let operation = |work| {
+            let (gpu, stream, range) = (gpu as u32, second as u32, first as u32);
+            Self::Operation(Operation { work, gpu, stream, range, start, end })
+        };
+        Ok(match head as u8 {
+            0 => Self::Gpu(u128::from(first) << 64 | u128::from(second)),
+            1 => Self::Kernel(text),
+            2 => Self::Range { name: text, parent: first as u32 },
+            3 => Self::Span { range: first as u32, thread: second as u32, start, end },
+            4 => Self::Dropped(first),
+            5 => Self::Problem(text),
+            6 => Self::Done,
+            7 => operation(Work::Kernel { name: detail as u32 }),
+            8 => operation(Work::Memset { bytes }),
+            tag @ (9 | 10) => {
+                operation(Work::Copy { direction: detail as u8, pageable: tag == 10, bytes })
+            }
+            _ => return Err(io::ErrorKind::InvalidData.into()),
+        })
+    }
+}

@@ -5,7 +5,8 @@ use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStringExt;
 
 use crate::system::Library;
-use crate::{loaded, wire};
+use crate::loaded;
+use crate::wire::{self, Problem};
 
 pub type Requested = extern "C" fn(&mut *mut u8, &mut usize, &mut usize);
 pub type Completed = unsafe extern "C" fn(usize, u32, *mut u8, usize, usize);
@@ -46,43 +47,37 @@ functions! {
 
 /// The program's own CUPTI if it has one, since a process must never hold two; or else the
 /// launcher's. It is never unloaded.
-pub fn find() -> Result<(ManuallyDrop<Library>, Cupti), String> {
+pub fn find() -> Result<(ManuallyDrop<Library>, Cupti), Problem> {
     let is_cupti = |path: &CString| {
         let file = path.to_bytes().rsplit(|&byte| byte == b'/').next();
         file.is_some_and(|file| file.starts_with(b"libcupti.so") || file.starts_with(b"libcupti-"))
     };
     let offered = || CString::new(std::env::var_os(wire::CUPTI_VARIABLE)?.into_vec()).ok();
-    let path = (loaded::paths().find(is_cupti).or_else(offered))
-        .ok_or_else(|| std::env::var(wire::NO_CUPTI_VARIABLE).unwrap_or_default())?;
-    let shown = path.to_string_lossy();
-    let library = Library::load(&path).ok_or_else(|| format!("{shown} could not be loaded"))?;
-    let cupti = Cupti::of(&library).ok_or_else(|| format!("{shown} lacks CUPTI's functions"))?;
+    let path = loaded::paths().find(is_cupti).or_else(offered).ok_or(Problem::NoCupti)?;
+    let unusable = || Problem::Failed(format!("{} could not be loaded", path.to_string_lossy()));
+    let library = Library::load(&path).ok_or_else(unusable)?;
+    let cupti = Cupti::of(&library).ok_or_else(unusable)?;
 
     let mut version = 0;
     cupti.check((cupti.cuptiGetVersion)(&mut version))?;
-    if wire::release(version).is_none() {
-        return Err(format!(
-            "the program's CUPTI, {shown}, has version {version}, whose records this release of \
-             woodlot cannot read"
-        ));
-    }
+    wire::release(version).ok_or(Problem::UnknownVersion(version))?;
     Ok((ManuallyDrop::new(library), cupti))
 }
 
 impl Cupti {
-    /// Turns a status into words for the user.
-    pub fn check(&self, status: c_int) -> Result<(), String> {
+    /// Turns a status into a result.
+    pub fn check(&self, status: c_int) -> Result<(), Problem> {
         const NOT_INITIALIZED: c_int = 15;
         const MULTIPLE_SUBSCRIBERS: c_int = 39;
         let hint = match status {
             0 => return Ok(()),
-            MULTIPLE_SUBSCRIBERS => return Err(crate::session::OTHER_PROFILER.into()),
-            NOT_INITIALIZED => "; it may be newer than the driver",
+            MULTIPLE_SUBSCRIBERS => return Err(Problem::OtherProfiler),
+            NOT_INITIALIZED => ", as it does when it is newer than the driver",
             _ => "",
         };
         let name = text(|name| (self.cuptiGetResultString)(status, name));
         let name = name.map_or_else(|| format!("error {status}"), |name| name.to_string_lossy().into());
-        Err(format!("CUPTI did not start ({name}){hint}"))
+        Err(Problem::Failed(format!("CUPTI answered {name}{hint}")))
     }
 }
 

@@ -35,7 +35,7 @@ pub extern "C" fn InitializeInjection() -> c_int {
             return;
         }
         if let Err(problem) = session::start(process) {
-            process.tell(&problem);
+            process.tell(problem);
         }
         // Exit handlers run last to first, so this one runs while CUPTI is still whole.
         process::finish_at_exit();

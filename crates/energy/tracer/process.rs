@@ -12,7 +12,7 @@ use crate::ranges::Ranges;
 use crate::records::{Buffers, Records};
 use crate::session::Session;
 use crate::system::{self, Library};
-use crate::wire::Message;
+use crate::wire::{Message, Problem};
 use crate::{enter, loaded, lock};
 
 /// The longest that an exit waits for the last records to be sent.
@@ -62,8 +62,8 @@ impl Process {
     }
 
     /// Tells the user why the process is not traced.
-    pub fn tell(&self, problem: &str) {
-        lock(&self.records).outbox.put(&Message::Problem(problem.as_bytes()));
+    pub fn tell(&self, problem: Problem) {
+        lock(&self.records).outbox.put(&Message::Problem(problem));
     }
 
     pub fn wake_courier(&self) {

@@ -105,17 +105,13 @@ pub struct Records {
 impl Records {
     /// The offsets are those of every release from 12.0 to 13.5.
     unsafe fn add(&mut self, record: *const u8) {
-        const PAGEABLE: u8 = 1;
         macro_rules! at {
             ($offset:expr) => {
                 // SAFETY: a record of its kind has a field of this type there.
                 unsafe { std::ptr::read_unaligned(record.add($offset).cast()) }
             };
         }
-        let copy = || {
-            let [direction, from, to]: [u8; 3] = at!(4);
-            Work::Copy { direction, pageable: from == PAGEABLE || to == PAGEABLE, bytes: at!(8) }
-        };
+        let copy = || Work::Copy { kinds: at!(4), bytes: at!(8) };
         let (work, gpu, stream, correlation) = match at!(0) {
             KERNEL => (Work::Kernel { name: self.name(at!(104)) }, at!(40), at!(48), at!(92)),
             COPY => (copy(), at!(32), at!(40), at!(44)),

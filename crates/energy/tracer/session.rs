@@ -8,10 +8,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::cupti::{self, Cupti};
 use crate::process::Process;
 use crate::system::Library;
+use crate::wire::Problem;
 use crate::{enter, loaded, lock, ranges, records};
-
-pub const OTHER_PROFILER: &str = "the program runs a profiler of its own, such as torch.profiler \
-    or Nsight, and CUPTI serves one at a time; run it without that profiler to see its kernels";
 
 /// Nsight Systems and Nsight Compute set these for the programs that they run.
 const NSIGHT_VARIABLES: [&str; 2] = ["NSYS_PROFILING_SESSION_ID", "NV_NSIGHT_INJECTION_PORT_BASE"];
@@ -28,9 +26,9 @@ pub struct Session {
     subscriber: usize,
 }
 
-pub fn start(process: &Process) -> Result<(), String> {
+pub fn start(process: &Process) -> Result<(), Problem> {
     if NSIGHT_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) {
-        return Err(OTHER_PROFILER.into());
+        return Err(Problem::OtherProfiler);
     }
     let (library, cupti) = cupti::find()?;
     let cupti = CUPTI.get_or_init(|| cupti);
@@ -49,7 +47,7 @@ pub fn start(process: &Process) -> Result<(), String> {
 }
 
 impl Session {
-    fn enable(&self) -> Result<(), String> {
+    fn enable(&self) -> Result<(), Problem> {
         let Self { cupti, subscriber } = *self;
         cupti.check((cupti.cuptiActivityRegisterCallbacks)(records::lend, records::take_back))?;
         // Should this fail, the first record tells the same.
@@ -162,7 +160,7 @@ type Takeover = extern "C" fn(usize, usize, usize, usize) -> c_int;
 /// does not tell the first. So the program's calls are sent through `give_way`.
 fn yield_to_profilers(library: &Library) {
     extern "C" fn give_way<const N: usize>(a: usize, b: usize, c: usize, d: usize) -> c_int {
-        enter(|process| stop(process).then(|| process.tell(OTHER_PROFILER)));
+        enter(|process| stop(process).then(|| process.tell(Problem::OtherProfiler)));
         // SAFETY: it was stored before this function was handed out.
         unsafe { std::mem::transmute::<usize, Takeover>(REAL[N].load(Relaxed))(a, b, c, d) }
     }

@@ -9,11 +9,12 @@ use std::io::{self, Read};
 pub const SOCKET_VARIABLE: &str = "WOODLOT_TRACER_SOCKET";
 /// Names the CUPTI to load into a program that has none.
 pub const CUPTI_VARIABLE: &str = "WOODLOT_TRACER_CUPTI";
-/// Says what to tell the user if a program has no CUPTI, and the launcher found none.
-pub const NO_CUPTI_VARIABLE: &str = "WOODLOT_TRACER_NO_CUPTI";
 
 /// Longer text is cut.
 pub const MAX_TEXT: usize = 1 << 16;
+
+/// The last release whose records were checked against its headers.
+pub const NEWEST_RELEASE: (u32, u32) = (13, 5);
 
 /// The CUDA release of a CUPTI version, if its records are known to lie as the tracer reads them.
 pub fn release(version: u32) -> Option<(u32, u32)> {
@@ -21,7 +22,7 @@ pub fn release(version: u32) -> Option<(u32, u32)> {
         // Releases 12.0 and 12.1 both answer 18.
         18 | 19 => Some((12, 0)),
         20..=28 => Some((12, (version - 18).min(9))),
-        130_000..130_600 => Some((13, version / 100 % 100)),
+        130_000.. => Some((version / 10_000, version / 100 % 100)).filter(|&it| it <= NEWEST_RELEASE),
         _ => None,
     }
 }
@@ -42,9 +43,17 @@ pub struct Operation {
 #[derive(Clone, Copy)]
 pub enum Work {
     Kernel { name: u32 },
-    /// `direction` is a `CUpti_ActivityMemcpyKind`.
-    Copy { direction: u8, pageable: bool, bytes: u64 },
+    /// `kinds` are CUPTI's numbers for the direction, the source's memory and the target's.
+    Copy { kinds: [u8; 3], bytes: u64 },
     Memset { bytes: u64 },
+}
+
+/// Why a process is not traced, or no longer.
+pub enum Problem {
+    NoCupti,
+    OtherProfiler,
+    UnknownVersion(u32),
+    Failed(String),
 }
 
 pub enum Message<'a> {
@@ -59,8 +68,7 @@ pub enum Message<'a> {
     Span { range: u32, thread: u32, start: u64, end: u64 },
     /// This many more records were lost.
     Dropped(u64),
-    /// Why the process is not traced, or no longer.
-    Problem(&'a [u8]),
+    Problem(Problem),
     /// The process has sent everything.
     Done,
 }
@@ -83,14 +91,19 @@ impl<'a> Message<'a> {
                 put(3, &[range.into(), thread.into(), start, end], b"");
             }
             Self::Dropped(count) => put(4, &[count], b""),
-            Self::Problem(text) => put(5, &[], text),
+            Self::Problem(ref problem) => match problem {
+                Problem::NoCupti => put(5, &[0], b""),
+                Problem::OtherProfiler => put(5, &[1], b""),
+                Problem::UnknownVersion(version) => put(5, &[2, (*version).into()], b""),
+                Problem::Failed(text) => put(5, &[3], text.as_bytes()),
+            },
             Self::Done => put(6, &[], b""),
             Self::Operation(Operation { work, gpu, stream, range, start, end }) => {
                 let (tag, detail, bytes) = match work {
                     Work::Kernel { name } => (7, name.into(), 0),
                     Work::Memset { bytes } => (8, 0, bytes),
-                    Work::Copy { direction, pageable, bytes } => {
-                        (9 + u8::from(pageable), direction.into(), bytes)
+                    Work::Copy { kinds: [direction, from, to], bytes } => {
+                        (9, u32::from_le_bytes([direction, from, to, 0]).into(), bytes)
                     }
                 };
                 put(tag, &[range.into(), stream.into(), start, end, gpu.into(), detail, bytes], b"");
@@ -115,13 +128,16 @@ impl<'a> Message<'a> {
             2 => Self::Range { name: text, parent: first as u32 },
             3 => Self::Span { range: first as u32, thread: second as u32, start, end },
             4 => Self::Dropped(first),
-            5 => Self::Problem(text),
+            5 => Self::Problem(match first {
+                0 => Problem::NoCupti,
+                1 => Problem::OtherProfiler,
+                2 => Problem::UnknownVersion(second as u32),
+                _ => Problem::Failed(String::from_utf8_lossy(text).into()),
+            }),
             6 => Self::Done,
             7 => operation(Work::Kernel { name: detail as u32 }),
             8 => operation(Work::Memset { bytes }),
-            tag @ (9 | 10) => {
-                operation(Work::Copy { direction: detail as u8, pageable: tag == 10, bytes })
-            }
+            9 => operation(Work::Copy { kinds: [0, 8, 16].map(|at| (detail >> at) as u8), bytes }),
             _ => return Err(io::ErrorKind::InvalidData.into()),
         })
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::setting;
 
 /// The cache's folder: `WOODLOT_CACHE`, or else one in the user's cache folder.
-pub(crate) fn folder() -> Option<PathBuf> {
+pub fn folder() -> Option<PathBuf> {
     let path = |name| setting(name).map(PathBuf::from);
     path("WOODLOT_CACHE").or_else(|| {
         let caches = if cfg!(windows) {

@@ -161,7 +161,7 @@ impl Driver {
             Err(error) => return Err(error),
         }
 
-        let (major, minor) = (version as u32 / 1000, version as u32 % 1000 / 10);
+        let (major, minor) = release(version);
         if count > 0 && (major, minor) < OLDEST_DRIVER {
             return Err(too_old(&format!("supports CUDA {major}.{minor}")));
         }
@@ -192,7 +192,7 @@ impl Driver {
     }
 }
 
-fn library_name() -> Result<OsString> {
+pub(crate) fn library_name() -> Result<OsString> {
     match setting("WOODLOT_CUDA_DRIVER") {
         Some(name) => Ok(name),
         None if cfg!(target_os = "macos") => {
@@ -201,6 +201,11 @@ fn library_name() -> Result<OsString> {
         None if cfg!(windows) => Ok("nvcuda.dll".into()),
         None => Ok("libcuda.so.1".into()),
     }
+}
+
+/// Splits what `cuDriverGetVersion` gives.
+pub(crate) fn release(version: c_int) -> Version {
+    (version as u32 / 1000, version as u32 % 1000 / 10)
 }
 
 fn too_old(finding: &str) -> Error {

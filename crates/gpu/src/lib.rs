@@ -50,10 +50,13 @@ mod nvrtc;
 mod profile;
 mod program;
 mod ptr;
+mod range;
 mod search;
 mod staging;
 mod stream;
 mod survey;
+#[doc(hidden)]
+pub mod tracing;
 
 pub use choice::Device;
 #[doc(hidden)]
@@ -69,6 +72,8 @@ pub use memory::Buffer;
 pub use module::{Kernel, Module};
 pub use program::Program;
 pub use ptr::Ptr;
+#[doc(hidden)]
+pub use range::Range;
 pub use search::{Rejection, add_library_folder};
 pub use stream::Stream;
 pub use survey::{DeviceSurvey, Survey, survey};

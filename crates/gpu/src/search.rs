@@ -1,4 +1,4 @@
-//! Finds an NVRTC that suits the driver and the GPU.
+//! Finds NVIDIA's libraries, and an NVRTC that suits the driver and the GPU.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -18,7 +18,7 @@ const LOADER_NAMES: [&str; 2] = if cfg!(windows) {
 
 /// Where libraries lie within a toolkit, an environment, or one of NVIDIA's wheels.
 const LIBRARY_FOLDERS: &[&str] =
-    if cfg!(windows) { &["bin", "bin/x64", "bin/x86_64"] } else { &["lib64", "lib"] };
+    if cfg!(windows) { &["bin", "bin/x64", "bin/x86_64"] } else { &["lib64", "lib", "extras/CUPTI/lib64"] };
 
 static ADDED_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -105,7 +105,7 @@ pub(crate) fn device_runtime(compiler: &Compiler) -> Result<PathBuf> {
     // CUDA 12's wheels keep it in a package of its own, and Windows apart from the DLLs.
     let places = [".", "../../cuda_runtime/lib", "../lib/x64", "../../lib/x64"];
     let beside = compiler.path().parent().map(Path::to_owned);
-    let mut files = (beside.into_iter().chain(folders()))
+    let mut files = (beside.into_iter().chain(folders(None)))
         .flat_map(|folder| places.map(|place| folder.join(place).join(name)));
     files.find(|file| file.is_absolute() && file.is_file()).ok_or_else(|| {
         let major = compiler.version().0;
@@ -119,29 +119,35 @@ pub(crate) fn device_runtime(compiler: &Compiler) -> Result<PathBuf> {
 
 /// Every library worth trying, best first.
 fn candidates() -> Vec<PathBuf> {
-    let files = folders().into_iter().flat_map(|folder| entries(&folder, is_nvrtc));
+    files(None, is_nvrtc, LOADER_NAMES)
+}
+
+/// The files with a `wanted` name, best first, and then the names to ask the system's loader for.
+/// The Python `environment`, if there is one, is searched before all others.
+pub(crate) fn files(
+    environment: Option<&Path>,
+    wanted: fn(&str) -> bool,
+    loader_names: [&str; 2],
+) -> Vec<PathBuf> {
+    let files = folders(environment).into_iter().flat_map(|folder| entries(&folder, wanted));
     let mut seen = HashSet::new();
     files
         .filter_map(|file| file.canonicalize().ok())
         .filter(|file| seen.insert(file.clone()))
-        .chain(LOADER_NAMES.map(PathBuf::from))
+        .chain(loader_names.map(PathBuf::from))
         .collect()
 }
 
-fn folders() -> Vec<PathBuf> {
+fn folders(first: Option<&Path>) -> Vec<PathBuf> {
     let paths = |names: [&'static str; 2]| names.into_iter().filter_map(setting).map(PathBuf::from);
-    let mut folders = Vec::new();
+    let mut folders = first.map(environment_folders).unwrap_or_default();
     let added = if driver::is_forked() { Vec::new() } else { lock(&ADDED_FOLDERS).clone() };
     for folder in added {
         folders.extend(wheel_folders(&folder));
         folders.push(folder);
     }
     for environment in paths(["VIRTUAL_ENV", "CONDA_PREFIX"]) {
-        let pythons = entries(&environment.join("lib"), |name| name.starts_with("python"));
-        for python in pythons.into_iter().chain([environment.join("Lib")]) {
-            folders.extend(wheel_folders(&python.join("site-packages")));
-        }
-        folders.extend(library_folders(&environment));
+        folders.extend(environment_folders(&environment));
     }
     for toolkit in paths(["CUDA_HOME", "CUDA_PATH"]) {
         folders.extend(library_folders(&toolkit));
@@ -149,13 +155,23 @@ fn folders() -> Vec<PathBuf> {
     if let Some(list) = setting(if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" }) {
         folders.extend(std::env::split_paths(&list));
     }
-    folders.extend(cfg!(unix).then(|| "/usr/local/cuda/lib64".into()));
+    if cfg!(unix) {
+        folders.extend(library_folders(Path::new("/usr/local/cuda")));
+    }
     folders
 }
 
-/// CUDA 13's wheels share the package `nvidia/cu13`, and CUDA 12's NVRTC has its own.
+/// An environment's wheels, then its own libraries.
+fn environment_folders(environment: &Path) -> Vec<PathBuf> {
+    let pythons = entries(&environment.join("lib"), |name| name.starts_with("python"));
+    let pythons = pythons.into_iter().chain([environment.join("Lib")]);
+    let wheels = pythons.flat_map(|python| wheel_folders(&python.join("site-packages")));
+    wheels.chain(library_folders(environment)).collect()
+}
+
+/// CUDA 13's wheels share the package `nvidia/cu13`, and each of CUDA 12's has its own.
 fn wheel_folders(site_packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let packages = ["cu13", "cuda_nvrtc"].map(|name| site_packages.join("nvidia").join(name));
+    let packages = ["cu13", "cuda_nvrtc", "cuda_cupti"].map(|name| site_packages.join("nvidia").join(name));
     packages.into_iter().flat_map(|package| library_folders(&package))
 }
 

@@ -123,7 +123,8 @@ fn gpus() -> Option<Vec<u8>> {
 fn send(socket: c_int, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         // SAFETY: the call reads only `bytes`.
-        let sent = unsafe { system::send(socket, bytes.as_ptr(), bytes.len(), system::MSG_NOSIGNAL) };
+        let sent =
+            unsafe { system::send(socket, bytes.as_ptr(), bytes.len(), system::MSG_NOSIGNAL) };
         match usize::try_from(sent).map_err(|_| io::Error::last_os_error()) {
             Ok(sent) => bytes = &bytes[sent..],
             Err(error) if error.kind() == ErrorKind::Interrupted => {}

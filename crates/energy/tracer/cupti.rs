@@ -4,8 +4,8 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
 use std::os::unix::ffi::OsStringExt;
 
-use crate::system::Library;
 use crate::loaded;
+use crate::system::Library;
 use crate::wire::{self, Problem};
 
 pub type Requested = extern "C" fn(&mut *mut u8, &mut usize, &mut usize);
@@ -76,7 +76,8 @@ impl Cupti {
             _ => "",
         };
         let name = text(|name| (self.cuptiGetResultString)(status, name));
-        let name = name.map_or_else(|| format!("error {status}"), |name| name.to_string_lossy().into());
+        let name =
+            name.map_or_else(|| format!("error {status}"), |name| name.to_string_lossy().into());
         Err(Problem::Failed(format!("CUPTI answered {name}{hint}")))
     }
 }

@@ -120,13 +120,15 @@ impl Object {
 
         let dynamic = self.segments.iter().find(|segment| segment.kind == DYNAMIC)?;
         // SAFETY: the dynamic segment is a list of tags and values.
-        let entries: &[[usize; 2]] =
-            unsafe { slice::from_raw_parts((self.base + dynamic.address) as _, dynamic.bytes / 16) };
+        let entries: &[[usize; 2]] = unsafe {
+            slice::from_raw_parts((self.base + dynamic.address) as _, dynamic.bytes / 16)
+        };
         let entries = entries.iter().take_while(|entry| entry[0] != 0);
         let value = |tag| entries.clone().find(|entry| entry[0] == tag).map(|entry| entry[1]);
         // The loader has added the base, unless the segment is read-only.
         let address = |tag| value(tag).map(|at| if at < self.base { at + self.base } else { at });
-        let (names, symbols) = (address(NAMES)? as *const c_char, address(SYMBOLS)? as *const Symbol);
+        let (names, symbols) =
+            (address(NAMES)? as *const c_char, address(SYMBOLS)? as *const Symbol);
 
         let tables = TABLES.iter().filter_map(|&(table, size)| address(table).zip(value(size)));
         // SAFETY: the tables are as the dynamic segment describes them.
@@ -163,7 +165,8 @@ impl Object {
         let is_sealed =
             segments(SEALED).any(|(start, end, _)| (page(start)..page(end)).contains(&place));
         let writable = flags & 2 != 0 && !is_sealed;
-        let protection = READ | if writable { WRITE } else { 0 } | if flags & 1 != 0 { RUN } else { 0 };
+        let protection =
+            READ | if writable { WRITE } else { 0 } | if flags & 1 != 0 { RUN } else { 0 };
         // SAFETY: the page is mapped and loses no right, and either value of the word is sound.
         unsafe {
             if system::mprotect(page(place), size, protection | WRITE) == 0 {

@@ -165,7 +165,9 @@ extern "C" fn end(number: u64) {
 }
 
 extern "C" fn register<T: Text>(text: *const T) -> *const c_char {
-    enter(|process| lock(&process.ranges).keep(CString::new(read(text)).unwrap_or_default()).as_ptr())
+    enter(|process| {
+        lock(&process.ranges).keep(CString::new(read(text)).unwrap_or_default()).as_ptr()
+    })
 }
 
 extern "C" fn push<T: Text>(name: *const T) -> c_int {

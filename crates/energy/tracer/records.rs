@@ -62,7 +62,8 @@ pub extern "C" fn lend(buffer: &mut *mut u8, size: &mut usize, most_records: &mu
         let mut buffers = lock(&process.buffers);
         if buffers.lent_bytes < MAX_LENT_BYTES {
             // SAFETY: the layout is not empty.
-            *buffer = buffers.spare.pop().map_or_else(|| unsafe { alloc::alloc(BUFFER) }, |at| at as _);
+            *buffer =
+                buffers.spare.pop().map_or_else(|| unsafe { alloc::alloc(BUFFER) }, |at| at as _);
         }
         if !buffer.is_null() {
             *size = buffers.next_size();

@@ -52,7 +52,9 @@ impl Session {
         cupti.check((cupti.cuptiActivityRegisterCallbacks)(records::lend, records::take_back))?;
         // Should this fail, the first record tells the same.
         (cupti.cuptiEnableCallback)(1, subscriber, RESOURCE_DOMAIN, CONTEXT_CREATED);
-        records::KINDS.into_iter().try_for_each(|kind| cupti.check((cupti.cuptiActivityEnable)(kind)))
+        records::KINDS
+            .into_iter()
+            .try_for_each(|kind| cupti.check((cupti.cuptiActivityEnable)(kind)))
     }
 
     /// Has each call that gives the GPU work report to `called`. The runtime's go through these.
@@ -60,7 +62,8 @@ impl Session {
         const MOST_FUNCTIONS: u32 = 2048;
         const FAMILIES: [&[u8]; 4] = [b"cuLaunch", b"cuGraphLaunch", b"cuMemcpy", b"cuMemset"];
         for id in 1..MOST_FUNCTIONS {
-            let name = cupti::text(|name| (self.cupti.cuptiGetCallbackName)(DRIVER_DOMAIN, id, name));
+            let name =
+                cupti::text(|name| (self.cupti.cuptiGetCallbackName)(DRIVER_DOMAIN, id, name));
             let name = name.unwrap_or_default().to_bytes();
             if FAMILIES.iter().any(|family| name.starts_with(family)) {
                 (self.cupti.cuptiEnableCallback)(1, self.subscriber, DRIVER_DOMAIN, id);

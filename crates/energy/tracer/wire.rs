@@ -22,7 +22,9 @@ pub fn release(version: u32) -> Option<(u32, u32)> {
         // Releases 12.0 and 12.1 both answer 18.
         18 | 19 => Some((12, 0)),
         20..=28 => Some((12, (version - 18).min(9))),
-        130_000.. => Some((version / 10_000, version / 100 % 100)).filter(|&it| it <= NEWEST_RELEASE),
+        130_000.. => {
+            Some((version / 10_000, version / 100 % 100)).filter(|&it| it <= NEWEST_RELEASE)
+        }
         _ => None,
     }
 }
@@ -42,10 +44,17 @@ pub struct Operation {
 
 #[derive(Clone, Copy)]
 pub enum Work {
-    Kernel { name: u32 },
+    Kernel {
+        name: u32,
+    },
     /// `kinds` are CUPTI's numbers for the direction, the source's memory and the target's.
-    Copy { kinds: [u8; 3], bytes: u64 },
-    Memset { bytes: u64 },
+    Copy {
+        kinds: [u8; 3],
+        bytes: u64,
+    },
+    Memset {
+        bytes: u64,
+    },
 }
 
 /// Why a process is not traced, or no longer.
@@ -62,10 +71,18 @@ pub enum Message<'a> {
     /// The next kernel name, counted from 0.
     Kernel(&'a [u8]),
     /// The next range, counted from 1, and the one that it lies in, or 0.
-    Range { name: &'a [u8], parent: u32 },
+    Range {
+        name: &'a [u8],
+        parent: u32,
+    },
     Operation(Operation),
     /// A range was open from `start` to `end`.
-    Span { range: u32, thread: u32, start: u64, end: u64 },
+    Span {
+        range: u32,
+        thread: u32,
+        start: u64,
+        end: u64,
+    },
     /// This many more records were lost.
     Dropped(u64),
     Problem(Problem),
@@ -106,7 +123,11 @@ impl<'a> Message<'a> {
                         (9, u32::from_le_bytes([direction, from, to, 0]).into(), bytes)
                     }
                 };
-                put(tag, &[range.into(), stream.into(), start, end, gpu.into(), detail, bytes], b"");
+                put(
+                    tag,
+                    &[range.into(), stream.into(), start, end, gpu.into(), detail, bytes],
+                    b"",
+                );
             }
         }
     }

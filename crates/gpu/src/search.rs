@@ -17,8 +17,11 @@ const LOADER_NAMES: [&str; 2] = if cfg!(windows) {
 };
 
 /// Where libraries lie within a toolkit, an environment, or one of NVIDIA's wheels.
-const LIBRARY_FOLDERS: &[&str] =
-    if cfg!(windows) { &["bin", "bin/x64", "bin/x86_64"] } else { &["lib64", "lib", "extras/CUPTI/lib64"] };
+const LIBRARY_FOLDERS: &[&str] = if cfg!(windows) {
+    &["bin", "bin/x64", "bin/x86_64"]
+} else {
+    &["lib64", "lib", "extras/CUPTI/lib64"]
+};
 
 static ADDED_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
@@ -171,7 +174,8 @@ fn environment_folders(environment: &Path) -> Vec<PathBuf> {
 
 /// CUDA 13's wheels share the package `nvidia/cu13`, and each of CUDA 12's has its own.
 fn wheel_folders(site_packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let packages = ["cu13", "cuda_nvrtc", "cuda_cupti"].map(|name| site_packages.join("nvidia").join(name));
+    let packages =
+        ["cu13", "cuda_nvrtc", "cuda_cupti"].map(|name| site_packages.join("nvidia").join(name));
     packages.into_iter().flat_map(|package| library_folders(&package))
 }
 

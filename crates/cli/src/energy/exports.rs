@@ -55,7 +55,8 @@ impl Exports {
 
 /// Returns the file's real path.
 fn check_writable(path: &Path) -> Result<PathBuf> {
-    let refuse = |cause: &dyn std::fmt::Display| anyhow!("cannot write {}: {cause}", path.display());
+    let refuse =
+        |cause: &dyn std::fmt::Display| anyhow!("cannot write {}: {cause}", path.display());
     if (path.exists() && !path.is_file()) || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
         return Err(refuse(&"this is not a plain file"));
     }

@@ -75,7 +75,8 @@ impl Collector {
         drop(self.running);
         // After a panic, which has been printed, what was collected is still worth having.
         let _ = self.thread.join();
-        let Shared { mut recorder, used, has_problem, .. } = std::mem::take(&mut *lock(&self.shared));
+        let Shared { mut recorder, used, has_problem, .. } =
+            std::mem::take(&mut *lock(&self.shared));
         if used.is_empty() && !has_problem {
             recorder.gap(Gap::Other(
                 "No GPU work was traced. The program gave the GPU none, ran it under another \

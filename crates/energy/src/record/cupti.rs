@@ -40,7 +40,9 @@ pub fn choose(command: &Command) -> Result<PathBuf, Gap> {
     }
     let remedy = match (named, driver.unwrap_or((13, 0))) {
         (Some(_), _) => "set WOODLOT_CUPTI to the full path of one that suits, or unset it".into(),
-        (None, (12, minor)) => format!("run `pip install 'nvidia-cuda-cupti-cu12<12.{}'`", minor + 1),
+        (None, (12, minor)) => {
+            format!("run `pip install 'nvidia-cuda-cupti-cu12<12.{}'`", minor + 1)
+        }
         (None, (major, minor)) => {
             let (major, minor) = (major, minor).min(wire::NEWEST_RELEASE);
             format!("run `pip install 'nvidia-cuda-cupti<{major}.{}'`", minor + 1)

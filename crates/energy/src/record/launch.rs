@@ -36,7 +36,8 @@ pub fn run(mut command: Command) -> Result<Run, Error> {
         Ok((collector, _folder)) => collector.finish(),
         Err(gap) => Collected::nothing(gap),
     };
-    if let Some(used) = used.filter(|used| readings.gpus.iter().any(|gpu| used.contains(&gpu.uuid))) {
+    if let Some(used) = used.filter(|used| readings.gpus.iter().any(|gpu| used.contains(&gpu.uuid)))
+    {
         readings.gpus.retain(|gpu| used.contains(&gpu.uuid));
     }
     let profile = recorder.finish(readings, words, super::rank(), status.into());
@@ -56,7 +57,8 @@ fn trace(command: &mut Command) -> Result<(Collector, TempDir), Gap> {
     };
     let temp = std::path::absolute(std::env::temp_dir()).ok();
     let temp = temp.filter(|temp| temp.as_os_str().len() <= MAX_TEMP_PATH);
-    let folder = TempDir::with_prefix_in("woodlot-", temp.unwrap_or("/tmp".into())).map_err(failed)?;
+    let folder =
+        TempDir::with_prefix_in("woodlot-", temp.unwrap_or("/tmp".into())).map_err(failed)?;
     let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
     std::fs::set_permissions(&folder, private).map_err(failed)?;
     let library = library::unpack(folder.path()).map_err(failed)?;
@@ -82,6 +84,7 @@ fn trace(command: &mut Command) -> Result<(Collector, TempDir), Gap> {
 /// A variable as the program will see it, unless it is unset or empty.
 pub fn variable(command: &Command, name: &str) -> Option<OsString> {
     let given = command.get_envs().find(|&(key, _)| key == name);
-    let value = given.map_or_else(|| std::env::var_os(name), |(_, value)| value.map(OsStr::to_owned));
+    let value =
+        given.map_or_else(|| std::env::var_os(name), |(_, value)| value.map(OsStr::to_owned));
     value.filter(|value| !value.is_empty())
 }

@@ -21,7 +21,8 @@ fn unpack_in(folder: &Path) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
     if !allows_code(folder)? {
         let folder = folder.display();
-        let fault = format!("{folder} is mounted noexec; set WOODLOT_CACHE to a folder that is not");
+        let fault =
+            format!("{folder} is mounted noexec; set WOODLOT_CACHE to a folder that is not");
         return Err(io::Error::other(fault));
     }
     let path = folder.join(format!("tracer-{}.so", &blake3::hash(LIBRARY).to_hex()[..32]));

@@ -10,7 +10,7 @@ import torch
 from benchmarks.arrays.jobs import Job
 
 # Past this, NumPy's sorts take seconds.
-NUMPY_SIZE = 24
+NUMPY_SIZE = 20
 
 
 def _like_numpy(xp: Any, job: Job, a: Any, b: Any) -> list[Any]:
@@ -53,7 +53,7 @@ def peers(job: Job, a: Any, b: Any) -> dict[str, Callable[[], object]]:
     found: dict[str, Callable[[], object]] = {"PyTorch": lambda: _by_torch(job, *tensors)}
     if job.operation != "topk":
         found["CuPy"] = lambda: _like_numpy(cp, job, a, b)
-    if job.size <= NUMPY_SIZE:
+    if job.size <= NUMPY_SIZE or job.peer == "NumPy":
         host = a.get(), b.get()
         found["NumPy"] = lambda: _like_numpy(np, job, *host)
     return found

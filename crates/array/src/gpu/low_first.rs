@@ -49,8 +49,8 @@ impl Row {
         // Waiting for a sample would cost a short row more than the better choice saves. The extra
         // bits are about where the two sorts take the same time on an H100.
         let (short, affordable_bits) = match self.moved.key.size() {
-            4 => (1 << 22, 2.5),
-            8 => (1 << 17, 11.0),
+            4 => (1 << 23, 2.5),
+            8 => (1 << 20, 11.0),
             _ => return Ok(false),
         };
         let is_skewed =

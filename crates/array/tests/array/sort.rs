@@ -63,14 +63,15 @@ fn every_length_from_one_tile_to_two_is_sorted() {
 #[test]
 fn a_row_long_enough_to_be_sampled_is_sorted_whether_even_or_skewed() {
     fn with<T: Number>(len: usize) {
-        for shape in [|_, random| random, |_, random: u64| random >> (random % 64)] {
+        let shapes = [|_, random| random, |_, random: u64| random >> (random % 64)];
+        for shape in &shapes[..size(1, 2)] {
             let mut keys = shaped::<T>(len, shape);
             let found = sort(&View::new(&keys), 0, &gpu()).unwrap();
             keys.sort_unstable_by(T::compare);
             assert_bits(&found, &keys, &gpu());
         }
     }
-    with::<u64>((1 << 17) + 1);
+    with::<u64>((1 << 20) + 1);
     if is_full_size() {
         with::<i32>(20_000_001);
     }

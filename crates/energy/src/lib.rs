@@ -2,6 +2,7 @@
 //!
 //! [`measure`] gives the [`Measurement`] of a closure, and a [`Meter`] that of any stretch of a
 //! program. Both read the GPUs that `CUDA_VISIBLE_DEVICES` allows, and never start CUDA.
+//! The module [`tune`] finds the setting of some work that uses least energy.
 //!
 //! ```no_run
 //! # fn train() {}
@@ -25,7 +26,6 @@ pub mod report;
 pub mod sensors;
 #[doc(hidden)]
 pub mod settings;
-#[doc(hidden)]
 pub mod tune;
 
 pub use energy::Energy;

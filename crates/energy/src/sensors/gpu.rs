@@ -62,7 +62,7 @@ impl Watch {
         Ok(watch)
     }
 
-    pub fn run(mut self, end: &Receiver<Span>) -> GpuReadings {
+    pub fn run(mut self, end: &Receiver<Option<Span>>) -> GpuReadings {
         let mut search = Some(StepSearch::new());
         let span = loop {
             if let Some(step) = search.as_mut().and_then(|search| search.poll(&self.card)) {
@@ -70,9 +70,9 @@ impl Watch {
                 search = None;
             }
             match end.recv_timeout(if search.is_some() { PAUSE } else { TICK }) {
-                Ok(span) => break span,
+                Ok(Some(span)) => break span,
                 Err(RecvTimeoutError::Timeout) => self.tick(),
-                Err(RecvTimeoutError::Disconnected) => return self.readings,
+                _ => return self.readings,
             }
         };
         self.readings.counter.extend(search.and_then(|search| search.best()));

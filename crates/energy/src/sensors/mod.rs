@@ -36,7 +36,8 @@ impl Sensors {
         });
         let gpus = gpus.collect::<Result<_>>()?;
         let packages = rapl::Packages::open();
-        Ok(Sampler { gpus, packages: Watcher::spawn(move |end| packages.run(&end))? })
+        let packages = Watcher::spawn(move |end| packages.run(&end))?;
+        Ok(Sampler { gpus, packages })
     }
 }
 
@@ -53,35 +54,56 @@ impl Sampler {
     }
 
     /// Waits until the sensors have covered the end of `span`, unless it is too short to measure.
-    pub fn finish(self, span: Span) -> Readings {
-        // All are told before any is waited for. One that has panicked says so when joined.
-        for end in self.gpus.iter().map(|gpu| &gpu.end).chain([&self.packages.end]) {
-            let _ = end.send(span);
-        }
+    /// In a child that was forked since the start, there are no readings.
+    pub fn finish(mut self, span: Span) -> Readings {
+        self.gpus.iter_mut().for_each(|gpu| gpu.tell(Some(span)));
+        self.packages.tell(Some(span));
         let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
         Readings {
             host: host.trim().into(),
             span,
-            gpus: self.gpus.into_iter().map(Watcher::join).collect(),
-            packages: self.packages.join(),
+            gpus: self.gpus.into_iter().filter_map(Watcher::join).collect(),
+            packages: self.packages.join().unwrap_or_default(),
         }
     }
 }
 
-/// A thread that samples until it is sent the span, or its sender is dropped.
+/// A thread that samples until it is sent the span, or `None` if nobody will ask.
 struct Watcher<T> {
-    end: Sender<Span>,
-    thread: JoinHandle<T>,
+    end: Sender<Option<Span>>,
+    thread: Option<JoinHandle<T>>,
+    /// The process that has the thread. A forked child does not.
+    process: u32,
 }
 
 impl<T: Send + 'static> Watcher<T> {
-    fn spawn(run: impl FnOnce(Receiver<Span>) -> T + Send + 'static) -> Result<Self> {
+    fn spawn(run: impl FnOnce(Receiver<Option<Span>>) -> T + Send + 'static) -> Result<Self> {
         let (end, told) = mpsc::channel();
         let thread = thread::Builder::new().name("woodlot-sensors".into()).spawn(|| run(told));
-        Ok(Self { end, thread: thread.map_err(|error| Error::Sensors(error.to_string()))? })
+        let thread = thread.map_err(|error| Error::Sensors(error.to_string()))?;
+        Ok(Self { end, thread: Some(thread), process: std::process::id() })
+    }
+}
+
+impl<T> Watcher<T> {
+    fn tell(&mut self, span: Option<Span>) {
+        if self.process == std::process::id() {
+            // A thread that has panicked says so when it is joined.
+            let _ = self.end.send(span);
+        } else {
+            std::mem::forget(self.thread.take());
+        }
     }
 
-    fn join(self) -> T {
-        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    fn join(mut self) -> Option<T> {
+        Some(self.thread.take()?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
+}
+
+/// No thread may still be inside NVML when the process exits.
+impl<T> Drop for Watcher<T> {
+    fn drop(&mut self) {
+        self.tell(None);
+        self.thread.take().map(JoinHandle::join);
     }
 }

@@ -78,7 +78,7 @@ function_table!(Functions {
 });
 
 const LIBRARY: &str = if cfg!(windows) { "nvml.dll" } else { "libnvidia-ml.so.1" };
-const INSUFFICIENT_SIZE: c_int = 7;
+pub(crate) const INSUFFICIENT_SIZE: c_int = 7;
 const UNSIGNED_INT: c_int = 1;
 const TOTAL_POWER_SAMPLES: c_int = 0;
 const POWER_INSTANT: c_uint = 186;

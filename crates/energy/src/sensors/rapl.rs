@@ -39,7 +39,7 @@ impl Packages {
         Self(packages)
     }
 
-    pub fn run(mut self, end: &Receiver<Span>) -> Vec<PackageReadings> {
+    pub fn run(mut self, end: &Receiver<Option<Span>>) -> Vec<PackageReadings> {
         while !self.0.is_empty() {
             let is_last = end.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout);
             self.0.iter_mut().for_each(Package::read);

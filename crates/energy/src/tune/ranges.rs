@@ -6,12 +6,16 @@ use std::process::Command;
 
 use serde::Serialize;
 
+use super::program::Runner;
 use super::sweep::{Bench, CLOCK};
 use super::text::printable;
-use super::{End, Failure, Options, Outcome, Setting, Space, Trial, Tuning, search};
+use super::{End, Estimate, Failure, Options, Outcome, Setting, Space, Trial, Tuning, search};
+use crate::profile::Exit;
+use crate::record;
 use crate::report::Report;
 
 const ROUNDS: u32 = 3;
+const NO_RANGES: &str = "none was traced; `woodlot energy` says if the program cannot be";
 
 #[derive(Serialize)]
 pub(super) struct RangeTuning {
@@ -42,49 +46,52 @@ pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning
     let clocks = Space::new().with(CLOCK, settings.iter().flat_map(|setting| setting.get(CLOCK)));
     let clocks = clocks.map_err(|error| error.to_string())?;
 
-    let mut ranges = BTreeMap::<String, Vec<Outcome>>::new();
-    let mut reason = "the program has none that could be measured".to_string();
+    // For each range and clock: its trials, and the widest margin that a report gave it.
+    let unmeasured: Vec<_> =
+        clocks.settings().into_iter().map(|clock| (Outcome::new(clock), 0.0)).collect();
+    let mut ranges = BTreeMap::new();
     let options = Options { max_rounds: ROUNDS, ..Options::default() };
     let rounds = search(&clocks, &options, |clock, _| {
         let place = clock.places()[0];
         bench.prepare(settings[place])?;
-        let report =
-            bench.runner.run_with(bench.template.command(settings[place]), |_, run| trace(run))?;
+        let report = bench.runner.run_with(bench.template.command(settings[place]), trace)?;
         for range in report.ranges() {
             let Some(joules) = range.joules.filter(|joules| joules.value > 0.0) else { continue };
-            let outcomes = ranges.entry(range.name.clone());
-            let outcomes = outcomes
-                .or_insert_with(|| clocks.settings().into_iter().map(Outcome::new).collect());
-            outcomes[place].add(Trial {
-                seconds: range.seconds,
-                joules: joules.value,
-                ..Trial::default()
-            });
-        }
-        if ranges.is_empty() {
-            reason = no_ranges(&report);
-            return Err(Failure::Abort);
+            let (outcome, doubt) =
+                &mut ranges.entry(range.name.clone()).or_insert_with(|| unmeasured.clone())[place];
+            outcome.add(Trial { seconds: range.seconds, joules: joules.value, ..Trial::default() });
+            *doubt = f64::max(*doubt, (joules.high - joules.low) / 2.0);
         }
         // All clocks tie here, so none is dropped: one that loses overall may win a range.
-        Ok(Trial::default())
+        if ranges.is_empty() { Err(Failure::Abort) } else { Ok(Trial::default()) }
     });
     let rounds = rounds.map_err(|error| error.to_string())?;
     if ranges.is_empty() {
         let failure = rounds.outcomes.into_iter().find_map(|outcome| outcome.failure);
-        return Err(printable(&failure.unwrap_or(reason)));
+        return Err(printable(failure.as_deref().unwrap_or(NO_RANGES)));
     }
+
+    // Repeats agree with each other even where the attribution is unsure, so its doubt is kept.
+    let widen = |(mut outcome, doubt): (Outcome, f64)| {
+        if let Some(Estimate { margin: Some(margin), .. }) = &mut outcome.joules {
+            *margin = margin.max(doubt);
+        }
+        outcome
+    };
     let end = if rounds.end == End::Aborted { End::Aborted } else { End::MaxRounds };
-    let of = |(name, outcomes)| RangeTuning {
-        name,
-        tuning: Tuning::of(outcomes, tuning.max_slowdown, end),
+    let of = |(name, outcomes): (String, Vec<_>)| {
+        let outcomes = outcomes.into_iter().map(widen).collect();
+        RangeTuning { name, tuning: Tuning::of(outcomes, tuning.max_slowdown, end) }
     };
     Ok(ranges.into_iter().map(of).collect())
 }
 
-fn no_ranges(_: &Report) -> String {
-    "the trace shows none; `woodlot energy` says if the program cannot be traced".into()
-}
-
-fn trace(_: Command) -> Result<Result<Report, String>, Failure> {
-    Err(Failure::Skip("this build cannot trace".into()))
+fn trace(runner: &mut Runner, command: Command) -> Result<Result<Report, String>, Failure> {
+    let run = record::run(command)?;
+    runner.stopped_by = run.interrupt;
+    Ok(match run.exit {
+        Exit::Code(0) => Ok(Report::new(run.profile)),
+        Exit::Code(status) => Err(format!("traced, it had the exit status {status}")),
+        Exit::Signal(signal) => Err(format!("traced, it died of signal {signal}")),
+    })
 }

@@ -1,0 +1,1 @@
+"""Checks `woodlot energy` and `woodlot tune` on a real GPU, whose settings it leaves alone."""

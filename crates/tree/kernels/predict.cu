@@ -47,17 +47,28 @@ __device__ __forceinline__ void add_trees(const PredictArgs& args, double* sums,
   }
 }
 
+// Looks for infinity in rows too wide to stage. Threads take cells, since such rows may be few.
+extern "C" __global__ void check_cells(const __grid_constant__ PredictArgs args) {
+  const u64 cells = u64(args.rows) * args.features, step = u64(gridDim.x) * blockDim.x;
+  for (u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x; at < cells; at += step) {
+    const u64 row = at / args.features;
+    const u32 feature = u32(at - row * args.features);
+    note_infinity(args.matrix.get(row, feature), args.first_row + row, feature,
+                  args.first_infinity);
+  }
+}
+
 extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
   const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= args.rows) return;
   float* const cells = (float*)shared_bytes + threadIdx.x;
-  for (u32 feature = 0; feature < args.features; ++feature) {
-    const float cell = args.matrix.get(row, feature);
-    note_infinity(cell, args.first_row + row, feature, args.first_infinity);
-    if (args.staged) cells[feature * blockDim.x] = cell;
-  }
   double* const sums = args.sums + u64(row) * args.width;
   if (args.staged) {
+    for (u32 feature = 0; feature < args.features; ++feature) {
+      const float cell = args.matrix.get(row, feature);
+      note_infinity(cell, args.first_row + row, feature, args.first_infinity);
+      cells[feature * blockDim.x] = cell;
+    }
     add_trees(args, sums, [&](u32 feature) { return cells[feature * blockDim.x]; });
   } else {
     add_trees(args, sums, [&](u32 feature) { return args.matrix.get(row, feature); });

@@ -8,9 +8,15 @@
 
 extern __shared__ __align__(16) unsigned char shared_bytes[];
 
-// A key, above the place in shared memory of its row.
+// A key, above the place in shared memory of its row. A warp counts places from the start of its
+// own share, so its keys stay short for many more rows.
 using Item = If<LONG_KEYS, u64, u32>;
-constexpr u32 PLACE_BITS = 12;
+constexpr u32 PLACE_BITS = WHOLE_BLOCK ? 12 : 8;
+static_assert(32 * ITEMS <= 1 << PLACE_BITS, "a warp's places must fit");
+
+__device__ __forceinline__ u32 place_of(u32 i) {
+  return WHOLE_BLOCK ? i * blockDim.x + threadIdx.x : i * 32 + threadIdx.x % 32;
+}
 
 // Shared memory holds the rows' targets, their weights, and room for the sort and the tally.
 constexpr u32 TARGET_BYTES = BINARY && !FRACTIONAL ? 0 : sizeof(Target);
@@ -48,8 +54,10 @@ template <class Team>
 __device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch, const Open& node,
                                            u32 part, u32 parts) {
   const u32 places = ITEMS * blockDim.x;
-  StagedRows staged{batch, (Target*)shared_bytes, (Weight*)(shared_bytes + places * TARGET_BYTES)};
-  void* const room = staged.weights + places;
+  const u32 share = WHOLE_BLOCK ? 0 : threadIdx.x / 32 * 32 * ITEMS;
+  Weight* const weights = (Weight*)(shared_bytes + places * TARGET_BYTES);
+  StagedRows staged{batch, (Target*)shared_bytes + share, weights + share};
+  void* const room = weights + places;
 
   // Before the sort, item i of a thread is entry i * size + rank.
   const auto holds = [&](u32 i) { return i * team.size + team.rank < node.rows; };
@@ -60,7 +68,7 @@ __device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch,
     if (!holds(i)) continue;
     const Entry entry = batch.entries[node.start + i * team.size + team.rank];
     rows[i] = entry.row;
-    staged.stage(i * blockDim.x + threadIdx.x, node, scale, entry);
+    staged.stage(place_of(i), node, scale, entry);
   }
   team.sync();
   const u32 first_row = node.rows ? batch.entries[node.start].row : 0;
@@ -98,7 +106,7 @@ __device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch,
       Item items[ITEMS];
 #pragma unroll
       for (u32 i = 0; i < ITEMS; ++i) {
-        const u32 place = i * blockDim.x + threadIdx.x;
+        const u32 place = place_of(i);
         items[i] = varies && holds(i) ? Item(pass.key(ranks[i])) << PLACE_BITS | place : ~Item(0);
       }
       team_sort(team, items, (Item*)room);

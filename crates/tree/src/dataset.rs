@@ -43,6 +43,11 @@ impl<'a> Dataset<'a> {
             );
             classes.push(top + 1);
         }
+        require!(
+            classes.iter().map(|&count| u64::from(count)).sum::<u64>() <= u32::MAX.into(),
+            "the outputs have more than {} classes in all",
+            u32::MAX
+        );
         Ok(Self { x, target: Target::Labels(labels), outputs, classes, weights: None })
     }
 
@@ -92,13 +97,18 @@ impl<'a> Dataset<'a> {
     }
 }
 
-fn count_outputs(x: &Matrix, targets: usize) -> Result<usize> {
-    let (rows, features) = (x.rows(), x.features());
+pub(crate) fn check_shape(rows: usize, features: usize) -> Result<()> {
     require!((1..=MAX_ROWS).contains(&rows), "a fit takes 1 to {MAX_ROWS} rows, not {rows}");
     require!(
         (1..=MAX_FEATURES).contains(&features),
         "a fit takes 1 to {MAX_FEATURES} features, not {features}"
     );
+    Ok(())
+}
+
+fn count_outputs(x: &Matrix, targets: usize) -> Result<usize> {
+    let rows = x.rows();
+    check_shape(rows, x.features())?;
     require!(
         targets > 0 && targets.is_multiple_of(rows),
         "{targets} targets do not match {rows} rows"

@@ -55,6 +55,9 @@ impl Need<'_> {
                     Err(Error::Gpu(error @ GpuError::OutOfMemory { .. })) => {
                         on_cpu(notice_of(&error))
                     }
+                    Err(error @ Error::GpuMemory { .. }) => {
+                        on_cpu(Some(format!("using the CPU: {error}")))
+                    }
                     placed => placed,
                 },
             },

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use bytesize::ByteSize;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -18,6 +20,40 @@ pub enum Error {
     /// The GPU is missing or failed.
     #[error(transparent)]
     Gpu(#[from] woodlot_gpu::Error),
+    /// Even one tree at a time takes more of the GPU's memory than is free, or is allowed.
+    #[error(
+        "the GPU is out of memory: this job needs {} MiB, and {} {}; {} or use the CPU",
+        needed.div_ceil(1 << 20),
+        if *limited { "memory_limit is" } else { "what is free is" },
+        ByteSize(*available as u64),
+        if *limited { "raise it," } else { "free some, make the job smaller," }
+    )]
+    #[non_exhaustive]
+    GpuMemory {
+        /// With this many bytes free and allowed, the job runs.
+        needed: usize,
+        /// The bytes that were.
+        available: usize,
+        /// Whether the cause is [`Options::memory_limit`](crate::Options::memory_limit) alone.
+        limited: bool,
+    },
+    /// The first trees show that the forest will not fit in the host's memory.
+    #[error(
+        "the forest will not fit in memory: to judge by its first {grown} trees it needs {}, and \
+         {} is available; raise min_samples_leaf, which shrinks trees about in proportion, or grow \
+         fewer trees",
+        ByteSize(*needed as u64),
+        ByteSize(*available as u64)
+    )]
+    #[non_exhaustive]
+    ForestTooLarge {
+        /// The bytes that all its trees are expected to take.
+        needed: usize,
+        /// The bytes that they could have.
+        available: usize,
+        /// The trees that were grown.
+        grown: usize,
+    },
     /// The monitor asked to stop.
     #[error("stopped on request")]
     Stopped,
@@ -33,7 +69,7 @@ pub enum Error {
         cause: std::io::Error,
     },
     /// The system would not give this much memory.
-    #[error("could not reserve {bytes} bytes of memory: {cause}")]
+    #[error("could not reserve {} of memory: {cause}", ByteSize(*bytes as u64))]
     Memory {
         /// The bytes asked for.
         bytes: usize,
@@ -70,6 +106,7 @@ impl Error {
 pub(crate) fn try_table<T: Clone + Default>(rows: usize, width: usize) -> Result<Vec<T>> {
     let (mut table, items) = (Vec::new(), rows.saturating_mul(width));
     let bytes = items.saturating_mul(size_of::<T>());
+    crate::host::check_room(bytes)?;
     table.try_reserve_exact(items).map_err(|cause| Error::Memory { bytes, cause: cause.into() })?;
     table.resize(items, T::default());
     Ok(table)

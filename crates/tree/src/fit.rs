@@ -58,19 +58,21 @@ const WORK_A_THREAD: f64 = 5e4;
 /// Grows the tree or forest that `params` describes.
 pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let stopwatch = Stopwatch(Mutex::new((Instant::now(), Vec::new())));
-    let job = Job::new(data, params)?;
-    let threads = options.thread_limit().min((job.work() / WORK_A_THREAD) as usize + 1);
+    let most_threads = options.thread_limit();
+    let job = Job::new(data, params, most_threads)?;
+    let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
     let need = Need {
         x: &data.x,
         cpu_only: (params.criterion == Criterion::AbsoluteError).then_some("absolute_error"),
         saving: job.work() * (CPU_SECONDS / threads as f64 - GPU_SECONDS) - GPU_FIXED_SECONDS,
     };
-    let batch = options.batch;
+    let caps = options.caps();
     let placed = need.place(options.device, |gpu| {
         options.run(threads, job.seeds.len(), |watch| {
             stopwatch.end("start");
+            job.projection.restart();
             match gpu {
-                Some(gpu) => gpu::grow(gpu, &job, batch, watch, &stopwatch),
+                Some(gpu) => gpu::grow(gpu, &job, caps, watch, &stopwatch),
                 None => cpu::grow(&job, watch, &stopwatch),
             }
         })

@@ -81,7 +81,9 @@ pub(crate) fn target_bits(weight: u64, fractional: bool) -> i32 {
 #[inline]
 pub(crate) fn log2(x: f64) -> f64 {
     // Write x as 2^e * m with m near 1. Then ln m = 2 atanh(s) = 2 (s + s^3/3 + ...).
-    let shifted = x.to_bits() + (1f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits());
+    // An altered model file can bring NaN here, and any answer then serves.
+    let shifted =
+        x.to_bits().wrapping_add(1f64.to_bits() - std::f64::consts::FRAC_1_SQRT_2.to_bits());
     let e = (shifted >> 52) as i64 - 1023;
     let m = f64::from_bits(x.to_bits().wrapping_sub((e as u64) << 52));
     let s = (m - 1.0) / (m + 1.0);

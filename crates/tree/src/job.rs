@@ -1,8 +1,9 @@
 //! A fit's parameters, checked against its data and put in the form that both builders use.
 
-use crate::dataset::{Dataset, MAX_ROWS, Target};
+use crate::dataset::{Dataset, MAX_ROWS, Target, check_shape};
 use crate::error::{Result, require};
 use crate::params::{Criterion, MaxFeatures, Params};
+use crate::projection::Projection;
 use crate::random::Key;
 use crate::sample::{Sampler, Weights};
 
@@ -15,6 +16,7 @@ pub(crate) struct Job<'a> {
     pub sampler: Sampler<'a>,
     /// One for each tree.
     pub seeds: Vec<u64>,
+    pub projection: Projection,
     pub max_features: u32,
     /// Drawing goes on past `max_features` until this many features vary within the node.
     pub min_varying: u32,
@@ -32,7 +34,7 @@ pub(crate) struct Minima {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(data: &'a Dataset<'a>, params: &'a Params) -> Result<Self> {
+    pub fn new(data: &'a Dataset<'a>, params: &'a Params, threads: usize) -> Result<Self> {
         check_limits(params)?;
         check_target(data, params)?;
         let seeds = match &params.forest {
@@ -49,6 +51,7 @@ impl<'a> Job<'a> {
             data,
             params,
             sampler: Sampler::new(data, params)?,
+            projection: Projection::new(seeds.len(), threads - 1),
             seeds,
             max_features,
             min_varying: if params.skip_constant_features { max_features } else { 1 },
@@ -85,6 +88,16 @@ impl<'a> Job<'a> {
     }
 }
 
+/// Refuses a fit past the limits, for callers that have yet to convert their data.
+pub fn check_size(rows: usize, features: usize, trees: usize) -> Result<()> {
+    check_shape(rows, features).and(check_trees(trees))
+}
+
+fn check_trees(trees: usize) -> Result<()> {
+    require!((1..=MAX_TREES).contains(&trees), "a forest has 1 to {MAX_TREES} trees, not {trees}");
+    Ok(())
+}
+
 fn check_limits(params: &Params) -> Result<()> {
     require!(params.max_depth != Some(0), "max_depth must be at least 1");
     require!(params.max_leaf_nodes.is_none_or(|n| n >= 2), "max_leaf_nodes must be at least 2");
@@ -108,10 +121,8 @@ fn check_limits(params: &Params) -> Result<()> {
         "max_features must be a count of at least 1, or a share above 0 and up to 1"
     );
     if let Some(forest) = &params.forest {
-        require!(
-            forest.trees >= 1 && forest.first_tree.saturating_add(forest.trees) <= MAX_TREES,
-            "a forest has 1 to {MAX_TREES} trees"
-        );
+        check_trees(forest.trees)?;
+        check_trees(forest.first_tree.saturating_add(forest.trees))?;
         require!(forest.bootstrap || forest.max_samples.is_none(), "max_samples needs bootstrap");
         require!(
             !forest.balance_classes || (forest.bootstrap && params.criterion.classifies()),

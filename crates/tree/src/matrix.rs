@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 use crate::error::{Result, require};
 use crate::sparse::Sparse;
 
@@ -48,15 +50,15 @@ macro_rules! dtypes {
         })+
 
         impl Dense {
-            /// Converts `out.len()` cells along a row, starting at (`row`, `feature`).
+            /// Converts `out.len()` cells along a row, from the address `first` on.
             ///
             /// # Safety
             /// The cells are in host memory, and all inside the matrix.
-            unsafe fn read(&self, row: usize, feature: usize, out: &mut [f32]) {
-                let (first, step) = (self.address_of(row, feature), self.strides[1]);
+            unsafe fn read(&self, first: usize, out: &mut [f32]) {
+                let step = self.strides[1];
                 match self.dtype {
                     // SAFETY: the caller's promise.
-                    $(Dtype::$name => unsafe { read_cells::<$type>(first, step, out) },)+
+                    $(Dtype::$name => unsafe { read_cells(first, step, out, <$type as Cell>::to_f32) },)+
                 }
             }
         }
@@ -81,12 +83,12 @@ dtypes! {
 
 /// # Safety
 /// `out.len()` values of `T` can be read from `first` on, `step` bytes apart.
-unsafe fn read_cells<T: Cell>(first: usize, step: isize, out: &mut [f32]) {
+unsafe fn read_cells<T, U>(first: usize, step: isize, out: &mut [U], convert: impl Fn(T) -> U) {
     let mut read = |step: isize| {
         for (i, cell) in out.iter_mut().enumerate() {
             let address = first.wrapping_add_signed(i as isize * step);
             // SAFETY: the caller's promise; NumPy arrays need not be aligned.
-            *cell = unsafe { (address as *const T).read_unaligned() }.to_f32();
+            *cell = convert(unsafe { (address as *const T).read_unaligned() });
         }
     };
     // A constant step lets the compiler use vector instructions.
@@ -127,12 +129,34 @@ impl Dense {
 
     /// Fills `out` with the cells of `features`, one row after another, starting `skip` cells into
     /// the first row.
-    pub fn read_rows(
+    pub fn read_rows(&self, row: usize, features: Range<usize>, skip: usize, out: &mut [f32]) {
+        // SAFETY: `by_stretch` names only cells that can be read.
+        self.by_stretch(row, features, skip, out, |first, out| unsafe { self.read(first, out) });
+    }
+
+    /// As [`Dense::read_rows`], but keeps each cell's bits, in a `T` of the same size.
+    pub fn copy_rows<T: Pod>(
+        &self,
+        row: usize,
+        features: Range<usize>,
+        skip: usize,
+        out: &mut [T],
+    ) {
+        assert!(size_of::<T>() == self.dtype.size());
+        // SAFETY: as above, and any bits are a `T`.
+        let copy =
+            |first, out: &mut [T]| unsafe { read_cells(first, self.strides[1], out, |c: T| c) };
+        self.by_stretch(row, features, skip, out, copy);
+    }
+
+    /// Gives `read` the address of each stretch of evenly spaced cells, and its part of `out`.
+    fn by_stretch<T>(
         &self,
         mut row: usize,
         features: Range<usize>,
         mut skip: usize,
-        mut out: &mut [f32],
+        mut out: &mut [T],
+        read: impl Fn(usize, &mut [T]),
     ) {
         let rows = (skip + out.len()).div_ceil(features.len());
         assert!(self.gpu.is_none() && row + rows <= self.shape[0] && features.end <= self.shape[1]);
@@ -143,8 +167,7 @@ impl Dense {
             let length = if gapless { out.len() } else { out.len().min(features.len() - skip) };
             let cells;
             (cells, out) = out.split_at_mut(length);
-            // SAFETY: checked above; the matrix that lent this view keeps the cells alive.
-            unsafe { self.read(row, features.start + skip, cells) };
+            read(self.address_of(row, features.start + skip), cells);
             (row, skip) = (row + 1, 0);
         }
     }
@@ -256,6 +279,11 @@ impl<'a> Matrix<'a> {
     /// The number of features.
     pub fn features(&self) -> usize {
         self.shape[1]
+    }
+
+    /// The bytes that hold all that trees see of a dense cell: its own, or those of an `f32`.
+    pub(crate) fn narrow_size(&self) -> usize {
+        self.dense().map_or(0, |dense| dense.dtype.size().min(size_of::<f32>()))
     }
 
     pub(crate) fn dense(&self) -> Option<&Dense> {

@@ -28,11 +28,19 @@ pub struct Options<'a> {
     pub threads: Option<usize>,
     /// The most trees that the GPU grows at once, if fewer than it would choose.
     pub batch: Option<usize>,
-    /// The most bytes of GPU memory that this call may hold at once. `None` allows what is free.
+    /// The most bytes of GPU memory that this call may hold at once, besides a matrix or a result
+    /// that lies there. `None` allows what is free.
     pub memory_limit: Option<usize>,
     /// Called on the calling thread about 20 times a second. Returning `false` stops the work with
     /// [`Error::Stopped`].
     pub monitor: Option<&'a dyn Fn(Progress) -> bool>,
+}
+
+/// The options that bind the GPU, apart from the monitor, which cannot pass to another thread.
+#[derive(Clone, Copy)]
+pub(crate) struct Caps {
+    pub batch: Option<usize>,
+    pub memory: Option<usize>,
 }
 
 /// What the workers and the monitor tell each other.
@@ -58,6 +66,10 @@ impl Watch {
 }
 
 impl Options<'_> {
+    pub(crate) fn caps(&self) -> Caps {
+        Caps { batch: self.batch, memory: self.memory_limit }
+    }
+
     /// The most threads that these options allow.
     pub(crate) fn thread_limit(&self) -> usize {
         let from_environment = || {

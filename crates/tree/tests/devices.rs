@@ -100,15 +100,21 @@ fn columns_on_both_sides_of_every_boundary_in_distinct_values_are_the_same() {
 
 #[test]
 fn ranks_too_wide_for_short_keys_give_the_same_tree() {
-    // Few rows have any weight, which keeps the tree small.
-    let rows = (1 << 20) + 500;
-    let cells: Vec<f32> = (0..rows).map(|row| row as f32).collect();
-    let y: Vec<f64> = (0..rows).map(|row| f64::from(row % 7 % 2)).collect();
-    let weights = (0..rows).map(|row| f64::from(row % 4000 == 0 || row > 1 << 20)).collect();
-    let problem = Problem { weights: Some(weights), ..Problem::new(1, cells, y) };
-    let mut params = Params::tree(Gini);
-    params.max_depth = Some(12);
-    assert_eq!(problem.fit(&params, GPU).fingerprint(), problem.fit(&params, CPU).fingerprint());
+    // Past these, a block's keys are long, and then a warp's too.
+    for short in effort(&[1 << 20][..], &[1 << 20, 1 << 24]) {
+        // Few rows have any weight, which keeps the tree small.
+        let rows = short + 500;
+        let cells: Vec<f32> = (0..rows).map(|row| f32::from_bits((1 << 30) + row)).collect();
+        let y: Vec<f64> = (0..rows).map(|row| f64::from(row % 7 % 2)).collect();
+        let weights = (0..rows).map(|row| f64::from(row % 4000 == 0 || row > *short)).collect();
+        let problem = Problem { weights: Some(weights), ..Problem::new(1, cells, y) };
+        let mut params = Params::tree(Gini);
+        params.max_depth = Some(12);
+        assert_eq!(
+            problem.fit(&params, GPU).fingerprint(),
+            problem.fit(&params, CPU).fingerprint()
+        );
+    }
 }
 
 #[test]
@@ -171,6 +177,22 @@ fn more_classes_than_shared_memory_counts_are_the_same() {
     let mut params = Params::tree(Gini);
     params.max_depth = Some(effort(2, 30));
     Problem::random(&mut Rng::with_seed(0), &kind, effort(5000, 30_000), 2).fit_on_both(&params);
+}
+
+#[test]
+fn classes_are_chosen_in_turns_where_there_are_very_many() {
+    let problem = Problem::new(
+        1,
+        (0..11).map(|row| row as f32).collect::<Vec<_>>(),
+        (0..11).map(|row| f64::from(row * 6553)).collect::<Vec<_>>(),
+    );
+    let model = problem.fit(&Params::tree(Gini), CPU);
+    for device in [CPU, GPU] {
+        let mut options = on(device);
+        options.memory_limit = Some(12 << 20);
+        let classes = model.predict_classes(&problem.x(), &options).unwrap().values;
+        assert!(classes.into_iter().map(f64::from).eq(problem.y.iter().copied()));
+    }
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Saving, loading, and files that have been damaged or forged.
 
 mod common;
+#[path = "model_file/fuzz.rs"]
+mod fuzz;
 
-use common::{CPU, Kind, Problem, on, random_params};
+use common::{CPU, Kind, Problem, random_params};
 use fastrand::Rng;
 use woodlot_tree::{Criterion, Error, Model, Params};
 
@@ -15,17 +17,12 @@ fn models() -> impl Iterator<Item = (Problem, Model)> {
     })
 }
 
-/// Makes the checksum right again, as a forger would.
-fn reseal(bytes: &mut [u8]) {
-    let (body, checksum) = bytes.split_at_mut(bytes.len() - 32);
-    checksum.copy_from_slice(blake3::hash(body).as_bytes());
-}
-
 #[test]
 fn a_model_comes_back_whole() {
     for (problem, mut model) in models() {
         model.metadata.feature_names = ["a", "é", "=1"].map(String::from).into();
         model.metadata.sections.insert("notes".into(), vec![0, 255]);
+        model.metadata.columns = Some(serde_json::json!([{"text": ["a"]}, 0.1, null]));
         let bytes = model.to_bytes().unwrap();
         let loaded = Model::from_bytes(&bytes).unwrap();
         assert_eq!((loaded.params(), &loaded.metadata), (model.params(), &model.metadata));
@@ -57,30 +54,37 @@ fn a_newer_format_asks_for_an_upgrade() {
 }
 
 #[test]
-fn a_forged_file_is_refused_or_safe_to_use() {
-    let mut random = Rng::with_seed(0);
-    let (mut refused, mut used) = (0, 0);
-    for (problem, model) in models() {
-        let bytes = model.to_bytes().unwrap();
-        for _ in 0..200 {
-            let mut forged = bytes.clone();
-            let at = random.usize(..forged.len());
-            forged[at] = [0, 1, 255, b'9', forged[at] ^ 1 << random.u8(..8)][random.usize(..5)];
-            reseal(&mut forged);
-            let Ok(model) = Model::from_bytes(&forged) else {
-                refused += 1;
-                continue;
-            };
-            used += usize::from(model.predict(&problem.x(), &on(CPU)).is_ok());
-            assert!(model.tree_table(0).is_ok() && model.pruning_path(0).is_ok());
-            assert_eq!(model.feature_importances().len(), model.features());
-            assert_eq!(
-                Model::from_bytes(&model.to_bytes().unwrap()).unwrap().nodes(),
-                model.nodes()
-            );
+#[cfg(target_os = "linux")]
+fn a_full_disk_or_a_kill_during_a_save_leaves_the_earlier_file() {
+    use std::os::unix::process::ExitStatusExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.woodlot");
+    std::fs::write(&path, "earlier").unwrap();
+    let child = woodlot_emulator::isolated_output(&[("MODEL", path.to_str().unwrap())], || {
+        // This process ends without dropping anything.
+        std::fs::remove_dir_all(folder.path()).unwrap();
+        let (model, path) = (models().next().unwrap().1, std::env::var("MODEL").unwrap());
+        // A write past the limit fails as on a full disk or, if the signal is let through, kills.
+        let save_within = |bytes: usize, on_signal| {
+            let limit = |most| libc::rlimit { rlim_cur: most, rlim_max: 1 << 20 };
+            // SAFETY: the calls read only their arguments.
+            unsafe {
+                libc::signal(libc::SIGXFSZ, on_signal);
+                libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+                libc::setrlimit(libc::RLIMIT_FSIZE, &limit(bytes as libc::rlim_t));
+            }
+            model.save(&path)
+        };
+        let length = model.to_bytes().unwrap().len();
+        for bytes in [0, 100, length - 1] {
+            assert!(matches!(save_within(bytes, libc::SIG_IGN), Err(Error::File { .. })));
         }
-    }
-    assert!(refused > 1000 && used > 1000);
+        save_within(length / 2, libc::SIG_DFL).unwrap();
+    });
+    let Some(child) = child else { return };
+    assert_eq!(child.status.signal(), Some(libc::SIGXFSZ), "{child:?}");
+    assert_eq!(std::fs::read(&path).unwrap(), b"earlier");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2, "only the kill leaves its draft");
 }
 
 #[test]

@@ -8,12 +8,14 @@ use bytemuck::Pod;
 use memmap2::MmapMut;
 
 use crate::error::{Error, Result};
+use crate::host::check_room;
 use crate::matrix::Matrix;
 
 /// Room for the widest ranks that `x` could need. What is never written takes no memory.
 pub(super) fn room_for(x: &Matrix) -> Result<MmapMut> {
-    let width = x.dense().map_or(0, |dense| dense.dtype.size().min(size_of::<u32>()));
-    let bytes = (x.rows() * width).next_multiple_of(size_of::<u32>()) * x.features();
+    let bytes = (x.rows() * x.narrow_size()).next_multiple_of(size_of::<u32>()) * x.features();
+    // A rank takes at least a byte.
+    check_room(bytes.min(x.rows() * x.features()))?;
     let room = MmapMut::map_anon(bytes).map_err(|cause| Error::Memory { bytes, cause })?;
     // A refusal only costs time.
     #[cfg(target_os = "linux")]

@@ -14,7 +14,7 @@ const MAX_NESTING: u32 = 24;
 
 impl Grower<'_> {
     pub fn grow<T: Tally>(&self, seed: u64, mut entries: Vec<Entry>) -> Result<Skeleton> {
-        let root = Open::root(seed, &mut entries, self.job.data.x.features());
+        let root = Open::root(seed, &mut entries, self.job);
         let nodes = match self.job.params.max_leaf_nodes {
             Some(max_leaves) => self.best_first::<T>(root, max_leaves)?,
             None => self.depth_first::<T>(root, &mut Room::default(), 0)?,

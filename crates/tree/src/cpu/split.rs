@@ -18,6 +18,10 @@ use crate::sample::{Entry, Weights};
 /// Row-features from which spare threads share one node's features.
 const SHARED_SEARCH: usize = 50_000;
 
+/// For each feature that a node draws, the most that it remembers as constant. Each split copies
+/// the list, which must not cost more than its search.
+const REMEMBERED: usize = 512;
+
 /// What all nodes of one tree share.
 pub(super) struct Grower<'a> {
     pub job: &'a Job<'a>,
@@ -36,12 +40,13 @@ pub(super) struct Open<'a> {
     key: Key,
     depth: u32,
     bounds: [f64; 2],
-    /// A bit for each feature that did not vary in an ancestor.
+    /// A bit for each of the first features that did not vary in an ancestor.
     constants: SmallVec<[u64; 1]>,
 }
 
 impl<'a> Open<'a> {
-    pub fn root(seed: u64, entries: &'a mut [Entry], features: usize) -> Self {
+    pub fn root(seed: u64, entries: &'a mut [Entry], job: &Job) -> Self {
+        let features = job.data.x.features().min(REMEMBERED * job.max_features as usize);
         let (bounds, key) = ([f64::NEG_INFINITY, f64::INFINITY], Key::root(seed));
         let constants = SmallVec::from_elem(0, features.div_ceil(64));
         Self { entries, start: 0, key, depth: 0, bounds, constants }
@@ -52,7 +57,9 @@ impl<'a> Open<'a> {
     }
 
     fn is_constant(&self, feature: u32) -> bool {
-        self.constants[feature as usize / 64] >> (feature % 64) & 1 == 1
+        self.constants
+            .get(feature as usize / 64)
+            .is_some_and(|word| word >> (feature % 64) & 1 == 1)
     }
 }
 
@@ -119,7 +126,9 @@ impl<'a> Grower<'a> {
             return Ok(Outcome::Leaf(open.pending()));
         }
         for feature in room.constants.drain(..) {
-            open.constants[feature as usize / 64] |= 1 << (feature % 64);
+            if let Some(word) = open.constants.get_mut(feature as usize / 64) {
+                *word |= 1 << (feature % 64);
+            }
         }
         let (node, left_rows) = self.partition(&cut, open.entries, room);
         Ok(Outcome::Split(Split { node, gain, children: self.children(open, &cut, left_rows) }))

@@ -63,6 +63,7 @@ pub(crate) fn finish(
     }
     tree.nodes.shrink_to_fit();
     tree.details.shrink_to_fit();
+    job.projection.add(&tree)?;
     Ok(tree)
 }
 

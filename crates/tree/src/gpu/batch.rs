@@ -6,8 +6,9 @@ use woodlot_gpu::{Grid, Layout, Ptr, Stream};
 
 use super::args::{Batch, LARGE, SIZES, SampleArgs, TreeState};
 use super::kernels::{Kernels, Part};
+use super::plan::Plan;
 use super::table::Table;
-use super::workspace::{Plan, Supply, Workspace};
+use super::workspace::{Supply, Workspace};
 use crate::error::Result;
 use crate::finish::{Skeleton, finish};
 use crate::job::Job;

@@ -54,8 +54,9 @@ pub(super) const RANGE_BYTES: usize = 16;
 pub(super) const CUT_BYTES: usize = 48;
 pub(super) const LARGE_RECORD_BYTES: usize = 176;
 
-/// The most rows whose ranks fit in 32 bits beside a place in a tile, with one key to spare.
-const SHORT_KEY_ROWS: usize = (1 << 20) - 2;
+/// The most rows whose ranks fit in 32 bits beside a place in a warp's rows and in a block's, with
+/// one key to spare.
+const SHORT_KEY_ROWS: [usize; 2] = [(1 << 24) - 2, (1 << 20) - 2];
 
 /// kernels/variant.cuh explains the flags.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +67,8 @@ pub(super) struct Variant {
     pub fractional: bool,
     pub random: bool,
     pub monotonic: bool,
-    pub long_keys: bool,
+    /// For a warp's search, and for a block's.
+    pub long_keys: [bool; 2],
 }
 
 impl Variant {
@@ -79,7 +81,7 @@ impl Variant {
             fractional: job.sampler.is_fractional(),
             random,
             monotonic: !job.params.monotonic.is_empty(),
-            long_keys: !random && job.data.x.rows() > SHORT_KEY_ROWS,
+            long_keys: SHORT_KEY_ROWS.map(|most| !random && job.data.x.rows() > most),
         }
     }
 
@@ -113,7 +115,7 @@ impl Variant {
             true => 4,
             false => 8,
         };
-        let key = if self.long_keys { 8 } else { 4 };
+        let key = if self.long_keys[1] { 8 } else { 4 };
         let for_sorting = if whole_block { key } else { 0 };
         let for_classes = if self.by_class() { self.weight_bytes() } else { 0 };
         target + self.weight_bytes() + for_sorting.max(for_classes)
@@ -154,7 +156,7 @@ impl Variant {
         let search = |whole_block: bool| {
             on_chip(program!("search.cu"))
                 .define("WHOLE_BLOCK", u8::from(whole_block))
-                .define("LONG_KEYS", u8::from(self.long_keys))
+                .define("LONG_KEYS", u8::from(self.long_keys[usize::from(whole_block)]))
                 .define("SEARCH_BYTES", self.search_bytes(whole_block))
         };
         let large = |program| self.configure(program).check::<LargeArgs>().check::<Totals>();
@@ -236,7 +238,7 @@ mod tests {
                     fractional,
                     random,
                     monotonic,
-                    long_keys,
+                    long_keys: [long_keys; 2],
                 };
                 let impossible = (binary && (many_outputs || !criterion.classifies()))
                     || (monotonic && !variant.counts())

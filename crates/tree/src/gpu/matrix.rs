@@ -7,6 +7,7 @@ use woodlot_gpu::{Buffer, Gpu, Ptr, Stream};
 use super::args::DeviceMatrix;
 use crate::dataset::MAX_FEATURES;
 use crate::error::{Error, Result};
+use crate::host::check_room;
 use crate::matrix::{Dense, Dtype, Matrix};
 
 /// Runs `work` on `x`, or on a copy of it if it is on a GPU.
@@ -18,6 +19,7 @@ pub(crate) fn with_host_matrix<T>(
         return work(x);
     };
     let (span, stream) = (dense.span(), Gpu::open(gpu)?.stream()?);
+    check_room(span.len())?;
     // SAFETY: the span runs from the matrix's first cell to its last, within one allocation.
     let copy: Vec<u8> =
         unsafe { stream.download_vec(Ptr::from_address(span.start as u64), span.len()) }?;
@@ -30,8 +32,8 @@ pub(crate) fn with_host_matrix<T>(
 pub(super) struct Viewer<'a> {
     stream: &'a Stream,
     dense: &'a Dense,
-    /// Room for a block, if the matrix is on the host.
-    block: Buffer<f32>,
+    /// Room for a block, if the matrix is on the host. Cells of 8 and 16 bits keep their type.
+    block: Buffer<u8>,
     /// Where kernels note the earliest infinite cell.
     first_infinity: Buffer<u64>,
 }
@@ -39,8 +41,14 @@ pub(super) struct Viewer<'a> {
 impl<'a> Viewer<'a> {
     pub fn new(stream: &'a Stream, x: &'a Matrix, max_cells: usize) -> Result<Self> {
         let dense = x.dense().ok_or(Error::CpuOnly("a sparse matrix"))?;
-        let block = stream.alloc(if dense.gpu.is_some() { 0 } else { max_cells })?;
+        let block = stream.alloc(Self::bytes(x, max_cells) - size_of::<u64>())?;
         Ok(Self { stream, dense, block, first_infinity: stream.to_device(&[u64::MAX])? })
+    }
+
+    /// The device memory that [`Viewer::new`] takes.
+    pub fn bytes(x: &Matrix, max_cells: usize) -> usize {
+        let on_host = x.dense().is_some_and(|dense| dense.gpu.is_none());
+        size_of::<u64>() + if on_host { max_cells * x.narrow_size() } else { 0 }
     }
 
     /// The view holds for the stream's work until the next call.
@@ -62,18 +70,36 @@ impl<'a> Viewer<'a> {
             true => (dense.transposed(), &features, &rows),
             false => (*dense, &rows, &features),
         };
-        let line = along.len();
-        let fill = |at: usize, chunk: &mut [f32]| {
-            source.read_rows(lines.start + at / line, along.clone(), at % line, chunk);
-        };
-        let cells = rows.len() * features.len();
-        assert!(cells <= self.block.len());
+        let (line, cells) = (along.len(), rows.len() * features.len());
+        let dtype = if dense.dtype.size() < size_of::<f32>() { dense.dtype } else { Dtype::F32 };
+        assert!(cells * dtype.size() <= self.block.len());
+        macro_rules! upload {
+            ($read:ident, $type:ty) => {
+                self.stream.upload_with(
+                    self.block.ptr().cast(),
+                    cells,
+                    |at, chunk: &mut [$type]| {
+                        source.$read(lines.start + at / line, along.clone(), at % line, chunk);
+                    },
+                )
+            };
+        }
         // SAFETY: the block has room, and only this stream uses it.
-        unsafe { self.stream.upload_with(self.block.ptr(), cells, fill) }?;
-        let [near, far] = [1, line].map(|cells| (cells * size_of::<f32>()) as i64);
+        unsafe {
+            match dtype.size() {
+                1 => upload!(copy_rows, u8),
+                2 => upload!(copy_rows, u16),
+                _ => upload!(read_rows, f32),
+            }
+        }?;
+        let [near, far] = [1, line].map(|cells| (cells * dtype.size()) as i64);
         let (row_stride, feature_stride) = if by_column { (near, far) } else { (far, near) };
-        let cells = self.block.ptr().cast();
-        Ok(DeviceMatrix { cells, row_stride, feature_stride, dtype: Dtype::F32 as u32 })
+        Ok(DeviceMatrix {
+            cells: self.block.ptr(),
+            row_stride,
+            feature_stride,
+            dtype: dtype as u32,
+        })
     }
 
     pub fn first_infinity(&self) -> Ptr<u64> {

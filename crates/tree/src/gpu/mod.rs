@@ -1,16 +1,19 @@
 //! The GPU builder: many trees at once, level by level.
 //!
-//! `ranks` puts the features on the device as ranks. A few workers, each with a stream and a
-//! `workspace`, then take a `batch` of trees at a time, so that one's thin last levels and copies
-//! overlap another's growth. At each level, nodes that fit `on_chip` take three kinds of launch,
-//! and `large` ones a dozen. The host reads back only counts until a batch is done.
+//! `ranks` puts the features on the device as ranks, and a `plan` shares out what is left of the
+//! `budget`. A few workers, each with a stream and a `workspace`, then take a `batch` of trees at
+//! a time, so that one's thin last levels and copies overlap another's growth. At each level, nodes
+//! that fit `on_chip` take three kinds of launch, and `large` ones a dozen. The host reads back
+//! only counts until a batch is done.
 
 mod args;
 mod batch;
+mod budget;
 mod kernels;
 mod large;
 mod matrix;
 mod on_chip;
+mod plan;
 mod predict;
 mod ranks;
 mod table;
@@ -22,14 +25,15 @@ use crate::error::Result;
 use crate::fit::Stopwatch;
 use crate::job::Job;
 use crate::model::Tree;
-use crate::options::Watch;
+use crate::options::{Caps, Watch};
 use crate::turns::Turns;
 use batch::Worker;
+use budget::Budget;
 use kernels::{Kernels, Variant};
 pub(crate) use matrix::with_host_matrix;
-pub(crate) use predict::{Resident, predict_in_place, predict_to_host};
+use plan::Plan;
+pub(crate) use predict::{Resident, classes_to_host, predict_in_place, predict_to_host};
 use table::Table;
-use workspace::Plan;
 
 /// The share of the device's memory that is kept for the next job once this one has freed it.
 const KEPT_SHARE: usize = 64;
@@ -37,11 +41,11 @@ const KEPT_SHARE: usize = 64;
 pub(crate) fn grow(
     gpu: &'static Gpu,
     job: &Job,
-    max_batch: Option<usize>,
+    caps: Caps,
     watch: &Watch,
     stopwatch: &Stopwatch,
 ) -> Result<Vec<Tree>> {
-    let trees = grow_batches(gpu, job, max_batch, watch, stopwatch);
+    let trees = grow_batches(gpu, job, caps, watch, stopwatch);
     let trimmed = trim(gpu);
     stopwatch.end("free");
     gpu.report_profile();
@@ -55,17 +59,18 @@ fn trim(gpu: &Gpu) -> Result<()> {
 fn grow_batches(
     gpu: &'static Gpu,
     job: &Job,
-    max_batch: Option<usize>,
+    caps: Caps,
     watch: &Watch,
     stopwatch: &Stopwatch,
 ) -> Result<Vec<Tree>> {
     let variant = Variant::of(job);
     let kernels = Kernels::load(gpu, &variant)?;
     stopwatch.end("load kernels");
-    let table = Table::upload(&gpu.stream()?, job, &kernels, watch)?;
+    let budget = Budget::new(gpu, caps.memory)?;
+    let table = Table::upload(&gpu.stream()?, job, &kernels, budget.bytes, watch)?;
     stopwatch.end("upload and rank");
 
-    let plan = Plan::new(gpu, job, &variant, &table, max_batch)?;
+    let plan = Plan::new(gpu, job, &variant, &table, budget, caps.batch)?;
     let batches: Vec<&[u64]> = job.seeds.chunks(plan.trees).collect();
     let worker = || Worker::new(gpu.stream()?, job, &kernels, &table, &plan);
     let grown = Turns::new(&batches).take_all(plan.workers, worker, |worker, seeds| {

@@ -7,7 +7,7 @@ use woodlot_gpu::{Gpu, Grid};
 use super::args::{Batch, ChipArgs, Group, LARGE};
 use super::batch::Worker;
 use super::kernels::{Part, Variant};
-use super::workspace::Plan;
+use super::plan::Plan;
 use crate::error::Result;
 use crate::job::Job;
 

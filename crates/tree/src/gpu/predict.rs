@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Ptr, Stream};
 
 use super::args::{PredictArgs, TreeView};
+use super::budget::Budget;
 use super::kernels::predict_program;
 use super::matrix::Viewer;
 use crate::error::{Result, try_table};
@@ -16,13 +17,17 @@ use crate::options::Watch;
 const THREADS: usize = 256;
 /// Rows are kept in shared memory if a block's fit in this much.
 const STAGED_BYTES: usize = 48 << 10;
+/// The cells that a block checks, where rows are not kept.
+const CHECKED_CELLS: usize = 64 * THREADS;
+/// The sums among which one host thread chooses classes at a time.
+const CHOSEN_SUMS: usize = 1 << 17;
 /// The most memory for the rows and sums of one turn, and the most walks in it.
 const TURN_BYTES: usize = 256 << 20;
 const TURN_WALKS: usize = 1 << 30;
 
 /// A model's trees, kept on the first GPU that predicts with them until the model is dropped.
 ///
-/// They are kept only if they take at most a quarter of the memory that is free then.
+/// They are kept only if they take at most a quarter of that prediction's budget.
 #[derive(Default)]
 pub(crate) struct Resident(OnceLock<Loaded>);
 
@@ -74,29 +79,45 @@ pub(crate) fn predict_to_host(
     gpu: &'static Gpu,
     model: &Model,
     x: &Matrix,
+    limit: Option<usize>,
     watch: &Watch,
 ) -> Result<Vec<f64>> {
     let stream = gpu.stream()?;
-    let predictor = Predictor::new(&stream, model, x)?;
-    let mut values = try_table(x.rows(), model.width())?;
-    let sums = stream.alloc(predictor.turn * model.width())?;
-    for (number, values) in values.chunks_mut(sums.len()).enumerate() {
-        predictor.predict(number * predictor.turn, sums.ptr(), watch)?;
-        // SAFETY: the sums of this turn's rows have just been written.
-        unsafe { stream.download(sums.ptr(), values) }?;
-    }
-    Ok(values)
+    // SAFETY: the sums of this turn's rows have just been written.
+    let take = |sums, values: &mut [f64]| Ok(unsafe { stream.download(sums, values) }?);
+    Predictor::new(&stream, model, x, limit)?.to_host(model.width(), watch, take)
+}
+
+pub(crate) fn classes_to_host(
+    gpu: &'static Gpu,
+    model: &Model,
+    x: &Matrix,
+    limit: Option<usize>,
+    watch: &Watch,
+) -> Result<Vec<u32>> {
+    let (stream, outputs, width) = (gpu.stream()?, model.outputs(), model.width());
+    let step = (CHOSEN_SUMS / width).max(1);
+    Predictor::new(&stream, model, x, limit)?.to_host(outputs, watch, |sums, classes| {
+        classes.par_chunks_mut(step * outputs).enumerate().try_for_each(|(number, classes)| {
+            let (first, count) = (sums.add(number * step * width), classes.len() / outputs * width);
+            // SAFETY: the sums of this turn's rows have just been written.
+            let sums = unsafe { stream.download_vec(first, count) }?;
+            classes.copy_from_slice(&model.most_likely(&sums));
+            Ok(())
+        })
+    })
 }
 
 pub(crate) fn predict_in_place(
     gpu: &'static Gpu,
     model: &Model,
     x: &Matrix,
+    limit: Option<usize>,
     watch: &Watch,
 ) -> Result<Buffer<f64>> {
     let stream = gpu.stream()?;
-    let predictor = Predictor::new(&stream, model, x)?;
     let values = stream.alloc(x.rows() * model.width())?;
+    let predictor = Predictor::new(&stream, model, x, limit)?;
     for first in (0..x.rows()).step_by(predictor.turn) {
         predictor.predict(first, values.ptr().add(first * model.width()), watch)?;
     }
@@ -107,29 +128,60 @@ struct Predictor<'a> {
     stream: &'a Stream,
     model: &'a Model,
     kernel: Kernel,
+    check_cells: Kernel,
     viewer: Viewer<'a>,
     rows: usize,
     /// The rows that are predicted at once.
     turn: usize,
-    /// The memory that trees may take.
-    room: usize,
+    /// The trees that are on the device at once, if the model does not stay there.
+    group: usize,
 }
 
 impl<'a> Predictor<'a> {
-    fn new(stream: &'a Stream, model: &'a Model, x: &'a Matrix) -> Result<Self> {
+    /// The rows and the trees each get a quarter of the budget, or what one of them needs.
+    fn new(
+        stream: &'a Stream,
+        model: &'a Model,
+        x: &'a Matrix,
+        limit: Option<usize>,
+    ) -> Result<Self> {
         let gpu = stream.gpu();
-        let kernel = gpu.module(&predict_program())?.kernel("predict")?;
-        let room = gpu.free_bytes()? / 4;
-        if !model.resident.is_loaded() && model.bytes() <= room {
+        let module = gpu.module(&predict_program())?;
+        let (kernel, check_cells) = (module.kernel("predict")?, module.kernel("check_cells")?);
+        let budget = Budget::new(gpu, limit)?;
+        let room = budget.bytes / 4;
+        let trees = model.trees.iter().map(|tree| tree.bytes() + size_of::<TreeView>());
+        let largest = trees.clone().fold(1, usize::max);
+        let row = Viewer::bytes(x, x.features()) + model.width() * size_of::<f64>();
+        let needed = (largest + row).div_ceil(3) * 4;
+        if needed > budget.bytes {
+            return Err(budget.refusal(needed));
+        }
+        if !model.resident.is_loaded() && trees.sum::<usize>() <= room {
             // If another thread gets there first, its copy serves.
             drop(model.resident.0.set(Loaded::new(&gpu.stream()?, &model.trees)?));
         }
-        let turn = (TURN_BYTES.min(room) / (4 * x.features() + 8 * model.width()))
-            .min(TURN_WALKS / model.trees())
-            .min(x.rows())
-            .max(1);
+        let turn =
+            (TURN_BYTES.min(room) / row).min(TURN_WALKS / model.trees()).min(x.rows()).max(1);
         let viewer = Viewer::new(stream, x, turn * x.features())?;
-        Ok(Self { stream, model, kernel, viewer, rows: x.rows(), turn, room })
+        let group = (room / largest).max(1);
+        Ok(Self { stream, model, kernel, check_cells, viewer, rows: x.rows(), turn, group })
+    }
+
+    /// `take` makes `items` for each row of a turn from its sums.
+    fn to_host<T: Clone + Default>(
+        &self,
+        items: usize,
+        watch: &Watch,
+        take: impl Fn(Ptr<f64>, &mut [T]) -> Result<()>,
+    ) -> Result<Vec<T>> {
+        let mut result = try_table(self.rows, items)?;
+        let sums = self.stream.alloc(self.turn * self.model.width())?;
+        for (number, part) in result.chunks_mut(self.turn * items).enumerate() {
+            self.predict(number * self.turn, sums.ptr(), watch)?;
+            take(sums.ptr(), part)?;
+        }
+        Ok(result)
     }
 
     /// Predicts one turn's rows into `sums`, and waits for that.
@@ -154,6 +206,11 @@ impl<'a> Predictor<'a> {
             Grid::new(rows.div_ceil(THREADS), THREADS as u32).shared(shared * args.staged as usize);
         // SAFETY: the callers have room for the sums of a turn.
         unsafe { self.stream.fill(sums, 0, rows * model.width()) }?;
+        if args.staged == 0 {
+            let grid = Grid::new((rows * model.features()).div_ceil(CHECKED_CELLS), THREADS as u32);
+            // SAFETY: the kernel reads only the view.
+            unsafe { self.stream.launch(&self.check_cells, grid, &args) }?;
+        }
         let add = |trees: &Loaded, last: bool| {
             watch.check()?;
             let (trees, tree_count) = (trees.views.ptr(), trees.views.len() as u32);
@@ -168,8 +225,7 @@ impl<'a> Predictor<'a> {
         if let Some(resident) = model.resident.0.get().filter(here) {
             add(resident, true)?;
         } else {
-            let largest = model.trees.iter().map(|tree| tree.bytes()).fold(1, usize::max);
-            let mut groups = model.trees.chunks((self.room / largest).max(1)).peekable();
+            let mut groups = model.trees.chunks(self.group).peekable();
             while let Some(trees) = groups.next() {
                 add(&Loaded::new(self.stream, trees)?, groups.peek().is_none())?;
             }

@@ -1,90 +1,176 @@
 //! Ranks the features on the device, as many columns at a time as scratch memory holds.
 
+use std::ops::Range;
+
 use woodlot_array::{RadixSort, Scan, TILE, radix_passes};
 use woodlot_gpu::{Buffer, Grid, Stream};
 
 use super::args::{Column, RankArgs};
+use super::budget::SCAN_BYTES;
 use super::kernels::{Kernels, Part};
 use super::matrix::Viewer;
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::options::Watch;
 
-/// The most cells that are sorted at once, and the scratch bytes that each takes.
+/// The most cells that are sorted at once.
 const GROUP_CELLS: usize = 1 << 26;
-const SCRATCH_BYTES: usize = 24;
 
 const THREADS: u32 = 512;
 
+/// Ranks that pass the budget are only counted, so that a refusal can say how much is needed.
 pub(super) struct Ranks {
     pub columns: Buffer<Column>,
     pub any_missing: bool,
-    /// What the columns point into.
+    /// What all the ranks take, or would take.
+    pub bytes: usize,
+    /// The least budget in which they can be made.
+    pub peak: usize,
+    /// What the columns point into; empty if that would pass the budget.
     storage: Vec<Buffer<u32>>,
 }
 
 impl Ranks {
-    pub fn new(stream: &Stream, x: &Matrix, kernels: &Kernels, watch: &Watch) -> Result<Self> {
-        let (rows, features) = (x.rows(), x.features());
-        let column_tiles = rows.div_ceil(TILE);
-        let cells = GROUP_CELLS.min(stream.gpu().free_bytes()? / 4 / SCRATCH_BYTES);
-        let group = (cells / (column_tiles * TILE)).clamp(1, features);
+    pub fn new(
+        stream: &Stream,
+        x: &Matrix,
+        kernels: &Kernels,
+        budget: usize,
+        watch: &Watch,
+    ) -> Result<Self> {
+        let (features, widest) = (x.features(), widest_column_bytes(x));
+        let [fixed, for_one] = [0, 1].map(|group| Scratch::bytes(x, group));
+        let headers = features * size_of::<Column>();
+        let peak = headers + for_one;
+        let columns = stream.alloc(if peak <= budget { features } else { 0 })?;
+        let mut ranks =
+            Self { columns, any_missing: false, bytes: headers, peak, storage: Vec::new() };
+        if peak > budget {
+            // There is no room even to count, so the worst is assumed.
+            ranks.any_missing = true;
+            ranks.add(features * widest);
+            return Ok(ranks);
+        }
 
-        let viewer = Viewer::new(stream, x, rows * group)?;
-        let sort = RadixSort::<u32>::new(stream, group * column_tiles, true)?;
-        let scan = Scan::<u32>::new(stream, group * column_tiles * TILE)?;
-        let columns = stream.alloc(features)?;
-        let mut ranks = Self { columns, any_missing: false, storage: Vec::new() };
-        for first in (0..features).step_by(group) {
+        let most = (GROUP_CELLS / x.rows().next_multiple_of(TILE)).clamp(1, features);
+        let (mut first, mut kept) = (0, None::<Scratch>);
+        while first < features {
             watch.check()?;
-            let count = group.min(features - first);
-            let tiles = count * column_tiles;
-            let unsorted = radix_passes(u32::BITS) as usize & 1;
-            let mut args = RankArgs {
-                matrix: viewer.view(0..rows, first..first + count)?,
-                keys: sort.keys(unsorted),
-                rows_of_keys: sort.values(unsorted),
-                tiles: sort.tiles().cast(),
-                runs: sort.keys(1),
-                columns: ranks.columns.ptr().add(first),
-                first_infinity: viewer.first_infinity(),
-                rows: rows as u32,
-                features: count as u32,
-                first_feature: first as u32,
-                column_tiles: column_tiles as u32,
-            };
-            let by_tile = Grid::new(tiles, THREADS);
-            let by_column = Grid::new(count.div_ceil(THREADS as usize), THREADS);
-            // SAFETY: the sort and the scan were made for this many tiles, and each column gets
-            // the room that `count_values` asks for before `write_ranks` fills it.
-            unsafe {
-                kernels.launch(stream, (Part::Rank, "load_cells"), by_tile, &args)?;
-                sort.sort(stream, tiles, u32::BITS)?;
-                (args.keys, args.rows_of_keys) = (sort.keys(0), sort.values(0));
-                kernels.launch(stream, (Part::Rank, "mark_runs"), by_tile, &args)?;
-                scan.exclusive(stream, args.runs, tiles * TILE)?;
-                kernels.launch(stream, (Part::Rank, "count_values"), by_column, &args)?;
-                let mut columns = stream.download_vec(args.columns, count)?;
-                ranks.make_room(stream, &mut columns, rows)?;
-                stream.upload(&columns, args.columns)?;
-                kernels.launch(stream, (Part::Rank, "write_ranks"), by_tile, &args)?;
-            }
-            viewer.check_finite()?;
+            // The scratch shrinks as the ranks fill the budget.
+            let held = if ranks.peak <= budget { ranks.bytes } else { headers };
+            let fitting = ((budget - held - fixed) / (for_one - fixed + widest)).max(1);
+            let wanted = (fitting / 4).clamp(1, most);
+            kept.take_if(|scratch| !(wanted..=fitting).contains(&scratch.group));
+            let scratch = kept.take().map_or_else(|| Scratch::new(stream, x, wanted), Ok)?;
+            let end = features.min(first + scratch.group);
+            ranks.rank(stream, &scratch, first..end, kernels, budget)?;
+            (first, kept) = (end, Some(scratch));
         }
         Ok(ranks)
     }
 
-    fn make_room(&mut self, stream: &Stream, columns: &mut [Column], rows: usize) -> Result<()> {
+    fn add(&mut self, bytes: usize) {
+        (self.bytes, self.peak) = (self.bytes + bytes, self.peak + bytes);
+    }
+
+    fn rank(
+        &mut self,
+        stream: &Stream,
+        scratch: &Scratch,
+        features: Range<usize>,
+        kernels: &Kernels,
+        budget: usize,
+    ) -> Result<()> {
+        let Scratch { viewer, sort, scan, rows, .. } = scratch;
+        let (count, column_tiles) = (features.len(), rows.div_ceil(TILE));
+        let tiles = count * column_tiles;
+        let unsorted = radix_passes(u32::BITS) as usize & 1;
+        let mut args = RankArgs {
+            matrix: viewer.view(0..*rows, features.clone())?,
+            keys: sort.keys(unsorted),
+            rows_of_keys: sort.values(unsorted),
+            tiles: sort.tiles().cast(),
+            runs: sort.keys(1),
+            columns: self.columns.ptr().add(features.start),
+            first_infinity: viewer.first_infinity(),
+            rows: *rows as u32,
+            features: count as u32,
+            first_feature: features.start as u32,
+            column_tiles: column_tiles as u32,
+        };
+        let by_tile = Grid::new(tiles, THREADS);
+        let by_column = Grid::new(count.div_ceil(THREADS as usize), THREADS);
+        // SAFETY: the sort and the scan were made for this many tiles, and each column gets the
+        // room that `count_values` asks for before `write_ranks` fills it.
+        unsafe {
+            kernels.launch(stream, (Part::Rank, "load_cells"), by_tile, &args)?;
+            sort.sort(stream, tiles, u32::BITS)?;
+            (args.keys, args.rows_of_keys) = (sort.keys(0), sort.values(0));
+            kernels.launch(stream, (Part::Rank, "mark_runs"), by_tile, &args)?;
+            scan.exclusive(stream, args.runs, tiles * TILE)?;
+            kernels.launch(stream, (Part::Rank, "count_values"), by_column, &args)?;
+            let mut columns = stream.download_vec(args.columns, count)?;
+            if self.make_room(stream, &mut columns, *rows, budget)? {
+                stream.upload(&columns, args.columns)?;
+                kernels.launch(stream, (Part::Rank, "write_ranks"), by_tile, &args)?;
+            }
+        }
+        viewer.check_finite()
+    }
+
+    /// Returns whether the budget had the room.
+    fn make_room(
+        &mut self,
+        stream: &Stream,
+        columns: &mut [Column],
+        rows: usize,
+        budget: usize,
+    ) -> Result<bool> {
         let rank_words = |column: &Column| (rows << column.shift).div_ceil(4);
         let words = |column: &Column| rank_words(column) + column.missing as usize;
-        let room = stream.zeros::<u32>(columns.iter().map(words).sum())?;
+        let all_words: usize = columns.iter().map(words).sum();
+        self.any_missing |= columns.iter().any(|column| column.has_missing != 0);
+        self.add(all_words * size_of::<u32>());
+        if self.peak > budget {
+            self.storage.clear();
+            return Ok(false);
+        }
+        let room = stream.zeros::<u32>(all_words)?;
         let mut next = room.ptr();
         for column in columns {
             (column.ranks, column.values) = (next.cast(), next.add(rank_words(column)).cast());
             next = next.add(words(column));
-            self.any_missing |= column.has_missing != 0;
         }
         self.storage.push(room);
-        Ok(())
+        Ok(true)
+    }
+}
+
+/// The most that one column's ranks and distinct values can take.
+fn widest_column_bytes(x: &Matrix) -> usize {
+    let values = (x.rows() as u64).min(1 << (8 * x.narrow_size())) as usize;
+    (x.rows() * x.narrow_size()).next_multiple_of(4) + values * size_of::<f32>()
+}
+
+/// The memory in which a group of columns is sorted.
+struct Scratch<'a> {
+    rows: usize,
+    group: usize,
+    viewer: Viewer<'a>,
+    sort: RadixSort<u32>,
+    scan: Scan<u32>,
+}
+
+impl<'a> Scratch<'a> {
+    fn new(stream: &'a Stream, x: &'a Matrix, group: usize) -> Result<Self> {
+        let (rows, tiles) = (x.rows(), group * x.rows().div_ceil(TILE));
+        let viewer = Viewer::new(stream, x, rows * group)?;
+        let sort = RadixSort::new(stream, tiles, true)?;
+        Ok(Self { rows, group, viewer, sort, scan: Scan::new(stream, tiles * TILE)? })
+    }
+
+    fn bytes(x: &Matrix, group: usize) -> usize {
+        let sort = RadixSort::<u32>::bytes(group * x.rows().div_ceil(TILE), true);
+        Viewer::bytes(x, x.rows() * group) + sort + SCAN_BYTES
     }
 }

@@ -12,8 +12,11 @@ use crate::options::Watch;
 use crate::params::Criterion;
 use crate::sample::Sampler;
 
-/// Whatever a fit does not need is empty, and so a null pointer.
+/// Whatever a fit does not need is empty, and so a null pointer. So is whatever would pass the
+/// budget: that is only counted, and no plan will then fit.
 pub(super) struct Table {
+    /// What all of it takes, or would take.
+    pub bytes: usize,
     pub ranks: Ranks,
     pub labels: Buffer<u32>,
     pub values: Buffer<f64>,
@@ -26,7 +29,13 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn upload(stream: &Stream, job: &Job, kernels: &Kernels, watch: &Watch) -> Result<Self> {
+    pub fn upload(
+        stream: &Stream,
+        job: &Job,
+        kernels: &Kernels,
+        budget: usize,
+        watch: &Watch,
+    ) -> Result<Self> {
         let mut first_channels = vec![0];
         for classes in &job.data.classes {
             first_channels.push(first_channels[first_channels.len() - 1] + classes);
@@ -43,18 +52,34 @@ impl Table {
             Sampler::Plain | Sampler::Balanced(_) => {}
         }
         let entropy = job.params.criterion == Criterion::Entropy;
+        let ranks = Ranks::new(stream, &job.data.x, kernels, budget, watch)?;
+        let mut uploads = Uploads { stream, budget, bytes: ranks.bytes };
         let table = Self {
-            ranks: Ranks::new(stream, &job.data.x, kernels, watch)?,
-            labels: stream.to_device(job.data.labels())?,
-            values: stream.to_device(values)?,
-            first_channels: stream.to_device(&first_channels)?,
-            counts: stream.to_device(counts)?,
-            fractions: stream.to_device(fractions)?,
-            bootstrap_totals: stream.to_device(totals)?,
-            monotonic: stream.to_device(&job.params.monotonic)?,
-            x_log2_x: stream.to_device(if entropy { x_log2_x_table() } else { &[] })?,
+            ranks,
+            labels: uploads.add(job.data.labels())?,
+            values: uploads.add(values)?,
+            first_channels: uploads.add(&first_channels)?,
+            counts: uploads.add(counts)?,
+            fractions: uploads.add(fractions)?,
+            bootstrap_totals: uploads.add(totals)?,
+            monotonic: uploads.add(&job.params.monotonic)?,
+            x_log2_x: uploads.add(if entropy { x_log2_x_table() } else { &[] })?,
+            bytes: uploads.bytes,
         };
         stream.synchronize()?;
         Ok(table)
+    }
+}
+
+struct Uploads<'a> {
+    stream: &'a Stream,
+    budget: usize,
+    bytes: usize,
+}
+
+impl Uploads<'_> {
+    fn add<T: Copy + Sync>(&mut self, items: &[T]) -> Result<Buffer<T>> {
+        self.bytes += size_of_val(items);
+        Ok(self.stream.to_device(if self.bytes <= self.budget { items } else { &[] })?)
     }
 }

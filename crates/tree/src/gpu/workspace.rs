@@ -1,90 +1,21 @@
-//! How many trees grow at once, and the device memory that they grow in.
+//! The device memory that a batch of trees grows in.
 //!
 //! All of it is allocated before growth, for the worst case. A slot is room for one entry.
 
 use woodlot_array::{RadixSort, TILE};
-use woodlot_gpu::{Buffer, Gpu, Ptr, Stream};
+use woodlot_gpu::{Buffer, Ptr, Stream};
 
 use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES};
+use super::budget::SCAN_BYTES;
 use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, Variant};
 use super::large::SPAN;
 use super::on_chip::{self, rows_of_size};
+use super::plan::Plan;
 use super::table::Table;
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::Schema;
 use crate::sample::Sampler;
-
-/// The batches under way at once, and the slots that keep the device busy with one.
-const WORKERS: usize = 2;
-const BATCH_SLOTS: usize = 24 << 20;
-/// The most row-features in a level, so that a request to stop is soon heard.
-const LEVEL_CELLS: usize = 1 << 31;
-/// Smaller batches than this are not worth a worker of their own.
-const LEAST_SLOTS: usize = 1 << 20;
-/// A launch has a row of blocks for each tree.
-const MAX_BATCH: usize = 65_535;
-
-const THREADS_A_MULTIPROCESSOR: usize = 2048;
-
-/// The most scratch memory for one chunk of large nodes' tasks.
-const CHUNK_BYTES: usize = 256 << 20;
-
-#[derive(Clone)]
-pub(super) struct Plan {
-    pub workers: usize,
-    /// In a batch.
-    pub trees: usize,
-    pub tree_slots: usize,
-    pub largest_size_on_chip: usize,
-    /// The threads that it takes to fill the device.
-    pub busy_threads: usize,
-    chunk_bytes: usize,
-}
-
-impl Plan {
-    /// Gives up trees in flight, and then workers, until the plan fits in free memory.
-    pub fn new(
-        gpu: &Gpu,
-        job: &Job,
-        variant: &Variant,
-        table: &Table,
-        max_batch: Option<usize>,
-    ) -> Result<Self> {
-        let (rows, all) = (job.data.x.rows(), job.seeds.len());
-        let budget = gpu.free_bytes()? / 10 * 9;
-        let workers =
-            (all * rows / LEAST_SLOTS).clamp(1, WORKERS.min(rayon::current_num_threads()));
-        let most = (BATCH_SLOTS.min(LEVEL_CELLS / job.max_features as usize) / rows)
-            .min(max_batch.unwrap_or(MAX_BATCH))
-            .clamp(1, MAX_BATCH);
-        let mut plan = Self {
-            workers: workers.min(all),
-            // Every worker gets as many batches.
-            trees: all.div_ceil(all.div_ceil(most).next_multiple_of(workers)),
-            tree_slots: match &job.sampler {
-                Sampler::Bootstrap(draw) | Sampler::Balanced(draw) => rows.min(draw.draws),
-                _ => rows,
-            },
-            largest_size_on_chip: on_chip::largest_size(gpu, variant),
-            busy_threads: gpu.limits().multiprocessors as usize * THREADS_A_MULTIPROCESSOR,
-            chunk_bytes: CHUNK_BYTES.min(budget / 32),
-        };
-        loop {
-            let mut supply = Supply::counting();
-            let workspace = Workspace::new(&mut supply, job, variant, table, &plan)?;
-            let needed = supply.bytes + RadixSort::<u32>::bytes(workspace.sort_tiles, true);
-            match (plan.trees, plan.workers) {
-                _ if needed * plan.workers <= budget => return Ok(plan),
-                (1, 1) => {
-                    return Err(woodlot_gpu::Error::OutOfMemory { needed, free: budget }.into());
-                }
-                (1, _) => plan.workers -= 1,
-                _ => plan.trees = plan.trees * 3 / 4,
-            }
-        }
-    }
-}
 
 /// Allocates buffers and keeps them, or only adds up what they would take.
 pub(super) struct Supply {
@@ -129,6 +60,13 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
+    /// All the memory of a worker: its workspace, its sort and its scan.
+    pub fn bytes(job: &Job, variant: &Variant, table: &Table, plan: &Plan) -> Result<usize> {
+        let mut supply = Supply::counting();
+        let workspace = Self::new(&mut supply, job, variant, table, plan)?;
+        Ok(supply.bytes + RadixSort::<u32>::bytes(workspace.sort_tiles, true) + SCAN_BYTES)
+    }
+
     pub fn new(
         supply: &mut Supply,
         job: &Job,

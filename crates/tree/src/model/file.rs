@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Metadata, Model, Schema, Tree};
 use crate::error::{Error, Result};
+use crate::host::{check_room, short_of};
 use crate::options::map_in_parallel;
 use crate::params::{Criterion, Params};
 
@@ -50,6 +51,7 @@ impl Model {
     /// The bytes that [`Model::save`] writes. Equal models give equal bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.check_metadata().map_err(Error::Invalid)?;
+        check_room(self.bytes())?;
         let mut bytes = Vec::with_capacity(self.bytes() + (1 << 16));
         self.write(&mut bytes).map_err(|error| Error::Invalid(error.to_string()))?;
         Ok(bytes)
@@ -81,7 +83,10 @@ impl Model {
 
     /// Reads and checks the model in `bytes`.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::read(bytes, bytes.len() as u64).map_err(|error| Error::Format(error.to_string()))
+        Self::read(bytes, bytes.len() as u64).map_err(|cause| match cause.kind() {
+            io::ErrorKind::OutOfMemory => Error::Memory { bytes: bytes.len(), cause },
+            _ => Error::Format(cause.to_string()),
+        })
     }
 
     fn replace(&self, path: &Path) -> io::Result<()> {
@@ -152,6 +157,9 @@ impl Model {
         }
         let mut header: Header = serde_json::from_slice(&reader.array::<u8>()?)
             .map_err(|error| damaged(format!("its header is damaged ({error})")))?;
+        if short_of(reader.left as usize).is_some() {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let mut trees = Vec::new();
         for TreeHeader { seed, criterion, best_first } in header.trees {
             let mut tree = Tree::new(seed, criterion, reader.array()?);
@@ -205,7 +213,9 @@ impl<R: Read> Reader<R> {
     fn items<T: Pod>(&mut self, count: u64) -> io::Result<Vec<T>> {
         let left = self.left.checked_sub(count.saturating_mul(size_of::<T>() as u64));
         self.left = left.ok_or_else(|| damaged("it ends early, so it was cut short or damaged"))?;
-        let mut items = vec![T::zeroed(); count as usize];
+        let bytes = count as usize * size_of::<T>();
+        let room = short_of(bytes).is_none().then(|| bytemuck::try_zeroed_vec(count as usize).ok());
+        let mut items: Vec<T> = room.flatten().ok_or(io::ErrorKind::OutOfMemory)?;
         self.source.read_exact(bytemuck::cast_slice_mut(&mut items))?;
         self.hasher.update(bytemuck::cast_slice(&items));
         Ok(items)

@@ -6,6 +6,7 @@ use super::Paths;
 use super::walk::Block;
 use crate::error::{Result, try_table};
 use crate::gpu::with_host_matrix;
+use crate::host::check_room;
 use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::options::{Options, Watch};
@@ -15,14 +16,15 @@ use crate::sample::Bootstrap;
 const BLOCK_CELLS: usize = 1 << 20;
 
 /// Gives `work` each block of rows and its part of the result, which has `width` items a row.
+/// `work` may take `scratch` numbers of its own for each row.
 fn by_block<T: Clone + Default + Send>(
     x: &Matrix,
     options: &Options,
     threads: Option<usize>,
-    width: usize,
+    [width, scratch]: [usize; 2],
     work: impl Fn(&Block, &mut [T]) + Sync,
 ) -> Result<Vec<T>> {
-    let cells_a_row = if x.dense().is_some() { x.features() } else { 1 };
+    let cells_a_row = if x.dense().is_some() { x.features() } else { 1 }.max(scratch);
     let rows = (BLOCK_CELLS / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
     let mut result = try_table(x.rows(), width)?;
     with_host_matrix(x, |x| {
@@ -46,32 +48,28 @@ fn by_block<T: Clone + Default + Send>(
     Ok(result)
 }
 
-/// The mean over the trees that `wanted(tree, row)` accepts.
-fn mean_of(
+/// Turns zeroed `sums` into the mean over the trees that `wanted(tree, row)` accepts.
+fn mean_into(
     model: &Model,
-    x: &Matrix,
-    options: &Options,
-    threads: Option<usize>,
-    wanted: impl Fn(usize, usize) -> bool + Sync,
-) -> Result<Vec<f64>> {
-    let width = model.width();
-    by_block(x, options, threads, width, |block, sums: &mut [f64]| {
-        let mut counts = vec![0u32; block.rows.len()];
-        block.walk(
-            model,
-            |tree, row| wanted(tree, block.rows.start + row),
-            |tree, row, leaf| {
-                let tree = &model.trees[tree];
-                counts[row] += 1;
-                tree.leaf_values(&tree.nodes[leaf], &model.schema, |channel, value| {
-                    sums[row * width + channel] += value;
-                });
-            },
-        );
-        for (sums, count) in sums.chunks_exact_mut(width).zip(counts) {
-            sums.iter_mut().for_each(|sum| *sum /= f64::from(count));
-        }
-    })
+    block: &Block,
+    sums: &mut [f64],
+    wanted: impl Fn(usize, usize) -> bool,
+) {
+    let (width, mut counts) = (model.width(), vec![0u32; block.rows.len()]);
+    block.walk(
+        model,
+        |tree, row| wanted(tree, block.rows.start + row),
+        |tree, row, leaf| {
+            let tree = &model.trees[tree];
+            counts[row] += 1;
+            tree.leaf_values(&tree.nodes[leaf], &model.schema, |channel, value| {
+                sums[row * width + channel] += value;
+            });
+        },
+    );
+    for (sums, count) in sums.chunks_exact_mut(width).zip(counts) {
+        sums.iter_mut().for_each(|sum| *sum /= f64::from(count));
+    }
 }
 
 pub(super) fn mean(
@@ -80,7 +78,23 @@ pub(super) fn mean(
     options: &Options,
     threads: Option<usize>,
 ) -> Result<Vec<f64>> {
-    mean_of(model, x, options, threads, |_, _| true)
+    by_block(x, options, threads, [model.width(), 0], |block, sums| {
+        mean_into(model, block, sums, |_, _| true)
+    })
+}
+
+pub(super) fn classes(
+    model: &Model,
+    x: &Matrix,
+    options: &Options,
+    threads: Option<usize>,
+) -> Result<Vec<u32>> {
+    check_room(threads.unwrap_or(1) * model.width() * size_of::<f64>())?;
+    by_block(x, options, threads, [model.outputs(), model.width()], |block, classes| {
+        let mut sums = vec![0.0; block.rows.len() * model.width()];
+        mean_into(model, block, &mut sums, |_, _| true);
+        classes.copy_from_slice(&model.most_likely(&sums));
+    })
 }
 
 pub(super) fn mean_out_of_bag(
@@ -98,7 +112,10 @@ pub(super) fn mean_out_of_bag(
         };
         model.trees.par_iter().map(|tree| rows_of(tree.seed)).collect()
     })?;
-    mean_of(model, x, options, threads, |tree, row| drawn[tree][row / 64] >> (row % 64) & 1 == 0)
+    let left_out = |tree: usize, row: usize| drawn[tree][row / 64] >> (row % 64) & 1 == 0;
+    by_block(x, options, threads, [model.width(), 0], |block, sums| {
+        mean_into(model, block, sums, left_out)
+    })
 }
 
 pub(super) fn leaves(
@@ -108,7 +125,7 @@ pub(super) fn leaves(
     threads: Option<usize>,
 ) -> Result<Vec<u32>> {
     let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
-    by_block(x, options, threads, numbers.len(), |block, leaves| {
+    by_block(x, options, threads, [numbers.len(), 0], |block, leaves| {
         let arrive = |tree: usize, row: usize, leaf: usize| {
             leaves[row * numbers.len() + tree] = numbers[tree][leaf];
         };
@@ -124,7 +141,7 @@ pub(super) fn paths(
 ) -> Result<Paths> {
     let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
     let roots = running_totals(numbers.iter().map(|numbers| numbers.len()));
-    let paths = by_block(x, options, threads, 1, |block, paths: &mut [Vec<usize>]| {
+    let paths = by_block(x, options, threads, [1, 0], |block, paths: &mut [Vec<usize>]| {
         for ((tree, numbers), root) in model.trees.iter().zip(&numbers).zip(&roots) {
             for (row, path) in paths.iter_mut().enumerate().take_while(|_| block.goes_on()) {
                 let next = |&at: &usize| {

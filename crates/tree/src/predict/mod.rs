@@ -3,21 +3,24 @@
 mod cpu;
 mod walk;
 
+use woodlot_gpu::Gpu;
+
 use crate::dataset::Dataset;
 use crate::device::{Device, Need};
 use crate::error::{Error, Result, require};
 use crate::gpu;
 use crate::matrix::{Cells, Matrix};
 use crate::model::Model;
-use crate::options::Options;
+use crate::options::{Options, Watch};
 use crate::sample::Bootstrap;
 
 /// What a model says about some rows.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Prediction {
-    /// [`Model::width`] numbers for each row: class probabilities, or predicted values.
-    pub values: Vec<f64>,
+pub struct Prediction<T = f64> {
+    /// [`Model::width`] numbers for each row: class probabilities, or predicted values. From
+    /// [`Model::predict_classes`], a class for each row and output.
+    pub values: Vec<T>,
     /// Where they were computed: never [`Device::Auto`].
     pub device: Device,
     /// Why `auto` passed over a GPU that is present. Show it to the user.
@@ -43,9 +46,28 @@ const GPU_SECONDS: f64 = 2e-11;
 const GPU_FIXED_SECONDS: f64 = 1e-3;
 const COPY_SECONDS: f64 = 5e-11;
 
+type OnGpu<T> = fn(&'static Gpu, &Model, &Matrix, Option<usize>, &Watch) -> Result<Vec<T>>;
+type OnCpu<T> = fn(&Model, &Matrix, &Options, Option<usize>) -> Result<Vec<T>>;
+
 impl Model {
     /// The mean over the trees of what each row's leaf holds.
     pub fn predict(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
+        self.predict_by(x, options, gpu::predict_to_host, cpu::mean)
+    }
+
+    /// [`Model::most_likely`] of [`Model::predict`], without ever holding all the probabilities.
+    pub fn predict_classes(&self, x: &Matrix, options: &Options) -> Result<Prediction<u32>> {
+        require!(self.schema.classifies(), "a regressor has no classes to predict");
+        self.predict_by(x, options, gpu::classes_to_host, cpu::classes)
+    }
+
+    fn predict_by<T: Send>(
+        &self,
+        x: &Matrix,
+        options: &Options,
+        on_gpu: OnGpu<T>,
+        on_cpu: OnCpu<T>,
+    ) -> Result<Prediction<T>> {
         self.check_rows(x)?;
         let threads = self.threads_for(x, options);
         let moved = x.rows() * (4 * x.features() + 8 * self.width())
@@ -53,11 +75,11 @@ impl Model {
         let saving = self.steps(x) * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
             - moved as f64 * COPY_SECONDS
             - GPU_FIXED_SECONDS;
+        let limit = options.memory_limit;
         let placed = Need { x, cpu_only: None, saving }.place(options.device, |gpu| match gpu {
-            Some(gpu) => options.run(threads.unwrap_or(1), x.rows(), |watch| {
-                gpu::predict_to_host(gpu, self, x, watch)
-            }),
-            None => cpu::mean(self, x, options, threads),
+            Some(gpu) => options
+                .run(threads.unwrap_or(1), x.rows(), |watch| on_gpu(gpu, self, x, limit, watch)),
+            None => on_cpu(self, x, options, threads),
         })?;
         Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
     }
@@ -72,9 +94,10 @@ impl Model {
         self.check_rows(x)?;
         let holder = x.dense().and_then(|dense| dense.gpu);
         let holder = holder.ok_or_else(|| Error::Invalid("the matrix is not on a GPU".into()))?;
-        let gpu = woodlot_gpu::Gpu::open(holder)?;
+        let gpu = Gpu::open(holder)?;
         let threads = options.thread_limit().min(1 + (self.bytes() >> 24));
-        options.run(threads, x.rows(), |watch| gpu::predict_in_place(gpu, self, x, watch))
+        let limit = options.memory_limit;
+        options.run(threads, x.rows(), |watch| gpu::predict_in_place(gpu, self, x, limit, watch))
     }
 
     /// For each row of the data that this forest was fitted on, the mean over the trees whose

@@ -182,6 +182,15 @@ impl Problem {
             self.predict(&cpu, CPU) == self.predict(&gpu, GPU),
             "predictions differ: {context}"
         );
+        if params.criterion.classifies() {
+            let expected = cpu.most_likely(&self.predict(&cpu, CPU));
+            // The emulated device is slow, and needs few rows to show this.
+            let devices =
+                if self.rows() < effort(100, usize::MAX) { &[CPU, GPU][..] } else { &[CPU] };
+            for &device in devices {
+                assert!(gpu.predict_classes(&self.x(), &on(device)).unwrap().values == expected);
+            }
+        }
         gpu
     }
 }

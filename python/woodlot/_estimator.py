@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from copy import deepcopy
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -18,8 +18,16 @@ from sklearn.utils.validation import _check_feature_names
 from woodlot import _core, _dlpack
 from woodlot._features import Features, read_features
 from woodlot._targets import Floats, Target
+from woodlot._training import Placement
 
-_NEW_PARAMETERS = {"device": "auto", "skip_constant_features": False}
+_NEW_PARAMETERS = {"device": "auto", "memory_limit": None, "skip_constant_features": False}
+_NEW_DOCS = """
+
+    `device` is "auto", "cpu", "cuda" or "cuda:N". `memory_limit` is the most GPU memory that a
+    call may take, in bytes or as text such as "2GiB". With `skip_constant_features`, only features
+    that vary within a node count towards `max_features`.
+
+"""
 
 
 class Estimator(BaseEstimator):
@@ -32,6 +40,7 @@ class Estimator(BaseEstimator):
     """Where the last fit's seconds went."""
 
     device: str
+    memory_limit: float | str | None
     skip_constant_features: bool
     device_: str
     n_features_in_: int
@@ -103,8 +112,13 @@ class Estimator(BaseEstimator):
         for name in names:
             self.__dict__.pop(name, None)
 
-    def _options(self, progress: Callable[[int, int], object] | None = None) -> _core.Options:
-        return _core.Options(self.device, self._threads(), progress)
+    def _placement(self) -> Placement:
+        limit = self.memory_limit
+        text = limit if limit is None or isinstance(limit, str) else str(int(limit))
+        return Placement(self.device, self._threads(), text)
+
+    def _options(self) -> _core.Options:
+        return self._placement().options()
 
     def _threads(self) -> int | None:
         return None
@@ -160,7 +174,12 @@ class Estimator(BaseEstimator):
         model, x = self._rows(X, check_names)
         shape, options = (x.shape[0], *shape), self._options()
         if isinstance(x, _core.GpuArray) and options.stays_on(x.gpu) and _dlpack.is_known(X):
-            return _dlpack.like(X, _core.predict_on_gpu(model, x, shape, options))
+            try:
+                return _dlpack.like(X, _core.predict_on_gpu(model, x, shape, options))
+            except MemoryError:
+                # Under "auto", the call below warns and takes the CPU if it must.
+                if self.device != "auto":
+                    raise
         return _dlpack.like(X, _core.predict(model, x, options).reshape(shape))
 
     def _leaves(self, X: Any, check_names: bool = True) -> NDArray[np.intp]:
@@ -203,12 +222,15 @@ def replaces(original: Any) -> Callable[[E], E]:
         vars(__init__).update(__signature__=whole, __wrapped__=shared)
         cls.__init__ = __init__  # type: ignore[assignment]
         cls.__module__, cls._original = "woodlot", original
-        cls.__doc__ = f"{cls.__doc__}\n\n    The original's documentation: {original.__doc__}"
+        cls.__doc__ = (
+            f"{cls.__doc__}{_NEW_DOCS}    The original's documentation: {original.__doc__}"
+        )
         checks = original._parameter_constraints
         cls._parameter_constraints = checks | {
             "criterion": [check for check in checks["criterion"] if not isinstance(check, Hidden)],
             "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
             "device": [str],
+            "memory_limit": [Interval(Real, 1, None, closed="left"), str, None],
             "skip_constant_features": ["boolean"],
         }
         return cls

@@ -1,10 +1,11 @@
 """X as the core takes it. Numeric arrays pass untouched: the core converts and checks them."""
 
+import sys
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csc_array, issparse
 from sklearn.utils import check_array
 
 from woodlot import _core, _dlpack
@@ -26,12 +27,22 @@ class Sparse(NamedTuple):
 Features: TypeAlias = NDArray[Any] | Sparse | _core.GpuArray
 
 
+def check_size(X: Any, trees: int) -> None:
+    """Refuses a fit past the limits, before anything is converted."""
+    shape = getattr(X, "shape", ())
+    known = len(shape) == 2 and all(isinstance(length, int) and length > 0 for length in shape)
+    rows, features = shape if known else (1, 1)
+    _core.check_size(rows, features, min(int(trees), sys.maxsize))
+
+
 def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: object) -> Features:
     """Checks the shape and type of `X`, and copies it only if the core cannot read it in place."""
     if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in _DTYPES:
         return X  # type: ignore[no-any-return]
     if (gpu := _dlpack.gpu_of(X)) is not None:
         return _on_gpu(X, gpu)
+    if isinstance(X, np.ndarray) and not X.dtype.isnative:
+        X = X.astype(X.dtype.newbyteorder())  # A copy, but no wider.
     # A frame of mixed types needs a copy in any case, and float32 makes the smallest.
     mixed = len(set(X.dtypes)) > 1 if hasattr(X, "columns") and hasattr(X, "dtypes") else False
     X = check_array(
@@ -43,6 +54,13 @@ def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: objec
         input_name="X",
     )
     return _compressed(X) if issparse(X) else X
+
+
+def by_rows(x: Features) -> Features:
+    """What a fit read, as a prediction takes it."""
+    if not isinstance(x, Sparse):
+        return x
+    return _compressed(csc_array((x.values, x.indices, x.offsets), x.shape).tocsr())
 
 
 def packed(array: Any, dtype: DTypeLike) -> NDArray[Any]:

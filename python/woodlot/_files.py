@@ -27,6 +27,7 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
             f"woodlot.save takes a woodlot estimator and then a path, not {type(model)}"
         )
     core = model._fitted()
+    model._validate_params()
     parameters = {name: getattr(model, name) for name in model._original._get_param_names()}
     parameters["skip_constant_features"] = model.skip_constant_features
     notes = {
@@ -50,7 +51,9 @@ def load(path: str | PathLike[str]) -> Any:
     core = _core.Model.load(path)
     try:
         return _restore(core)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # JSON and NumPy raise many types for what they cannot read.
         raise ValueError(
             f"not a usable woodlot model: {path}: its Python sections are damaged, or from a "
             f"newer release ({error!r})"
@@ -112,16 +115,24 @@ def _restore(core: _core.Model) -> Estimator:
     if not issubclass(cls, Estimator) or hasattr(cls, "predict_proba") != bool(core.classes):
         raise ValueError(f"the trees are not those of a {notes['estimator']}")
     model: Estimator = cls(**parameters)
+    model._validate_params()
     if core.trees > 1 and not isinstance(model, Forest):
         raise ValueError(f"a single tree has {core.trees} trees")
-    labels = names["class_names"] or [[str(k) for k in range(count)] for count in core.classes]
-    dtypes = notes.get("class_dtypes") or map(_guess_dtype, labels)
-    classes = [_parse_labels(*pair) for pair in zip(labels, dtypes, strict=True)]
+    classes = _restore_classes(core.classes, names["class_names"], notes.get("class_dtypes"))
     features = np.array(names["feature_names"], object) if names["feature_names"] else None
     model._adopt(core, classes, features, "cpu")
     if isinstance(model, Forest):
         _restore_sampling(model, notes)
     return model
+
+
+def _restore_classes(counts: list[int], labels: list[list[str]], dtypes: Any) -> list[NDArray[Any]]:
+    if not labels:
+        # The outputs share one array, since a short header can claim billions of unnamed classes.
+        numbers = np.arange(max(counts, default=0))
+        return [numbers[:count] for count in counts]
+    dtypes = dtypes or map(_guess_dtype, labels)
+    return [_parse_labels(*pair) for pair in zip(labels, dtypes, strict=True)]
 
 
 def _guess_notes(core: _core.Model) -> dict[str, Any]:
@@ -153,7 +164,9 @@ def _parse_labels(labels: list[str], dtype: str) -> NDArray[Any]:
         return np.array([label == "True" for label in labels])
     if dtype not in ("str", "object") and np.dtype(dtype).kind not in "iufM":
         raise ValueError(f"labels cannot be of type {dtype}")
-    return np.array(labels, dtype)
+    # NumPy pads every label to the longest, which a few long ones could make gigabytes.
+    padding = len(labels) * max(map(len, labels)) - sum(map(len, labels))
+    return np.array(labels, "object" if dtype == "str" and padding > 1 << 24 else dtype)
 
 
 def _restore_sampling(forest: Forest, notes: dict[str, Any]) -> None:
@@ -162,6 +175,8 @@ def _restore_sampling(forest: Forest, notes: dict[str, Any]) -> None:
         return None if section is None else np.frombuffer(section, "<f8").astype(np.float64)
 
     if "rows" in notes:
+        for count in notes["rows"], notes["draws"] or 1:
+            _core.check_size(count, 1, 1)
         forest._n_samples, forest._n_samples_bootstrap = notes["rows"], notes["draws"]
         forest._sample_weight = array(_WEIGHTS)
     if results := notes.get("out_of_bag"):

@@ -18,12 +18,13 @@ from sklearn.utils.validation import _get_feature_names
 
 from woodlot import _core, _dlpack, _trees
 from woodlot._estimator import replaces
-from woodlot._features import Features, Sparse, packed, read_features
+from woodlot._features import check_size, packed, read_features
 from woodlot._members import Ensemble
 from woodlot._parameters import ForestParameters, to_core
 from woodlot._progress import progress_bar
 from woodlot._targets import Floats, Target, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
+from woodlot._training import Lesson, Trainer, Training
 
 _cores = cache(joblib.cpu_count)
 
@@ -45,30 +46,7 @@ class Forest(Ensemble):
     @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grows the forest. With bootstrap, the weights are the rows' chances of being drawn."""
-        self._check_sampling()
-        names, x = _get_feature_names(X), read_features(X, "csc", self)
-        target = self._target(self._read_y(y), x)
-        if self.oob_score:
-            _check_out_of_bag(target)
-        weights = self._weights(read_weights(sample_weight, target), target)
-        rows = len(target.y)
-        draws = int(_get_n_samples_bootstrap(rows, self.max_samples, weights))
-        kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
-        if self.n_estimators < kept:
-            raise ValueError(
-                f"n_estimators={self.n_estimators} must be larger or equal to "
-                f"len(estimators_)={kept} when warm_start==True"
-            )
-        if self.n_estimators > kept:
-            self._grow(x, target, weights, draws, kept, names)
-        else:
-            _warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
-        self._n_samples, self._sample_weight = rows, weights
-        self._n_samples_bootstrap = draws if self.bootstrap else None
-        if self.oob_score and not hasattr(self, "oob_score_"):
-            by_rows = read_features(X, "csr", self) if isinstance(x, Sparse) else x
-            self._set_oob_score_and_attributes(by_rows, target)
-        return self
+        return self._learn(self._read(X, y, sample_weight))
 
     def apply(self, X: Any) -> Any:
         """For each row, the number of its leaf in each tree."""
@@ -85,6 +63,37 @@ class Forest(Ensemble):
         if jobs is None or jobs == -1:
             return None
         return int(jobs if jobs > 0 else max(1, _cores() + 1 + jobs))
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        """The half of a fit that sees the user's data. It leaves the estimator as it is."""
+        self._check_sampling()
+        check_size(X, self.n_estimators)
+        names, x = _get_feature_names(X), read_features(X, "csc", self)
+        target = self._target(self._read_y(y), x)
+        if self.oob_score:
+            _check_out_of_bag(target)
+        weights = self._weights(read_weights(sample_weight, target), target)
+        return Training(Lesson(x.shape[1], names, target, weights), x)
+
+    def _learn(self, trainer: Trainer) -> Self:
+        """The half that grows the trees and sets the attributes."""
+        rows, weights = len(trainer.lesson.target.y), trainer.lesson.weights
+        draws = int(_get_n_samples_bootstrap(rows, self.max_samples, weights))
+        kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
+        if self.n_estimators < kept:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={kept} when warm_start==True"
+            )
+        if self.n_estimators > kept:
+            self._grow(trainer, draws, kept)
+        else:
+            _warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+        self._n_samples, self._sample_weight = rows, weights
+        self._n_samples_bootstrap = draws if self.bootstrap else None
+        if self.oob_score and not hasattr(self, "oob_score_"):
+            self._set_oob_score_and_attributes(trainer)
+        return self
 
     def _check_sampling(self) -> None:
         if self.max_samples is not None and not self.bootstrap:
@@ -123,13 +132,11 @@ class Forest(Ensemble):
         rule = "balanced" if preset else self.class_weight
         return with_class_weights(weights, rule, target, balance=weights)
 
-    def _grow(
-        self, x: Features, target: Target, weights: Floats | None, draws: int, kept: int, names: Any
-    ) -> None:
+    def _grow(self, trainer: Trainer, draws: int, kept: int) -> None:
         """Grows the trees that follow the first `kept`."""
-        earlier = self._fitted() if kept else None
+        lesson, earlier = trainer.lesson, self._fitted() if kept else None
         if earlier is not None:
-            self._check_same_task(earlier, x, target)
+            self._check_same_task(earlier, lesson.features, lesson.target)
         trees = int(self.n_estimators) - kept
         forest = {
             "trees": trees,
@@ -138,27 +145,26 @@ class Forest(Ensemble):
             "max_samples": None if self.max_samples is None else draws,
             "balance_classes": self._balances_each_tree(),
         }
-        params = to_core(self, x.shape[1], target, self.estimator.splitter, forest)
+        params = to_core(self, lesson.features, lesson.target, self.estimator.splitter, forest)
         with progress_bar(trees, self.verbose > 0) as draw:
-            model, device, phases = _core.fit(x, target.y, weights, params, self._options(draw))
+            model, device, phases = trainer.grow(params, self._placement(), draw)
         recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]
         if earlier is not None:
             model = model.with_trees_of([earlier, model])
-        self._adopt(model, target.classes, names, device)
+        self._adopt(model, lesson.target.classes, lesson.names, device)
         self._recipes, self._phases = recipes, phases
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
-    def _check_same_task(self, earlier: _core.Model, x: Features, target: Target) -> None:
+    def _check_same_task(self, earlier: _core.Model, features: int, target: Target) -> None:
         before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])
-        if before != (x.shape[1], target.y.shape[1], [list(own) for own in target.classes]):
+        if before != (features, target.y.shape[1], [list(own) for own in target.classes]):
             raise ValueError(
                 "warm_start needs the same features, outputs and classes as the earlier fit"
             )
 
-    def _set_oob_score_and_attributes(self, x: Features, target: Target) -> None:
-        values = _core.predict_out_of_bag(
-            self._fitted(), x, target.y, self._sample_weight, self._options()
-        )
+    def _set_oob_score_and_attributes(self, trainer: Trainer) -> None:
+        target = trainer.lesson.target
+        values = trainer.out_of_bag(self._fitted(), self._placement())
         if (never_left_out := np.isnan(values)).any():
             _warn(
                 "Some inputs do not have OOB scores. Every tree drew them, so grow more trees; "
@@ -191,7 +197,7 @@ class Forest(Ensemble):
 
 
 def _warn(message: str, category: type[Warning] = UserWarning) -> None:
-    warnings.warn(message, category, stacklevel=4)
+    warnings.warn(message, category, stacklevel=5)
 
 
 def _check_out_of_bag(target: Target) -> None:
@@ -212,27 +218,27 @@ def _pad_classes(values: Floats, counts: list[int]) -> Floats:
 
 @replaces(ensemble.RandomForestClassifier)
 class RandomForestClassifier(Forest, Classifier, ensemble.RandomForestClassifier):
-    """scikit-learn's `RandomForestClassifier`, with `device` and `skip_constant_features`."""
+    """scikit-learn's `RandomForestClassifier`, with three more parameters."""
 
     _member = _trees.DecisionTreeClassifier
 
 
 @replaces(ensemble.RandomForestRegressor)
 class RandomForestRegressor(Forest, Regressor, ensemble.RandomForestRegressor):
-    """scikit-learn's `RandomForestRegressor`, with `device` and `skip_constant_features`."""
+    """scikit-learn's `RandomForestRegressor`, with three more parameters."""
 
     _member = _trees.DecisionTreeRegressor
 
 
 @replaces(ensemble.ExtraTreesClassifier)
 class ExtraTreesClassifier(Forest, Classifier, ensemble.ExtraTreesClassifier):
-    """scikit-learn's `ExtraTreesClassifier`, with `device` and `skip_constant_features`."""
+    """scikit-learn's `ExtraTreesClassifier`, with three more parameters."""
 
     _member = _trees.ExtraTreeClassifier
 
 
 @replaces(ensemble.ExtraTreesRegressor)
 class ExtraTreesRegressor(Forest, Regressor, ensemble.ExtraTreesRegressor):
-    """scikit-learn's `ExtraTreesRegressor`, with `device` and `skip_constant_features`."""
+    """scikit-learn's `ExtraTreesRegressor`, with three more parameters."""
 
     _member = _trees.ExtraTreeRegressor

@@ -51,11 +51,11 @@ class Classifier(Estimator):
         return outputs if len(counts) > 1 else outputs[0]
 
     def _predict(self, X: Any, check_names: bool) -> Any:
-        probabilities = self._host_values(X, check_names)
-        codes = self._model.most_likely(probabilities)
-        if self._model.outputs == 1:
+        model, x = self._rows(X, check_names)
+        codes = _core.predict_classes(model, x, self._options())
+        if model.outputs == 1:
             return like(X, self.classes_.take(codes))
-        by_output = zip(self.classes_, codes.reshape(len(probabilities), -1).T, strict=True)
+        by_output = zip(self.classes_, codes.reshape(-1, model.outputs).T, strict=True)
         return like(X, np.column_stack([classes.take(own) for classes, own in by_output]))
 
     def _predict_proba(self, X: Any, check_names: bool) -> Any:

@@ -32,6 +32,7 @@ def pytest_configure(config):
     guard(BaseForest, "fit")
     if config.getoption("force_gpu"):
         _core.fit, _core.predict = on_gpu(_core.fit), on_gpu(_core.predict)
+        _core.predict_classes = on_gpu(_core.predict_classes)
     _core.fit = counted(_core.fit)
 
 
@@ -52,7 +53,7 @@ def guard(cls, name):
 def on_gpu(call):
     def forced(*arguments):
         try:
-            return call(*arguments[:-1], _core.Options("cuda"))
+            return call(*arguments[:-1], _core.Options("cuda", None, None, None))
         except ValueError as error:
             if "runs on the CPU only" not in str(error):
                 raise

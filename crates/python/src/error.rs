@@ -12,9 +12,10 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Invalid(_) | Error::CpuOnly(_) | Error::Format(_) => PyValueError::new_err(message),
-        Error::Gpu(woodlot_gpu::Error::OutOfMemory { .. }) | Error::Memory { .. } => {
-            PyMemoryError::new_err(message)
-        }
+        Error::Gpu(woodlot_gpu::Error::OutOfMemory { .. })
+        | Error::GpuMemory { .. }
+        | Error::ForestTooLarge { .. }
+        | Error::Memory { .. } => PyMemoryError::new_err(message),
         // Python picks the subclass, such as FileNotFoundError, from the number or the kind.
         Error::File { path, cause } => match cause.raw_os_error().filter(|_| cfg!(unix)) {
             Some(errno) => PyOSError::new_err((errno, cause.to_string(), path.into_os_string())),

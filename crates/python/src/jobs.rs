@@ -1,8 +1,8 @@
 //! The calls that read rows: fits and predictions.
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use woodlot_tree::{Bootstrap, MaxFeatures, Params};
+use woodlot_tree::{Bootstrap, MaxFeatures, Params, Prediction};
 
 use crate::dlpack::GpuArray;
 use crate::error::{exception, value_error, warn};
@@ -14,6 +14,27 @@ pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// The name and the seconds of each stretch of a fit.
 type Phases = Vec<(&'static str, f64)>;
+
+#[pyfunction]
+pub fn check_size(rows: usize, features: usize, trees: usize) -> PyResult<()> {
+    woodlot_tree::check_size(rows, features, trees).map_err(exception)
+}
+
+/// Stops a forest that arrives in parts, once it is plain that it will not fit in memory.
+#[pyclass(frozen, module = "woodlot._core")]
+pub struct Projection(woodlot_tree::Projection);
+
+#[pymethods]
+impl Projection {
+    #[new]
+    fn new(trees: usize) -> Self {
+        Self(woodlot_tree::Projection::new(trees, 0))
+    }
+
+    fn add(&self, part: &Model) -> PyResult<()> {
+        self.0.add_part(&part.0).map_err(exception)
+    }
+}
 
 /// The model, the device that grew it, and where the time went.
 #[pyfunction]
@@ -42,7 +63,21 @@ pub fn predict<'py>(
     options: &Options,
 ) -> PyResult<Vector<'py, f64>> {
     let x = x.matrix()?;
-    let prediction = options.run(py, |options| model.0.predict(&x, options))?;
+    to_numpy(py, options.run(py, |options| model.0.predict(&x, options))?)
+}
+
+#[pyfunction]
+pub fn predict_classes<'py>(
+    py: Python<'py>,
+    model: &Model,
+    x: Features,
+    options: &Options,
+) -> PyResult<Vector<'py, u32>> {
+    let x = x.matrix()?;
+    to_numpy(py, options.run(py, |options| model.0.predict_classes(&x, options))?)
+}
+
+fn to_numpy<T: Element>(py: Python, prediction: Prediction<T>) -> PyResult<Vector<T>> {
     warn(py, prediction.notice)?;
     Ok(prediction.values.into_pyarray(py))
 }

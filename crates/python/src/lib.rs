@@ -30,8 +30,8 @@ mod core_module {
     use crate::dlpack::{GpuArray, Stream};
     #[pymodule_export]
     use crate::jobs::{
-        apply, decision_paths, draw_rows, drawn_features, fit, predict, predict_on_gpu,
-        predict_out_of_bag,
+        Projection, apply, check_size, decision_paths, draw_rows, drawn_features, fit, predict,
+        predict_classes, predict_on_gpu, predict_out_of_bag,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;

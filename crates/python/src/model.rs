@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyReadonlyArray2};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
 use woodlot_tree::Metadata;
@@ -144,14 +144,5 @@ impl Model {
     fn pruning_path<'py>(&self, py: Python<'py>) -> PyResult<[Vector<'py, f64>; 2]> {
         let path = py.detach(|| self.0.pruning_path(0)).map_err(exception)?;
         Ok([path.alphas, path.impurities].map(|column| column.into_pyarray(py)))
-    }
-
-    fn most_likely<'py>(
-        &self,
-        py: Python<'py>,
-        probabilities: PyReadonlyArray2<f64>,
-    ) -> PyResult<Vector<'py, u32>> {
-        let probabilities = probabilities.as_slice()?;
-        Ok(py.detach(|| self.0.most_likely(probabilities)).into_pyarray(py))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use bytesize::ByteSize;
 use pyo3::prelude::*;
 use woodlot_tree::{Device, Progress};
 
@@ -11,15 +12,27 @@ use crate::error::{exception, value_error};
 pub struct Options {
     device: Device,
     threads: Option<usize>,
+    memory_limit: Option<usize>,
     progress: Option<Py<PyAny>>,
 }
 
 #[pymethods]
 impl Options {
     #[new]
-    #[pyo3(signature = (device, threads = None, progress = None))]
-    fn new(device: &str, threads: Option<usize>, progress: Option<Py<PyAny>>) -> PyResult<Self> {
-        Ok(Self { device: device.parse().map_err(value_error)?, threads, progress })
+    fn new(
+        device: &str,
+        threads: Option<usize>,
+        memory_limit: Option<&str>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let bytes = |text: &str| match text.trim().parse() {
+            Ok(ByteSize(bytes)) => Ok(bytes as usize),
+            Err(_) => Err(value_error(format!(
+                "memory_limit must be a number of bytes, or text such as \"2GiB\", not {text:?}"
+            ))),
+        };
+        let memory_limit = memory_limit.map(bytes).transpose()?;
+        Ok(Self { device: device.parse().map_err(value_error)?, threads, memory_limit, progress })
     }
 
     /// Whether work on data that `gpu` holds is done there.
@@ -44,6 +57,7 @@ impl Options {
             };
             let mut options = woodlot_tree::Options::default();
             (options.device, options.threads) = (self.device, self.threads);
+            options.memory_limit = self.memory_limit;
             options.monitor = Some(&monitor);
             let result = work(&options);
             raised.take().map_or_else(|| result.map_err(exception), Err)

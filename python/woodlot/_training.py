@@ -1,0 +1,63 @@
+"""A fit's data, checked and encoded, and the core's calls that read it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from woodlot import _core
+from woodlot._features import Features, by_rows
+from woodlot._targets import Floats, Target
+
+Progress: TypeAlias = Callable[[int, int], object] | None
+Grown: TypeAlias = tuple[_core.Model, str, list[tuple[str, float]]]
+"""The model, the device that grew it, and where the seconds went."""
+
+
+class Placement(NamedTuple):
+    """Where work runs. None of it changes a result."""
+
+    device: str
+    threads: int | None
+    memory_limit: str | None
+
+    def options(self, progress: Progress = None) -> _core.Options:
+        """As the core takes it. `progress` is told the trees done, and the trees in all."""
+        return _core.Options(*self, progress)
+
+
+@dataclass
+class Lesson:
+    """All that an estimator must know of its training data, apart from the cells of X."""
+
+    features: int
+    names: Any
+    target: Target
+    weights: Floats | None
+
+
+class Trainer(Protocol):
+    """Holds the training data, here or on a cluster."""
+
+    lesson: Lesson
+
+    def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
+        """Grows the trees that the core's `params` describe."""
+
+    def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
+        """For each row, the mean of the trees that did not draw it; NaN if all did."""
+
+
+@dataclass
+class Training:
+    """The `Trainer` of data in this process."""
+
+    lesson: Lesson
+    x: Features
+
+    def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
+        y, weights = self.lesson.target.y, self.lesson.weights
+        return _core.fit(self.x, y, weights, params, placement.options(progress))
+
+    def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
+        y, weights = self.lesson.target.y, self.lesson.weights
+        return _core.predict_out_of_bag(model, by_rows(self.x), y, weights, placement.options())

@@ -1,0 +1,114 @@
+"""The workers of one fit. Each gets the data once, and has one task at a time.
+
+A task is tied to its worker, so that Dask never moves the data after it. Dask would wait for ever
+for such a worker to come back, so the crew notices for itself who has left and who has joined.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from dataclasses import dataclass
+from typing import Any, Self
+
+from distributed import Client, Future
+
+from woodlot.dask import _worker
+
+_POLL_SECONDS = 0.5
+_WAIT_FOR_WORKERS_SECONDS = 120
+# A thread waits for each busy worker, and none starts before it is needed.
+_MAX_WAITERS = 10_000
+
+
+class Parcel:
+    """A value that is sent to the cluster once, and again only if its last copy there is lost."""
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+        self._sent: Future[Any] | None = None
+
+    def on(self, client: Client) -> "Future[Any]":
+        """Its future."""
+        if self._sent is None or self._sent.status != "finished":
+            [self._sent] = client.scatter([self._value], hash=False)
+        return self._sent
+
+
+class Lost:
+    """Stands for the result of a task that went down with a worker."""
+
+
+@dataclass
+class _Task:
+    future: "Future[Any] | None"
+    result: futures.Future[Any]
+
+
+class Crew:
+    """Runs functions whose first argument is the training data, on workers that hold it."""
+
+    def __init__(self, client: Client, source: "Parcel | Future[Any]") -> None:
+        self._client, self._source = client, source
+        self._held: dict[str, Future[Any]] = {}
+        self._tasks: dict[str, _Task] = {}
+        self._waiters = futures.ThreadPoolExecutor(_MAX_WAITERS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Frees the cluster's memory now, though a traceback may keep this object."""
+        self.cancel()
+        self._client.cancel(list(self._held.values()))
+        self._waiters.shutdown(wait=False)
+        del self._source
+
+    def idle(self) -> dict[str, int]:
+        """Workers with no task and their threads, with those first that hold the data."""
+        if not self._tasks:
+            self._client.wait_for_workers(1, _WAIT_FOR_WORKERS_SECONDS)
+        free = [each for each in self._client.nthreads().items() if each[0] not in self._tasks]
+        return dict(sorted(free, key=lambda each: not self._holds(each[0])))
+
+    def _holds(self, worker: str) -> bool:
+        return worker in self._held and self._held[worker].status == "finished"
+
+    def start(self, worker: str, function: Callable[..., Any], *arguments: Any) -> None:
+        """Gives an idle worker a task."""
+
+        def submit(function: Callable[..., Any], *arguments: Any) -> "Future[Any]":
+            sent = [
+                each.on(self._client) if isinstance(each, Parcel) else each for each in arguments
+            ]
+            return self._client.submit(function, *sent, workers=[worker], pure=False)
+
+        try:
+            if worker not in self._held:
+                self._held[worker] = submit(_worker.hold, self._source)
+            future = submit(function, self._held[worker], *arguments)
+            self._tasks[worker] = _Task(future, self._waiters.submit(future.result))
+        except (OSError, KeyError):  # The worker that a parcel was going to has just left.
+            self._tasks[worker] = _Task(None, self._waiters.submit(Lost))
+
+    def collect(self) -> Iterator[tuple[str, Any]]:
+        """Waits briefly, and gives each worker whose task has ended, with its result or `Lost`."""
+        results = [task.result for task in self._tasks.values()]
+        futures.wait(results, _POLL_SECONDS, futures.FIRST_COMPLETED)
+        present = self._client.nthreads()
+        for worker, task in list(self._tasks.items()):
+            done = task.result.done()
+            if done and not isinstance(task.result.exception(), futures.CancelledError):
+                del self._tasks[worker]
+                yield worker, task.result.result()
+            elif done or worker not in present:
+                self._cancel(worker)
+                self._held.pop(worker, None)
+                yield worker, Lost()
+
+    def cancel(self) -> None:
+        """Stops every task."""
+        for worker in list(self._tasks):
+            self._cancel(worker)
+
+    def _cancel(self, worker: str) -> None:
+        if (future := self._tasks.pop(worker).future) is not None:
+            future.cancel()

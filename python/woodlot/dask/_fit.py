@@ -1,0 +1,115 @@
+"""A forest's own `fit`, with its trees grown on a cluster."""
+
+import json
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dask
+from distributed import Client, get_client
+from sklearn.base import clone
+
+from woodlot import _core
+from woodlot._features import check_size
+from woodlot._forests import Forest
+from woodlot._targets import Floats
+from woodlot._training import Grown, Lesson, Placement, Progress, Training
+from woodlot.dask import _worker
+from woodlot.dask._crew import Crew, Lost, Parcel
+from woodlot.dask._ranges import MAX_LOSSES, Ranges, too_many_losses
+
+F = TypeVar("F", bound=Forest)
+
+
+def fit(
+    estimator: F, X: Any, y: Any, sample_weight: Any = None, *, client: Client | None = None
+) -> F:
+    """Fits a forest on the cluster of `client`, or of the current one, and returns it.
+
+    The model is the one that `estimator.fit` grows. Every worker must have room for all of `X`.
+    """
+    if not isinstance(estimator, Forest):
+        raise TypeError(
+            f"woodlot.dask.fit takes one of woodlot's forests, not {type(estimator).__name__}; a "
+            "single tree grows on one machine, with its own fit"
+        )
+    estimator._validate_params()
+    estimator._placement().options()
+    check_size(X, estimator.n_estimators)
+    client = client or get_client()
+    local = None
+    if dask.is_dask_collection(X):
+        # A worker joins and checks the partitions, and Dask does that again if it is lost.
+        source = client.compute(dask.delayed(_worker.read)(clone(estimator), X, y, sample_weight))
+        lesson, warned = client.submit(_worker.lesson_of, source).result()
+    else:
+        y, sample_weight = dask.compute(y, sample_weight, scheduler=client, traverse=False)
+        local, warned = _worker.read(estimator, X, y, sample_weight)
+        source, lesson = Parcel((local, [])), local.lesson
+    _warn(warned)
+    with Crew(client, source) as crew:
+        del source
+        return estimator._learn(_Cluster(lesson, crew, local))
+
+
+def _warn(warned: _worker.Warned) -> None:
+    for category, message in dict.fromkeys(warned):
+        warnings.warn(message, category, stacklevel=3)
+
+
+@dataclass
+class _Cluster:
+    """The `Trainer` of data on a cluster."""
+
+    lesson: Lesson
+    crew: Crew
+    local: Training | None
+    """The data, if the client has it too."""
+
+    def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
+        whole = json.loads(params)
+        first, count = whole["forest"]["first_tree"], whole["forest"]["trees"]
+        ranges, projection = Ranges(range(first, first + count)), _core.Projection(count)
+        parts: dict[int, _core.Model] = {}
+        devices: Counter[str] = Counter()
+        warned: _worker.Warned = []
+        while devices.total() < count:
+            idle = self.crew.idle()
+            workers = len(idle) + ranges.workers()
+            for worker, threads in idle.items():
+                if trees := ranges.take(worker, placement.threads or threads, workers):
+                    whole["forest"].update(first_tree=trees.start, trees=len(trees))
+                    self.crew.start(worker, _worker.grow, json.dumps(whole), placement)
+            for worker, result in self.crew.collect():
+                if isinstance(result, Lost):
+                    ranges.lose(worker)
+                    continue
+                (part, device, _), seconds, its_warnings = result
+                warned += its_warnings
+                if trees := ranges.finish(worker, seconds, part.trees):
+                    projection.add(part)
+                    parts[trees.start] = part
+                    devices[device] += part.trees
+            if progress is not None:
+                progress(devices.total(), count)
+        self.crew.cancel()
+        _warn(warned)
+        model = parts[first].with_trees_of([parts[start] for start in sorted(parts)])
+        return model, devices.most_common(1)[0][0], []
+
+    def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
+        if self.local is not None:
+            return self.local.out_of_bag(model, placement)
+        # Trees are added in order, so one worker takes them all.
+        parcel = Parcel(model)
+        for _ in range(MAX_LOSSES):
+            while not (idle := self.crew.idle()):
+                continue
+            self.crew.start(next(iter(idle)), _worker.out_of_bag, parcel, placement)
+            while not (ended := list(self.crew.collect())):
+                continue
+            [(_, values)] = ended
+            if not isinstance(values, Lost):
+                return values.copy()  # type: ignore[no-any-return]
+        raise too_many_losses()

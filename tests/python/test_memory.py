@@ -1,0 +1,144 @@
+"""Jobs that outgrow a limit, the card or the machine."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy.sparse import coo_array
+
+import woodlot
+from support import NAMES, data, fitted, make, run_python
+from woodlot import _core
+
+linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is available")
+
+# Sets `ulimit -v` to what the process has now and so many MiB.
+ALLOW = """
+import re, resource
+def allow(mib):
+    size = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+    resource.setrlimit(resource.RLIMIT_AS, (size + (mib << 20), resource.RLIM_INFINITY))
+"""
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_memory_limit_is_bytes_or_text_and_binds_only_the_gpu(name):
+    expected = fitted(name)[0].fingerprint()
+    for limit in 1, np.int64(2**40), 2e9, "2GiB", "1.5 gb", "4096":
+        assert fitted(name, memory_limit=limit, device="cpu")[0].fingerprint() == expected
+    for limit in 0, -1, 0.5, np.inf, "", "-1GiB", "2 gallons", [1]:
+        with pytest.raises(ValueError, match="memory_limit"):
+            fitted(name, memory_limit=limit)
+
+
+@pytest.mark.gpu
+def test_cuda_names_the_memory_that_is_enough_and_stays_within_it():
+    expected, X, y = fitted("RandomForestClassifier", device="cpu")
+    model = make("RandomForestClassifier", device="cuda", memory_limit="20KiB")
+    with pytest.raises(MemoryError, match=r"memory_limit is 20\.0 KiB") as refusal:
+        model.fit(X, y)
+    needed = re.search(r"needs (\d+) MiB", str(refusal.value))[1]
+    _core.reset_peak_device_bytes()
+    before = _core.device_bytes()
+    model.set_params(memory_limit=f"{needed} MiB").fit(X, y)
+    assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
+    assert model.fingerprint() == expected.fingerprint()
+    assert 0 < _core.peak_device_bytes() - before <= int(needed) << 20
+    assert model[0].memory_limit == model.memory_limit
+
+
+@pytest.mark.gpu
+def test_auto_warns_and_takes_the_cpu_even_for_data_on_the_gpu():
+    expected, X, y = fitted("RandomForestClassifier", device="cpu")
+    model, held = make("RandomForestClassifier", memory_limit=100), woodlot.to_device(X)
+    with pytest.warns(RuntimeWarning, match="using the CPU.*memory_limit"):
+        model.fit(held, y)
+    assert (model.device_, model.fingerprint()) == ("cpu", expected.fingerprint())
+    with pytest.warns(RuntimeWarning, match="using the CPU.*memory_limit"):
+        probabilities = model.predict_proba(held)
+    assert_array_equal(woodlot._dlpack.on_host(probabilities), expected.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "ExtraTreesRegressor"])
+@pytest.mark.parametrize(
+    ("shape", "message"), [((2**31, 9), "2147483647 rows"), ((2**20, 2**25 + 1), "33554432 feat")]
+)
+def test_a_table_past_the_limits_is_refused_before_it_is_converted(name, shape, message):
+    # None of these takes any memory, and converting the first would take all of it.
+    y = np.broadcast_to("a", shape[0])
+    for X in np.broadcast_to(np.array(1, object), shape), coo_array(shape):
+        with pytest.raises(ValueError, match=message):
+            make(name).fit(X, y)
+
+
+def test_too_many_classes_or_trees_are_refused():
+    rows = 2 * 1_000_001
+    with pytest.raises(ValueError, match="limit of 1000000 classes"):
+        make("DecisionTreeClassifier").fit(np.zeros((rows, 1), np.int8), np.arange(rows) // 2)
+    with pytest.raises(ValueError, match="1 to 10000000 trees"):
+        fitted("RandomForestRegressor", n_estimators=10**30)
+
+
+def test_65535_classes_and_ten_million_features_fit():
+    y = np.arange(2 * 65_535) // 2
+    X = np.column_stack([y >> 8, y & 255]).astype(np.uint8)
+    assert_array_equal(make("ExtraTreeClassifier").fit(X, y).predict(X[::999]), y[::999])
+    X = np.zeros((2, 10_000_000), np.int8)
+    X[1, -1] = 1
+    assert_array_equal(make("ExtraTreeRegressor").fit(X, [3, 4]).predict(X), [3, 4])
+
+
+@linux
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_forest_too_large_for_the_host_stops_after_its_first_trees(device):
+    source = f"""{ALLOW}
+import numpy as np, woodlot
+X, y = np.random.default_rng(0).random((2, {1500 if device == "cuda" else 20_000}, 1))
+model = woodlot.ExtraTreesRegressor(2, n_jobs=2, device="{device}", memory_limit="2MiB")
+model.fit(X, y.ravel())
+if model.device == "cpu":
+    allow(400)
+    print(len(model.set_params(n_estimators=100).fit(X, y.ravel())))
+    trees = 2000
+else:
+    trees = 10_000_000
+    allow(100_000)
+try:
+    model.set_params(n_estimators=trees).fit(X, y.ravel())
+except MemoryError as error:
+    print(len(model), error)
+"""
+    output = run_python(source)
+    assert output.startswith("100\n100 " if device == "cpu" else "2 ")
+    assert re.search(r"its first [3-9] trees .* min_samples_leaf", output), output
+
+
+@linux
+def test_a_result_too_large_for_the_host_is_refused():
+    source = f"""{ALLOW}
+import numpy as np, woodlot
+y = np.arange(4000) // 2
+model = woodlot.ExtraTreeClassifier().fit(y[:, None], y)
+X = np.broadcast_to(1999, (40_000, 1))
+allow(400)
+print(set(model.predict(X).tolist()))
+try:
+    model.predict_proba(X)
+except MemoryError as error:
+    print(error)
+"""
+    labels, refusal = run_python(source).splitlines()
+    assert labels == "{1999}"
+    assert refusal.startswith("could not reserve 610.4 MiB")
+
+
+@pytest.mark.parametrize("dtype", [">i2", ">f2", ">u2"])
+def test_16_bit_cells_in_the_other_byte_order_are_not_widened(dtype):
+    model = make("DecisionTreeClassifier")
+    X, y = data(model)
+    X = (abs(X) * 100).astype(dtype)
+    assert woodlot._features.read_features(X, "csc", model).itemsize == 2
+    expected = model.fit(X.astype(np.float32), y).fingerprint()
+    assert model.fit(X, y).fingerprint() == expected

@@ -23,12 +23,18 @@ MEASURES = ("fit", "predict", "size", "start-up")
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--workloads", nargs="+", choices=workloads.WORKLOADS, help="default: all that have data")
+    add(
+        "--workloads",
+        nargs="+",
+        choices=workloads.WORKLOADS,
+        help=f"default: those of {', '.join(workloads.USUAL)} that have data",
+    )
     add("--models", nargs="+", choices=MODELS, default=MODELS, help="default: all")
     add("--contenders", nargs="+", choices=CONTENDERS, help="default: all that can run here")
     add("--measures", nargs="+", choices=MEASURES, default=MEASURES, help="default: all")
     add("--covertype", type=Path, metavar="PATH", help="UCI's covtype.data.gz")
     add("--flights", type=Path, metavar="PATH", help="flights.csv.zip of nycflights13")
+    add("--fashion", type=Path, metavar="PATH", help="the folder of Fashion-MNIST's four .gz files")
     add("--repeats", type=int, default=5, metavar="N", help="the most warm runs (default: 5)")
     add("--timeout", type=float, default=3600, metavar="SECONDS", help="for one contender")
     add("--quick", action="store_true", help="10,000 rows and 10 trees: a trial, not a measurement")
@@ -40,10 +46,14 @@ def parse_arguments() -> argparse.Namespace:
         "flights": arguments.flights or workloads.installed_flights(),
     }
     lacking = [name for name, path in arguments.sources.items() if path is None]
+    arguments.sources["fashion"] = arguments.fashion
     if arguments.workloads is None:
-        arguments.workloads = [name for name in workloads.WORKLOADS if name not in lacking]
+        arguments.workloads = [name for name in workloads.USUAL if name not in lacking]
         for name in lacking:
             print(f"{name} is left out: give its data with --{name}", file=sys.stderr)
+    if "wide28-10m" in arguments.workloads:  # Its figures are ratios to those of wide28.
+        arguments.workloads.insert(0, "wide28")
+    arguments.peers_were_named = arguments.contenders is not None
     if arguments.contenders is None:
         arguments.contenders = [CPU, SKLEARN]
         if shutil.which("nvidia-smi"):
@@ -62,17 +72,19 @@ def measure_all(arguments: argparse.Namespace, folder: Path) -> Iterator[Result]
     trees, repeats = 10 if arguments.quick else 100, arguments.repeats
     single_threaded = []
     for workload in dict.fromkeys(arguments.workloads):
-        archive = folder / f"{workload}.npz"
+        rows = folder / workload
         try:
-            workloads.prepare(workload, arguments.sources.get(workload), arguments.quick, archive)
+            workloads.prepare(workload, arguments.sources.get(workload), arguments.quick, rows)
         except (OSError, ValueError, KeyError) as error:
             yield Result(workload, "", "", failed=[f"no data: {error}"])
             continue
+        with_peers = arguments.peers_were_named or workload not in workloads.OUTSIZE
+        contenders = [name for name in arguments.contenders if with_peers or name in (GPU, CPU)]
         for model in arguments.models:
             for name, models in CONTENDERS.items():
-                if name not in arguments.contenders or model not in models:
+                if name not in contenders or model not in models:
                     continue
-                job = Job(workload, model, name, str(archive), trees, repeats, arguments.measures)
+                job = Job(workload, model, name, str(rows), trees, repeats, arguments.measures)
                 if (name, model) == (SKLEARN, "tree"):
                     single_threaded.append(job)
                 else:
@@ -104,6 +116,7 @@ def main() -> int:
             save()
             report.print_result(result)
     report.print_details(results)
+    report.print_scaling(results)
     if not results:
         sys.exit("none of these contenders has any of these models")
     return int(any(result.failed for result in results))

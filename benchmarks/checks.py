@@ -6,6 +6,8 @@ from .results import CPU, GPU, SKLEARN, Result
 FOREST_TOLERANCE = 0.002
 TREE_TOLERANCE = 0.02
 QUICK_TOLERANCE = 0.06
+#: These have few test rows.
+LOOSER = {"fashion": 0.006, "classes-1000": 0.01, "wide-int8": 0.04}
 
 
 def check(result: Result, earlier: list[Result], quick: bool) -> None:
@@ -29,6 +31,6 @@ def check(result: Result, earlier: list[Result], quick: bool) -> None:
     ours = case.get(GPU) or case.get(CPU)
     if result.contender == SKLEARN and ours and ours.score is not None and result.score is not None:
         full_size = TREE_TOLERANCE if result.model == "tree" else FOREST_TOLERANCE
-        tolerance = QUICK_TOLERANCE if quick else full_size
+        tolerance = QUICK_TOLERANCE if quick else max(full_size, LOOSER.get(result.workload, 0))
         gap = ours.score - result.score
         expect(abs(gap) <= tolerance, f"ours {gap:+.4f}", f"ours {gap:+.4f}, past {tolerance}")

@@ -21,7 +21,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from .contenders import contender_named
-from .results import Job, Result, write_json
+from .results import PARTS, Job, Result, write_json
 
 #: Repeats stop once they would take longer than this in all.
 REPEAT_SECONDS = 6.0
@@ -60,8 +60,7 @@ class ByteCounter:
 def steps(job: Job, result: Result) -> Iterator[None]:
     """Fill in `result`, yielding whenever there is more in it."""
     contender = contender_named(job.contender)
-    with np.load(job.archive) as archive:
-        x, y, test_x, test_y = (archive[name] for name in ("x", "y", "test_x", "test_y"))
+    x, y, test_x, test_y = (np.load(Path(job.folder, f"{part}.npy")) for part in PARTS)
     classifies = y.dtype.kind == "i"
     new_model = partial(contender.estimator, job.model, classifies, job.trees)
     model = new_model()

@@ -20,6 +20,10 @@ COLUMNS = (
     "Checks",
 )
 DETAIL_COLUMNS = (*COLUMNS[:3], "First ever +s", "Later process +s", "Phases ms")
+SCALING_COLUMNS = ("wide28-10m over wide28", "Contender", "Time", "Host memory", "GPU memory")
+
+#: The most that ten times the rows may multiply each by. The work grows 12 to 15 times.
+TIME_TARGET, MEMORY_TARGET = 20, 11
 
 
 def print_header(columns: tuple[str, ...] = COLUMNS) -> None:
@@ -59,6 +63,32 @@ def print_details(results: list[Result]) -> None:
         start_up = [f"{cold - warm:.2f}", f"{later - warm:.2f}"] if cold and later else ["", ""]
         phases = (f"{name} {_number(1e3 * time)}" for name, time in result.phase_seconds.items())
         _print_row([result.workload, result.model, result.contender, *start_up, ", ".join(phases)])
+
+
+def print_scaling(results: list[Result]) -> None:
+    """Print what ten times the rows cost, beside the targets."""
+    timed = [each for each in results if each.warm_fit_seconds]
+    small = {(each.model, each.contender): each for each in timed if each.workload == "wide28"}
+    large = [each for each in timed if each.workload == "wide28-10m"]
+    if large:
+        print()
+        print_header(SCALING_COLUMNS)
+    for result in large:
+        if base := small.get((result.model, result.contender)):
+            growths = [
+                _growth(
+                    median(result.warm_fit_seconds), median(base.warm_fit_seconds), TIME_TARGET
+                ),
+                _growth(result.host_bytes, base.host_bytes, MEMORY_TARGET),
+                _growth(result.device_bytes, base.device_bytes, MEMORY_TARGET),
+            ]
+            _print_row([result.model, result.contender, *growths])
+
+
+def _growth(large: float | None, small: float | None, target: int) -> str:
+    if not large or not small:
+        return ""
+    return f"{large / small:.1f}x ({'within' if large <= target * small else 'OVER'} {target}x)"
 
 
 def _print_row(cells: Iterable[str]) -> None:

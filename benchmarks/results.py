@@ -9,6 +9,9 @@ CPU = "woodlot-cpu"
 CUML = "cuml"
 SKLEARN = "scikit-learn"
 
+#: The arrays in a job's folder.
+PARTS = ("x", "y", "test_x", "test_y")
+
 #: The models that each contender has.
 MODELS = ("tree", "forest", "extra-trees", "forest-skip-constant")
 CONTENDERS = {GPU: MODELS, CPU: MODELS, CUML: MODELS[:2], SKLEARN: MODELS[:3]}
@@ -21,7 +24,7 @@ class Job:
     workload: str
     model: str
     contender: str
-    archive: str
+    folder: str
     trees: int
     repeats: int
     measures: list[str]

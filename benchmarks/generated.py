@@ -1,0 +1,92 @@
+"""Tables that are made from a seed, each in seconds."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.datasets import make_classification
+from threadpoolctl import threadpool_limits
+
+#: Features, targets, and how many of the first rows train.
+Table = tuple[NDArray[Any], NDArray[Any], int]
+
+QUICK_ROWS = 10_000
+WIDE28_CLUSTERS = 16
+FLIPPED = 0.05
+
+
+def _clusters(rows: int, **parameters: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    parameters = {"n_clusters_per_class": WIDE28_CLUSTERS // 2, **parameters}
+    x, y = make_classification(
+        rows, 28, n_informative=20, n_redundant=4, flip_y=FLIPPED, random_state=0, **parameters
+    )
+    return x, y.astype(np.int32)
+
+
+def _in_blocks(rows: int, step: int, fill: Callable[[slice, np.random.Generator], None]) -> None:
+    """Fill blocks of rows side by side, each from a seed of its own."""
+
+    def one(start: int) -> None:
+        fill(slice(start, start + step), np.random.default_rng(start))
+
+    with threadpool_limits(1), ThreadPoolExecutor() as pool:
+        list(pool.map(one, range(0, rows, step)))
+
+
+def wide28(quick: bool) -> Table:
+    x, y = _clusters(QUICK_ROWS if quick else 1_200_000)
+    return x, y, len(y) * 5 // 6
+
+
+def wide28_10m(quick: bool) -> Table:
+    """Ten times the training rows of wide28, drawn from the same normal clusters."""
+    # Unshuffled, each cluster's rows lie together, and clusters take turns at the classes.
+    sample, _ = _clusters(QUICK_ROWS if quick else 1_200_000, shuffle=False)
+    shapes = []
+    for cluster in np.split(sample, WIDE28_CLUSTERS):
+        variances, axes = np.linalg.eigh(np.cov(cluster.T))
+        shapes.append((cluster.mean(axis=0), (axes * np.sqrt(variances.clip(0))).T))
+    train, test = len(sample) * 50 // 6, len(sample) // 6
+    x, y = np.empty((train + test, 28), np.float32), np.empty(train + test, np.int32)
+
+    def fill(block: slice, random: np.random.Generator) -> None:
+        clusters = random.integers(WIDE28_CLUSTERS, size=len(y[block]))
+        for number, (mean, spread) in enumerate(shapes):
+            own = np.flatnonzero(clusters == number)
+            x[block][own] = random.standard_normal((len(own), 28)) @ spread + mean
+        flipped = random.random(len(clusters)) < FLIPPED
+        y[block] = np.where(flipped, random.integers(2, size=len(clusters)), clusters % 2)
+
+    _in_blocks(len(y), 50_000, fill)
+    return x, y, train
+
+
+def classes_1000(quick: bool) -> Table:
+    """wide28's features, with one cluster for each of 1,000 classes."""
+    rows = QUICK_ROWS if quick else 1_020_000
+    x, y = _clusters(rows, n_classes=1000, n_clusters_per_class=1, class_sep=3.0)
+    return x, y, rows * 50 // 51
+
+
+def wide_int8(quick: bool) -> Table:
+    """Cells of 0, 1 or 2, as genotypes are. One feature in a hundred runs higher in class 1."""
+    rows, features = (600, 10_000) if quick else (6000, 500_000)
+    x, y = np.empty((rows, features), np.int8), np.arange(rows, dtype=np.int32) % 2
+
+    def fill(block: slice, random: np.random.Generator) -> None:
+        x[block] = random.integers(3, size=x[block].shape, dtype=np.int8)
+        telling = x[block, ::100]
+        telling[(random.random(telling.shape) < 0.3) & (y[block, None] == 1)] = 2
+
+    _in_blocks(rows, 20, fill)
+    return x, y, rows * 5 // 6
+
+
+GENERATED = {
+    "wide28": wide28,
+    "wide28-10m": wide28_10m,
+    "classes-1000": classes_1000,
+    "wide-int8": wide_int8,
+}

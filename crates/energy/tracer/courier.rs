@@ -78,8 +78,9 @@ fn deliver(process: &Process, socket: &Path) -> io::Result<()> {
         let last = process.exiting.load(Acquire);
         let mut tell_gpus = || {
             if !has_gpus && process.has_context.load(Acquire) {
-                has_gpus = true;
-                return send(socket, &gpus().unwrap_or_default());
+                let gpus = gpus().unwrap_or_default();
+                has_gpus = !gpus.is_empty();
+                return send(socket, &gpus);
             }
             Ok(())
         };

@@ -13,6 +13,7 @@ mod courier;
 mod cupti;
 mod loaded;
 mod nvtx;
+mod paths;
 mod process;
 mod ranges;
 mod records;
@@ -22,6 +23,7 @@ mod wire;
 
 use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use process::Process;
@@ -36,6 +38,10 @@ pub extern "C" fn InitializeInjection() -> c_int {
         }
         if let Err(problem) = session::start(process) {
             process.tell(problem);
+        }
+        if process.finished.load(Ordering::Acquire) {
+            // The launcher had gone before the session began.
+            session::stop(process);
         }
         // Exit handlers run last to first, so this one runs while CUPTI is still whole.
         process::finish_at_exit();

@@ -5,24 +5,20 @@
 //! PyTorch's backward pass, is taken to work for the newest range of the process.
 
 use std::cell::Cell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::{CStr, CString};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::SystemTime;
 
 use crate::courier::Outbox;
+use crate::paths::{Path, Paths};
 use crate::process::Process;
 use crate::wire::Message;
 use crate::{lock, system};
 
 /// Past this many, the oldest is closed: some programs never close theirs.
 const MAX_OPEN: usize = 1024;
-/// A deeper range counts as part of its parent.
-const MAX_DEPTH: u32 = 32;
-/// Past this many, a new range counts as part of its parent, or else as `UNNAMED`.
-const MAX_PATHS: usize = 1 << 16;
-const UNNAMED: &[u8] = b"(other ranges)";
 
 /// How a range will be closed.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,13 +27,6 @@ pub enum Closer {
     Pop(&'static CStr),
     /// By this number, from any thread.
     End(u64),
-}
-
-/// A range's number, which is 0 for none, and how deep it lies.
-#[derive(Clone, Copy, Default)]
-struct Path {
-    number: u32,
-    depth: u32,
 }
 
 struct Open {
@@ -53,7 +42,7 @@ pub struct Ranges {
     pub outbox: Outbox,
     /// Oldest first.
     open: Vec<Open>,
-    numbers: HashMap<(u32, Vec<u8>), u32>,
+    paths: Paths,
     strings: HashSet<&'static CStr>,
 }
 
@@ -114,7 +103,7 @@ impl Ranges {
     /// Works out the path of an open range.
     fn place(&mut self, index: usize) {
         let Open { ref name, closer, thread, .. } = self.open[index];
-        let mut parent = self.parent(index, thread);
+        let parent = self.parent(index, thread);
         // Overlapping ranges of one name, such as requests in flight, lie side by side.
         if let Some(twin) = self.newest(index, thread).filter(|twin| twin.name == *name)
             && matches!((closer, twin.closer), (Closer::End(_), Closer::End(_)))
@@ -122,20 +111,7 @@ impl Ranges {
             self.open[index].path = twin.path;
             return;
         }
-        let mut key = (parent.number, name.clone());
-        let is_full = self.numbers.len() >= MAX_PATHS && !self.numbers.contains_key(&key);
-        if parent.depth == 0 || (parent.depth < MAX_DEPTH && !is_full) {
-            if is_full {
-                key.1 = UNNAMED.into();
-            }
-            let next = self.numbers.len() as u32 + 1;
-            let number = *self.numbers.entry(key).or_insert_with_key(|(parent, name)| {
-                self.outbox.put(&Message::Range { name, parent: *parent });
-                next
-            });
-            parent = Path { number, depth: parent.depth + 1 };
-        }
-        self.open[index].path = parent;
+        self.open[index].path = self.paths.below(parent, name, &mut self.outbox);
     }
 
     /// Of the first `count` open ranges, the newest that is the thread's own.

@@ -20,6 +20,7 @@ def lines_of(path: Path) -> int:
     """Return the lines that hold more than comments and brackets."""
     # pygount imports GitPython, which would otherwise insist on finding git.
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-    from pygount import SourceAnalysis
+    from pygount import SourceAnalysis  # type: ignore[import-untyped]
 
-    return int(SourceAnalysis.from_file(str(path), "hosts", encoding="utf-8").source_count)
+    # Its source_count would take Rust's doc comments for strings, and include them.
+    return int(SourceAnalysis.from_file(str(path), "hosts", encoding="utf-8").code_count)

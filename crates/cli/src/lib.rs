@@ -8,9 +8,14 @@ mod doctor;
 mod energy;
 mod fit;
 mod input;
+mod output;
 mod predict;
 mod report;
-mod task;
+mod resources;
+mod saved;
+mod score;
+mod scorer;
+mod show;
 mod tune;
 
 use std::ffi::OsString;
@@ -23,10 +28,14 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "woodlot", bin_name = "woodlot", version)]
 enum Command {
-    /// Fit a random forest to a CSV file and save it
-    Fit(fit::Arguments),
-    /// Predict each row of a CSV file, and write CSV to stdout
+    /// Fit a forest or a tree to a CSV or Parquet file, and save it
+    Fit(Box<fit::Arguments>),
+    /// Predict each row of a table, and write CSV
     Predict(predict::Arguments),
+    /// Compare a model's predictions with a table's own targets
+    Score(score::Arguments),
+    /// Describe a model, or print one of its trees
+    Show(show::Arguments),
     /// Run a CUDA program, and show which kernels and phases use its energy
     Energy(energy::Arguments),
     /// Run a program with each of several settings, and find the one that uses least energy
@@ -54,6 +63,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match command {
         Command::Fit(arguments) => fit::run(&arguments, out),
         Command::Predict(arguments) => predict::run(&arguments, out),
+        Command::Score(arguments) => score::run(&arguments, out),
+        Command::Show(arguments) => show::run(&arguments, out),
         Command::Energy(arguments) => energy::run(&arguments, out).map(|its| status = its),
         Command::Tune(arguments) => tune::run(&arguments, out),
         Command::Bench(benchmark) => bench::run(&benchmark, out),
@@ -78,4 +89,9 @@ fn fail(error: impl Display) -> u8 {
 /// Tells the user something that is not part of the result.
 fn note(message: impl Display) {
     let _ = writeln!(io::stderr(), "note: {message}");
+}
+
+/// Tells the user something that may make the result worse than it could be.
+fn warn(message: impl Display) {
+    let _ = writeln!(io::stderr(), "warning: {message}");
 }

@@ -12,6 +12,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Error(String);
 
 impl Error {
+    pub(crate) fn new(problem: impl Display) -> Self {
+        Self(problem.to_string())
+    }
+
     pub(crate) fn in_file(path: &Path, problem: impl Display) -> Self {
         Self(format!("{}: {problem}", path.display()))
     }
@@ -19,15 +23,10 @@ impl Error {
     pub(crate) fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {
         Self::in_file(path, format_args!("line {line}: {problem}"))
     }
-
-    pub(crate) fn at_cell(path: &Path, line: u64, name: &str, cell: &str, problem: &str) -> Self {
-        let (name, cell) = (quoted(name), quoted(cell));
-        Self::in_file(path, format_args!("line {line}, column {name}: {cell} {problem}"))
-    }
 }
 
 /// `text` in quotes, escaped, and cut to a length that suits a message.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("{:?}...", &text[..end]),
         None => format!("{text:?}"),
@@ -35,7 +34,7 @@ pub(crate) fn quoted(text: &str) -> String {
 }
 
 /// The first few of `names`, quoted.
-pub(crate) fn listed(names: &[impl AsRef<str>]) -> String {
+pub fn listed(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 20;
     let shown: Vec<_> = names.iter().take(SHOWN).map(|name| quoted(name.as_ref())).collect();
     match names.len().saturating_sub(SHOWN) {

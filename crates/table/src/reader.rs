@@ -1,106 +1,63 @@
-//! From a file to features, a batch of rows at a time.
+//! An open file of any format, and its columns.
 
-use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{Chain, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::column::Column;
+use rayon::ThreadPool;
+
+use crate::batch::{Batch, Wanted};
+use crate::cell::{Missing, Notation};
+use crate::csv::Csv;
 use crate::error::{Error, Result};
+use crate::faults::Origin;
 use crate::header::Header;
-use crate::layout::Layout;
-use crate::number::{Decimal, Notation};
-use crate::records::{MAX_ROW_BYTES, Record, Records};
+use crate::learn::{Builder, Plan, Table};
+use crate::options::Options;
+use crate::source::{self, Source};
 
-/// What the user says about a file, in place of what its text shows.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The decimal mark.
-    pub decimal: Option<Decimal>,
+/// More threads than this find no work in a batch.
+const MOST_THREADS: usize = 32;
+
+enum Format {
+    Csv(Csv),
+    #[cfg(feature = "parquet")]
+    Parquet(crate::parquet::Parquet),
 }
 
-/// Some rows of a file.
-#[non_exhaustive]
-pub struct Table {
-    /// The name of each feature.
-    pub features: Vec<String>,
-    /// One row's features after another's, with NaN for missing values.
-    pub cells: Vec<f32>,
-    /// The columns that were kept as they were written.
-    pub kept: Vec<Column>,
-}
-
-impl Table {
-    /// The number of rows.
-    pub fn rows(&self) -> usize {
-        self.cells.len().checked_div(self.features.len()).unwrap_or(0)
-    }
-
-    /// Drops from [`Table::cells`] the rows for which `keep` is false.
-    pub fn retain_rows(&mut self, keep: &[bool]) {
-        let mut cells =
-            keep.iter().flat_map(|&keep| std::iter::repeat_n(keep, self.features.len()));
-        self.cells.retain(|_| cells.next() == Some(true));
-    }
-}
-
-/// An open CSV file, read up to the end of its header. Columns count from 0.
+/// An open table, read up to the end of its header. Columns count from 0.
 pub struct Reader {
     path: PathBuf,
-    records: Records<Chain<Cursor<Vec<u8>>, File>>,
-    layout: Layout,
+    /// What it was opened with, to open it again.
+    expected: Vec<String>,
+    options: Options,
+    format: Format,
     header: Header,
-    notation: Notation,
-    has_title: bool,
-    /// The lines of empty rows since the last filled one, and of those with a filled one after.
-    trailing_blanks: Blanks,
-    inner_blanks: Blanks,
-    /// Columns that have values and no name.
-    nameless: BTreeSet<usize>,
-}
-
-#[derive(Default)]
-struct Blanks {
-    count: usize,
-    first_line: Option<u64>,
-}
-
-impl Blanks {
-    fn add(&mut self, more: Self) {
-        self.count += more.count;
-        self.first_line = self.first_line.or(more.first_line);
-    }
+    pool: Arc<ThreadPool>,
 }
 
 impl Reader {
-    /// Opens `path`. The names that are `expected` in its header help to tell that from a title.
+    /// Opens `path`, or stdin for `-`. The names that are `expected` in its header help to tell that
+    /// from a title.
     pub fn open(path: &Path, expected: &[String], options: &Options) -> Result<Self> {
-        let in_file = |cause| Error::in_file(path, cause);
-        let file = File::open(path).map_err(in_file)?;
-        let mut start = Vec::new();
-        (&file).take(2 * MAX_ROW_BYTES as u64).read_to_end(&mut start).map_err(in_file)?;
-        let layout = Layout::find(path, &start, expected)?;
+        let name = source::name_of(path);
+        let (format, header) = match Source::open(path).map_err(|e| Error::in_file(name, e))? {
+            Source::Text(bytes) => {
+                let (csv, header) = Csv::open(name, bytes, expected, options)?;
+                (Format::Csv(csv), header)
+            }
+            #[cfg(feature = "parquet")]
+            Source::Parquet(file) => {
+                let (parquet, header) = crate::parquet::Parquet::open(name, file)?;
+                (Format::Parquet(parquet), header)
+            }
+        };
+        let (expected, pool) = (expected.into(), options.pool(MOST_THREADS)?.into());
+        Ok(Self { path: path.into(), expected, options: options.clone(), format, header, pool })
+    }
 
-        let mut records = Records::new(path, Cursor::new(start).chain(file), layout.delimiter);
-        let (mut record, mut has_title) = (Record::default(), false);
-        while records.read(&mut record)? && record.line < layout.header.line {
-            has_title |= !record.is_blank();
-        }
-        Ok(Self {
-            path: path.into(),
-            records,
-            header: Header(layout.header.cells().map(String::from).collect()),
-            notation: Notation {
-                decimal: options.decimal,
-                doubts_points: layout.delimiter != b',',
-            },
-            layout,
-            has_title,
-            trailing_blanks: Blanks::default(),
-            inner_blanks: Blanks::default(),
-            nameless: BTreeSet::new(),
-        })
+    /// What messages call the file.
+    pub fn path(&self) -> &Path {
+        source::name_of(&self.path)
     }
 
     /// The columns that have a name. Others, such as a data frame's index, are never read.
@@ -108,101 +65,100 @@ impl Reader {
         self.header.named().collect()
     }
 
-    /// The names of those columns.
-    pub fn names(&self) -> Vec<String> {
-        self.header.names()
+    /// The name of one of those columns.
+    pub fn name(&self, column: usize) -> &str {
+        &self.header.0[column]
     }
 
     /// The column for each of `names`. Letter case, spaces, `_` and `-` count only where two
     /// columns differ in nothing else.
     pub fn find(&self, names: &[String]) -> Result<Vec<usize>> {
-        let line = self.layout.header.line;
-        self.header.find(names).map_err(|problem| Error::at_line(&self.path, line, problem))
+        self.header.find(names).map_err(|problem| match &self.format {
+            Format::Csv(csv) => Error::at_line(self.path(), csv.header_line, problem),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(_) => Error::in_file(self.path(), problem),
+        })
     }
 
-    /// Reads the next `max_rows` rows, or all that are left: the columns `features` as numbers, and
-    /// the columns `kept` as they are written.
-    pub fn read(&mut self, features: &[usize], kept: &[usize], max_rows: usize) -> Result<Table> {
-        let shown = || self.layout.decimal(&[features, kept].concat());
-        self.notation.decimal = self.notation.decimal.or_else(shown);
-        let name = |&column: &usize| self.header.0[column].clone();
-        let mut table = Table {
-            features: features.iter().map(name).collect(),
-            cells: Vec::new(),
-            kept: kept
-                .iter()
-                .map(|column| Column::new(&self.path, name(column), self.notation))
-                .collect(),
-        };
-        let width = self.header.named().last().map_or(0, |last| last + 1);
-        let unnamed: Vec<_> =
-            (0..self.header.0.len()).filter(|&at| self.header.0[at].is_empty()).collect();
-        let mut record = Record::default();
-        for _ in 0..max_rows {
-            if !self.next_row(&mut record)? {
-                break;
+    /// Reads all rows for a fit.
+    pub fn learn(&mut self, plan: &Plan) -> Result<Table> {
+        self.pool().install(|| {
+            let mut builder = self.read_all(plan, &[])?;
+            let misjudged = builder.misjudged();
+            // A pipe cannot be read again, so there the words stay faults, whose message has the fix.
+            if !misjudged.is_empty() && source::can_reopen(&self.path) {
+                drop(builder);
+                *self = Self::open(&self.path, &self.expected, &self.options)?;
+                builder = self.read_all(plan, &misjudged)?;
             }
-            self.check_width(&record, width)?;
-            self.nameless.extend(unnamed.iter().filter(|&&at| !record.cell(at).is_empty()));
-            for &column in features {
-                table.cells.push(self.feature(&record, column)?);
+            match builder.rows {
+                0 => Err(Error::new(format!(
+                    "{} has no rows under its header",
+                    self.path().display()
+                ))),
+                _ => builder.finish(),
             }
-            for (column, &at) in table.kept.iter_mut().zip(kept) {
-                column.push(record.cell(at), record.line);
-            }
-        }
-        table.kept.iter_mut().for_each(|column| column.notation = self.notation);
-        Ok(table)
+        })
     }
 
     /// What has been passed over so far that the user may not expect.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        if self.has_title {
-            let line = self.layout.header.line;
-            notes.push(format!("the header is on line {line}; what is above it is skipped"));
-        }
-        if let Blanks { count, first_line: Some(line) } = self.inner_blanks {
-            notes.push(format!("rows of empty cells are skipped: {count}, from line {line} on"));
-        }
-        let left_out = |column| format!("column {} has no name and is left out", column + 1);
-        notes.extend(self.nameless.iter().map(left_out));
-        notes.iter().map(|note| format!("{}: {note}", self.path.display())).collect()
+        let notes = match &self.format {
+            Format::Csv(csv) => csv.notes(),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(parquet) => parquet.notes(),
+        };
+        notes.iter().map(|note| format!("{}: {note}", self.path().display())).collect()
     }
 
-    fn next_row(&mut self, record: &mut Record) -> Result<bool> {
-        while self.records.read(record)? {
-            if !record.is_blank() {
-                self.inner_blanks.add(std::mem::take(&mut self.trailing_blanks));
-                return Ok(true);
+    fn read_all(&mut self, plan: &Plan, held: &[usize]) -> Result<Builder> {
+        let notation = self.notation(&Missing::default());
+        let mut builder = Builder::new(plan, &self.header.0, self.origin(), notation);
+        builder.hold(held);
+        loop {
+            let wanted: Vec<_> = plan.columns().map(|(at, ..)| at).zip(builder.forms()).collect();
+            match self.next(&wanted, &builder.notation, builder.rows)? {
+                Some(batch) => builder.take(&batch)?,
+                None => return Ok(builder),
             }
-            self.trailing_blanks.add(Blanks { count: 1, first_line: Some(record.line) });
         }
-        Ok(false)
     }
 
-    /// A row must reach the last named column, `width`, and have nothing past the header's end.
-    fn check_width(&self, record: &Record, width: usize) -> Result<()> {
-        let (cells, names) = (record.len(), self.header.0.len());
-        let fix = if cells < width {
-            "add a delimiter for each empty cell, or remove the line"
-        } else if (names..cells).any(|column| !record.cell(column).is_empty()) {
-            "name every column, and put quotes around a cell that holds the delimiter"
-        } else {
-            return Ok(());
-        };
-        let problem = format!("the header has {names} cells and this row has {cells}; {fix}");
-        Err(Error::at_line(&self.path, record.line, problem))
+    pub(crate) fn pool(&self) -> Arc<ThreadPool> {
+        self.pool.clone()
     }
 
-    fn feature(&mut self, record: &Record, column: usize) -> Result<f32> {
-        let cell = record.cell(column);
-        // Rounding twice, by way of f64, gives the bits that a data frame would.
-        let problem = match self.notation.read(cell).map(|number| number as f32) {
-            Ok(number) if !number.is_infinite() => return Ok(number),
-            Ok(_) => "is too large for float32, which ends at 3.4e38; scale the column down",
-            Err(problem) => problem,
-        };
-        Err(Error::at_cell(&self.path, record.line, &self.header.0[column], cell, problem))
+    pub(crate) fn origin(&self) -> Origin {
+        match self.format {
+            Format::Csv(_) => Origin::Text(self.path().into()),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(_) => Origin::Parquet(self.path().into()),
+        }
+    }
+
+    pub(crate) fn notation(&self, known: &Missing) -> Notation {
+        let doubts_points = matches!(&self.format, Format::Csv(csv) if csv.doubts_points());
+        Notation::new(&self.options, known, doubts_points)
+    }
+
+    /// The next rows, of which the first is number `start`, or `None` at the end.
+    pub(crate) fn next(
+        &mut self,
+        wanted: &Wanted,
+        notation: &Notation,
+        start: usize,
+    ) -> Result<Option<Batch>> {
+        loop {
+            let blocks = match &mut self.format {
+                Format::Csv(csv) => csv.next(wanted, notation)?,
+                #[cfg(feature = "parquet")]
+                Format::Parquet(parquet) => parquet.next(wanted)?,
+            };
+            let Some(mut blocks) = blocks else { return Ok(None) };
+            blocks.retain(|block| block.rows > 0);
+            if !blocks.is_empty() {
+                return Ok(Some(Batch { start, blocks }));
+            }
+        }
     }
 }

@@ -1,0 +1,235 @@
+//! The estimators' parameters, with the defaults and meanings that they have in Python.
+
+use anyhow::{Result, bail, ensure};
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueEnum};
+use woodlot_tree::{Criterion, MaxFeatures, Params, Splitter};
+
+use super::task::{Known, Task};
+use super::weights::{self, ClassWeight};
+
+const DEFAULT_TREES: usize = 100;
+
+#[derive(Args)]
+#[command(next_help_heading = "The model (parameters as in scikit-learn)")]
+pub struct Parameters {
+    /// What to grow
+    #[arg(long, value_name = "KIND", default_value = "random-forest")]
+    estimator: Estimator,
+    /// The number of trees in a forest [default: 100]
+    #[arg(long, value_name = "N", value_parser = at_least(1), alias = "n-estimators")]
+    trees: Option<usize>,
+    /// Fixes every random draw: the same table and seed give the same model on any device
+    #[arg(long, value_name = "N", default_value_t = 0, alias = "random-state")]
+    seed: u64,
+    /// What splits improve [default: gini, or squared-error]
+    #[arg(long, value_name = "NAME")]
+    criterion: Option<Loss>,
+    /// Whether a single tree tries every threshold, or a random one [default: as its kind does]
+    #[arg(long, value_name = "NAME")]
+    splitter: Option<Thresholds>,
+    /// Features drawn at a node: all, sqrt, log2, a count or a share [default: sqrt for classes, but
+    /// all for a decision tree or a regression]
+    #[arg(long, value_name = "RULE", value_parser = max_features)]
+    max_features: Option<MaxFeatures>,
+    /// Count only the features that vary within a node towards --max-features
+    #[arg(long)]
+    skip_constant_features: bool,
+    /// The most splits from the root to a leaf
+    #[arg(long, value_name = "N", value_parser = at_least(1))]
+    max_depth: Option<usize>,
+    /// The most leaves in a tree; the splits that gain most are made first
+    #[arg(long, value_name = "N", value_parser = at_least(2))]
+    max_leaf_nodes: Option<usize>,
+    /// The fewest rows that a node needs to be split: a count, or a share such as 0.01
+    #[arg(long, value_name = "ROWS", default_value = "2", value_parser = amount)]
+    min_samples_split: Amount,
+    /// The fewest rows in a leaf: a count or a share
+    #[arg(long, value_name = "ROWS", default_value = "1", value_parser = amount)]
+    min_samples_leaf: Amount,
+    /// The least share of the weight in a leaf, up to 0.5
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    min_weight_fraction_leaf: f64,
+    /// The least weighted fall in impurity that earns a split
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    min_impurity_decrease: f64,
+    /// The price of a leaf in cost-complexity pruning
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    ccp_alpha: f64,
+    /// Whether each tree draws its rows with replacement [default: true for a random forest only]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    bootstrap: Option<bool>,
+    /// The rows that each tree draws: a count or a share [default: as many as there are]
+    #[arg(long, value_name = "ROWS", value_parser = amount)]
+    max_samples: Option<Amount>,
+    /// balanced, balanced-subsample, or CLASS=WEIGHT for each class that should not weigh 1
+    #[arg(long, value_name = "RULE", value_parser = ClassWeight::parse)]
+    class_weight: Vec<ClassWeight>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Estimator {
+    RandomForest,
+    ExtraTrees,
+    DecisionTree,
+    ExtraTree,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Loss {
+    Gini,
+    #[value(aliases = ["log-loss", "log_loss"])]
+    Entropy,
+    #[value(alias = "squared_error")]
+    SquaredError,
+    #[value(alias = "absolute_error")]
+    AbsoluteError,
+    Poisson,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Thresholds {
+    Best,
+    Random,
+}
+
+/// As in Python, 1 is a count and 1.0 a share.
+#[derive(Clone, Copy)]
+enum Amount {
+    Count(usize),
+    Share(f64),
+}
+
+fn at_least(least: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..)
+}
+
+fn amount(text: &str) -> Result<Amount, &'static str> {
+    match (text.parse(), text.parse()) {
+        (Ok(count @ 1..), _) => Ok(Amount::Count(count)),
+        (_, Ok(share)) if 0.0 < share && share <= 1.0 => Ok(Amount::Share(share)),
+        _ => Err("give a count from 1 on, or a share above 0 and up to 1.0"),
+    }
+}
+
+fn max_features(text: &str) -> Result<MaxFeatures, &'static str> {
+    Ok(match (text, amount(text)) {
+        ("all", _) => MaxFeatures::All,
+        ("sqrt", _) => MaxFeatures::Sqrt,
+        ("log2", _) => MaxFeatures::Log2,
+        (_, Ok(Amount::Count(count))) => MaxFeatures::Count(count),
+        (_, Ok(Amount::Share(share))) => MaxFeatures::Fraction(share),
+        _ => {
+            return Err("give all, sqrt, log2, a count from 1 on, or a share above 0 and up to 1.0");
+        }
+    })
+}
+
+impl Parameters {
+    fn is_forest(&self) -> bool {
+        matches!(self.estimator, Estimator::RandomForest | Estimator::ExtraTrees)
+    }
+
+    fn bootstraps(&self) -> bool {
+        self.bootstrap.unwrap_or(self.estimator == Estimator::RandomForest)
+    }
+
+    fn criterion(&self) -> Option<Criterion> {
+        self.criterion.map(|loss| match loss {
+            Loss::Gini => Criterion::Gini,
+            Loss::Entropy => Criterion::Entropy,
+            Loss::SquaredError => Criterion::SquaredError,
+            Loss::AbsoluteError => Criterion::AbsoluteError,
+            Loss::Poisson => Criterion::Poisson,
+        })
+    }
+
+    /// Refuses flags that do not go together, before the table is read. Returns the `asked` task, or
+    /// the one that they imply.
+    pub fn check(&self, asked: Task) -> Result<Task> {
+        let for_forests = [
+            ("--trees", self.trees.is_some()),
+            ("--bootstrap", self.bootstrap.is_some()),
+            ("--max-samples", self.max_samples.is_some()),
+            ("--class-weight balanced-subsample", self.class_weight == [ClassWeight::EachTree]),
+        ];
+        if let Some((flag, _)) = for_forests.iter().find(|flag| flag.1 && !self.is_forest()) {
+            bail!("{flag} is for forests, and --estimator names a single tree");
+        }
+        ensure!(
+            self.splitter.is_none() || !self.is_forest(),
+            "--splitter is for single trees; a forest of random thresholds is --estimator extra-trees"
+        );
+        ensure!(self.max_samples.is_none() || self.bootstraps(), "--max-samples needs --bootstrap");
+        ensure!(
+            !matches!(self.min_samples_split, Amount::Count(1)),
+            "--min-samples-split must be at least 2"
+        );
+
+        let task_of = |classifies| if classifies { Task::Classification } else { Task::Regression };
+        let signs = [
+            (asked != Task::Auto).then_some(("--task", asked)),
+            self.criterion().map(|own| ("--criterion", task_of(own.classifies()))),
+            self.class_weight.first().map(|_| ("--class-weight", Task::Classification)),
+        ];
+        let mut signs = signs.into_iter().flatten();
+        let Some((first, task)) = signs.next() else { return Ok(Task::Auto) };
+        match signs.find(|sign| sign.1 != task) {
+            Some((other, _)) => {
+                bail!("{first} and {other} disagree on whether this is a regression")
+            }
+            None => Ok(task),
+        }
+    }
+
+    /// The parameters for these `rows`, whose `weights` gain those of the classes.
+    pub fn params(
+        &self,
+        known: &Known,
+        targets: &[String],
+        rows: usize,
+        weights: &mut Option<Vec<f64>>,
+    ) -> Result<Params> {
+        let balances_each_tree = self.bootstraps() && self.class_weight == [ClassWeight::EachTree];
+        if !balances_each_tree {
+            weights::apply(&self.class_weight, known, targets, self.is_forest(), weights)?;
+        }
+        let classifies = !known.class_names().is_empty();
+        let usual = if classifies { Criterion::Gini } else { Criterion::SquaredError };
+        let (criterion, trees) =
+            (self.criterion().unwrap_or(usual), self.trees.unwrap_or(DEFAULT_TREES));
+        let mut params = match self.estimator {
+            Estimator::RandomForest => Params::random_forest(criterion, trees),
+            Estimator::ExtraTrees | Estimator::ExtraTree => Params::extra_trees(criterion, trees),
+            Estimator::DecisionTree => Params::tree(criterion),
+        };
+        params.forest = params.forest.filter(|_| self.is_forest());
+        if let Some(forest) = &mut params.forest {
+            let total = weights.as_deref().map_or(rows as f64, weights::sum);
+            forest.max_samples = self.max_samples.map(|amount| match amount {
+                Amount::Count(count) => count,
+                Amount::Share(share) => ((share * total) as usize).max(1),
+            });
+            (forest.bootstrap, forest.balance_classes) = (self.bootstraps(), balances_each_tree);
+        }
+        let of_rows = |amount| match amount {
+            Amount::Count(count) => count,
+            Amount::Share(share) => (share * rows as f64).ceil() as usize,
+        };
+        params.splitter = self.splitter.map_or(params.splitter, |thresholds| match thresholds {
+            Thresholds::Best => Splitter::Best,
+            Thresholds::Random => Splitter::Random,
+        });
+        params.max_features = self.max_features.unwrap_or(params.max_features);
+        params.skip_constant_features = self.skip_constant_features;
+        params.max_depth = self.max_depth;
+        params.max_leaf_nodes = self.max_leaf_nodes;
+        params.min_samples_split = of_rows(self.min_samples_split).max(2);
+        params.min_samples_leaf = of_rows(self.min_samples_leaf);
+        params.min_weight_fraction_leaf = self.min_weight_fraction_leaf;
+        params.min_impurity_decrease = self.min_impurity_decrease;
+        params.ccp_alpha = self.ccp_alpha;
+        params.seed = self.seed;
+        Ok(params)
+    }
+}

@@ -1,0 +1,106 @@
+//! `woodlot predict`: a line for each row of a table.
+
+mod sheet;
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use woodlot_table::{Request, Rows};
+
+use crate::input::{self, Input};
+use crate::output;
+use crate::resources::Resources;
+use crate::saved::Saved;
+use sheet::{Sheet, Style};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A model saved by `woodlot fit`, or from Python or Rust
+    model: PathBuf,
+    /// Write to this file, not to stdout; it is replaced only when all rows are done
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A column to copy in front of the predictions, such as an id
+    #[arg(long, value_name = "COLUMN")]
+    keep: Vec<String>,
+    /// Add the probability of each class
+    #[arg(long)]
+    probabilities: bool,
+    /// Write a JSON object on each line, not CSV
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+    let Some(file) = &arguments.output else { return write(arguments, out) };
+    output::check(file, &[(&arguments.input.table, "input table"), (&arguments.model, "model")])?;
+    output::write(file, |out| write(arguments, out))
+}
+
+fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
+    let saved = Saved::load(&arguments.model)?;
+    let (model, classes) = (&saved.model, saved.class_names());
+    ensure!(
+        !arguments.probabilities || !classes.is_empty(),
+        "--probabilities needs a model of classes, and this one predicts numbers"
+    );
+    let reader = arguments.input.open(&model.metadata.feature_names, &arguments.resources)?;
+    let kept = input::columns(&reader, &arguments.keep)?;
+    let mut header: Vec<String> = kept.iter().map(|&at| reader.name(at).into()).collect();
+    let own = own_columns(&saved, if arguments.probabilities { &classes } else { &[] });
+    append_distinct(&mut header, own);
+    let request =
+        Request { features: saved.find_features(&reader, &kept)?, kept, targets: Vec::new() };
+
+    let style = match arguments.output {
+        _ if arguments.json => Style::Json,
+        None if io::stdout().is_terminal() => Style::Terminal,
+        _ => Style::Csv,
+    };
+    let mut sheet = Sheet::new(out, style, &header);
+    let write_rows = |rows: &Rows, start: usize, values: &[f64]| {
+        let labels = model.most_likely(values);
+        for (at, values) in values.chunks(model.width()).enumerate() {
+            rows.kept.iter().for_each(|column| sheet.text(&column[start + at]));
+            for (names, &label) in classes.iter().zip(&labels[at * classes.len()..]) {
+                sheet.text(&names[label as usize]);
+            }
+            if classes.is_empty() || arguments.probabilities {
+                values.iter().for_each(|&value| sheet.number(value));
+            }
+            sheet.end_row()?;
+        }
+        Ok(sheet.flush()?)
+    };
+    saved.predict(reader, &request, &arguments.resources.options(), write_rows)?;
+    Ok(sheet.flush()?)
+}
+
+/// A name for each output, and then for the probability of each of `classes`.
+fn own_columns(saved: &Saved, classes: &[Vec<String>]) -> Vec<String> {
+    let outputs = saved.model.outputs();
+    let mut names: Vec<_> = (0..outputs).map(|output| saved.output_name(output)).collect();
+    for (output, classes) in classes.iter().enumerate() {
+        let lead = if outputs > 1 { saved.output_name(output) + "_" } else { String::new() };
+        names.extend(classes.iter().map(|class| format!("{lead}probability_{class}")));
+    }
+    names
+}
+
+/// A kept column may be the target itself, and no two columns should share a name.
+fn append_distinct(header: &mut Vec<String>, names: Vec<String>) {
+    let kept: HashSet<String> = header.iter().cloned().collect();
+    for mut name in names {
+        while kept.contains(&name) {
+            name.insert_str(0, "predicted_");
+        }
+        header.push(name);
+    }
+}

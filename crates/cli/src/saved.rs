@@ -1,0 +1,103 @@
+//! A model with what it knows of its table: names, and how columns become features.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, ensure};
+use woodlot_table::{Encodings, Reader, Request, Rows, Stream};
+use woodlot_tree::{Matrix, Model, Options};
+
+use crate::report::count;
+use crate::{note, warn};
+
+/// The most predicted values held at once.
+const BATCH_VALUES: usize = 1 << 24;
+
+pub struct Saved {
+    pub model: Model,
+    pub encodings: Encodings,
+}
+
+impl Saved {
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut model = Model::load(path)?;
+        let encodings = match model.metadata.columns.take() {
+            None => Encodings::numbers(model.features()),
+            Some(json) => Encodings::from_json(&json, model.features()).map_err(|cause| {
+                anyhow!("not a usable woodlot model: {}: {cause}", path.display())
+            })?,
+        };
+        Ok(Self { model, encodings })
+    }
+
+    pub fn feature_name(&self, feature: usize) -> String {
+        let name = self.model.metadata.feature_names.get(feature).cloned();
+        name.unwrap_or_else(|| format!("x[{feature}]"))
+    }
+
+    pub fn output_name(&self, output: usize) -> String {
+        match self.model.metadata.output_names.get(output) {
+            Some(name) => name.clone(),
+            None if self.model.outputs() == 1 => "prediction".into(),
+            None => format!("prediction_{}", output + 1),
+        }
+    }
+
+    pub fn class_name(&self, output: usize, label: usize) -> String {
+        let names = self.model.metadata.class_names.get(output);
+        names.map_or_else(|| label.to_string(), |names| names[label].clone())
+    }
+
+    /// For each output, the name of each class; empty for regression.
+    pub fn class_names(&self) -> Vec<Vec<String>> {
+        let names = |(output, &classes): (usize, &u32)| {
+            (0..classes as usize).map(|label| self.class_name(output, label)).collect()
+        };
+        self.model.classes().iter().enumerate().map(names).collect()
+    }
+
+    /// The table's column for each feature. The columns `others` have another use.
+    pub fn find_features(&self, reader: &Reader, others: &[usize]) -> Result<Vec<usize>> {
+        if !self.model.metadata.feature_names.is_empty() {
+            return Ok(reader.find(&self.model.metadata.feature_names)?);
+        }
+        let (mut columns, features) = (reader.columns(), self.model.features());
+        if columns.len() > features {
+            let others: HashSet<_> = others.iter().collect();
+            columns.retain(|column| !others.contains(column));
+        }
+        ensure!(
+            columns.len() == features,
+            "{} has {}{}, but the model has no feature names and so takes exactly {features}, in \
+             the order it was fitted on",
+            reader.path().display(),
+            count(columns.len(), "named column"),
+            if others.is_empty() { "" } else { " left for features" },
+        );
+        Ok(columns)
+    }
+
+    /// Predicts the rest of `reader`, a batch at a time. `take` gets the rows, and the predicted
+    /// values of some of them, from the one that it is told on. Returns the warnings.
+    pub fn predict(
+        &self,
+        reader: Reader,
+        request: &Request,
+        options: &Options,
+        mut take: impl FnMut(&Rows, usize, &[f64]) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let mut stream = Stream::new(reader, request, &self.encodings);
+        let (features, mut notice) = (self.model.features(), None);
+        let most_rows = (BATCH_VALUES / self.model.width()).max(1);
+        while let Some(rows) = stream.next_rows()? {
+            for (part, cells) in rows.cells.chunks(most_rows * features).enumerate() {
+                let prediction =
+                    self.model.predict(&Matrix::from_rows(cells, features)?, options)?;
+                notice = notice.or(prediction.notice);
+                take(&rows, part * most_rows, &prediction.values)?;
+            }
+        }
+        notice.into_iter().chain(stream.notes()).for_each(note);
+        Ok(stream.warning().into_iter().inspect(|warning| warn(warning)).collect())
+    }
+}

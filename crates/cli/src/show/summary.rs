@@ -1,0 +1,159 @@
+//! A model in a few lines, and as JSON. Where a fit is reported, `table` adds what its rows held.
+
+use serde_json::{Value, json};
+use woodlot_table::{DateOrder, Encoding, Kind, Summary, listed, quoted};
+use woodlot_tree::{Model, Params, Splitter};
+
+use crate::report::{count, shown};
+use crate::saved::Saved;
+
+/// With more features than this, those of one kind share a line, which names a few.
+const FEATURE_LINES: usize = 40;
+const NAMED_FEATURES: usize = 6;
+
+/// The most categories that are listed whole.
+const LISTED_VALUES: usize = 4;
+
+/// As `--estimator` calls it.
+fn estimator(model: &Model) -> &'static str {
+    match (model.params().forest.is_some() || model.trees() > 1, model.params().splitter) {
+        (true, Splitter::Best) => "random-forest",
+        (true, _) => "extra-trees",
+        (false, Splitter::Best) => "decision-tree",
+        (false, _) => "extra-tree",
+    }
+}
+
+pub fn size(model: &Model) -> String {
+    let (trees, nodes) = (count(model.trees(), "tree"), count(model.nodes(), "node"));
+    format!("{}, {trees}, {nodes}", estimator(model).replace('-', " "))
+}
+
+pub fn targets(saved: &Saved) -> Vec<String> {
+    let classes = saved.class_names();
+    let target = |output| {
+        let holds = classes.get(output).map_or("numbers".into(), |names: &Vec<String>| {
+            format!("{}: {}", count(names.len(), "class"), listed(names))
+        });
+        format!("{}, {holds}", shown(&saved.output_name(output)))
+    };
+    (0..saved.model.outputs()).take(FEATURE_LINES).map(target).collect()
+}
+
+/// How each column is read.
+pub fn features(saved: &Saved, table: &[Summary]) -> Vec<String> {
+    let encodings = &saved.encodings.features;
+    let name = |feature| shown(&saved.feature_name(feature));
+    if encodings.len() > FEATURE_LINES {
+        let of_kind = |kind| {
+            let own: Vec<_> =
+                (0..encodings.len()).filter(|&at| encodings[at].kind() == kind).collect();
+            let mut names: Vec<_> = own.iter().take(NAMED_FEATURES).map(|&at| name(at)).collect();
+            names.extend((own.len() > NAMED_FEATURES).then(|| "... (--json lists all)".into()));
+            let columns = count(own.len(), &format!("{kind} column"));
+            (!own.is_empty()).then(|| format!("{columns}: {}", names.join(", ")))
+        };
+        let kinds = [Kind::Number, Kind::Boolean, Kind::Text, Kind::Date, Kind::Time];
+        return kinds.into_iter().filter_map(of_kind).collect();
+    }
+    let width = (0..encodings.len()).map(|at| name(at).chars().count()).max().unwrap_or(0);
+    let feature = |(at, encoding): (usize, &Encoding)| {
+        let missing = table.get(at).filter(|feature| feature.missing > 0);
+        let missing =
+            missing.map(|feature| format!("missing in {}", count(feature.missing, "row")));
+        let details: Vec<_> = values(encoding).into_iter().chain(missing).collect();
+        format!("{:width$}  {:7}  {}", name(at), encoding.kind(), details.join("; "))
+            .trim_end()
+            .into()
+    };
+    encodings.iter().enumerate().map(feature).collect()
+}
+
+fn values(encoding: &Encoding) -> Option<String> {
+    let codes = encoding.codes().filter(|_| encoding.kind() != Kind::Boolean)?;
+    let mut ends = [encoding.spell(0)?, encoding.spell(codes - 1)?];
+    let order = match encoding {
+        Encoding::Text { values } if codes <= LISTED_VALUES => return Some(listed(values)),
+        Encoding::Date { order: Some(DateOrder::DayFirst), .. } => ", written day first",
+        Encoding::Date { order: Some(DateOrder::MonthFirst), .. } => ", written month first",
+        _ => "",
+    };
+    if encoding.kind() == Kind::Text {
+        ends = ends.map(|end| quoted(&end));
+    }
+    Some(format!("{} from {} to {}{order}", count(codes, "value"), ends[0], ends[1]))
+}
+
+/// The user's own words for a missing value.
+pub fn missing(saved: &Saved) -> Vec<String> {
+    let missing = &saved.encodings.missing;
+    let lists = [("also", &missing.na), ("not", &missing.not_na)].into_iter();
+    let lists = lists.filter(|(_, words)| !words.is_empty());
+    lists.map(|(lead, words)| format!("{lead} {}", listed(words))).collect()
+}
+
+/// The criterion, the seed, and what is not as it would be by default.
+pub fn parameters(model: &Model) -> String {
+    let params = model.params();
+    let usual = match estimator(model) {
+        "random-forest" => Params::random_forest(params.criterion, model.trees()),
+        "decision-tree" => Params::tree(params.criterion),
+        _ => Params::extra_trees(params.criterion, model.trees()),
+    };
+    let (own, usual) = (flat(params), flat(&usual));
+    let is_notable = |(name, value): &(&String, &Value)| {
+        ["criterion", "seed"].contains(&name.as_str()) || usual.get(*name) != Some(value)
+    };
+    let spell = |(name, value): (&String, &Value)| {
+        // A rule with a number, such as a count of features, is an object of one entry.
+        let value = value.as_object().and_then(|rule| rule.values().next()).unwrap_or(value);
+        format!("{name}={}", shown(&value.to_string().replace('"', "")))
+    };
+    own.iter().filter(is_notable).map(spell).collect::<Vec<_>>().join(", ")
+}
+
+/// The parameters, with those of a forest among the rest.
+fn flat(params: &Params) -> serde_json::Map<String, Value> {
+    let Value::Object(mut all) = json!(params) else { return Default::default() };
+    if let Some(Value::Object(forest)) = all.remove("forest") {
+        all.extend(forest);
+    }
+    all
+}
+
+/// The features that lowered the impurity most, with their shares.
+pub fn importances(saved: &Saved, most: usize) -> Vec<String> {
+    let mut shares: Vec<_> = saved.model.feature_importances().into_iter().zip(0..).collect();
+    shares.retain(|&(share, _)| share > 0.0);
+    shares.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let line =
+        |&(share, at): &(f64, usize)| format!("{share:.3}  {}", shown(&saved.feature_name(at)));
+    shares.iter().take(most).map(line).collect()
+}
+
+pub fn json(saved: &Saved, table: &[Summary]) -> Value {
+    let (model, classes) = (&saved.model, saved.class_names());
+    let feature = |(at, (encoding, importance)): (usize, (&Encoding, f64))| {
+        let mut feature = json!({
+            "name": model.metadata.feature_names.get(at),
+            "type": encoding.kind().to_string(),
+            "values": encoding.codes(),
+            "importance": importance,
+        });
+        table.get(at).into_iter().for_each(|own| feature["missing_rows"] = json!(own.missing));
+        feature
+    };
+    let target =
+        |at| json!({ "name": model.metadata.output_names.get(at), "classes": classes.get(at) });
+    let features = saved.encodings.features.iter().zip(model.feature_importances());
+    json!({
+        "estimator": estimator(model),
+        "task": if classes.is_empty() { "regression" } else { "classification" },
+        "trees": model.trees(),
+        "nodes": model.nodes(),
+        "fingerprint": model.fingerprint(),
+        "parameters": flat(model.params()),
+        "targets": Value::from_iter((0..model.outputs()).map(target)),
+        "features": Value::from_iter(features.enumerate().map(feature)),
+    })
+}

@@ -1,0 +1,239 @@
+//! From a cell's text to a date or a time of day, in microseconds, and back.
+
+use chrono::{DateTime, NaiveDate};
+use serde::{Deserialize, Serialize};
+
+pub const SECOND: i64 = 1_000_000;
+pub const DAY: i64 = 86_400 * SECOND;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// Which comes first in a date such as 03/04/2020.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    /// 3 April.
+    DayFirst,
+    /// 4 March.
+    MonthFirst,
+}
+
+/// A date as each order reads it, in microseconds since 1970 in UTC. Most spellings read alike.
+#[derive(Clone, Copy)]
+pub struct Readings {
+    pub day_first: Option<i64>,
+    pub month_first: Option<i64>,
+}
+
+impl Readings {
+    /// The order, if the date exists under one only.
+    pub fn shown(self) -> Option<DateOrder> {
+        match (self.day_first, self.month_first) {
+            (Some(_), None) => Some(DateOrder::DayFirst),
+            (None, Some(_)) => Some(DateOrder::MonthFirst),
+            _ => None,
+        }
+    }
+
+    pub fn under(self, order: Option<DateOrder>) -> Option<i64> {
+        match order {
+            Some(DateOrder::DayFirst) => self.day_first,
+            Some(DateOrder::MonthFirst) => self.month_first,
+            None => self.day_first.filter(|_| self.day_first == self.month_first),
+        }
+    }
+}
+
+/// Reads a date, which a time and then an offset may follow. With no offset, it counts as UTC.
+pub fn date(cell: &str) -> Option<Readings> {
+    let mut text = Text(cell);
+    if text.name(&WEEKDAYS).is_some() {
+        text.gap();
+    }
+    let [day_first, month_first] = text.days()?;
+    let mut time = 0;
+    if !text.0.is_empty() {
+        (text.word("T") || text.gap()).then_some(())?;
+        time = text.clock().filter(|&time| time <= DAY + SECOND)? - text.offset()?;
+    }
+    let [day_first, month_first] = [day_first, month_first].map(|days| Some(days? * DAY + time));
+    (text.0.is_empty() && day_first.or(month_first).is_some())
+        .then_some(Readings { day_first, month_first })
+}
+
+/// Reads a time of day. Its hours may pass 24, as in timetables.
+pub fn time(cell: &str) -> Option<i64> {
+    let mut text = Text(cell);
+    text.clock().filter(|_| text.0.is_empty())
+}
+
+/// As in 2020-04-03, or 2020-04-03 14:30:00.
+pub fn spell_date(instant: i64) -> String {
+    match (DateTime::from_timestamp_micros(instant), instant.rem_euclid(DAY)) {
+        (Some(date), 0) => date.date_naive().to_string(),
+        (Some(date), time) => format!("{} {}", date.date_naive(), spell_time(time)),
+        (None, _) => format!("{instant} microseconds from 1970"),
+    }
+}
+
+/// As in 14:30:00, or 14:30:00.25.
+pub fn spell_time(time: i64) -> String {
+    let (sign, size) = (if time < 0 { "-" } else { "" }, time.unsigned_abs());
+    let (seconds, fraction) = (size / SECOND as u64, format!(".{:06}", size % SECOND as u64));
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{sign}{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
+    let date = NaiveDate::from_ymd_opt(year as i32, month as u32, day as u32)?;
+    Some(date.signed_duration_since(DateTime::UNIX_EPOCH.date_naive()).num_days())
+}
+
+/// What is left of a cell.
+struct Text<'a>(&'a str);
+
+impl<'a> Text<'a> {
+    /// The date under each order.
+    fn days(&mut self) -> Option<[Option<i64>; 2]> {
+        let plain = |year, month, day| Some([days_since_1970(year, month, day); 2]);
+        if let Some(month) = self.name(&MONTHS) {
+            self.gap();
+            if let Some(year) = self.digits(4, 4) {
+                return plain(year, month, 1);
+            }
+            let day = self.day()?;
+            self.gap();
+            return plain(self.year()?, month, day);
+        }
+        if let Some(digits) = self.digits(8, 8) {
+            return plain(digits / 10_000, digits / 100 % 100, digits % 100);
+        }
+        if let Some(year) = self.digits(4, 4) {
+            let mark = ["-", "/", "."].into_iter().find(|mark| self.word(mark))?;
+            if mark == "-" && self.0.len() == 2 {
+                return plain(year, self.digits(2, 2)?, 1);
+            }
+            let month = self.digits(1, 2).or_else(|| self.name(&MONTHS))?;
+            self.word(mark).then_some(())?;
+            return plain(year, month, self.digits(1, 2)?);
+        }
+        let length = self.0.len();
+        let first = self.day()?;
+        let mark = ["-", "/", "."].into_iter().find(|mark| self.word(mark));
+        self.word(" ");
+        if let Some(month) = self.name(&MONTHS) {
+            self.gap();
+            return plain(self.year()?, month, first);
+        }
+        let second = self.digits(1, 2)?;
+        self.word(mark?).then_some(())?;
+        self.word(" ");
+        // 1.2.10 is more likely a version than a date.
+        let may_be_short = mark == Some("/") || length - self.0.len() == "dd.mm.".len();
+        let year = if may_be_short { self.year() } else { self.digits(4, 4) }?;
+        match mark {
+            Some(".") => plain(year, second, first),
+            _ => Some([days_since_1970(year, second, first), days_since_1970(year, first, second)]),
+        }
+    }
+
+    fn day(&mut self) -> Option<i64> {
+        let day = self.digits(1, 2)?;
+        let _ = ["st", "nd", "rd", "th"].into_iter().any(|ending| self.word(ending));
+        Some(day)
+    }
+
+    /// Two digits stand for 1969 to 2068, as in POSIX.
+    fn year(&mut self) -> Option<i64> {
+        let full = |year| year + if year < 69 { 2000 } else { 1900 };
+        self.digits(4, 4).or_else(|| self.digits(2, 2).map(full))
+    }
+
+    fn clock(&mut self) -> Option<i64> {
+        let mut hours = self.digits(1, 2)?;
+        let mut sixtieths = |most| match self.word(":") {
+            true => self.digits(2, 2).filter(|&count| count <= most).map(Some),
+            false => Some(None),
+        };
+        let (minutes, seconds) = (sixtieths(59)??, sixtieths(60)?);
+        let mut fraction = 0;
+        if seconds.is_some() && (self.word(".") || self.word(",")) {
+            let digits = self.run(u8::is_ascii_digit);
+            let padded = digits.bytes().chain([b'0'; 6]).take(6);
+            fraction = padded.fold(0, |sum, digit| 10 * sum + i64::from(digit - b'0'));
+        }
+        let mut after = Text(self.0.trim_start());
+        let halves = [("am", 0), ("a.m.", 0), ("pm", 12), ("p.m.", 12)];
+        if let Some((_, start)) = halves.into_iter().find(|(half, _)| after.word(half)) {
+            hours = (hours <= 12).then_some(hours % 12 + start)?;
+            self.0 = after.0;
+        }
+        Some(((hours * 60 + minutes) * 60 + seconds.unwrap_or(0)) * SECOND + fraction)
+    }
+
+    /// How far the clock is ahead of UTC.
+    fn offset(&mut self) -> Option<i64> {
+        self.word(" ");
+        let _ = self.word("Z") || self.word("UTC") || self.word("GMT");
+        let Some((_, sign)) = [("+", 1), ("-", -1)].into_iter().find(|(mark, _)| self.word(mark))
+        else {
+            return Some(0);
+        };
+        let (hours, minutes) = match self.digits(4, 4) {
+            Some(digits) => (digits / 100, digits % 100),
+            None => (self.digits(1, 2)?, if self.word(":") { self.digits(2, 2)? } else { 0 }),
+        };
+        (hours < 24 && minutes < 60).then_some(sign * (hours * 60 + minutes) * 60 * SECOND)
+    }
+
+    /// The place, from 1, of the one among `names` that comes next, whole or cut short.
+    fn name(&mut self, names: &[&str]) -> Option<i64> {
+        let mut after = Text(self.0);
+        let word = after.run(u8::is_ascii_alphabetic);
+        let place = names.iter().position(|name| word.len() >= 3 && Text(name).word(word))?;
+        self.0 = after.0;
+        Some(place as i64 + 1)
+    }
+
+    /// The number that comes next, if it has that many digits.
+    fn digits(&mut self, fewest: usize, most: usize) -> Option<i64> {
+        let mut after = Text(self.0);
+        let digits = after.run(u8::is_ascii_digit);
+        (fewest..=most).contains(&digits.len()).then(|| self.0 = after.0)?;
+        digits.parse().ok()
+    }
+
+    /// Passes what may stand between words, and says whether there was any.
+    fn gap(&mut self) -> bool {
+        !self.run(|byte| b" ,.-/".contains(byte)).is_empty()
+    }
+
+    /// Passes `word`, in any letter case, if it comes next.
+    fn word(&mut self, word: &str) -> bool {
+        let split = self.0.split_at_checked(word.len());
+        let found = split.filter(|(start, _)| start.eq_ignore_ascii_case(word));
+        found.map(|(_, rest)| self.0 = rest).is_some()
+    }
+
+    /// Passes the ASCII characters for which `belongs` holds.
+    fn run(&mut self, belongs: impl Fn(&u8) -> bool) -> &'a str {
+        let run;
+        (run, self.0) = self.0.split_at(self.0.bytes().take_while(belongs).count());
+        run
+    }
+}

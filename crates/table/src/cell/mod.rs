@@ -1,0 +1,135 @@
+//! What one cell's text means.
+
+pub mod date;
+mod missing;
+pub mod number;
+
+pub use date::DateOrder;
+pub use missing::Missing;
+pub use number::Decimal;
+
+use crate::encoding::Kind;
+use crate::faults::Problem;
+use crate::options::Options;
+use number::{any_number, is_amount, is_number};
+
+/// Stands for a missing date or time.
+pub const NO_INSTANT: i64 = i64::MIN;
+
+pub fn boolean(cell: &str) -> Option<bool> {
+    let is = |words: [&str; 2]| words.iter().any(|word| word.eq_ignore_ascii_case(cell));
+    (is(["true", "yes"]).then_some(true)).or(is(["false", "no"]).then_some(false))
+}
+
+/// How one table writes its values.
+#[derive(Clone)]
+pub struct Notation {
+    pub missing: Missing,
+    /// The numbers among the words for a missing value.
+    missing_numbers: Vec<f64>,
+    /// Unknown until the user or a cell shows it.
+    pub decimal: Option<Decimal>,
+    /// Whether 1.234 may be a thousand and more, as it may among semicolons or tabs.
+    doubts_points: bool,
+    /// As the user gave it. Otherwise each column shows its own.
+    pub date_order: Option<DateOrder>,
+}
+
+impl Notation {
+    /// `known` are the words for a missing value that a model brings.
+    pub fn new(options: &Options, known: &Missing, doubts_points: bool) -> Self {
+        let missing = known.and(&options.missing);
+        let missing_numbers = missing.na.iter().filter_map(|word| any_number(word)).collect();
+        let Options { decimal, date_order, .. } = *options;
+        Self { missing, missing_numbers, decimal, doubts_points, date_order }
+    }
+
+    /// The kind of column that `cell` speaks for. A missing value speaks for none.
+    pub fn kind_of(&self, cell: &str) -> Option<Kind> {
+        Some(match cell {
+            _ if self.missing.outside_text(cell) => return None,
+            _ if is_number(cell) || is_amount(cell) => Kind::Number,
+            _ if boolean(cell).is_some() => Kind::Boolean,
+            _ if date::date(cell).is_some() => Kind::Date,
+            _ if date::time(cell).is_some() => Kind::Time,
+            _ => Kind::Text,
+        })
+    }
+
+    /// Takes the decimal mark from `cells` of numeric columns, unless it is known.
+    pub fn find_decimal<'a>(&mut self, cells: impl Iterator<Item = &'a str>) {
+        if self.decimal.is_some() {
+            return;
+        }
+        for cell in cells.filter(|cell| cell.contains(['.', ',']) && !self.missing.in_text(cell)) {
+            if let Some(shown) = Decimal::shown_by(cell) {
+                self.decimal = Some(shown);
+                return;
+            }
+            if !self.doubts_points && !cell.contains(',') && is_number(cell) {
+                self.decimal = Some(Decimal::Point);
+            }
+        }
+    }
+
+    /// Reads a number, or NaN for a missing one.
+    pub fn number(&self, cell: &str) -> Result<f64, Problem> {
+        let decimal = self.decimal.unwrap_or(Decimal::Point);
+        match decimal.parse(cell) {
+            Some(_) if self.missing.in_text(cell) => Ok(f64::NAN),
+            Some(_) if self.decimal.is_none() && cell.contains(['.', ',']) => {
+                Err(Problem::DoubtfulMark)
+            }
+            Some(number) => Ok(number),
+            None if self.missing.outside_text(cell) => Ok(f64::NAN),
+            None if is_number(cell) => Err(Problem::OtherMark(decimal)),
+            None if is_amount(cell) => Err(Problem::Amount),
+            None => Err(Problem::Not(Kind::Number)),
+        }
+    }
+
+    /// `number` if it can be used, or NaN if it stands for a missing one.
+    #[inline]
+    pub fn checked(&self, number: f64, as_f32: bool) -> Result<f64, Problem> {
+        if self.missing_numbers.contains(&number) {
+            Ok(f64::NAN)
+        } else if number.is_infinite() {
+            Err(Problem::Infinite)
+        } else if as_f32 && (number as f32).is_infinite() {
+            Err(Problem::TooLarge)
+        } else {
+            Ok(number)
+        }
+    }
+
+    /// Reads 0 or 1, or NaN for a missing value.
+    pub fn boolean(&self, cell: &str) -> Result<f64, Problem> {
+        if self.missing.outside_text(cell) {
+            return Ok(f64::NAN);
+        }
+        let as_number = || any_number(cell).filter(|&number| number == 0.0 || number == 1.0);
+        boolean(cell).map(f64::from).or_else(as_number).ok_or(Problem::Not(Kind::Boolean))
+    }
+
+    /// Reads a date or a time, as `kind` says, or [`NO_INSTANT`] for a missing one.
+    pub fn instant(
+        &self,
+        cell: &str,
+        kind: Kind,
+        order: Option<DateOrder>,
+    ) -> Result<i64, Problem> {
+        if self.missing.outside_text(cell) {
+            return Ok(NO_INSTANT);
+        }
+        if kind == Kind::Time {
+            return date::time(cell).ok_or(Problem::Not(kind));
+        }
+        let readings = date::date(cell).ok_or(Problem::Not(kind))?;
+        readings.under(order).ok_or(order.map_or(Problem::DoubtfulDate, Problem::OtherOrder))
+    }
+
+    /// The order of day and month that the user gave, or else that `cells` show first.
+    pub fn date_order<'a>(&self, mut cells: impl Iterator<Item = &'a str>) -> Option<DateOrder> {
+        self.date_order.or_else(|| cells.find_map(|cell| date::date(cell)?.shown()))
+    }
+}

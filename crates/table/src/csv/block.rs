@@ -1,0 +1,124 @@
+//! From a chunk of text to its columns.
+
+use std::path::PathBuf;
+
+use super::chunks::{Chunk, as_text};
+use super::records::{Records, is_blank, value};
+use crate::batch::{Block, Form, Lines, Wanted};
+use crate::cell::Notation;
+use crate::cell::number::short_number;
+use crate::column::{Column, Text};
+use crate::error::{Error, Result};
+
+/// Rows whose cells are all empty.
+#[derive(Clone, Copy, Default)]
+pub struct Blanks {
+    pub count: usize,
+    pub first_line: Option<u64>,
+}
+
+/// What has been passed over in some rows.
+#[derive(Default)]
+pub struct Passed {
+    /// The blank rows that a filled one follows, and those at the end.
+    pub inner_blanks: Blanks,
+    last_blanks: Blanks,
+    /// Columns that have values and no name.
+    pub nameless: std::collections::BTreeSet<usize>,
+}
+
+impl Blanks {
+    fn add(&mut self, more: Self) {
+        self.count += more.count;
+        self.first_line = self.first_line.or(more.first_line);
+    }
+}
+
+impl Passed {
+    fn end_blanks(&mut self) {
+        self.inner_blanks.add(std::mem::take(&mut self.last_blanks));
+    }
+
+    /// Adds what a block of this many `rows` passed over.
+    pub fn add(&mut self, later: Self, rows: usize) {
+        if rows > 0 {
+            self.end_blanks();
+        }
+        self.inner_blanks.add(later.inner_blanks);
+        self.last_blanks.add(later.last_blanks);
+        self.nameless.extend(later.nameless);
+    }
+}
+
+/// What every row of a file is like.
+pub struct Shape {
+    pub path: PathBuf,
+    pub delimiter: u8,
+    /// The header's cells, and how many of them it takes to reach the last name.
+    pub cells: usize,
+    pub needed: usize,
+    pub unnamed: Vec<usize>,
+}
+
+impl Shape {
+    pub fn read(
+        &self,
+        chunk: &Chunk,
+        wanted: &Wanted,
+        notation: &Notation,
+    ) -> Result<(Block, Passed)> {
+        let text = as_text(&self.path, &chunk.bytes, chunk.line)?;
+        let mut records = Records::new(&self.path, text, self.delimiter, chunk.line);
+        let (mut passed, mut lines) = (Passed::default(), Lines::default());
+        let (mut row, mut cells, mut rows) = (Vec::new(), Vec::new(), 0);
+        while let Some(line) = records.read(&mut row)? {
+            if is_blank(&row) {
+                passed.last_blanks.add(Blanks { count: 1, first_line: Some(line) });
+                continue;
+            }
+            passed.end_blanks();
+            self.check_width(&row, line)?;
+            let unnamed = self.unnamed.iter().take_while(|&&at| at < row.len());
+            passed.nameless.extend(unnamed.filter(|&&at| !is_blank(&row[at..=at])));
+            cells.extend(wanted.iter().map(|&(at, _)| row[at]));
+            lines.push(rows, line);
+            rows += 1;
+        }
+        let column = |(at, &(_, form)): (usize, &(usize, Form))| {
+            let own = || (0..rows).map(|row| cells[row * wanted.len() + at]);
+            let numbers = (form == Form::Numbers).then(|| numbers(own(), notation)).flatten();
+            numbers.map_or_else(|| Text::of(own().map(value)).into(), Column::numbers)
+        };
+        let columns = wanted.iter().enumerate().map(column).collect();
+        Ok((Block { rows, columns, lines }, passed))
+    }
+
+    /// A row must reach the last named column, and have nothing past the header's end.
+    fn check_width(&self, row: &[&str], line: u64) -> Result<()> {
+        let (cells, names) = (row.len(), self.cells);
+        let fix = if cells < self.needed {
+            "add a delimiter for each empty cell, or remove the line"
+        } else if cells > names && !is_blank(&row[names..]) {
+            "name every column, and put quotes around a cell that holds the delimiter"
+        } else {
+            return Ok(());
+        };
+        let problem = format!("the header has {names} cells and this row has {cells}; {fix}");
+        Err(Error::at_line(&self.path, line, problem))
+    }
+}
+
+/// The number in each cell, unless one needs a closer look.
+fn numbers<'a>(
+    cells: impl ExactSizeIterator<Item = &'a str>,
+    notation: &Notation,
+) -> Option<Vec<f64>> {
+    let mut numbers = Vec::with_capacity(cells.len());
+    for cell in cells {
+        numbers.push(match short_number(cell.as_bytes(), notation.decimal) {
+            Some(number) => number,
+            None => notation.checked(notation.number(&value(cell)).ok()?, true).ok()?,
+        });
+    }
+    Some(numbers)
+}

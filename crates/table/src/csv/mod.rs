@@ -1,0 +1,155 @@
+//! Delimited text. One thread reads and cuts the next batch while the others take this one apart.
+
+mod block;
+mod chunks;
+mod layout;
+mod records;
+
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use rayon::prelude::*;
+
+use crate::batch::{Block, Wanted};
+use crate::cell::Notation;
+use crate::error::{Error, Result, quoted};
+use crate::header::Header;
+use crate::options::Options;
+use crate::source::Bytes;
+use block::{Blanks, Passed, Shape};
+use chunks::{Chunk, Chunks, as_text};
+use layout::Layout;
+use records::count_lines;
+pub use records::{MAX_COLUMNS, MAX_ROW_BYTES};
+
+/// A chunk's cells fit in a core's cache. In a wide table it is longer, to hold several rows.
+const CHUNK_BYTES: usize = 1 << 18;
+const CHUNK_BYTES_A_COLUMN: usize = 64;
+
+/// Batches do not depend on the number of threads, so neither does anything that is read. The first
+/// is small, as it is read more slowly, and is also where the header is looked for.
+const BATCH_BYTES: usize = 8 << 20;
+const FIRST_BATCH_BYTES: usize = 1 << 20;
+
+pub struct Csv {
+    chunks: Chunks,
+    shape: Shape,
+    pub header_line: u64,
+    has_title: bool,
+    /// The next batch, once the first has been asked for.
+    ahead: Option<Result<Vec<Chunk>>>,
+    passed: Passed,
+}
+
+impl Csv {
+    pub fn open(
+        path: &Path,
+        bytes: Bytes,
+        expected: &[String],
+        options: &Options,
+    ) -> Result<(Self, Header)> {
+        let mut chunks = Chunks::new(path, decoded(bytes, options.encoding.as_deref())?);
+        let mut length = FIRST_BATCH_BYTES;
+        chunks.fill(length)?;
+        while length < 2 * MAX_ROW_BYTES && !chunks.has_ended && count_lines(&chunks.rest.bytes) < 8
+        {
+            length *= 2;
+            chunks.fill(length)?;
+        }
+        let mut start = &chunks.rest.bytes[..];
+        if !chunks.has_ended {
+            let end = memchr::memrchr2(b'\n', b'\r', start);
+            start = &start[..=end.ok_or_else(|| records::too_long(path, 1))?];
+        }
+        let layout = Layout::find(path, as_text(path, start, 1)?, expected, options.delimiter)?;
+        let Layout { delimiter, header, has_title, .. } = layout;
+        // The cut must not part a CRLF, so the header's line break stays with the rows.
+        let is_break = |byte: &u8| b"\r\n".contains(byte);
+        chunks.cut(start[..header.end].iter().rposition(|b| !is_break(b)).map_or(0, |at| at + 1));
+
+        let (header_line, header) = (header.line, Header(header.cells));
+        let shape = Shape {
+            path: path.into(),
+            delimiter,
+            cells: header.0.len(),
+            needed: header.named().last().map_or(0, |last| last + 1),
+            unnamed: (0..header.0.len()).filter(|&at| header.0[at].is_empty()).collect(),
+        };
+        let passed = Passed::default();
+        Ok((Self { chunks, shape, header_line, has_title, ahead: None, passed }, header))
+    }
+
+    /// Whether 1.234 may be a thousand and more. Where commas are decimal, they part no cells.
+    pub fn doubts_points(&self) -> bool {
+        self.shape.delimiter != b','
+    }
+
+    pub fn next(&mut self, wanted: &Wanted, notation: &Notation) -> Result<Option<Vec<Block>>> {
+        let Self { chunks, shape, .. } = self;
+        let batch = self.ahead.take().unwrap_or_else(|| cut(chunks, shape, FIRST_BATCH_BYTES))?;
+        let (ahead, read): (_, Vec<_>) = rayon::join(
+            || cut(chunks, shape, BATCH_BYTES),
+            || batch.into_par_iter().map(|chunk| shape.read(&chunk, wanted, notation)).collect(),
+        );
+        self.ahead = Some(ahead);
+        let mut blocks = Vec::new();
+        for outcome in read {
+            let (block, passed) = outcome?;
+            self.passed.add(passed, block.rows);
+            blocks.push(block);
+        }
+        Ok((!blocks.is_empty()).then_some(blocks))
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.has_title {
+            let line = self.header_line;
+            notes.push(format!("the header is on line {line}; what is above it is skipped"));
+        }
+        if let Blanks { count, first_line: Some(line) } = self.passed.inner_blanks {
+            notes.push(format!("rows of empty cells are skipped: {count}, from line {line} on"));
+        }
+        notes.extend(match (self.passed.nameless.first(), self.passed.nameless.len()) {
+            (None, _) => None,
+            (Some(at), 1) => Some(format!("column {} has no name and is left out", at + 1)),
+            (Some(at), count) => Some(format!(
+                "{count} columns have no name and are left out, from column {} on",
+                at + 1
+            )),
+        });
+        notes
+    }
+}
+
+/// The next chunks, about `bytes` in all.
+fn cut(chunks: &mut Chunks, shape: &Shape, bytes: usize) -> Result<Vec<Chunk>> {
+    let length = (CHUNK_BYTES_A_COLUMN * shape.cells).clamp(CHUNK_BYTES, MAX_ROW_BYTES);
+    let mut batch = Vec::new();
+    while batch.len() < (bytes / length).max(bytes / BATCH_BYTES * 4).max(1)
+        && let Some(chunk) = chunks.next(length, shape.delimiter)?
+    {
+        batch.push(chunk);
+    }
+    Ok(batch)
+}
+
+/// `bytes` as UTF-8 with no byte order mark. A mark outranks the `label`.
+fn decoded(bytes: Bytes, label: Option<&str>) -> Result<Bytes> {
+    let named = |label: &str| {
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
+        encoding.ok_or_else(|| {
+            let examples = "utf-8, windows-1252, latin1, utf-16le, shift_jis or gbk";
+            Error::new(format!(
+                "there is no encoding {}; give a name such as {examples}",
+                quoted(label)
+            ))
+        })
+    };
+    // UTF-8 passes as it is, so that a fault in it is an error and not a replacement character.
+    let encoding = label.map(named).transpose()?.filter(|&encoding| encoding != UTF_8);
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true);
+    Ok(Box::new(builder.build(bytes)))
+}

@@ -1,0 +1,67 @@
+//! What a user should hear about each feature.
+
+use rayon::prelude::*;
+
+use crate::encoding::Encoding;
+
+/// An id is told from the first rows, and only if there are enough of them.
+const SAMPLE_ROWS: usize = 1000;
+const FEWEST_ROWS: usize = 20;
+
+/// One feature, in the rows of the fit.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The name in the header.
+    pub name: String,
+    /// How many rows have no value.
+    pub missing: usize,
+    /// Whether it seems to name its rows rather than describe them.
+    pub looks_like_id: bool,
+}
+
+/// `cells` has one row's features after another's.
+pub fn summaries(names: Vec<String>, encodings: &[Encoding], cells: &[f32]) -> Vec<Summary> {
+    let width = names.len().max(1);
+    let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
+    let count = |rows: &[f32]| {
+        let mut counts = vec![0; width];
+        for row in rows.chunks_exact(width) {
+            counts.iter_mut().zip(row).for_each(|(n, cell)| *n += usize::from(cell.is_nan()));
+        }
+        counts
+    };
+    let missing = cells.par_chunks(width << 12).map(count).reduce(|| vec![0; width], add);
+    let summary = |(at, name): (usize, String)| {
+        let present = cells.len() / width - missing[at];
+        let first_rows = cells.iter().skip(at).step_by(width).take(SAMPLE_ROWS).copied();
+        let looks_like_id = present >= FEWEST_ROWS
+            && match &encodings[at] {
+                Encoding::Text { values } => nearly_all(values.len(), present),
+                Encoding::Number => missing[at] == 0 && numbers_its_rows(&name, first_rows),
+                _ => false,
+            };
+        Summary { name, missing: missing[at], looks_like_id }
+    };
+    names.into_iter().enumerate().map(summary).collect()
+}
+
+fn nearly_all(part: usize, whole: usize) -> bool {
+    20 * part >= 19 * whole
+}
+
+/// Whole numbers that count up, or that seldom repeat under a name such as `user_id`.
+fn numbers_its_rows(name: &str, values: impl Iterator<Item = f32> + Clone) -> bool {
+    let last_word = name.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or(name);
+    let is_called_id = name.ends_with("Id")
+        || name.ends_with("ID")
+        || ["id", "index", "key"].iter().any(|word| word.eq_ignore_ascii_case(last_word));
+    if !is_called_id {
+        return values.clone().zip(values.skip(1)).all(|(a, b)| b - a == 1.0 && a.fract() == 0.0);
+    }
+    let mut distinct: Vec<f32> = values.collect();
+    let rows = distinct.len();
+    distinct.sort_unstable_by(f32::total_cmp);
+    distinct.dedup();
+    nearly_all(distinct.len(), rows) && distinct.iter().all(|value| value.fract() == 0.0)
+}

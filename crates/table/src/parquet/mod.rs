@@ -1,0 +1,155 @@
+//! Parquet files. The `parquet` crate decodes them, and the columns of a batch are read in parallel.
+//!
+//! That crate trusts a file in places. Sizes that would make it abort are checked before it sees
+//! them, in `footer` and `pages`, and a panic in it becomes an error.
+
+mod file;
+mod footer;
+mod pages;
+mod values;
+
+use std::cell::Cell;
+use std::fs::File;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use parquet::column::reader::{ColumnReader, get_column_reader};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
+use rayon::prelude::*;
+
+use crate::batch::{Block, Lines, Wanted};
+use crate::error::{Error, Result, listed, quoted};
+use crate::header::Header;
+use file::Shared;
+use pages::Pages;
+
+const BATCH_CELLS: usize = 1 << 21;
+const FEWEST_BATCH_ROWS: usize = 16;
+
+/// How pandas names an index that has no name.
+const INDEX: &str = "__index_level_";
+
+type Outcome<T> = parquet::errors::Result<T>;
+
+fn damaged(reason: &str) -> ParquetError {
+    ParquetError::General(reason.into())
+}
+
+/// For what is sound, and cannot be read here.
+fn unsupported(reason: impl Into<String>) -> ParquetError {
+    ParquetError::NYI(reason.into())
+}
+
+pub struct Parquet {
+    path: PathBuf,
+    file: Arc<Shared>,
+    metadata: ParquetMetaData,
+    /// For each column, its place among the leaves of the schema, unless it is nested.
+    leaves: Vec<Option<usize>>,
+    /// The readers of the current row group, its rows that are left, and the next group.
+    readers: Vec<ColumnReader>,
+    rows_left: usize,
+    next_group: usize,
+}
+
+impl Parquet {
+    pub fn open(path: &Path, file: File) -> Result<(Self, Header)> {
+        let file = Arc::new(Shared::new(file).map_err(|cause| Error::in_file(path, cause))?);
+        let metadata = guarded(|| footer::read(&file)).map_err(|e| Error::in_file(path, e))?;
+        let schema = metadata.file_metadata().schema_descr();
+        let fields = schema.root_schema().get_fields();
+        let mut leaves = vec![None; fields.len()];
+        for (leaf, about) in schema.columns().iter().enumerate() {
+            let is_flat = about.path().parts().len() == 1 && about.max_rep_level() == 0;
+            leaves[schema.get_column_root_idx(leaf)] = is_flat.then_some(leaf);
+        }
+        let names = fields.iter().map(|field| field.name().trim());
+        let names = names.map(|name| if name.starts_with(INDEX) { "" } else { name });
+        let header = Header(names.map(String::from).collect());
+        let (path, readers) = (path.into(), Vec::new());
+        Ok((Self { path, file, metadata, leaves, readers, rows_left: 0, next_group: 0 }, header))
+    }
+
+    /// `wanted` must name the same columns each time.
+    pub fn next(&mut self, wanted: &Wanted) -> Result<Option<Vec<Block>>> {
+        while self.rows_left == 0 {
+            if self.next_group == self.metadata.num_row_groups() {
+                return Ok(None);
+            }
+            self.start_group(wanted)?;
+        }
+        let rows = self.rows_left.min((BATCH_CELLS / wanted.len().max(1)).max(FEWEST_BATCH_ROWS));
+        self.rows_left -= rows;
+        let schema = self.metadata.file_metadata().schema_descr();
+        let read = |(reader, &(at, form)): (&mut ColumnReader, &(usize, _))| {
+            let about = schema.column(self.leaves[at].unwrap_or_default());
+            guarded(|| values::read(reader, &about, rows, form))
+                .map_err(|cause| in_column(&self.path, about.name(), cause))
+        };
+        let columns: Vec<_> = self.readers.par_iter_mut().zip(wanted).map(read).collect();
+        let columns = columns.into_iter().collect::<Result<_>>()?;
+        Ok(Some(vec![Block { rows, columns, lines: Lines::default() }]))
+    }
+
+    fn start_group(&mut self, wanted: &Wanted) -> Result<()> {
+        let schema = self.metadata.file_metadata().schema_descr();
+        let name = |at: usize| schema.root_schema().get_fields()[at].name();
+        let nested = wanted.iter().filter(|&&(at, _)| self.leaves[at].is_none());
+        let nested: Vec<_> = nested.map(|&(at, _)| name(at)).collect();
+        if !nested.is_empty() {
+            let problem = format!(
+                "lists, maps and structs cannot be read: {}\nFlatten such a column, or leave it out \
+                 of a fit with --drop COLUMN.",
+                listed(&nested)
+            );
+            return Err(Error::in_file(&self.path, problem));
+        }
+        let group = self.metadata.row_group(self.next_group);
+        let reader = |&(at, _): &(usize, _)| {
+            let open = || {
+                let chunk = group.column(self.leaves[at].unwrap_or_default());
+                let pages = Pages::new(self.file.clone(), chunk, group.num_rows().try_into()?)?;
+                Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))
+            };
+            guarded(open).map_err(|cause| in_column(&self.path, name(at), cause))
+        };
+        self.readers = wanted.iter().map(reader).collect::<Result<_>>()?;
+        self.rows_left = group.num_rows().try_into().unwrap_or_default();
+        self.next_group += 1;
+        Ok(())
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let fields = self.metadata.file_metadata().schema().get_fields();
+        let has_index = fields.iter().any(|field| field.name().starts_with(INDEX));
+        has_index.then(|| "the data frame's index is left out".into()).into_iter().collect()
+    }
+}
+
+fn in_column(path: &Path, name: &str, cause: String) -> Error {
+    Error::in_file(path, format_args!("column {}: {cause}", quoted(name)))
+}
+
+/// Runs `work`, and puts its error or its panic into words.
+fn guarded<T>(work: impl FnOnce() -> Outcome<T>) -> std::result::Result<T, String> {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static QUIET_HOOK: Once = Once::new();
+    QUIET_HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| _ = (!IS_GUARDED.get()).then(|| usual(panic))));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    IS_GUARDED.set(false);
+    let cause = match outcome {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(ParquetError::NYI(reason))) => return Err(reason.replace(char::is_control, " ")),
+        Ok(Err(ParquetError::General(reason))) => reason,
+        Ok(Err(cause)) => cause.to_string(),
+        Err(_) => "its parts do not fit together".into(),
+    };
+    let cause = cause.replace(char::is_control, " ");
+    Err(format!("this Parquet file is damaged or cut short ({cause})"))
+}

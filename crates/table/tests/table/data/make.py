@@ -1,0 +1,97 @@
+"""Writes the files beside it. All but the last hold the table in people.csv.
+
+    pip install pandas pyarrow polars duckdb && python make.py
+"""
+
+import gzip
+import io
+import lzma
+import zipfile
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+HERE = Path(__file__).parent
+ROWS = range(40)
+
+
+def column(value, kind, gap):
+    return pa.array([None if row % gap == gap - 1 else value(row) for row in ROWS], kind)
+
+
+start = datetime(2020, 3, 28, tzinfo=UTC)
+table = pa.table(
+    {
+        "count": column(lambda row: row * 7 % 11 - 3, pa.int16(), 9),
+        "id": column(lambda row: 2**63 + row, pa.uint64(), 99),
+        "ratio": column(lambda row: row / 10, pa.float32(), 8),
+        "cost": column(lambda row: Decimal(row * 37 - 500) / 100, pa.decimal128(9, 2), 7),
+        "town": column(lambda row: ["York", "Bath", "Åre", "NA"][row % 4], pa.string(), 6),
+        "member": column(lambda row: row % 3 == 0, pa.bool_(), 5),
+        "born": column(lambda row: date(1965 + row * 3 % 17, 2, 3), pa.date32(), 11),
+        "seen": column(lambda r: start + timedelta(hours=r * 5 % 31), pa.timestamp("ns", "CET"), 13),
+        "wakes": column(lambda row: time(row % 5 + 6, 30), pa.time64("us"), 17),
+        "price": column(lambda row: row * 1.1, pa.float64(), 19),
+    }
+)
+text = pl.DataFrame(table).write_csv().encode()
+(HERE / "people.csv").write_bytes(text)
+half = len(text) // 2
+(HERE / "two-members.csv.gz").write_bytes(
+    gzip.compress(text[:half], mtime=0) + gzip.compress(text[half:], mtime=0)
+)
+(HERE / "people.csv.xz").write_bytes(lzma.compress(text, preset=0))
+
+
+class Pipe(io.BytesIO):
+    """Makes an archive give sizes after the data."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+for name, file, method, entries in [
+    ("macos.zip", Pipe(), zipfile.ZIP_DEFLATED, ["a/", "a/people.csv", "__MACOSX/a/._people.csv"]),
+    ("stored.zip", io.BytesIO(), zipfile.ZIP_STORED, ["people.csv"]),
+    ("two-files.zip", io.BytesIO(), zipfile.ZIP_DEFLATED, ["people.csv", "more.csv"]),
+]:
+    with zipfile.ZipFile(file, "w") as archive:
+        for entry in entries:
+            archive.writestr(zipfile.ZipInfo(entry), b"" if entry == "a/" else text, method)
+    (HERE / name).write_bytes(file.getvalue())
+
+small = {"store_schema": False, "write_statistics": False}
+frame = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis([row * row for row in ROWS])
+pq.write_table(pa.table(frame), HERE / "pandas.parquet", row_group_size=25, **small)
+pl.DataFrame(table).write_parquet(HERE / "polars.parquet", statistics=False)
+duckdb.sql(f"copy (from \"table\") to '{HERE}/duckdb.parquet' (parquet_version v2, compression lz4)")
+pq.write_table(
+    table,
+    HERE / "int96-deltas.parquet",
+    compression="gzip",
+    use_deprecated_int96_timestamps=True,
+    data_page_version="2.0",
+    use_dictionary=False,
+    column_encoding={"town": "DELTA_BYTE_ARRAY", "count": "DELTA_BINARY_PACKED"},
+    **small,
+)
+nested = table.add_column(1, "tags", column(lambda row: [row], pa.list_(pa.int8()), 3))
+nested = nested.add_column(0, "home", column(lambda row: {"x": row, "y": 1}, None, 3))
+pq.write_table(
+    nested,
+    HERE / "nested.parquet",
+    compression="none",
+    use_dictionary=["born"],
+    column_encoding={"town": "DELTA_LENGTH_BYTE_ARRAY"},
+    **small,
+)
+
+# Every row is the header again, so that copies of this file can be joined.
+row = b"x,price," + b" " * (1 << 16) + b"\n"
+(HERE / "long-rows.xz").write_bytes(lzma.compress(row * 256, preset=0))

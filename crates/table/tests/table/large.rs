@@ -1,0 +1,111 @@
+//! Tables of several chunks and batches, whose columns are settled on the way.
+
+use std::fmt::Write;
+
+use super::*;
+
+/// Each value's place among the distinct ones of the rows that are `kept`.
+fn ranks<T: Ord + Clone>(values: &[T], kept: &[bool]) -> Vec<f32> {
+    let mut sorted: Vec<T> =
+        values.iter().zip(kept).filter(|pair| *pair.1).map(|pair| pair.0.clone()).collect();
+    sorted.sort();
+    sorted.dedup();
+    values.iter().map(|value| sorted.partition_point(|other| other < value) as f32).collect()
+}
+
+/// A table that is written in a random style, and the features that it must give.
+fn random_table(random: &mut Random, rows: usize) -> (String, Vec<f32>) {
+    let (delimiter, end) = (random.pick(&[",", ";", "\t"]), random.pick(&["\n", "\r\n", "\r"]));
+    let mark = if delimiter == "," { "." } else { random.pick(&[".", ","]) };
+    let pieces = ["a", "é", "\"", ",", ";", "\t", "\n", " ", "\"\n\""];
+    let (mut numbers, mut words, mut seconds, mut kept) = (vec![], vec![], vec![], vec![]);
+    let mut file = ["n", "word", "when", "price"].join(delimiter);
+    for row in 0..rows {
+        let digits = format!("{}{}", random.below(1 << 30), random.below(1 << 30));
+        let digits = &digits[..digits.len().min(1 + random.below(18))];
+        let (whole, fraction) = digits.split_at(random.below(digits.len()));
+        let number = format!("{}0{whole}.{fraction}", random.pick(&["", "-"]));
+        let is_missing = random.below(9) == 0;
+        let word = format!("<{}{}>", random.pick(&pieces), random.pick(&pieces));
+        let second = random.below(28 * 86_400);
+        let (day, hour) = (second / 86_400 + 1, second / 3600 % 24);
+        kept.push(row == 0 || random.below(20) > 0);
+        let cells = [
+            if is_missing {
+                random.pick(&["", "NA", " "]).into()
+            } else {
+                number.replace('.', mark)
+            },
+            format!(
+                "{}\"{}\"",
+                random.pick(&["", " "]),
+                word.replace('"', "\"\"").replace('\n', end)
+            ),
+            format!("2021-02-{day:02} {hour:02}:{:02}:{:02}", second / 60 % 60, second % 60),
+            if kept[row] { row.to_string() } else { String::new() },
+        ];
+        write!(file, "{}{}", end.repeat(1 + random.below(30) / 29), cells.join(delimiter)).unwrap();
+        numbers.push(if is_missing { NAN } else { number.parse::<f64>().unwrap() as f32 });
+        words.push(word);
+        seconds.push(second);
+    }
+    let (words, seconds) = (ranks(&words, &kept), ranks(&seconds, &kept));
+    let cells = (0..rows).filter(|&row| kept[row]).flat_map(|r| [numbers[r], words[r], seconds[r]]);
+    (file, cells.collect())
+}
+
+#[test]
+fn random_tables_in_random_styles_give_their_own_values() {
+    for seed in 0..200 {
+        let rows = [240_000, 30_000, 30_000, 30_000, 30_000].get(seed).copied().unwrap_or(seed / 5);
+        let (file, cells) = random_table(&mut Random(seed as u64), rows);
+        let threads = flags(|flags| flags.options.threads = Some(1 + seed % 3));
+        let table = read_with(&file, &threads).unwrap_or_else(|error| panic!("{seed}: {error}"));
+        assert_cells(&table.cells, &cells);
+        if rows <= 30_000 {
+            let encoded = encode(&file, &table).unwrap().0;
+            let kept =
+                table.targets[0].values.iter().flat_map(|&row| &encoded[3 * row as usize..][..3]);
+            assert_cells(&kept.copied().collect::<Vec<_>>(), &cells);
+        }
+    }
+}
+
+#[test]
+fn a_fault_far_down_has_its_own_line_after_quoted_line_breaks() {
+    let rows = "\"a\r\nb\",1.5,2\r\n\r\n".repeat(100_000);
+    for (row, words) in [
+        (&b"c,tall,2"[..], "line 300002, column \"x\": \"tall\" is not a number"),
+        (b"c,1e39,2", "line 300002, column \"x\": \"1e39\" is too large"),
+        (b"c,\"1,5\",2", "line 300002, column \"x\": \"1,5\" has a decimal comma"),
+        (b"c,1", "line 300002: the header has 3 cells"),
+        (b"\xe9,1,2", "line 300002: this is not UTF-8"),
+    ] {
+        assert_refused([b"word,x,price\r\n", rows.as_bytes(), row].concat(), words);
+    }
+}
+
+#[test]
+fn the_whole_column_decides_however_it_starts() {
+    let file = |first: &str, later: &dyn Fn(usize) -> String, rows| {
+        let start = format!("{first},1.000000000000000000000000000000\n").repeat(40_000);
+        let later: String = (0..rows).map(|row| later(row) + ",1\n").collect();
+        format!("x,price\n{start}{later}")
+    };
+    let codes = read(file("007", &|row| format!("A{}", row % 9), 50_000));
+    assert_eq!(codes.encodings.features[0].spell(0).unwrap(), "007");
+    assert_eq!(codes.cells[39_999..40_002], [0.0, 1.0, 2.0]);
+    assert_eq!(read(file("", &|row| format!("A{row}"), 2)).cells[40_000..], [0.0, 1.0]);
+    assert_eq!(read(file("1", &|_| "1.250".into(), 1)).cells[40_000], 1.25);
+    assert_refused(file("soon", &|row| row.to_string(), 9), "\"soon\" is not a number");
+}
+
+#[test]
+fn a_wide_table_is_read_whole() {
+    let row =
+        |row: usize| (0..30_000).map(|at| format!("{},", at + row)).collect::<String>() + "1\n";
+    let header: String = (0..30_000).map(|at| format!("c{at},")).collect();
+    let table = read(format!("{header}price\n{}", (0..20).map(row).collect::<String>()));
+    let expected = (0..20).flat_map(|row| (0..30_000).map(move |at| (at + row) as f32));
+    assert_cells(&table.cells, &expected.collect::<Vec<_>>());
+}

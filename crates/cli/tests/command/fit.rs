@@ -110,3 +110,44 @@ fn notes_go_to_stderr_and_progress_only_to_a_terminal() {
          note: table.csv: column 1 has no name and is left out\n"
     );
 }
+
+#[test]
+fn the_report_tells_how_each_column_was_read_and_stays_short_for_many() {
+    let desk = Desk::with(&table_of(|x| x / 30).replace(",0,", ",,"));
+    let (report, stderr) = succeeds(&mut desk.command("fit table.csv --target y --output model"));
+    assert_has(
+        &report,
+        "Features     x      number\n             noise  number   missing in 20 rows",
+    );
+    assert_has(&stderr, "warning: \"x\" looks like an id");
+
+    let names: String = (0..3000).map(|at| format!("c{at},")).collect();
+    let report =
+        Desk::with(&format!("{names}y\n{}a,1\n", "1,".repeat(2999))).fit("--target y --trees 1");
+    assert_has(field(&report, "Features"), "2,999 number columns: c0, c1");
+    assert_has(&report, "1 text column: c2999\n");
+}
+
+#[test]
+fn a_packed_table_or_parquet_through_a_pipe_gives_the_model_of_its_csv() {
+    macro_rules! data {
+        ($name:literal) => {
+            &include_bytes!(concat!("../../../table/tests/table/data/", $name))[..]
+        };
+    }
+    let desk = Desk::with(str::from_utf8(data!("people.csv")).unwrap());
+    let expected = desk.fit("--target price --trees 3");
+    for bytes in [
+        data!("people.csv"),
+        data!("two-members.csv.gz"),
+        #[cfg(feature = "parquet")]
+        data!("polars.parquet"),
+    ] {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        std::io::Write::write_all(&mut writer, bytes).unwrap();
+        drop(writer);
+        let mut fit = desk.command("fit - --target price --output model --trees 3");
+        let report = succeeds(fit.stdin(reader)).0;
+        assert_eq!(field(&report, "Fingerprint"), field(&expected, "Fingerprint"));
+    }
+}

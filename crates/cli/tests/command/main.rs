@@ -3,7 +3,10 @@
 mod bench;
 mod devices;
 mod fit;
+mod parameters;
 mod predict;
+mod score;
+mod show;
 
 use std::process::{Command, Output};
 
@@ -89,6 +92,11 @@ fn field<'a>(report: &'a str, label: &str) -> &'a str {
     report.lines().find_map(|line| line.strip_prefix(label)).expect(report).trim()
 }
 
+#[track_caller]
+fn parsed(json: &str) -> serde_json::Value {
+    serde_json::from_str(json).expect(json)
+}
+
 /// Columns `x` (0 to 59), `noise` and `y`, which `target` gives for each `x`.
 fn table_of<T: std::fmt::Display>(target: impl Fn(usize) -> T) -> String {
     let rows = (0..60).map(|x| format!("{x},{},{}\n", x * 7 % 3, target(x)));
@@ -102,6 +110,7 @@ fn wrong_usage_has_its_own_status_and_help_is_no_error() {
         ("", "Usage: woodlot"),
         ("fit table.csv --output model", "--target"),
         ("fit table.csv --output model --target y --trees 0", "--trees"),
+        ("predict model table.csv --memory-limit 8XB", "such as 500MB"),
         ("predict model table.csv --device gpu", "\"cuda:N\""),
     ] {
         let (status, _, stderr) = outcome(&mut desk.command(arguments));

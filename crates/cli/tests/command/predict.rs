@@ -94,3 +94,51 @@ fn a_full_disk_is_an_error() {
     let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
     fails(fitted().command("predict model table.csv").stdout(full), "cannot write to stdout");
 }
+
+#[test]
+fn kept_columns_and_probabilities_join_the_prediction() {
+    let desk = Desk::with("town,y\nBath,low\nYork,high\nYork,high\nYork,high\nYork,low\n");
+    desk.fit("--target y --estimator decision-tree");
+    desk.write("new.csv", "y,id,town\nlow,007,Bath\n,\"=a;b\",Ely\n");
+    let predict = "predict model new.csv --keep id,y --probabilities";
+    let (stdout, stderr) = succeeds(&mut desk.command(predict));
+    assert_eq!(
+        stdout,
+        "id,y,predicted_y,probability_high,probability_low\n\
+         007,low,low,0.0,1.0\n\"'=a;b\",,high,0.75,0.25\n"
+    );
+    assert_eq!(
+        stderr,
+        "warning: values that were not seen in training count as missing: \"town\" in 1 row, such \
+         as \"Ely\"\n"
+    );
+    let rows: Vec<_> = desk.run(&format!("{predict} --json")).lines().map(parsed).collect();
+    assert_eq!([&rows[0]["predicted_y"], &rows[1]["id"]], ["low", "=a;b"]);
+    assert_eq!(rows[1]["probability_high"], 0.75);
+}
+
+#[test]
+fn an_output_file_is_replaced_only_when_every_row_is_done() {
+    let desk = fitted();
+    let long_rows = format!("1,1,{}\n", "-".repeat(1000)).repeat(2000);
+    desk.write("new.csv", &format!("x,noise,remark\n{long_rows}"));
+    assert_eq!(desk.run("predict model new.csv --output out"), "");
+    desk.write("new.csv", &format!("x,noise,remark\n{long_rows}loud,1,\n"));
+    desk.refuses("predict model new.csv --output out", "line 2002");
+    desk.refuses("predict model new.csv --output model", "that is the model");
+    let kept = std::fs::read_to_string(desk.path("out")).unwrap();
+    assert_eq!(kept, format!("y\n{}", "low\n".repeat(2000)));
+    assert_eq!(std::fs::read_dir(desk.path("")).unwrap().count(), 4);
+}
+
+#[test]
+fn damaged_encodings_are_refused() {
+    let desk = fitted();
+    let mut model = desk.model();
+    model.metadata.columns = Some(serde_json::json!({ "features": [] }));
+    model.save(desk.path("model")).unwrap();
+    desk.refuses(
+        "predict model table.csv",
+        "not a usable woodlot model: model: its column encodings",
+    );
+}

@@ -3,7 +3,7 @@
 use super::merge::MAX_GAPS;
 use super::names::{MAX_DEPTH, MAX_KERNEL_NAME, MAX_KERNELS, MAX_RANGE_NAME, MAX_RANGES};
 use super::{Event, FINEST_BINS, Gpu, Index, Machine, Names, Operation, Profile, Track};
-use crate::readings::{Span, Time};
+use crate::readings::{Readings, Span, Time};
 
 /// No time lies past this, in the year 2116, so that sums of two cannot overflow.
 pub(super) const LAST_TIME: Time = 1 << 62;
@@ -52,7 +52,7 @@ impl Profile {
         check_counter(&readings.counter)?;
         check_times(&readings.power)?;
         let mut watts = readings.power.iter().map(|sample| sample.1).chain(readings.limit);
-        need(watts.all(|watts| (0.0..=MAX_WATTS).contains(&watts)), "a power is impossible")?;
+        need(watts.all(is_power), "a power is impossible")?;
 
         need(activity.extent.is_none() == activity.operations.is_empty(), "its extent is wrong")?;
         activity.extent.into_iter().try_for_each(check_span)?;
@@ -75,6 +75,23 @@ impl Profile {
         let last = track.cells.last().map_or(0, |cell| cell.0);
         need(last <= LAST_TIME >> self.bin_log2, "a time is impossible")
     }
+}
+
+/// Drops what a faulty sensor said, which would keep the saved run from loading.
+pub(super) fn mend(readings: &mut Readings) {
+    for gpu in &mut readings.gpus {
+        gpu.power.retain(|sample| is_power(sample.1) && sample.0 <= LAST_TIME);
+        gpu.power.sort_by_key(|sample| sample.0);
+        gpu.limit = gpu.limit.filter(|&watts| is_power(watts));
+        gpu.throttled.retain(|&span| check_span(span).is_ok());
+    }
+    let counters = readings.gpus.iter_mut().map(|gpu| &mut gpu.counter);
+    let counters = counters.chain(readings.packages.iter_mut().map(|package| &mut package.counter));
+    counters.filter(|counter| check_counter(counter).is_err()).for_each(Vec::clear);
+}
+
+fn is_power(watts: f32) -> bool {
+    (0.0..=MAX_WATTS).contains(&watts)
 }
 
 fn check_names(names: &Names) -> Checked {

@@ -141,10 +141,11 @@ fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let head: Head = serde_json::from_slice(text).map_err(|fault| {
         let ours =
             text[..text.len().min(64)].windows(FORMAT.len()).any(|part| part == FORMAT.as_bytes());
-        match (fault.is_eof(), ours) {
-            (true, _) => damaged(path, "it is cut short"),
-            (false, true) => damaged(path, fault),
-            (false, false) => Error::Foreign(path.into()),
+        match ours {
+            _ if fault.is_eof() => damaged(path, "it is cut short"),
+            true if !text.trim_ascii_end().ends_with(b"}") => damaged(path, "it is cut short"),
+            true => damaged(path, fault),
+            false => Error::Foreign(path.into()),
         }
     })?;
     if head.format.is_none_or(|format| format != FORMAT) {

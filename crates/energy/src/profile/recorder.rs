@@ -1,6 +1,6 @@
 //! Turns records into a profile, in bounded memory.
 
-use super::check::LAST_TIME;
+use super::check::{LAST_TIME, mend};
 use super::names::Namer;
 use super::{
     Activity, Event, Exit, FINEST_BINS, Gap, Gpu, Index, MAX_CELLS, MAX_EVENTS, Machine, Operation,
@@ -146,12 +146,13 @@ impl Recorder {
     /// Joins the records to the readings of the same run.
     pub fn finish(
         mut self,
-        readings: Readings,
+        mut readings: Readings,
         command: Vec<String>,
         rank: Option<u32>,
         exit: Exit,
     ) -> Profile {
         self.settle(self.queue.len());
+        mend(&mut readings);
         let Readings { host, span, gpus, packages } = readings;
         let span = Span { start: span.start, end: span.end.max(span.start) };
         let unused =

@@ -9,6 +9,8 @@ use crate::profile::Profile;
 
 /// A longer name is shown short, and opens to the whole.
 const NAME: usize = 72;
+/// How many of a group's members show at first.
+const MEMBERS: usize = 10;
 
 pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
     let command = escape(&clip(&profile.command.join(" "), 1000));
@@ -40,25 +42,8 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
         page += &format!("<figure><figcaption>{caption}</figcaption>{chart}</figure>\n");
     }
 
-    let operation = |row: &Row, depth| {
-        let (short, aside) = (shorten(&row.name, NAME), table::aside(row));
-        let name = match row.name.len() {
-            ..=NAME => format!("{}<i>{aside}</i>", escape(&row.name)),
-            _ => format!(
-                "<details><summary>{}</summary>{}</details>",
-                escape(&short),
-                escape(&row.name)
-            ),
-        };
-        let class = if depth > 0 { "member" } else { "row" };
-        line(class, &name, depth, summary.share(row.joules), table::row(summary, row))
-    };
-    let operations = summary.rows.iter().flat_map(|row| {
-        std::iter::once(operation(row, 0))
-            .chain(row.members.iter().map(|member| operation(member, 1)))
-    });
-    page +=
-        &section("Operations", "The rows add up to the total.", "operation", operations.collect());
+    let operations = summary.rows.iter().map(|row| operation(summary, row)).collect();
+    page += &section("Operations", "The rows add up to the total.", "operation", operations);
     let ranges = summary.ranges.iter().map(|range| {
         line(
             "row",
@@ -69,6 +54,30 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
         )
     });
     page + &section("Ranges", table::RANGES, "range", ranges.collect()) + "</html>\n"
+}
+
+/// A row, and the members if it is a group. A tick box opens a long list of them.
+fn operation(summary: &Summary, row: &Row) -> String {
+    let one = |row: &Row, class, depth| {
+        let name = match row.name.len() {
+            ..=NAME => format!("{}<i>{}</i>", escape(&row.name), table::aside(row)),
+            _ => {
+                let [short, whole] =
+                    [&shorten(&row.name, NAME), &row.name].map(|name| escape(name));
+                format!("<details><summary>{short}</summary>{whole}</details>")
+            }
+        };
+        line(class, &name, depth, summary.share(row.joules), table::row(summary, row))
+    };
+    let (first, rest) = row.members.split_at(row.members.len().min(MEMBERS));
+    let mut lines = one(row, "row", 0);
+    lines.extend(first.iter().map(|member| one(member, "member", 1)));
+    if !rest.is_empty() {
+        let tick = format!("<label><input type='checkbox'> <i>{} more</i></label>", rest.len());
+        lines += &line("member", &tick, 1, None, Cells::default());
+        lines.extend(rest.iter().map(|member| one(member, "member rest", 1)));
+    }
+    format!("<tbody>{lines}</tbody>\n")
 }
 
 fn section(title: &str, about: &str, name: &str, lines: String) -> String {

@@ -1,7 +1,7 @@
 //! The report's figures, as the saved file holds them.
 
 use super::advice;
-use super::attribution::Attribution;
+use super::attribution::{Attribution, Sensor, Sparse};
 use super::estimate::{Estimate, total};
 use super::rows::{self, RangeRow, Row};
 use crate::Energy;
@@ -48,10 +48,9 @@ pub(super) struct GpuRow {
     pub peak_watts: Option<f32>,
     pub busy_seconds: f64,
     pub throttled_seconds: f64,
-    pub sensor_window: Option<f64>,
-    pub sensor_lag: Option<f64>,
+    pub sensor: Option<Sensor>,
     #[serde(skip)]
-    pub active_seconds: f64,
+    pub sparse: Sparse,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -159,9 +158,8 @@ impl GpuRow {
                 .iter()
                 .map(held)
                 .fold(0.0, |sum, held| sum + held),
-            sensor_window: part.sensor.map(|sensor| sensor.window),
-            sensor_lag: part.sensor.map(|sensor| sensor.lag()),
-            active_seconds: part.active_seconds,
+            sensor: part.sensor,
+            sparse: part.sparse,
         };
         (row, part)
     }

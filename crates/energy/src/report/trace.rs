@@ -12,6 +12,8 @@ use std::io::{self, Write};
 
 /// The most points of a power track. A longer one is averaged.
 const MAX_POINTS: usize = 50_000;
+/// Half the seconds between the power samples of the driver's log.
+const HALF_PERIOD: f64 = 0.01;
 /// The most characters of a name, which every event repeats.
 const NAME: usize = 200;
 
@@ -70,7 +72,7 @@ pub(super) fn write(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
             let watts = samples.iter().map(|sample| f64::from(sample.1)).sum::<f64>()
                 / samples.len() as f64;
             // A counter's value holds from its time on, and a sample tells of the time before.
-            let back = row.sensor_lag.unwrap_or(0.0) + row.sensor_window.unwrap_or(0.0) * 5.0 / 6.0;
+            let back = row.sensor.map_or(0.0, |sensor| sensor.delay()) + HALF_PERIOD;
             let ts = (writer.microseconds(samples[0].0) - (back * 1e6).round()).max(0.0);
             let args = json!({"W": (watts * 10.0).round() / 10.0});
             writer

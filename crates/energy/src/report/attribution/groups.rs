@@ -97,7 +97,7 @@ impl Layout {
             let seconds = |placed: &Placed| placed.seconds;
             let all: f64 = self.operations.iter().map(seconds).sum();
             let brief = rest.iter().copied().map(seconds).sum::<f64>()
-                < (0.02 * all).max(3.0 * model.sensor.window);
+                < (0.02 * all).max(3.0 * model.sensor.width());
             groups.push(self.group(
                 model,
                 &rest,

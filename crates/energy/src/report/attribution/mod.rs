@@ -1,7 +1,7 @@
 //! Shares out one GPU's joules. docs/energy-method.md gives the method.
 //!
 //! 1. `timeline` turns binned tracks into shares of any window, with overlaps split.
-//! 2. `sensor` finds which window each power sample saw.
+//! 2. `sensor` finds the `response`: what each power sample saw.
 //! 3. `model` fits watts to *columns*: one operation each, or several small ones.
 //! 4. `groups` joins the operations that the fit cannot tell apart.
 //! 5. `ranges` charges the same joules to NVTX ranges.
@@ -9,12 +9,13 @@
 mod groups;
 mod model;
 mod ranges;
+mod response;
 mod sensor;
 mod solve;
 mod timeline;
 
-pub(super) use sensor::Sensor;
-pub(super) use timeline::{Timeline, Window};
+pub(super) use response::Sensor;
+pub(super) use timeline::{Sparse, Timeline, Window};
 
 use super::Estimate;
 use crate::profile::{Gpu, Index, Machine, Profile};
@@ -25,6 +26,9 @@ use std::collections::BTreeMap;
 
 /// Power far from any work counts as idle up to this many times the idle level.
 const IDLE_CAP: f64 = 1.25;
+
+/// Work is sparse where it fills less of a bin than this.
+const SPARSE: f64 = 0.6;
 
 /// Why operations are reported together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -64,8 +68,7 @@ pub(super) struct Attribution {
     pub idle: Option<Estimate>,
     pub idle_seconds: f64,
     pub busy_seconds: f64,
-    /// The length of the bins that hold any work.
-    pub active_seconds: f64,
+    pub sparse: Sparse,
     pub sensor: Option<Sensor>,
 }
 
@@ -85,6 +88,7 @@ impl Attribution {
         if activity.operations.is_empty() {
             let alone = whole && readings.other_users == 0 && !readings.sliced;
             let idle = total.map(|total| if alone { total } else { Estimate::default() });
+            let idle_seconds = if alone { idle_seconds } else { 0.0 };
             return Self { idle, idle_seconds, ..Self::default() };
         }
         let tracks = activity.operations.iter().map(|(&index, track)| (index, line.charged(track)));
@@ -100,7 +104,7 @@ impl Attribution {
             idle: model.map(|model| idle(model, &line, idle_seconds)),
             idle_seconds,
             busy_seconds: line.busy.total(),
-            active_seconds: line.active_seconds(),
+            sparse: line.sparse(gpu, SPARSE),
             sensor: model.map(|model| model.sensor),
         }
     }
@@ -112,9 +116,9 @@ fn idle(model: &Model, line: &Timeline, seconds: f64) -> Estimate {
     let only_idle = |seconds| [vec![0.0; model.watts.len() - 1], vec![seconds]].concat();
     let cap = IDLE_CAP * model.joules(&only_idle(1.0), &[]).high;
     let (mut direct, mut excess) = (Vec::new(), 0.0);
-    for (sample, &fitted) in model.samples.iter().zip(&model.fitted) {
-        let far = !fitted && line.busy.over(model.sensor.saw(sample)) == 0.0;
-        let seconds = if far { line.run.over(model.sensor.covers(sample)) } else { 0.0 };
+    for ((sample, view), &fitted) in model.samples.iter().zip(&model.views).zip(&model.fitted) {
+        let far = !fitted && view.share(&line.busy) == 0.0;
+        let seconds = if far { line.run.over(sample.covers(model.sensor)) } else { 0.0 };
         excess += seconds * (sample.watts - cap).max(0.0);
         direct.push(seconds);
     }

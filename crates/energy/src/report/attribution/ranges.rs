@@ -91,9 +91,10 @@ impl Ranges<'_> {
         columns.push(idle.total());
 
         let (mut direct, mut filled, mut unsure) = (Vec::new(), 0.0, 0.0);
-        for (sample, residual) in model.samples.iter().zip(&model.residuals) {
-            let saw = model.sensor.saw(sample);
-            let share = (work.share(saw) + idle.share(saw)).min(1.0);
+        for ((sample, view), residual) in
+            model.samples.iter().zip(&model.views).zip(&model.residuals)
+        {
+            let share = (view.share(&work) + view.share(&idle)).min(1.0);
             direct.push(share * sample.seconds);
             filled += share * share * sample.seconds;
             // A residual in a window that the range only partly fills may be all its own, or none.
@@ -101,8 +102,14 @@ impl Ranges<'_> {
         }
         // Samples that lie far apart can miss a range, or see more of it than there was.
         let seen = direct.iter().sum::<f64>().max(seconds);
-        direct.iter_mut().for_each(|direct| *direct *= seconds / seen);
-        let filled = filled / seen;
+        let (filled, mut scale) = (filled / seen, seconds / seen);
+        if filled >= MEASURED {
+            // The samples at a long range's edges also saw its neighbours, so the inner ones speak for it.
+            let samples = direct.iter_mut().zip(&model.samples);
+            samples.for_each(|(direct, sample)| *direct *= (*direct / sample.seconds).powi(4));
+            scale = seconds / direct.iter().sum::<f64>();
+        }
+        direct.iter_mut().for_each(|direct| *direct *= scale);
 
         let joules = model.joules(&columns, &direct);
         let blur = (1.0 - filled) * blurred * (model.ceiling - model.floor);

@@ -48,25 +48,39 @@ impl Curve {
         self.sums.last().copied().unwrap_or(0.0)
     }
 
-    fn until(&self, time: f64) -> f64 {
-        let next = self.windows.partition_point(|window| window.end <= time);
-        let before = next.checked_sub(1).map_or(0.0, |last| self.sums[last]);
-        match self.windows.get(next) {
-            Some(window) if window.start < time => {
-                before + (self.sums[next] - before) * (time - window.start) / window.seconds()
+    /// The amount up to any time in `window`, unless the window holds none.
+    pub fn within(&self, window: Window) -> Option<impl Fn(f64) -> f64> {
+        let first = self.windows.partition_point(|part| part.end <= window.start);
+        let count = self.windows[first..].partition_point(|part| part.start < window.end);
+        let parts = &self.windows[first..first + count];
+        (count > 0).then_some(move |time: f64| {
+            let next = first + parts.partition_point(|part| part.end <= time);
+            let before = next.checked_sub(1).map_or(0.0, |last| self.sums[last]);
+            match self.windows.get(next) {
+                Some(part) if part.start < time => {
+                    before + (self.sums[next] - before) * (time - part.start) / part.seconds()
+                }
+                _ => before,
             }
-            _ => before,
-        }
+        })
     }
 
     pub fn over(&self, window: Window) -> f64 {
-        self.until(window.end) - self.until(window.start)
+        self.within(window).map_or(0.0, |until| until(window.end) - until(window.start))
     }
 
     /// The amount for each second of `window`.
     pub fn share(&self, window: Window) -> f64 {
         self.over(window) / window.seconds().max(1e-9)
     }
+}
+
+/// Stretches in which work comes with many gaps.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sparse {
+    pub seconds: f64,
+    pub busy_seconds: f64,
+    pub calls: f64,
 }
 
 pub struct Timeline {
@@ -125,9 +139,27 @@ impl Timeline {
         (1u64 << self.bin_log2) as f64 * 1e-9
     }
 
-    /// The length of all the bins that hold work.
-    pub fn active_seconds(&self) -> f64 {
-        self.busy.windows.iter().map(|window| window.seconds()).sum()
+    /// The work in the bins that it fills to less than `share`.
+    pub fn sparse(&self, gpu: &Gpu, share: f64) -> Sparse {
+        let measure = |&(bin, _): &(u64, f64)| {
+            let window = self.bin(bin).meet(self.extent);
+            (window.seconds(), self.busy.over(window))
+        };
+        let bins: Vec<_> = self.rates.iter().map(measure).collect();
+        let is_sparse = |(seconds, busy): &(f64, f64)| *busy < share * seconds;
+        let calls = |track: &Track| {
+            let cells = track
+                .cells
+                .iter()
+                .filter(|cell| self.place(cell.0).is_some_and(|place| is_sparse(&bins[place])));
+            cells.map(|cell| cell.1 as f64).sum::<f64>() * track.calls as f64
+                / track.nanoseconds().max(1) as f64
+        };
+        Sparse {
+            seconds: bins.iter().copied().filter(is_sparse).map(|bin| bin.0).sum(),
+            busy_seconds: bins.iter().copied().filter(is_sparse).map(|bin| bin.1).sum(),
+            calls: gpu.activity.operations.values().map(calls).sum(),
+        }
     }
 
     fn place(&self, bin: u64) -> Option<usize> {

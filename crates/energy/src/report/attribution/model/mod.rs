@@ -1,22 +1,21 @@
-//! The fit of power samples to shares of time, and the interval of any sum made from it.
-//!
-//! Every sum of watts times seconds is also a weighted sum of the samples. Its interval follows
-//! from those weights: large ones of both signs mean that it rests on small differences.
+//! The fit of power samples to shares of time.
 
-use super::sensor::{Sample, Sensor, samples};
+mod interval;
+
+use super::response::{self, Sensor, View};
+use super::sensor::{Sample, is_near, samples, search};
 use super::solve::{Factor, Triangle, add_scaled, dot, extend_gram, non_negative};
-use super::timeline::{Curve, Timeline, Window};
+use super::timeline::{Curve, Timeline};
 use crate::readings::GpuReadings;
-use crate::report::Estimate;
 
 /// How far off the model may be in every sample at once, as a part of its power.
 const MISFIT: f64 = 0.015;
-/// How far off the scale may be: the log against the counter, and a burst against a long run.
-const SCALE: f64 = 0.02;
 /// Standard deviations in a 95% interval, a little over 1.96 since they are themselves estimated.
 const DEVIATIONS: f64 = 2.1;
 /// The limit holds only on average, so a burst may pass it by this factor.
 const OVERSHOOT: f64 = 1.2;
+/// A sample is quiet if work has less than this share of it.
+const QUIET: f64 = 0.01;
 /// Samples are pooled until there are no more than this, nor more than `MAX_SHARES` shares.
 const MAX_SAMPLES: usize = 1 << 14;
 const MAX_SHARES: usize = 1 << 19;
@@ -26,6 +25,7 @@ const MAIN: usize = 6;
 pub struct Model {
     pub sensor: Sensor,
     pub samples: Vec<Sample>,
+    pub views: Vec<View>,
     /// Whether each sample takes part in the fit.
     pub fitted: Vec<bool>,
     pub residuals: Vec<f64>,
@@ -37,6 +37,9 @@ pub struct Model {
     /// Each column's shares, idle time's, and the effects of a wrong window and a wrong delay.
     shares: Vec<Vec<f64>>,
     factor: Factor,
+    /// The same equations as a slower sensor would give them. What sets columns apart only in a fast
+    /// ripple is not trusted, since the true response may be blind just there.
+    slow: Factor,
     /// The most that the pull towards its prior can distort each column's equation.
     distortion: Vec<f64>,
     mean: f64,
@@ -57,17 +60,14 @@ impl Model {
         let most = MAX_SAMPLES.min(MAX_SHARES / columns.len());
         let step = single.iter().map(|sample| sample.seconds).sum::<f64>() / most as f64;
         let samples = samples(&readings.power, line, step.max(line.bin_seconds()));
-        let sensor = Sensor::fit(&samples, line, &curves[..curves.len().min(MAIN)]);
-        let is_fitted = |sample: &Sample| {
-            sensor.is_near(sample, line) && (whole || sensor.saw(sample).end <= line.extent.end)
-        };
-        let fitted: Vec<bool> = samples.iter().map(is_fitted).collect();
+        let sensor = search(&samples, line, &curves[..curves.len().min(MAIN)]);
+        let views: Vec<View> = samples.iter().map(|sample| sample.view(sensor)).collect();
+        let is_fitted =
+            |view: &View| is_near(view, line) && (whole || view.window().end <= line.extent.end);
+        let fitted: Vec<bool> = views.iter().map(is_fitted).collect();
         let kept = |column: &Vec<f64>| keep(column, &fitted);
 
-        let all: Vec<&Sample> = samples.iter().collect();
-        let mut shares: Vec<_> = curves.iter().map(|curve| sensor.shares(curve, &all)).collect();
-        let busy = sensor.shares(&line.busy, &all);
-        shares.push(busy.iter().map(|busy| (1.0 - busy).max(0.0)).collect());
+        let mut shares = design(&views, &curves, line);
         let power: Vec<f64> = samples.iter().map(|sample| sample.watts).collect();
         let (y, mut x): (_, Vec<_>) = (kept(&power), shares.iter().map(kept).collect());
         let count = y.len().max(1) as f64;
@@ -76,12 +76,15 @@ impl Model {
         let (lowest, peak) = (every().fold(f64::MAX, f64::min), every().fold(1.0, f64::max));
         let ceiling = OVERSHOOT * readings.limit.map_or(2.0 * peak, |limit| peak.max(limit.into()));
         let mean = if y.is_empty() { lowest } else { y.iter().sum::<f64>() / count }.max(1.0);
-        let quiet = quiet_watts(single.iter().filter(|sample| is_fitted(sample)), sensor, line);
-        let (idle, idle_doubt) = quiet.map_or((lowest, lowest), |watts| (watts, 0.15 * watts));
+        let quiet = single.iter().filter(|sample| sample.view(sensor).share(&line.busy) < QUIET);
+        let quiet: Vec<_> = quiet.collect();
         // A card that was never seen idle may draw far less than its lowest sample.
-        let seen_idle = single.iter().any(|sample| line.busy.share(sensor.saw(sample)) < 0.01);
-        let floor = if seen_idle { 0.95 * lowest } else { 0.0 };
-        let busy = kept(&busy).iter().sum::<f64>() / count;
+        let floor = if quiet.is_empty() { 0.0 } else { 0.95 * lowest };
+        // Soon after work, the context is sure to be live.
+        let quiet = quiet.iter().filter(|sample| is_fitted(&sample.view(sensor)));
+        let quiet = median(quiet.map(|sample| sample.watts).collect());
+        let (idle, idle_doubt) = quiet.map_or((lowest, lowest), |watts| (watts, 0.15 * watts));
+        let busy = 1.0 - x[columns.len()].iter().sum::<f64>() / count;
         let usual = (idle + (mean - idle) / busy.max(1e-9)).max(lowest).min(ceiling);
         let doubt = (ceiling - usual).max(usual - floor);
 
@@ -114,17 +117,22 @@ impl Model {
             variance = (dot(&errors, &errors) + (0.1 * mean).powi(2)) / (spare + 1.0);
         }
 
-        for effect in sensor_effects(sensor, line, columns, &watts, &all) {
+        let views_slow = samples.iter().zip(&fitted).filter(|pair| *pair.1);
+        let views_slow: Vec<_> = views_slow.map(|pair| pair.0.view(sensor.slowed())).collect();
+        let mut slow = Triangle::new();
+        extend_gram(&mut slow, &design(&views_slow, &curves, line));
+        for effect in sensor_effects(sensor, line, columns, &watts, &samples) {
             shares.push(effect.iter().map(|watts| watts / doubt).collect());
             x.extend(shares.last().map(kept));
         }
         extend_gram(&mut gram, &x);
         let ridge = ridge(&x, variance);
         let distortion = ridge.iter().zip(&doubts).map(|(ridge, doubt)| ridge * doubt).collect();
-        let factor = Factor::new(gram, &ridge);
+        let (factor, slow) = (Factor::new(gram, &ridge), Factor::new(slow, &ridge));
         Self {
             sensor,
             samples,
+            views,
             fitted,
             residuals,
             watts,
@@ -132,59 +140,25 @@ impl Model {
             ceiling,
             shares,
             factor,
+            slow,
             distortion,
             mean,
             variance,
         }
     }
+}
 
-    /// The joules of so many `seconds` of each column and of idle time, plus each sample's
-    /// residual for so many `direct` seconds, which may be none.
-    pub fn joules(&self, seconds: &[f64], direct: &[f64]) -> Estimate {
-        let value = dot(seconds, &self.watts) + dot(direct, &self.residuals);
-        // What the samples measure directly does not depend on the fit.
-        let inferred = |(j, shares): (usize, &Vec<f64>)| {
-            seconds.get(j).map_or(0.0, |seconds| seconds - dot(direct, shares))
-        };
-        let solved = self.factor.solve(self.shares.iter().enumerate().map(inferred).collect());
-        let mut weights = vec![0.0; self.samples.len()];
-        solved
-            .iter()
-            .zip(&self.shares)
-            .for_each(|(scale, shares)| add_scaled(&mut weights, *scale, shares));
-        weights.iter_mut().zip(&self.fitted).filter(|pair| !pair.1).for_each(|pair| *pair.0 = 0.0);
-
-        let errors: Vec<f64> = weights.iter().zip(&self.residuals).map(|(a, b)| a * b).collect();
-        let noise = variance_of_sum(&errors).max(self.variance * dot(&weights, &weights));
-        let sizes = weights.iter().zip(&self.samples);
-        let misfit: f64 =
-            sizes.map(|(weight, sample)| weight.abs() * sample.watts.max(self.mean)).sum();
-        let prior: f64 = solved.iter().zip(&self.distortion).map(|(a, b)| a.abs() * b).sum();
-        let terms = [DEVIATIONS * noise.sqrt(), MISFIT * misfit, prior, SCALE * value];
-        Estimate::around(value, dot(&terms, &terms).sqrt())
-    }
-
-    /// Holds the joules of `seconds` to what the card can draw.
-    pub fn possible(&self, joules: Estimate, seconds: f64) -> Estimate {
-        joules.within(self.floor * seconds, self.ceiling * seconds)
-    }
+/// The shares of each column, and then of idle time.
+fn design(views: &[View], curves: &[Curve], line: &Timeline) -> Vec<Vec<f64>> {
+    let idle = views.iter().map(|view| (1.0 - view.share(&line.busy)).max(0.0)).collect();
+    curves.iter().map(|curve| response::shares(views, curve)).chain([idle]).collect()
 }
 
 fn keep(column: &[f64], fitted: &[bool]) -> Vec<f64> {
     column.iter().zip(fitted).filter(|pair| *pair.1).map(|pair| *pair.0).collect()
 }
 
-/// The median of the samples that saw no work: the idle level of a live context.
-fn quiet_watts<'a>(
-    samples: impl Iterator<Item = &'a Sample>,
-    sensor: Sensor,
-    line: &Timeline,
-) -> Option<f64> {
-    let is_quiet = |sample: &&Sample| {
-        let saw = sensor.saw(sample);
-        line.busy.share(Window { start: saw.start - 0.01, end: saw.end + 0.01 }) < 0.01
-    };
-    let mut watts: Vec<f64> = samples.filter(is_quiet).map(|sample| sample.watts).collect();
+fn median(mut watts: Vec<f64>) -> Option<f64> {
     watts.sort_by(f64::total_cmp);
     watts.get(watts.len().saturating_sub(1) / 2).copied()
 }
@@ -195,32 +169,16 @@ fn sensor_effects(
     line: &Timeline,
     columns: &[Vec<(u64, f64)>],
     watts: &[f64],
-    samples: &[&Sample],
+    samples: &[Sample],
 ) -> [Vec<f64>; 2] {
     let idle = watts[columns.len()];
     let cells = columns.iter().zip(watts).flat_map(|(cells, watts)| {
         cells.iter().map(move |&(bin, seconds)| (bin, seconds * (watts - idle)))
     });
     let above_idle = line.curve(cells.collect());
-    [(1.15, 0.0), (1.0, sensor.window / 10.0)].map(|(stretch, shift)| {
-        let mut change = sensor.moved(stretch, shift).shares(&above_idle, samples);
-        add_scaled(
-            &mut change,
-            -1.0,
-            &sensor.moved(1.0 / stretch, -shift).shares(&above_idle, samples),
-        );
-        change.iter().map(|change| 2.0 * change).collect()
+    [(1.15, 0.0), (1.0, sensor.width() / 10.0)].map(|(stretch, shift)| {
+        let seen = |sample: &Sample, sensor| sample.view(sensor).share(&above_idle);
+        let [more, less] = [sensor.moved(stretch, shift), sensor.moved(1.0 / stretch, -shift)];
+        samples.iter().map(|sample| 2.0 * (seen(sample, more) - seen(sample, less))).collect()
     })
-}
-
-/// Newey and West's variance of a sum whose neighbouring terms are alike.
-fn variance_of_sum(terms: &[f64]) -> f64 {
-    let reach = (1.5 * (terms.len() as f64).cbrt()).max(4.0) as usize;
-    let term = |place: Option<usize>| place.and_then(|place| terms.get(place)).unwrap_or(&0.0);
-    let (mut moving, mut squares) = (0.0, 0.0);
-    for place in 0..terms.len() + reach {
-        moving += term(Some(place)) - term(place.checked_sub(reach));
-        squares += moving * moving;
-    }
-    squares / reach as f64
 }

@@ -1,0 +1,92 @@
+//! What a reader should know before trusting the figures.
+
+use super::{Remark, Rule, Summary, apply, throttled_part};
+use crate::Energy;
+use crate::profile::{Exit, Profile};
+use crate::report::units::{count, percent};
+
+pub fn notes(profile: &Profile, summary: &Summary) -> Vec<Remark> {
+    let rules: [Rule; 9] = [
+        ("too_short", too_short),
+        ("no_power", no_power),
+        ("failed", failed),
+        ("ranks", odd_ranks),
+        ("dropped", dropped),
+        ("throttled", throttled),
+        ("other_users", other_users),
+        ("mig", sliced),
+        ("unexplained", unexplained),
+    ];
+    let gaps = profile.gaps.iter().map(|gap| Remark { kind: "gap", text: gap.to_string() });
+    gaps.chain(apply(&rules, profile, summary)).collect()
+}
+
+fn too_short(_: &Profile, summary: &Summary) -> Option<String> {
+    (summary.total.energy == Energy::TooShort)
+        .then(|| "The sensors resolve nothing under 0.2 s. Repeat the work to measure it.".into())
+}
+
+fn no_power(profile: &Profile, _: &Summary) -> Option<String> {
+    let blind = profile.gpus().any(|(_, gpu)| gpu.users > 0 && gpu.readings.power.is_empty());
+    blind.then(|| "A GPU gave no power samples, so its joules cannot be shared out.".into())
+}
+
+fn failed(profile: &Profile, _: &Summary) -> Option<String> {
+    let failed = profile.ranks.iter().find(|rank| rank.exit != Exit::Code(0))?;
+    let who = failed.rank.map_or("The program".into(), |rank| format!("Rank {rank}"));
+    Some(match failed.exit {
+        Exit::Code(code) => format!("{who} exited with status {code}."),
+        Exit::Signal(signal) => format!("{who} was ended by signal {signal}."),
+    })
+}
+
+fn odd_ranks(profile: &Profile, _: &Summary) -> Option<String> {
+    let mut numbers: Vec<u32> = profile.ranks.iter().filter_map(|rank| rank.rank).collect();
+    numbers.sort_unstable();
+    let (due, &found) = (0..).zip(&numbers).find(|(due, found)| due != *found)?;
+    (numbers.len() > 1).then(|| match found < due {
+        true => format!("Rank {found} comes twice, so these files hold more than one job."),
+        false => format!("Rank {due} left no file, so its work is missing."),
+    })
+}
+
+fn dropped(profile: &Profile, _: &Summary) -> Option<String> {
+    (profile.dropped > 0).then(|| {
+        format!(
+            "Dropped records: {}. Their calls are missing, and their joules fall to other rows.",
+            count(profile.dropped)
+        )
+    })
+}
+
+fn throttled(_: &Profile, summary: &Summary) -> Option<String> {
+    let part = throttled_part(summary);
+    (part > 0.0).then(|| {
+        format!(
+            "Power or heat throttled a GPU for {} of the run. A kernel that reaches the limit \
+             draws more in a burst than it would alone.",
+            percent(part)
+        )
+    })
+}
+
+fn other_users(profile: &Profile, _: &Summary) -> Option<String> {
+    let most =
+        profile.gpus().map(|(_, gpu)| gpu.readings.other_users).max().filter(|&most| most > 0)?;
+    let others =
+        if most == 1 { "Another process".into() } else { format!("{most} other processes") };
+    Some(format!(
+        "{others} held a GPU. The sensors see the whole card, so these joules include theirs."
+    ))
+}
+
+fn sliced(profile: &Profile, _: &Summary) -> Option<String> {
+    let sliced = profile.gpus().any(|(_, gpu)| gpu.readings.sliced);
+    sliced.then(|| "A GPU is split by MIG, so its joules are those of every slice.".into())
+}
+
+fn unexplained(_: &Profile, summary: &Summary) -> Option<String> {
+    let share = summary.share(summary.rows.last()?.joules)?.abs();
+    (share >= 0.1)
+        .then(|| format!("The traced work leaves {} of the energy unexplained.", percent(share)))
+}

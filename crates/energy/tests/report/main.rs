@@ -1,0 +1,12 @@
+//! Saved runs and their reports, on simulated cards whose true joules are known.
+
+mod advice;
+mod attribution;
+mod exports;
+mod file;
+mod limits;
+mod merge;
+mod ranges;
+mod saved;
+mod simulation;
+mod text;

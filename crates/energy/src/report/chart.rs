@@ -56,7 +56,7 @@ pub(super) fn chart(gpu: &Gpu, bin_log2: u32) -> Option<String> {
 
     let (mut means, mut highs, mut lows, mut tips) =
         (Vec::new(), Vec::new(), Vec::new(), String::new());
-    let mut from = 0.0;
+    let (mut from, mut strip) = (0.0, format!("M{LEFT} {base}"));
     for samples in samples.chunks(samples.len().div_ceil(POINTS)) {
         let (to, watts) = (samples[samples.len() - 1].0, samples.iter().map(|sample| sample.1));
         let mean = watts.clone().sum::<f64>() / samples.len() as f64;
@@ -66,9 +66,7 @@ pub(super) fn chart(gpu: &Gpu, bin_log2: u32) -> Option<String> {
         lows.push(point(watts.fold(mean, f64::min)));
         let busy = line.busy.share(Window { start: from, end: to }).min(1.0);
         let (left, width, bar) = (x(from), x(to) - x(from), STRIP * busy);
-        svg += &format!(
-            "<path class='busy' d='M{left:.2} {base}h{width:.2}v-{bar:.1}h-{width:.2}z'/>"
-        );
+        strip += &format!("V{:.1}H{:.1}", base - bar, x(to));
         let busy = if gpu.users > 0 { format!(", {} busy", percent(busy)) } else { String::new() };
         tips += &format!(
             "<path class='tip' d='M{left:.2} {TOP}h{width:.2}V{base}h-{width:.2}z'><title>{}: {} W{busy}</title></path>",
@@ -77,6 +75,7 @@ pub(super) fn chart(gpu: &Gpu, bin_log2: u32) -> Option<String> {
         );
         from = to;
     }
+    svg += &format!("<path class='busy' d='{strip}V{base}z'/>");
     highs.extend(lows.into_iter().rev());
     svg += &format!("<polygon class='band' points='{}'/>", highs.join(" "));
     svg += &format!("<polyline class='power' points='{}'/>", means.join(" "));

@@ -85,7 +85,8 @@ fn rows_add_up_to_the_counter() {
 fn both_idle_levels_go_to_the_idle_row_and_leave_kernels_alone() {
     let mut program = Program::after(6.0, 3);
     for _ in 0..100 {
-        program.kernel("short", 500.0, 0.004).wait(0.037);
+        let pause = program.random.between(0.0, 0.08);
+        program.kernel("short", 500.0, 0.004).wait(pause);
     }
     let report = report(&program.wait(2.0).finish());
     let idle = 6.0 * NO_CONTEXT + (program.now - 6.0 - 0.4) * CONTEXT;

@@ -6,6 +6,7 @@ from statistics import median
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from .programs import LANGUAGES, Program
 from .results import Host
@@ -24,9 +25,13 @@ def write_svg(path: Path, programs: Sequence[Program], hosts: list[Host]) -> Non
                 sizes = [point.size for point in points]
                 times = [1e6 * median(point.seconds) for point in points]
                 name = LANGUAGES[host.language][0]
-                axes.loglog(sizes, times, STYLES[host.language], label=name, fillstyle="none")
+                axes.plot(sizes, times, STYLES[host.language], label=name, fillstyle="none")
                 axes.legend()
         axes.set(title=program.name, xlabel=program.unit, ylabel="µs a pass")
+        axes.set(xscale="log", yscale="log")
+        axes.minorticks_off()
+        axes.set_xticks(program.sizes, map(EngFormatter(sep="").format_eng, program.sizes))
+        axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,g}")
         axes.grid(alpha=0.3)
     draft = path.with_name(f"{path.name}.part")
     with rc_context({"svg.fonttype": "none"}):

@@ -32,7 +32,7 @@ ONE_LAUNCH = ("vector_add", 1)
 PROGRAMS = (
     Program("vector_add", "items", (1, 10**4, 10**6, 10**7, 5 * 10**7), (1, 5 * 10**7)),
     Program("reduction", "items", (100, 10**4, 10**6, 10**7, 10**8), (10**8,)),
-    Program("matrix_product", "rows", (16, 64, 256, 512, 1024, 2048), (2048,)),
+    Program("matrix_product", "rows", (10, 50, 200, 500, 1000, 2000), (2000,)),
     Program("particle_simulation", "particles along an edge", (4, 16, 32, 48, 80), (80,)),
 )
 

@@ -96,6 +96,13 @@ def test_a_missing_language_is_reported_and_the_rest_are_measured(quick):
     assert "CUDA C++" not in words
 
 
+def test_a_run_that_measures_nothing_still_says_why(tmp_path):
+    options = ["--rust", tmp_path, "--json", tmp_path / "a", "--svg", tmp_path / "b"]
+    done = run([sys.executable, "-m", "benchmarks.languages", "--languages=rust", *options], ROOT)
+    assert f"there is no program {tmp_path / 'vector_add'}" in done.stdout
+    assert (tmp_path / "b").exists()
+
+
 def test_joules_come_from_the_meter(quick):
     for language in ("python", "rust"):
         point = quick[1]["vector_add", language]["points"][0]

@@ -29,7 +29,7 @@ Features: TypeAlias = NDArray[Any] | Sparse | _core.GpuArray
 
 def check_size(X: Any, trees: int) -> None:
     """Refuses a fit past the limits, before anything is converted."""
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     known = len(shape) == 2 and all(isinstance(length, int) and length > 0 for length in shape)
     rows, features = shape if known else (1, 1)
     _core.check_size(rows, features, min(int(trees), sys.maxsize))

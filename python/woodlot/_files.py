@@ -127,7 +127,7 @@ def _restore(core: _core.Model) -> Estimator:
 
 
 def _restore_classes(counts: list[int], labels: list[list[str]], dtypes: Any) -> list[NDArray[Any]]:
-    if not labels:
+    if not labels and not dtypes:
         # The outputs share one array, since a short header can claim billions of unnamed classes.
         numbers = np.arange(max(counts, default=0))
         return [numbers[:count] for count in counts]

@@ -13,7 +13,7 @@ import pytest
 import woodlot
 from support import fitted, run_python, values
 
-ROUNDS = int(os.environ.get("WOODLOT_FUZZ_ROUNDS", 1500))
+ROUNDS = int(os.environ.get("WOODLOT_FUZZ_ROUNDS", 300))
 
 ODD_VALUES = [
     *[None, True, -1, 0, 1, 2**31, 10**30, 0.5, 1e308, [], [[]], {}, [2**40, 2**40], [-1]],

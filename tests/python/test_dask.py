@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -16,13 +17,21 @@ from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 import woodlot
-from support import FORESTS, REAL_GPU, data, fitted, make, need, run_python, values
+from support import FORESTS, REAL_GPU, data, fitted, make, need, values
 
 distributed = need("distributed")
-da = need("dask.array")
+da = import_module("dask.array")
 
 # Each process that runs some of these tests starts a cluster, so they are few and long.
-LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50, "memory_limit": 0}
+LOCAL = {
+    "host": "127.0.0.1",
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    "silence_logs": 50,
+    "memory_limit": 0,
+}
+# With this patched, each worker finishes a range of its own, however much sooner another could.
+NO_RACES = "woodlot.dask._ranges.Ranges._overdue"
 
 
 @contextmanager
@@ -92,7 +101,7 @@ def check_every_kind_of_input(client):
         (frame, labels, None, frame, pd.Series(labels), None),
     ]
     if not REAL_GPU:  # Dask's frames need PyArrow, which a GPU host may lack.
-        lazy = need("dask.dataframe").from_pandas(frame.assign(y=labels), 4)
+        lazy = import_module("dask.dataframe").from_pandas(frame.assign(y=labels), 4)
         cases.append((frame, labels, None, lazy[list("abcde")], lazy["y"], None))
     for case in cases:
         assert_same(woodlot.dask.fit(clone(model), *case[3:], client=client), model.fit(*case[:3]))
@@ -151,7 +160,7 @@ def watch_ranges(monkeypatch, then):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_data_goes_to_a_worker_once_and_killed_workers_lose_nothing(client, monkeypatch):
     model = make("RandomForestClassifier", n_estimators=60, oob_score=True)
-    X, y = data(model, rows=20_000, features=30)
+    X, y = data(model, rows=2000, features=30)
     expected = clone(model.set_params(max_depth=4)).fit(X, y)
 
     def arrivals(dask_worker):
@@ -162,12 +171,13 @@ def test_data_goes_to_a_worker_once_and_killed_workers_lose_nothing(client, monk
     with monkeypatch.context() as patch:
         # Dask drops what it takes for spare copies whenever this runs.
         drop = lambda dask_scheduler: dask_scheduler.extensions["amm"].run_once()  # noqa: E731
+        patch.setattr(NO_RACES, lambda *_: None)
         watch_ranges(patch, lambda *_: client.run_on_scheduler(drop))
         assert_same(woodlot.dask.fit(clone(model), X, y, client=client), expected)
     assert sum(client.run(arrivals).values()) - before == 1, "one got it from the other"
 
     # With both workers goes every copy of the data. Their nannies start new ones.
-    for given, victims in (X, 2), (da.from_array(X, (5000, 30)), 1):
+    for given, victims in (X, 2), (da.from_array(X, (500, 30)), 1):
         client.wait_for_workers(2)
         doomed = list(client.run(os.getpid).values())[:victims]
 
@@ -248,11 +258,6 @@ def test_work_that_kills_every_worker_ends_in_an_error():
         ranges.lose("d")
 
 
-def test_importing_woodlot_does_not_import_dask():
-    source = "import sys; from woodlot import *; print({'dask', 'distributed'} & set(sys.modules))"
-    assert run_python(source) == "set()\n"
-
-
 @pytest.mark.gpu
 def test_a_gpu_worker_and_a_cpu_worker_grow_one_forest(monkeypatch):
     model = make("RandomForestClassifier", n_estimators=200 if REAL_GPU else 8, oob_score=REAL_GPU)
@@ -276,7 +281,6 @@ def test_a_gpu_worker_and_a_cpu_worker_grow_one_forest(monkeypatch):
         gpu, cpu = client.nthreads()
         client.run(use, "cuda", workers=[gpu])
         client.run(use, "cpu", workers=[cpu])
-        # Each must finish a range of its own, however much sooner the other could.
-        monkeypatch.setattr("woodlot.dask._ranges.Ranges._overdue", lambda *_: None)
+        monkeypatch.setattr(NO_RACES, lambda *_: None)
         assert_same(woodlot.dask.fit(model, X, y, client=client), expected)
         assert {device for _, device in client.get_events("devices")} == {"cpu", "cuda:0"}

@@ -134,7 +134,7 @@ def test_to_sklearn_predicts_the_same(name, outputs):
     assert_array_equal(plain.apply(X), model.apply(X))
 
 
-def test_a_small_job_loads_no_cuda_and_the_command_no_scikit_learn():
+def test_a_small_job_loads_no_cuda_or_dask_and_the_command_no_scikit_learn():
     output = run_python("""
         import pathlib, sys, woodlot
         print("sklearn" in sys.modules, "numpy" in sys.modules)
@@ -144,5 +144,6 @@ def test_a_small_job_loads_no_cuda_and_the_command_no_scikit_learn():
         print(model.device_, model.score(X, y))
         maps = pathlib.Path("/proc/self/maps")
         print(maps.exists() and any(name in maps.read_text() for name in ("libcuda", "libnvrtc")))
+        print("dask" in sys.modules)
     """)
-    assert output.split() == ["False", "False", "cpu", "1.0", "False"]
+    assert output.split() == ["False", "False", "cpu", "1.0", "False", "False"]

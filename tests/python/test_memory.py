@@ -85,9 +85,8 @@ def test_65535_classes_and_ten_million_features_fit():
     y = np.arange(2 * 65_535) // 2
     X = np.column_stack([y >> 8, y & 255]).astype(np.uint8)
     assert_array_equal(make("ExtraTreeClassifier").fit(X, y).predict(X[::999]), y[::999])
-    X = np.zeros((2, 10_000_000), np.int8)
-    X[1, -1] = 1
-    assert_array_equal(make("ExtraTreeRegressor").fit(X, [3, 4]).predict(X), [3, 4])
+    X = np.broadcast_to(np.int8([[0], [1]]), (2, 10_000_000))
+    assert_array_equal(make("ExtraTreeClassifier").fit(X, [3, 4]).predict(X), [3, 4])
 
 
 @linux

@@ -24,9 +24,9 @@ class Parcel:
 
     def __init__(self, value: object) -> None:
         self._value = value
-        self._sent: Future[Any] | None = None
+        self._sent: Future | None = None
 
-    def on(self, client: Client) -> "Future[Any]":
+    def on(self, client: Client) -> Future:
         """Its future."""
         if self._sent is None or self._sent.status != "finished":
             [self._sent] = client.scatter([self._value], hash=False)
@@ -39,16 +39,17 @@ class Lost:
 
 @dataclass
 class _Task:
-    future: "Future[Any] | None"
+    future: Future | None
     result: futures.Future[Any]
 
 
 class Crew:
     """Runs functions whose first argument is the training data, on workers that hold it."""
 
-    def __init__(self, client: Client, source: "Parcel | Future[Any]") -> None:
+    def __init__(self, client: Client, source: Parcel | Future) -> None:
         self._client, self._source = client, source
-        self._held: dict[str, Future[Any]] = {}
+        self._given: set[Future] = set() if isinstance(source, Parcel) else {source}
+        self._held: dict[str, Future] = {}
         self._tasks: dict[str, _Task] = {}
         self._waiters = futures.ThreadPoolExecutor(_MAX_WAITERS)
 
@@ -56,11 +57,10 @@ class Crew:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Frees the cluster's memory now, though a traceback may keep this object."""
+        """Frees the cluster's memory now, though a traceback may keep the futures."""
         self.cancel()
-        self._client.cancel(list(self._held.values()))
+        self._client.cancel([*self._held.values(), *self._given])
         self._waiters.shutdown(wait=False)
-        del self._source
 
     def idle(self) -> dict[str, int]:
         """Workers with no task and their threads, with those first that hold the data."""
@@ -75,19 +75,21 @@ class Crew:
     def start(self, worker: str, function: Callable[..., Any], *arguments: Any) -> None:
         """Gives an idle worker a task."""
 
-        def submit(function: Callable[..., Any], *arguments: Any) -> "Future[Any]":
-            sent = [
-                each.on(self._client) if isinstance(each, Parcel) else each for each in arguments
-            ]
-            return self._client.submit(function, *sent, workers=[worker], pure=False)
-
         try:
             if worker not in self._held:
-                self._held[worker] = submit(_worker.hold, self._source)
-            future = submit(function, self._held[worker], *arguments)
+                self._held[worker] = self._submit(worker, _worker.hold, self._source)
+            future = self._submit(worker, function, self._held[worker], *arguments)
             self._tasks[worker] = _Task(future, self._waiters.submit(future.result))
         except (OSError, KeyError):  # The worker that a parcel was going to has just left.
             self._tasks[worker] = _Task(None, self._waiters.submit(Lost))
+
+    def _submit(self, worker: str, function: Callable[..., Any], *arguments: Any) -> Future:
+        sent = [self._send(each) if isinstance(each, Parcel) else each for each in arguments]
+        return self._client.submit(function, *sent, workers=[worker], pure=False)
+
+    def _send(self, parcel: Parcel) -> Future:
+        self._given.add(future := parcel.on(self._client))
+        return future
 
     def collect(self) -> Iterator[tuple[str, Any]]:
         """Waits briefly, and gives each worker whose task has ended, with its result or `Lost`."""

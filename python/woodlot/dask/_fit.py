@@ -42,14 +42,14 @@ def fit(
     if dask.is_dask_collection(X):
         # A worker joins and checks the partitions, and Dask does that again if it is lost.
         source = client.compute(dask.delayed(_worker.read)(clone(estimator), X, y, sample_weight))
-        lesson, warned = client.submit(_worker.lesson_of, source).result()
     else:
         y, sample_weight = dask.compute(y, sample_weight, scheduler=client, traverse=False)
-        local, warned = _worker.read(estimator, X, y, sample_weight)
+        local = _worker.prepare(estimator, X, y, sample_weight)
         source, lesson = Parcel((local, [])), local.lesson
-    _warn(warned)
     with Crew(client, source) as crew:
-        del source
+        if local is None:
+            lesson, warned = client.submit(_worker.lesson_of, source).result()
+            _warn(warned)
         return estimator._learn(_Cluster(lesson, crew, local))
 
 

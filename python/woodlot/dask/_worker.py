@@ -35,15 +35,20 @@ def _noting_warnings() -> Iterator[Warned]:
     warned.extend((each.category, str(each.message)) for each in caught)
 
 
-def read(forest: Forest, X: Any, y: Any, sample_weight: Any) -> Source:
+def prepare(forest: Forest, X: Any, y: Any, sample_weight: Any) -> Training:
     """Checks and encodes the data as `fit` does, into host memory."""
-    with _noting_warnings() as warned:
-        training = forest._read(
-            X if _dlpack.gpu_of(X) is None else _dlpack.on_host(X), y, sample_weight
-        )
-    # A plain array is sent from where it lies, and a memory map through a copy.
+    X = X if _dlpack.gpu_of(X) is None else _dlpack.on_host(X)
+    training = forest._read(X, y, sample_weight)
+    # A plain array is sent from where it lies, but a memory map would be copied first.
     x = np.asarray(training.x) if isinstance(training.x, np.ndarray) else training.x
-    return replace(training, x=x), warned
+    return replace(training, x=x)
+
+
+def read(forest: Forest, X: Any, y: Any, sample_weight: Any) -> Source:
+    """`prepare`, for a worker."""
+    with _noting_warnings() as warned:
+        training = prepare(forest, X, y, sample_weight)
+    return training, warned
 
 
 def lesson_of(source: Source) -> tuple[Lesson, Warned]:

@@ -4,6 +4,9 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <vector>
 
 #include "driver.h"
 
@@ -21,10 +24,23 @@ thread_local uintptr_t contexts[MAX_CONTEXTS];
 thread_local int context_depth;
 thread_local char last_reason[1024];
 
-int device_count() {
-  static const int count = setting("DEVICES", 1);
-  return count;
+// The card of each device. CUDA_VISIBLE_DEVICES may list them, by index only.
+const std::vector<int>& cards() {
+  static const auto& cards = *[] {
+    auto* cards = new std::vector<int>;
+    int count = setting("DEVICES", 1), card, length;
+    const char* list = getenv("CUDA_VISIBLE_DEVICES");
+    for (card = 0; !list && card < count; card++) cards->push_back(card);
+    while (list && sscanf(list, "%d%n", &card, &length) == 1 && card >= 0 && card < count) {
+      cards->push_back(card);
+      list += length + (list[length] == ',');
+    }
+    return cards;
+  }();
+  return cards;
 }
+
+int device_count() { return cards().size(); }
 
 Status need_init() {
   if (owner == 0) return refuse(NOT_INITIALIZED, "cuInit was not called");
@@ -73,11 +89,17 @@ Status need_context() {
   return context_depth > 0 ? SUCCESS : refuse(INVALID_CONTEXT, "this thread has no context");
 }
 
+int current_device() { return contexts[context_depth - 1] - 1; }
+
 EXPORT Status cuInit(unsigned) {
   if (device_count() == 0) return refuse(NO_DEVICE, "no CUDA-capable device is detected");
   pid_t first = 0;
-  if (owner.compare_exchange_strong(first, getpid()) || first == getpid()) return SUCCESS;
-  return refuse(NOT_INITIALIZED, "initialization error");
+  if (!owner.compare_exchange_strong(first, getpid()) && first != getpid()) {
+    return refuse(NOT_INITIALIZED, "initialization error");
+  }
+  static std::once_flag injected;
+  std::call_once(injected, inject);
+  return SUCCESS;
 }
 
 EXPORT Status cuDriverGetVersion(int* version) {
@@ -110,6 +132,13 @@ EXPORT Status cuDeviceGetName(char* name, int bytes, int device) {
   return need_device(device);
 }
 
+// As the stand-in NVML gives it.
+EXPORT Status cuDeviceGetUuid(char* uuid, int device) {
+  TRY(need_device(device));
+  memset(uuid, cards()[device] + 1, 16);
+  return SUCCESS;
+}
+
 EXPORT Status cuDeviceTotalMem_v2(size_t* bytes, int device) {
   *bytes = total_memory();
   return need_device(device);
@@ -130,8 +159,10 @@ EXPORT Status cuDeviceGetAttribute(int* value, int attribute, int device) {
 }
 
 EXPORT Status cuDevicePrimaryCtxRetain(uintptr_t* context, int device) {
+  TRY(need_device(device));
   *context = device + 1;
-  return need_device(device);
+  announce_context();
+  return SUCCESS;
 }
 
 EXPORT Status cuCtxPushCurrent_v2(uintptr_t context) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kernel.h"
+#include "tool.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -45,6 +46,7 @@ Status refuse(Status status, const std::string& reason);
 // Ends the process, for a fault that a real device would not report.
 [[noreturn]] void die(const std::string& reason);
 Status need_context();
+int current_device();
 
 // memory.cpp
 
@@ -53,9 +55,20 @@ uint64_t total_memory();
 // stream.cpp
 
 struct Stream;
-// Queues work, which returns the reason that it failed, or nothing.
-Status enqueue(Stream* stream, std::function<std::string()> work);
+// Returns the reason that it failed, or nothing.
+using Work = std::function<std::string()>;
+Status enqueue(Stream* stream, Work work);
 Status finish(Stream* stream);
+
+// submit.cpp
+
+// Starts the tool that CUDA_INJECTION64_PATH names.
+void inject();
+void announce_context();
+// Queues an operation, or adds it to the graph that is capturing the stream.
+Status submit(const Operation& operation, Stream* stream, Work work);
+// Does an operation at once.
+void perform(const Operation& operation, Work work);
 
 // block.cpp
 

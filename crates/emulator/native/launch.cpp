@@ -175,7 +175,8 @@ EXPORT Status cuLaunchKernel(Kernel* kernel, unsigned blocks_x, unsigned blocks_
   launches++;
   std::vector<char> args(kernel->entry->args_bytes);
   kernel->entry->pack(args.data(), parameters);
-  return enqueue(stream, [=] { return run({kernel, blocks, threads, shared_bytes, args.data()}); });
+  return submit({Call::kernel, 0, kernel->name.c_str()}, stream,
+                [=] { return run({kernel, blocks, threads, shared_bytes, args.data()}); });
 }
 
 EXPORT uint64_t emulator_launches(uint64_t) { return launches; }

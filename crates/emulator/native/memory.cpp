@@ -93,11 +93,11 @@ void release(uint64_t address, bool to_pool) {
   free(start - GUARD_BYTES);
 }
 
-Status copy(void* to, const void* from, size_t bytes, Stream* stream) {
-  return enqueue(stream, [=] {
+Work copy(void* to, const void* from, size_t bytes) {
+  return [=] {
     memcpy(to, from, bytes);
     return "";
-  });
+  };
 }
 
 }  // namespace
@@ -181,18 +181,30 @@ EXPORT Status cuMemHostAlloc(void** address, size_t bytes, unsigned) {
 EXPORT Status cuMemcpyHtoDAsync_v2(uint64_t to, const void* from, size_t bytes, Stream* stream) {
   TRY(need_device_range(to, bytes));
   TRY(need_pinned_range(from, bytes));
-  return copy(reinterpret_cast<void*>(to), from, bytes, stream);
+  return submit({Call::to_device, bytes}, stream, copy(reinterpret_cast<void*>(to), from, bytes));
 }
 
 EXPORT Status cuMemcpyDtoHAsync_v2(void* to, uint64_t from, size_t bytes, Stream* stream) {
   TRY(need_device_range(from, bytes));
   TRY(need_pinned_range(to, bytes));
-  return copy(to, reinterpret_cast<void*>(from), bytes, stream);
+  return submit({Call::to_host, bytes}, stream, copy(to, reinterpret_cast<void*>(from), bytes));
+}
+
+EXPORT Status cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t bytes) {
+  TRY(need_context());
+  TRY(need_device_range(to, bytes));
+  perform({Call::pageable_to_device, bytes}, copy(reinterpret_cast<void*>(to), from, bytes));
+  return SUCCESS;
+}
+
+EXPORT Status cuMemcpyPeerAsync(void* to, void*, void* from, void*, size_t bytes, Stream* stream) {
+  for (void* side : {to, from}) TRY(need_device_range(reinterpret_cast<uint64_t>(side), bytes));
+  return submit({Call::to_peer, bytes}, stream, copy(to, from, bytes));
 }
 
 EXPORT Status cuMemsetD8Async(uint64_t to, unsigned char byte, size_t bytes, Stream* stream) {
   TRY(need_device_range(to, bytes));
-  return enqueue(stream, [=] {
+  return submit({Call::memset, bytes}, stream, [=] {
     memset(reinterpret_cast<void*>(to), byte, bytes);
     return "";
   });

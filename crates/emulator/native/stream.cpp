@@ -19,7 +19,7 @@ using Clock = std::chrono::steady_clock;
 class Queue {
  public:
   // Returns the number of pieces of work queued so far.
-  uint64_t push(std::function<std::string()> work) {
+  uint64_t push(Work work) {
     std::lock_guard lock(mutex);
     pending.push_back(std::move(work));
     return done + pending.size();
@@ -36,7 +36,7 @@ class Queue {
 
  private:
   std::mutex mutex;
-  std::deque<std::function<std::string()>> pending;
+  std::deque<Work> pending;
   uint64_t done = 0;
   std::string failure;
 };
@@ -64,7 +64,7 @@ struct Event {
   std::shared_ptr<Clock::time_point> reached;
 };
 
-Status enqueue(Stream* stream, std::function<std::string()> work) {
+Status enqueue(Stream* stream, Work work) {
   TRY(need_stream(stream));
   stream->queue->push(std::move(work));
   return SUCCESS;

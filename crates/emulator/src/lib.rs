@@ -1,5 +1,6 @@
 //! An emulated GPU for tests: stand-ins for the CUDA driver and NVRTC, which run the real kernels
-//! on the CPU with a fiber for each CUDA thread. It checks logic, not races.
+//! on the CPU with a fiber for each CUDA thread, and for CUPTI and [`nvml`]. It checks logic, not
+//! races.
 //!
 //! A test calls [`install`] first. With `WOODLOT_TEST_GPU=1` that does nothing, so the same test
 //! binary runs on a real card. The stand-ins are built with g++ on first use.
@@ -16,6 +17,9 @@
 //! | `WOODLOT_EMULATOR_POOLS` | 1 | Whether there are memory pools |
 //! | `WOODLOT_EMULATOR_PENDING_LAUNCHES` | 2048 | The launches that a kernel and its descendants can make |
 //! | `WOODLOT_EMULATOR_FAIL_ALLOCATION` | 0 | As [`fail_allocation`] |
+//! | `WOODLOT_EMULATOR_CUPTI` | 18 | CUPTI's version |
+//! | `WOODLOT_EMULATOR_CUPTI_DROP` | None | CUPTI drops one record in this many |
+//! | `CUDA_VISIBLE_DEVICES` | All | The GPUs that the driver shows, by index |
 
 mod controls;
 mod libraries;
@@ -42,6 +46,7 @@ pub fn environment() -> Vec<(&'static str, OsString)> {
     let folder = libraries::folder();
     vec![
         ("WOODLOT_CUDA_DRIVER", folder.join(libraries::DRIVER).into()),
+        ("WOODLOT_CUPTI", folder.join(libraries::CUPTI).into()),
         ("WOODLOT_NVML", folder.join(libraries::NVML).into()),
         ("WOODLOT_NVRTC", folder.join(libraries::NVRTC).into()),
         ("WOODLOT_CACHE", folder.join("cache").into()),

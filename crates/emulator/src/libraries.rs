@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+pub(crate) const CUPTI: &str = "libcupti.so.12";
 pub(crate) const DRIVER: &str = "libcuda.so.1";
 pub(crate) const NVML: &str = "libnvidia-ml.so.1";
 pub(crate) const NVRTC: &str = "libnvrtc.so.12";
@@ -16,8 +17,9 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../native/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 11] = sources![
+const SOURCES: [(&str, &str); 14] = sources![
     "block.cpp",
+    "cupti.cpp",
     "device.cpp",
     "driver.h",
     "fiber.h",
@@ -27,11 +29,14 @@ const SOURCES: [(&str, &str); 11] = sources![
     "nvml.cpp",
     "nvrtc.cpp",
     "prelude.h",
-    "stream.cpp"
+    "stream.cpp",
+    "submit.cpp",
+    "tool.h"
 ];
 
-const LIBRARIES: [(&str, &[&str]); 3] = [
-    (DRIVER, &["block.cpp", "device.cpp", "launch.cpp", "memory.cpp", "stream.cpp"]),
+const LIBRARIES: [(&str, &[&str]); 4] = [
+    (CUPTI, &["cupti.cpp"]),
+    (DRIVER, &["block.cpp", "device.cpp", "launch.cpp", "memory.cpp", "stream.cpp", "submit.cpp"]),
     (NVML, &["nvml.cpp"]),
     (NVRTC, &["nvrtc.cpp"]),
 ];
@@ -73,6 +78,8 @@ fn build(folder: &Path) -> io::Result<()> {
             .args(options)
             .arg(format!("-DPRELUDE={:?}", folder.join("prelude.h")))
             .args(files)
+            // The tracer and CUPTI ask the loader for these two by name, once they are loaded.
+            .args([CUPTI, DRIVER].contains(&library).then(|| format!("-Wl,-soname,{library}")))
             .args(["-ldl", "-o", library])
             .output()
             .map_err(|error| io::Error::other(format!("install g++ ({error})")))?;

@@ -51,6 +51,11 @@ impl Exports {
     pub fn write(&self, report: &Report) -> Vec<Error> {
         self.files().filter_map(|(path, save)| save(report, path).err()).collect()
     }
+
+    /// Tells the user if the trace that was asked for leaves events out.
+    pub fn note_cap(&self, report: &Report) {
+        self.trace.as_ref().and_then(|_| report.trace_cap()).map(crate::note);
+    }
 }
 
 /// Returns the file's real path.

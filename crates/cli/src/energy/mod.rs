@@ -65,6 +65,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<u8> {
     if let Some(path) = &arguments.report {
         let report = load(path)?;
         let failures = arguments.exports.write(&report);
+        arguments.exports.note_cap(&report);
         let status = failures.into_iter().map(fail).max().unwrap_or(0);
         return match out.write_all(report.text().as_bytes()) {
             Err(cause) if status == 0 => Err(cause.into()),
@@ -126,6 +127,7 @@ fn tell(report: &Report, saved: Option<&Path>, exports: &Exports) {
             }
         }
     }
+    exports.note_cap(report);
     for failure in failures {
         fail(failure);
     }

@@ -57,6 +57,10 @@ fn cupti_is_found_in_toolkits_and_in_the_programs_own_environment() {
             command
         };
         let plain = format!("./program --steps {STEPS}");
+        assert_totals_only(
+            &desk.record(search(&plain).env_remove("LD_LIBRARY_PATH")),
+            "pip install",
+        );
         desk.install_cupti("toolkit/extras/CUPTI/lib64");
         desk.record(search(&plain).env("CUDA_HOME", desk.path("toolkit")))
             .assert_calls(&[("a", 3)]);

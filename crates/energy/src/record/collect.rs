@@ -77,7 +77,11 @@ impl Collector {
         let _ = self.thread.join();
         let Shared { mut recorder, used, has_problem, .. } =
             std::mem::take(&mut *lock(&self.shared));
-        if used.is_empty() && !has_problem {
+        let is_blank = used.is_empty() && !has_problem;
+        if is_blank && super::rank().is_some() {
+            // A merged report leaves this out if another rank did work.
+            recorder.gap(Gap::NoCuda);
+        } else if is_blank {
             recorder.gap(Gap::Other(
                 "No GPU work was traced. The program gave the GPU none, ran it under another \
                  profiler, or ran it where woodlot's variables do not reach, as in a container or \

@@ -54,7 +54,9 @@ impl Exports {
 
     /// Tells the user if the trace that was asked for leaves events out.
     pub fn note_cap(&self, report: &Report) {
-        self.trace.as_ref().and_then(|_| report.trace_cap()).map(crate::note);
+        if let Some(cap) = self.trace.as_ref().and_then(|_| report.trace_cap()) {
+            crate::note(cap);
+        }
     }
 }
 

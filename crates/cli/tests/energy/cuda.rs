@@ -28,8 +28,8 @@ macro_rules! call {
         static FUNCTION: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
         let driver = || std::env::var_os("WOODLOT_CUDA_DRIVER").unwrap_or("libcuda.so.1".into());
         let address = *FUNCTION.get_or_init(|| function(driver(), $name) as usize);
-        // SAFETY: the arguments are those of the driver's function.
         let function: extern "C" fn($(call!(@word $argument)),*) -> i32 =
+            // SAFETY: the arguments are those of the driver's function.
             unsafe { std::mem::transmute(address) };
         assert_eq!(function($($argument as usize),*), 0, "{:?}", $name);
     }};

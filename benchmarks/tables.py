@@ -3,7 +3,7 @@
     cargo build --release -p woodlot-table --example read
     python -m benchmarks.tables
 
-Each reads the whole file. woodlot also encodes its columns, and ends with the float32 matrix of a fit.
+woodlot also encodes the columns, and ends with the float32 matrix of a fit.
 """
 
 import argparse
@@ -53,7 +53,9 @@ def measure(name: str, command: list[str], feeder: list[str] | None = None) -> N
     wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     matrix = 4 * int(shape[0]) * int(shape[1])
-    print(f"| {name} | {wall:.1f} | {cpu:.1f} | {peak / 1e6:,.0f} | {peak / matrix:.2f} |", flush=True)
+    print(
+        f"| {name} | {wall:.1f} | {cpu:.1f} | {peak / 1e6:,.0f} | {peak / matrix:.2f} |", flush=True
+    )
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
-use woodlot_table::{Summary, Table, listed};
+use woodlot_table::{Summary, Table, listed, quoted};
 use woodlot_tree::{Dataset, Fit, Matrix, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
@@ -28,6 +28,7 @@ use parameters::Parameters;
 use task::{Known, Task};
 
 const TOP_FEATURES: usize = 10;
+const WARNED_FEATURES: usize = 5;
 
 /// The most probabilities (rows times classes) held to compute a score: 4 GiB of them.
 const MAX_SCORED_VALUES: usize = 1 << 29;
@@ -72,7 +73,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let (table, monotonic) = read_table(arguments, task)?;
     let read_seconds = start.elapsed().as_secs_f64();
     let Table { rows, skipped, cells, features, encodings, targets, mut weights, .. } = table;
-    let warnings = id_warning(&features);
+    let warnings = warnings(&features);
     warnings.iter().for_each(warn);
 
     let mut metadata = Metadata::default();
@@ -114,15 +115,10 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         return Ok(report::json(out, &all)?);
     }
     let mut shape = vec![count(rows, "row"), count(model.features(), "feature")];
-    shape.extend(
-        model
-            .classes()
-            .iter()
-            .map(|&classes| count(classes as usize, "class"))
-            .take(1)
-            .filter(|_| targets.len() == 1),
-    );
-    shape.extend((targets.len() > 1).then(|| count(targets.len(), "target")));
+    match model.classes() {
+        _ if targets.len() > 1 => shape.push(count(targets.len(), "target")),
+        classes => shape.extend(classes.iter().map(|&own| count(own as usize, "class"))),
+    }
     line(out, "Table", shape.join(", "))?;
     if skipped > 0 {
         line(out, "Skipped", format!("{} with no target", count(skipped, "row")))?;
@@ -155,15 +151,25 @@ fn read_table(arguments: &Arguments, task: Task) -> Result<(Table, Vec<i8>)> {
     Ok((table, monotonic))
 }
 
-fn id_warning(features: &[Summary]) -> Vec<String> {
+fn warnings(features: &[Summary]) -> Vec<String> {
+    let mut warnings = Vec::new();
     let ids = features.iter().filter(|feature| feature.looks_like_id);
-    let ids: Vec<_> = ids.map(|feature| &feature.name).collect();
-    let what = if ids.len() == 1 { "looks like an id" } else { "look like ids" };
-    let warning = format!(
-        "{} {what}, which a model can only learn by heart; --drop COLUMN leaves a column out",
-        listed(&ids)
-    );
-    if ids.is_empty() { Vec::new() } else { vec![warning] }
+    if let ids @ [_, others @ ..] = &ids.map(|feature| &feature.name).collect::<Vec<_>>()[..] {
+        let what = if others.is_empty() { "looks like an id" } else { "look like ids" };
+        warnings.push(format!(
+            "{} {what}, which a model can only learn by heart; --drop COLUMN leaves a column out",
+            listed(ids)
+        ));
+    }
+    let lookalikes = |feature: &Summary| {
+        let [first, second] = feature.lookalikes.as_ref()?.each_ref().map(|value| quoted(value));
+        Some(format!(
+            "{first} and {second} are two categories of {}; if they are one, spell them alike",
+            quoted(&feature.name)
+        ))
+    };
+    warnings.extend(features.iter().filter_map(lookalikes).take(WARNED_FEATURES));
+    warnings
 }
 
 /// Makes `params` grow the trees that follow those of `earlier`, which was loaded from `path`.

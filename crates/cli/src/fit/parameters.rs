@@ -120,7 +120,9 @@ fn max_features(text: &str) -> Result<MaxFeatures, &'static str> {
         (_, Ok(Amount::Count(count))) => MaxFeatures::Count(count),
         (_, Ok(Amount::Share(share))) => MaxFeatures::Fraction(share),
         _ => {
-            return Err("give all, sqrt, log2, a count from 1 on, or a share above 0 and up to 1.0");
+            return Err(
+                "give all, sqrt, log2, a count from 1 on, or a share above 0 and up to 1.0",
+            );
         }
     })
 }

@@ -36,10 +36,7 @@ pub fn sides(
         _ => match (threshold.fract() >= 0.5, encoding.spell(threshold.round() as usize)) {
             (true, Some(next)) => compared(["<", ">="], next),
             (false, Some(last)) => compared(["<=", ">"], last),
-            (_, None) => compared(
-                ["<=", ">"],
-                format!("{:?}", threshold as f32).trim_end_matches(".0").into(),
-            ),
+            (_, None) => compared(["<=", ">"], digits(threshold)),
         },
     };
     [0, 1].map(|side| {
@@ -65,4 +62,10 @@ fn categories(encoding: &Encoding, codes: Range<usize>) -> Option<String> {
         }
         own => format!("in {{{}}}", listed(own)),
     })
+}
+
+/// A threshold without the noise in float32's last digit, as in 0.35000002.
+fn digits(threshold: f64) -> String {
+    let short = format!("{threshold:.6e}").parse().ok().filter(|_| threshold.abs() < 1e6);
+    format!("{:?}", short.unwrap_or(threshold)).trim_end_matches(".0").into()
 }

@@ -151,3 +151,12 @@ fn a_packed_table_or_parquet_through_a_pipe_gives_the_model_of_its_csv() {
         assert_eq!(field(&report, "Fingerprint"), field(&expected, "Fingerprint"));
     }
 }
+
+#[test]
+fn a_row_of_totals_and_categories_that_look_alike_are_pointed_out() {
+    let desk = Desk::with("a,b,y\nYork,Zo\u{eb},1\nYORK.,Zoe\u{308},2\nTotal,,3\n,,\n");
+    let (_, stderr) = succeeds(&mut desk.command("fit table.csv --target y --output model"));
+    assert_has(&stderr, "line 4 is read as any other row; if it holds totals");
+    assert_has(&stderr, "\"YORK.\" and \"York\" are two categories of \"a\"");
+    assert_has(&stderr, "are two categories of \"b\"");
+}

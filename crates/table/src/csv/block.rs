@@ -1,5 +1,6 @@
 //! From a chunk of text to its columns.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::chunks::{Chunk, as_text};
@@ -24,7 +25,9 @@ pub struct Passed {
     pub inner_blanks: Blanks,
     last_blanks: Blanks,
     /// Columns that have values and no name.
-    pub nameless: std::collections::BTreeSet<usize>,
+    pub nameless: BTreeSet<usize>,
+    /// The line of the last row, if that starts as a row of totals does.
+    pub totals: Option<u64>,
 }
 
 impl Blanks {
@@ -43,6 +46,7 @@ impl Passed {
     pub fn add(&mut self, later: Self, rows: usize) {
         if rows > 0 {
             self.end_blanks();
+            self.totals = later.totals;
         }
         self.inner_blanks.add(later.inner_blanks);
         self.last_blanks.add(later.last_blanks);
@@ -81,6 +85,7 @@ impl Shape {
             let unnamed = self.unnamed.iter().take_while(|&&at| at < row.len());
             passed.nameless.extend(unnamed.filter(|&&at| !is_blank(&row[at..=at])));
             cells.extend(wanted.iter().map(|&(at, _)| row[at]));
+            passed.totals = is_totals(row[0]).then_some(line);
             lines.push(rows, line);
             rows += 1;
         }
@@ -106,6 +111,11 @@ impl Shape {
         let problem = format!("the header has {names} cells and this row has {cells}; {fix}");
         Err(Error::at_line(&self.path, line, problem))
     }
+}
+
+fn is_totals(first_cell: &str) -> bool {
+    let word = first_cell.trim_matches([' ', '"', ':']);
+    ["total", "totals", "grand total", "sum"].iter().any(|own| own.eq_ignore_ascii_case(word))
 }
 
 /// The number in each cell, unless one needs a closer look.

@@ -30,10 +30,14 @@ pub fn as_text<'a>(path: &Path, bytes: &'a [u8], line: u64) -> Result<&'a str> {
         (Ok(_), Some(zero)) => zero,
         (Err(error), zero) => zero.unwrap_or(usize::MAX).min(error.valid_up_to()),
     };
-    let likely = if bytes[fault] == 0 { "utf-16le" } else { "windows-1252" };
+    let (sign, likely) = if bytes[fault] == 0 {
+        (", as it has a NUL byte", "utf-16le")
+    } else {
+        ("", "windows-1252")
+    };
     let problem = format!(
-        "this is not UTF-8 text; name the file's encoding, as in --encoding {likely}, or save it \
-         as CSV UTF-8"
+        "this is not UTF-8 text{sign}; name the file's encoding, as in --encoding {likely}, or \
+         save it as CSV UTF-8"
     );
     Err(Error::at_line(path, line + count_lines(&bytes[..fault]), problem))
 }

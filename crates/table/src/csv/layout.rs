@@ -84,11 +84,11 @@ impl Layout {
         let first_data = rows.iter().position(is_data).unwrap_or(rows.len());
         let candidates = first_data + usize::from(!rows[..first_data].iter().any(is_wide));
         let width = rows[first_data.min(rows.len() - 1)].cells.len();
-        // A table of text has no row of numbers to end the search, so a row with no empty cell does.
-        // The next is in the running too, as a title may happen to have as many cells.
+        // A table of text has no row of numbers to end the search, so a full row above a wide one
+        // does. Both are in the running, as a title may happen to have as many cells as the header.
         let is_full = |row: &Row| row.filled().count() == most_filled && most_filled > 2;
-        let candidates =
-            rows.iter().position(is_full).map_or(candidates, |at| candidates.min(at + 2));
+        let table = rows.windows(2).position(|pair| is_full(&pair[0]) && is_wide(&pair[1]));
+        let candidates = table.map_or(candidates, |at| candidates.min(at + 2));
         let merit = |&at: &usize| {
             (matches(&rows[at]), is_wide(&rows[at]), rows[at].cells.len() == width, Reverse(at))
         };

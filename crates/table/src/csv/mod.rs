@@ -111,6 +111,11 @@ impl Csv {
         if let Blanks { count, first_line: Some(line) } = self.passed.inner_blanks {
             notes.push(format!("rows of empty cells are skipped: {count}, from line {line} on"));
         }
+        if let Some(line) = self.passed.totals {
+            notes.push(format!(
+                "line {line} is read as any other row; if it holds totals, remove it"
+            ));
+        }
         notes.extend(match (self.passed.nameless.first(), self.passed.nameless.len()) {
             (None, _) => None,
             (Some(at), 1) => Some(format!("column {} has no name and is left out", at + 1)),

@@ -1,12 +1,18 @@
 //! What a user should hear about each feature.
 
+use std::collections::HashMap;
+
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::encoding::Encoding;
 
 /// An id is told from the first rows, and only if there are enough of them.
 const SAMPLE_ROWS: usize = 1000;
 const FEWEST_ROWS: usize = 20;
+
+/// Among more categories than this, some are bound to be alike.
+const COMPARED_VALUES: usize = 10_000;
 
 /// One feature, in the rows of the fit.
 #[derive(Clone, Debug)]
@@ -18,6 +24,8 @@ pub struct Summary {
     pub missing: usize,
     /// Whether it seems to name its rows rather than describe them.
     pub looks_like_id: bool,
+    /// Two categories that may be one, spelled in two ways.
+    pub lookalikes: Option<[String; 2]>,
 }
 
 /// `cells` has one row's features after another's.
@@ -41,9 +49,26 @@ pub fn summaries(names: Vec<String>, encodings: &[Encoding], cells: &[f32]) -> V
                 Encoding::Number => missing[at] == 0 && numbers_its_rows(&name, first_rows),
                 _ => false,
             };
-        Summary { name, missing: missing[at], looks_like_id }
+        Summary {
+            name,
+            missing: missing[at],
+            looks_like_id,
+            lookalikes: lookalikes(&encodings[at]),
+        }
     };
     names.into_iter().enumerate().map(summary).collect()
+}
+
+/// Values that differ only in letter case, spaces, a last full stop, or how Unicode writes a letter.
+fn lookalikes(encoding: &Encoding) -> Option<[String; 2]> {
+    let Encoding::Text { values } = encoding else { return None };
+    let mut seen = HashMap::new();
+    values.iter().filter(|_| values.len() <= COMPARED_VALUES).find_map(|value| {
+        let letters = value.trim_end_matches('.').nfkc().filter(|c| !c.is_whitespace());
+        let earlier =
+            seen.insert(letters.flat_map(char::to_lowercase).collect::<String>(), value)?;
+        Some([earlier.clone(), value.clone()])
+    })
 }
 
 fn nearly_all(part: usize, whole: usize) -> bool {

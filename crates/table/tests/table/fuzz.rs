@@ -67,5 +67,5 @@ fn a_damaged_file_gives_an_error_or_a_table_that_predicts_as_it_was_fitted() {
         };
         tables += std::panic::catch_unwind(check).unwrap_or_else(|_| panic!("round {seed}"));
     }
-    assert!(rounds / 20 <= tables && tables <= rounds, "{tables} tables in {rounds} rounds");
+    assert!(tables >= rounds / 20, "only {tables} tables in {rounds} rounds");
 }

@@ -26,7 +26,7 @@ fn booleans_are_zero_and_one_in_any_spelling() {
 
 #[test]
 fn the_usual_spellings_of_a_date_are_one_date() {
-    let day = 1_586_736_000_000_000; // date -ud 2020-04-13 +%s
+    let day = 1_586_736_000_000_000_i64; // date -ud 2020-04-13 +%s
     let dates = [
         "2020-04-13",
         "2020/4/13",

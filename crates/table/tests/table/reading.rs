@@ -96,7 +96,7 @@ fn files_that_hold_no_table_are_refused() {
     assert_refused("size,age,kind\n1,2,price\n", "line 1: the header lacks \"price\"");
     assert_refused("price,size,price\n1,2,3\n", "columns 1 and 3 are both \"price\"");
     assert_refused(b"size,price\n1,2\ncaf\xe9,3\n", "line 3: this is not UTF-8");
-    assert_refused(b"a\0,\0b\0\n\0", "line 1: this is not UTF-8 text; name the file's encoding");
+    assert_refused(b"a\0,\0b\0\n\0", "line 1: this is not UTF-8 text, as it has a NUL byte");
 }
 
 #[test]

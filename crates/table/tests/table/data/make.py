@@ -1,6 +1,6 @@
 """Writes the files beside it. All but the last hold the table in people.csv.
 
-    pip install pandas pyarrow polars duckdb && python make.py
+pip install pandas pyarrow polars duckdb && python make.py
 """
 
 import gzip
@@ -35,7 +35,9 @@ table = pa.table(
         "town": column(lambda row: ["York", "Bath", "Åre", "NA"][row % 4], pa.string(), 6),
         "member": column(lambda row: row % 3 == 0, pa.bool_(), 5),
         "born": column(lambda row: date(1965 + row * 3 % 17, 2, 3), pa.date32(), 11),
-        "seen": column(lambda r: start + timedelta(hours=r * 5 % 31), pa.timestamp("ns", "CET"), 13),
+        "seen": column(
+            lambda r: start + timedelta(hours=r * 5 % 31), pa.timestamp("ns", "CET"), 13
+        ),
         "wakes": column(lambda row: time(row % 5 + 6, 30), pa.time64("us"), 17),
         "price": column(lambda row: row * 1.1, pa.float64(), 19),
     }
@@ -70,7 +72,9 @@ small = {"store_schema": False, "write_statistics": False}
 frame = table.to_pandas(types_mapper=pd.ArrowDtype).set_axis([row * row for row in ROWS])
 pq.write_table(pa.table(frame), HERE / "pandas.parquet", row_group_size=25, **small)
 pl.DataFrame(table).write_parquet(HERE / "polars.parquet", statistics=False)
-duckdb.sql(f"copy (from \"table\") to '{HERE}/duckdb.parquet' (parquet_version v2, compression lz4)")
+duckdb.sql(
+    f"copy (from \"table\") to '{HERE}/duckdb.parquet' (parquet_version v2, compression lz4)"
+)
 pq.write_table(
     table,
     HERE / "int96-deltas.parquet",

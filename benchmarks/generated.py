@@ -78,7 +78,7 @@ def wide_int8(quick: bool) -> Table:
     def fill(block: slice, random: np.random.Generator) -> None:
         x[block] = random.integers(3, size=x[block].shape, dtype=np.int8)
         telling = x[block, ::100]
-        telling[(random.random(telling.shape) < 0.3) & (y[block, None] == 1)] = 2
+        telling[(random.random(telling.shape) < 0.7) & (y[block, None] == 1)] = 2
 
     _in_blocks(rows, 20, fill)
     return x, y, rows * 5 // 6

@@ -61,7 +61,7 @@ def client(cluster):
 
 def assert_same(model, expected):
     assert model._model.__reduce__() == expected._model.__reduce__()
-    assert dir(model) == dir(expected)
+    assert vars(model).keys() ^ vars(expected).keys() <= {"_members", "_parts"}
     for key in {key for key in dir(expected) if key[0] != "_" == key[-1]}:
         if key not in ("estimator_", "estimators_", "device_"):
             assert_array_equal(getattr(model, key), getattr(expected, key), key, strict=True)

@@ -3,9 +3,6 @@
 #include "team.cuh"
 #include "tile.cuh"
 
-constexpr u32 MAX_DIGITS = 1 << RADIX_BITS;
-// A thread looks after one digit.
-constexpr u32 RADIX_THREADS = MAX_DIGITS;
 constexpr u32 RADIX_ITEMS = TILE / RADIX_THREADS;
 
 // Counting keeps up to 32 copies of each digit's counter, as many as fit in this number.

@@ -6,23 +6,12 @@
 // the segments cancels out.
 //
 // Defines: KEY, the type; WITH_VALUES; and those of scan.cu.
+#include "pass_args.cuh"
 #include "radix.cuh"
 #include "scan.cu"
 
 // The blocks of scatter_digits that a multiprocessor should hold, which bounds their registers.
 constexpr u32 RESIDENT_BLOCKS = sizeof(KEY) == 4 ? 4 : 2;
-
-struct PassArgs {
-  const Tile* tiles;
-  const KEY* keys_in;
-  KEY* keys_out;
-  const u32* values_in;
-  u32* values_out;
-  // MAX_DIGITS for each tile.
-  u32* counts;
-  // With this one. A segment that needs fewer sits it out.
-  u32 passes_left;
-};
 
 __device__ __forceinline__ bool sits_out(const Tile& tile, u32 passes_left) {
   return tile.rows == 0 || radix_passes(tile.bits) < passes_left;

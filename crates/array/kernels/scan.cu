@@ -1,20 +1,11 @@
 // An exclusive sum scan in place, which wraps round: sum_spans, then scan_spans.
 //
 // A block takes one span of the items, and goes through it a step at a time.
-// Defines: SCAN_ITEM, the type; SCAN_THREADS; SCAN_ITEMS, a thread's share of a step.
+// Defines: those of scan_args.cuh.
+#include "scan_args.cuh"
 #include "team.cuh"
 
-constexpr u32 SCAN_STEP = SCAN_THREADS * SCAN_ITEMS;
 static_assert(SCAN_ITEMS % 2 == 1, "an odd share keeps a warp's threads in different banks");
-
-struct ScanArgs {
-  SCAN_ITEM* items;
-  // One for each span but the last.
-  SCAN_ITEM* totals;
-  u64 len;
-  // The items in a span: a whole number of steps.
-  u64 span;
-};
 
 // Reads a full span, and writes its total.
 extern "C" __global__ void __launch_bounds__(SCAN_THREADS) sum_spans(ScanArgs args) {

@@ -8,6 +8,9 @@ constexpr u32 TILE = 4096;
 
 // The most key bits that one pass sorts by.
 constexpr u32 RADIX_BITS = 8;
+constexpr u32 MAX_DIGITS = 1 << RADIX_BITS;
+// A thread looks after one digit.
+constexpr u32 RADIX_THREADS = MAX_DIGITS;
 
 struct Tile {
   // The items in it; 0 marks an unused tile.

@@ -46,7 +46,7 @@ pub use woodlot_gpu::Device;
 pub use {
     gpu::programs,
     options::Recursion,
-    radix_sort::{RadixSort, TILE, Tile, radix_passes},
+    radix_sort::{RadixSort, SortBuffers, TILE, Tile, radix_passes},
     scan::Scan,
     word::Word,
 };
@@ -59,7 +59,16 @@ macro_rules! headers {
 
 /// The headers that other crates' kernels may include, each as its name and its text.
 #[doc(hidden)]
-pub const HEADERS: &[(&str, &str)] = headers!["team.cuh", "team_sort.cuh", "tile.cuh", "types.cuh"];
+pub const HEADERS: &[(&str, &str)] = headers![
+    "launcher.cuh",
+    "pass_args.cuh",
+    "radix_launch.cuh",
+    "scan_args.cuh",
+    "team.cuh",
+    "team_sort.cuh",
+    "tile.cuh",
+    "types.cuh"
+];
 
 /// What both radix sorts are made of.
 const RADIX_HEADERS: &[(&str, &str)] = headers!["radix.cuh", "scan.cu"];

@@ -29,6 +29,16 @@ device_struct! {
         pub bits: u32,
     }
 
+    /// What a kernel needs to launch the sort itself, through `radix_launch.cuh`.
+    pub struct SortBuffers {
+        tiles: Ptr<Tile>,
+        keys: [Ptr<u8>; 2],
+        values: [Ptr<u32>; 2],
+        counts: Ptr<u32>,
+        scan_totals: Ptr<u32>,
+        most_spans: usize,
+    }
+
     struct PassArgs {
         tiles: Ptr<Tile>,
         keys_in: Ptr<u8>,
@@ -88,11 +98,25 @@ impl<K: Word> RadixSort<K> {
     /// All that [`new`](Self::new) loads, for compiling it ahead beside other programs.
     pub fn program(with_values: bool) -> Program {
         let program = Program::new("radix_sort.cu", include_str!("../kernels/radix_sort.cu"));
-        Scan::<u32>::configure(program.headers(HEADERS).headers(RADIX_HEADERS))
-            .define("KEY", K::NAME)
+        Self::configure(program.headers(HEADERS).headers(RADIX_HEADERS))
             .define("WITH_VALUES", with_values)
-            .check::<Tile>()
-            .check::<PassArgs>()
+    }
+
+    /// Gives a program what it needs to include `radix_launch.cuh`.
+    pub fn configure(program: Program) -> Program {
+        Scan::<u32>::configure(program).define("KEY", K::NAME).check::<Tile>().check::<PassArgs>()
+    }
+
+    /// The buffers, for a kernel that launches the sort.
+    pub fn buffers(&self) -> SortBuffers {
+        SortBuffers {
+            tiles: self.tiles(),
+            keys: [0, 1].map(|side| self.keys(side).cast()),
+            values: [0, 1].map(|side| self.values(side)),
+            counts: self.counts.ptr(),
+            scan_totals: self.scan.totals.ptr(),
+            most_spans: self.scan.totals.len(),
+        }
     }
 
     /// The keys on side 0 or 1.

@@ -27,7 +27,7 @@ device_struct! {
 pub struct Scan<T> {
     sum_spans: Kernel,
     scan_spans: Kernel,
-    totals: Buffer<T>,
+    pub(crate) totals: Buffer<T>,
 }
 
 impl<T: Word> Scan<T> {

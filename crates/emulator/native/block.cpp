@@ -62,11 +62,18 @@ class Block : BlockView {
     stacks = static_cast<char*>(memory) + getpagesize();
   }
 
-  // Runs a launch, then those that it made, and so on.
+  // Runs a launch, then those that it made, and so on. A tail launch waits for all the others.
   std::string run(const Launch& root) {
     children.clear();
+    tails.clear();
     std::string reason = run_grid(root);
-    for (size_t i = 0; reason.empty() && i < children.size(); i++) {
+    for (size_t i = 0; reason.empty() && i < children.size() + tails.size(); i++) {
+      if (i == children.size()) {
+        children.clear();
+        children.push_back(std::move(tails.front()));
+        tails.pop_front();
+        i = 0;
+      }
       reason = run_grid(children[i].first);
     }
     return reason;
@@ -95,18 +102,20 @@ class Block : BlockView {
  private:
   static Block& self(BlockView* view) { return *static_cast<Block*>(view); }
 
-  // A grid is pending until all its descendants end, so at worst none ends before the last starts.
+  // A grid is pending until all its descendants end, so at worst none ends before a tail starts.
   bool adopt(const Child& child) {
-    const Entry& entry = *launch.function->entry;
-    if (!entry.is(child.kernel)) give_up("an emulated kernel can launch only itself");
-    if (child.blocks == 0 || child.threads - 1 >= entry.max_threads) return false;
-    if (children.size() >= setting("PENDING_LAUNCHES", 2048)) return false;
+    const Function& parent = *launch.function;
+    const char* name = parent.entry->is(child.kernel) ? parent.name.c_str()
+                                                      : reinterpret_cast<const char*>(child.kernel);
+    const Function* function = parent.sibling(name, child.shared_bytes);
+    if (!function || child.blocks == 0 || child.threads - 1 >= function->entry->max_threads)
+      return false;
+    if (children.size() + tails.size() >= setting("PENDING_LAUNCHES", 2048)) return false;
     auto* args = static_cast<const char*>(child.args);
-    auto& [next, copy] = children.emplace_back(launch, std::vector(args, args + entry.args_bytes));
-    next.blocks = {child.blocks, 1, 1};
-    next.threads = {child.threads, 1, 1};
-    next.shared_bytes = child.shared_bytes;
-    next.args = copy.data();
+    std::vector copy(args, args + function->entry->args_bytes);
+    const Launch next{
+        function, {child.blocks, 1, 1}, {child.threads, 1, 1}, child.shared_bytes, copy.data()};
+    (child.is_tail ? tails : children).emplace_back(next, std::move(copy));
     return true;
   }
 
@@ -272,7 +281,7 @@ class Block : BlockView {
 
   Launch launch;
   // Launches made by kernels, each with its arguments.
-  std::deque<std::pair<Launch, std::vector<char>>> children;
+  std::deque<std::pair<Launch, std::vector<char>>> children, tails;
   unsigned count;
   void* all_shared;
   unsigned char* dynamic_shared;

@@ -77,6 +77,8 @@ struct Function {
   const Entry* entry;
   void* library;
   size_t thread_local_bytes;
+  // The kernel of that name in the same module, if it can have that much dynamic shared memory.
+  std::function<const Function*(const std::string& name, unsigned shared_bytes)> sibling;
 };
 
 struct Launch {

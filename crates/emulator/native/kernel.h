@@ -23,10 +23,12 @@ struct Votes {
   unsigned yes, all;
 };
 
-// A launch that a kernel makes of itself.
+// A launch that a kernel makes. Any kernel but itself is one that its file only declares, and whose
+// address is that of its name.
 struct Child {
   void (*kernel)();
   unsigned blocks, threads, shared_bytes;
+  bool is_tail;
   const void* args;
 };
 

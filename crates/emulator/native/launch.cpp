@@ -24,11 +24,6 @@ struct Kernel : Function {
   std::atomic<unsigned> max_dynamic_shared_bytes;
 };
 
-struct Module {
-  std::mutex mutex;
-  std::map<std::string, Kernel> kernels;
-};
-
 template <class T>
 T take(const char*& bytes) {
   T value;
@@ -75,13 +70,26 @@ Status load(Kernel& kernel) {
   return SUCCESS;
 }
 
+struct Module {
+  std::mutex mutex;
+  std::map<std::string, Kernel> kernels;
+
+  Status find(const std::string& name, Kernel** kernel) {
+    std::lock_guard lock(mutex);
+    auto found = kernels.find(name);
+    if (found == kernels.end()) return refuse(NOT_FOUND, "named symbol not found");
+    *kernel = &found->second;
+    return (*kernel)->entry ? SUCCESS : load(**kernel);
+  }
+};
+
 bool within(Index shape, Index limit) {
   return shape.x - 1 < limit.x && shape.y - 1 < limit.y && shape.z - 1 < limit.z;
 }
 
 }  // namespace
 
-// The device runtime is in the prelude, so linking only keeps a copy of the cubin.
+// The device runtime is in the prelude, so linking only puts the cubins' kernels together.
 EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
   TRY(need_context());
   *state = new std::string;
@@ -89,7 +97,11 @@ EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
 }
 
 EXPORT Status cuLinkAddData_v2(std::string* state, int, const char* data, size_t size) {
-  state->assign(data, size);
+  const char* earlier = state->data();
+  auto header = take<CubinHeader>(data);
+  if (!state->empty()) header.kernels += take<CubinHeader>(earlier).kernels;
+  state->replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
+  state->append(data, size - sizeof header);
   return SUCCESS;
 }
 
@@ -123,6 +135,12 @@ EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
     std::string name(cubin, name_bytes);
     Kernel& kernel = (*module)->kernels[name];
     kernel.name = name;
+    kernel.sibling = [all = *module](const std::string& name, unsigned shared_bytes) {
+      Kernel* other;
+      if (all->find(name, &other) != SUCCESS)
+        die("a kernel launched " + name + ", which its module lacks");
+      return shared_bytes <= other->max_dynamic_shared_bytes ? other : nullptr;
+    };
     kernel.image.assign(cubin + name_bytes, library_bytes);
     cubin += name_bytes + library_bytes;
   }
@@ -131,11 +149,7 @@ EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
 
 EXPORT Status cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
   TRY(need_context());
-  std::lock_guard lock(module->mutex);
-  auto found = module->kernels.find(name);
-  if (found == module->kernels.end()) return refuse(NOT_FOUND, "named symbol not found");
-  *kernel = &found->second;
-  return (*kernel)->entry ? SUCCESS : load(**kernel);
+  return module->find(name, kernel);
 }
 
 EXPORT Status cuFuncGetAttribute(int* value, int attribute, Kernel* kernel) {

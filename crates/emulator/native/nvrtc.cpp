@@ -3,6 +3,7 @@
 // It takes its major version from the end of its file's name, so a copy can play another release.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -83,8 +84,9 @@ class Workshop {
   fs::path folder;
 };
 
-// Finds each `__global__ void [__launch_bounds__(...)] name(` in preprocessed source.
-std::vector<Kernel> find_kernels(const string& text) {
+// Finds each `__global__ void [__launch_bounds__(...)] name(` in preprocessed source: those with a
+// body, or those with none.
+std::vector<Kernel> find_kernels(const string& text, bool with_body) {
   std::vector<Kernel> kernels;
   for (size_t at = 0; (at = text.find("__global__", at)) != string::npos;) {
     Kernel kernel;
@@ -104,8 +106,7 @@ std::vector<Kernel> find_kernels(const string& text) {
         kernel.name = word;
       }
     }
-    // One with no body is only declared here.
-    if (text[text.find_first_not_of(" \n", at)] != ';') kernels.push_back(kernel);
+    if ((text[text.find_first_not_of(" \n", at)] != ';') == with_body) kernels.push_back(kernel);
   }
   return kernels;
 }
@@ -144,7 +145,15 @@ string compile(const Program& program, const std::vector<string>& options) {
     text.replace(text.find(">>>", at), 3, ")").replace(at, 3, " * emulator::Chevrons(");
   }
 
-  std::vector<Kernel> kernels = find_kernels(text);
+  // The address of a kernel from another file is that of its name.
+  std::vector<Kernel> kernels = find_kernels(text, true);
+  for (const Kernel& declared : find_kernels(text, false)) {
+    const string& name = declared.name;
+    const auto is_it = [&](const Kernel& kernel) { return kernel.name == name; };
+    if (std::any_of(kernels.begin(), kernels.end(), is_it)) continue;
+    text +=
+        "asm(\".pushsection .rodata; " + name + ": .asciz \\\"" + name + "\\\"; .popsection\");\n";
+  }
   for (auto& [name, bounds] : kernels) {
     text += "extern \"C\" __attribute__((visibility(\"default\"))) constexpr emulator::Entry " +
             ("emulator_kernel_" + name) + " = emulator::entry<" + name + ">(" + name + bounds +

@@ -129,7 +129,7 @@ constexpr int warpSize = emulator::WARP_SIZE;
 // Launches from a kernel. nvrtc.cpp turns k<<<...>>>(args) into k * emulator::Chevrons(...)(args).
 
 enum cudaError_t { cudaSuccess, cudaErrorLaunchPendingCountExceeded = 69 };
-enum cudaStream_t { cudaStreamFireAndForget };
+enum cudaStream_t { cudaStreamOfBlock, cudaStreamFireAndForget, cudaStreamTailLaunch };
 
 namespace emulator {
 
@@ -138,8 +138,9 @@ inline bool& launch_failed() { return binding.view->launch_failed[threadIdx.x]; 
 struct Chevrons {
   Child child;
 
-  Chevrons(unsigned blocks, unsigned threads, unsigned shared_bytes, cudaStream_t)
-      : child{nullptr, blocks, threads, shared_bytes, nullptr} {}
+  Chevrons(unsigned blocks, unsigned threads, unsigned shared_bytes,
+           cudaStream_t stream = cudaStreamOfBlock)
+      : child{nullptr, blocks, threads, shared_bytes, stream == cudaStreamTailLaunch, nullptr} {}
 
   template <class Args>
   Chevrons operator()(const Args& args) {

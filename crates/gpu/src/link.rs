@@ -13,11 +13,11 @@ const OPTION_ERROR_LOG_BYTES: c_int = 6;
 const INPUT_CUBIN: c_int = 0;
 const INPUT_LIBRARY: c_int = 4;
 
-/// A cubin that can be loaded, from a relocatable one.
+/// A cubin that can be loaded, from relocatable ones.
 pub(crate) fn link(
     cuda: &Current,
     program: &Program,
-    cubin: &[u8],
+    cubins: &[Vec<u8>],
     runtime: &Path,
 ) -> Result<Vec<u8>> {
     let failure = |log: &str| Error::Compile {
@@ -34,11 +34,22 @@ pub(crate) fn link(
     let linked = unsafe {
         call!(cuda, cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut state))?;
         let mut steps = || {
-            let (data, len, name) = (cubin.as_ptr(), cubin.len(), c"program".as_ptr());
-            call!(
-                cuda,
-                cuLinkAddData_v2(state, INPUT_CUBIN, data, len, name, 0, null_mut(), null_mut())
-            )?;
+            for cubin in cubins {
+                let (data, len, name) = (cubin.as_ptr(), cubin.len(), c"program".as_ptr());
+                call!(
+                    cuda,
+                    cuLinkAddData_v2(
+                        state,
+                        INPUT_CUBIN,
+                        data,
+                        len,
+                        name,
+                        0,
+                        null_mut(),
+                        null_mut()
+                    )
+                )?;
+            }
             call!(
                 cuda,
                 cuLinkAddFile_v2(state, INPUT_LIBRARY, path.as_ptr(), 0, null_mut(), null_mut())

@@ -37,18 +37,7 @@ impl Gpu {
         let slots: Vec<_> = programs.iter().map(|program| (program, self.slot(program))).collect();
         let missing: Vec<_> =
             slots.iter().filter(|(_, slot)| slot.module.get().is_none()).collect();
-        if missing.len() > 1 {
-            let threads = thread::available_parallelism().map_or(1, usize::from).min(missing.len());
-            let queue = Mutex::new(missing.into_iter());
-            let next = || lock(&queue).next();
-            // A failure leaves its slot empty, and the loop below meets it again and reports it.
-            let work = || while next().is_some_and(|(p, slot)| self.fill(p, slot).is_ok()) {};
-            thread::scope(|scope| {
-                for _ in 0..threads {
-                    let _ = thread::Builder::new().spawn_scoped(scope, work);
-                }
-            });
-        }
+        side_by_side(&missing, |(program, slot)| self.fill(program, slot).map(drop))?;
         slots.iter().map(|(program, slot)| self.fill(program, slot)).collect()
     }
 
@@ -71,17 +60,44 @@ impl Gpu {
         if let Some(module) = slot.module.get() {
             return Ok(module.clone());
         }
-        let mut cubin = self.compiler.cubin(program, self.limits().capability)?;
+        let parts: Vec<_> = [program].into_iter().chain(&program.linked).collect();
+        let capability = self.limits().capability;
+        let mut cubins = side_by_side(&parts, |part| self.compiler.cubin(part, capability))?;
         let (cuda, mut handle) = (self.context.enter()?, Handle::NULL);
-        if program.launches_kernels {
-            cubin = link(&cuda, program, &cubin, &search::device_runtime(&self.compiler)?)?;
-        }
+        let cubin = if program.launches_kernels {
+            link(&cuda, program, &cubins, &search::device_runtime(&self.compiler)?)?
+        } else {
+            cubins.remove(0)
+        };
         // SAFETY: the cubin is NVIDIA's output, whole, and the module keeps it alive.
         unsafe { call!(cuda, cuModuleLoadData(&mut handle, cubin.as_ptr())) }?;
         let (context, name) = (self.context, program.name().to_owned());
         let loaded = Loaded { context, handle, name, kernels: Mutex::default(), _cubin: cubin };
         Ok(slot.module.get_or_init(|| Module(Arc::new(loaded))).clone())
     }
+}
+
+/// Does `work` on each item, on as many threads as there are cores. The caller's is one of them.
+fn side_by_side<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let mut results: Vec<_> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.iter().zip(&mut results));
+    let next = || lock(&queue).next();
+    let work_through = || {
+        while let Some((item, result)) = next() {
+            *result = Some(work(item));
+        }
+    };
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    thread::scope(|scope| {
+        for _ in 1..if items.len() > 1 { cores().min(items.len()) } else { 1 } {
+            let _ = thread::Builder::new().spawn_scoped(scope, work_through);
+        }
+        work_through();
+    });
+    results.into_iter().flatten().collect()
 }
 
 /// A compiled program, loaded on one GPU.
@@ -158,6 +174,12 @@ impl Kernel {
 
     pub(crate) fn refusal(&self, reason: String) -> Error {
         Error::Launch { kernel: self.0.name.clone(), reason }
+    }
+
+    /// Lets other kernels launch it with `bytes` of dynamic shared memory. The host's own launches
+    /// need no such call.
+    pub fn reserve_shared(&self, gpu: &Gpu, bytes: usize) -> Result<()> {
+        self.allow_shared(&gpu.context.enter()?, bytes, gpu.limits().shared_bytes)
     }
 
     /// Lets a launch have `bytes` of dynamic shared memory, on a GPU that gives a block `limit`.

@@ -16,6 +16,7 @@ pub struct Program {
     pub(crate) defines: Vec<(String, String)>,
     checks: Vec<Check>,
     pub(crate) launches_kernels: bool,
+    pub(crate) linked: Vec<Program>,
 }
 
 impl Program {
@@ -29,6 +30,7 @@ impl Program {
             defines: Vec::new(),
             checks: Vec::new(),
             launches_kernels: false,
+            linked: Vec::new(),
         }
     }
 
@@ -57,6 +59,13 @@ impl Program {
     #[must_use]
     pub fn dynamic_parallelism(self) -> Self {
         Self { launches_kernels: true, ..self }
+    }
+
+    /// Lets its kernels launch those of `others`, which it declares. All end in one module.
+    #[must_use]
+    pub fn linked_with(self, others: impl IntoIterator<Item = Self>) -> Self {
+        let linked = others.into_iter().map(Self::dynamic_parallelism).collect();
+        Self { linked, ..self.dynamic_parallelism() }
     }
 
     /// The name given to [`Program::new`].

@@ -8,6 +8,9 @@
 
 extern __shared__ __align__(16) unsigned char shared_bytes[];
 
+// Both variants of this file may be linked into one module, so what differs is private to each.
+namespace {
+
 // A key, above the place in shared memory of its row. A warp counts places from the start of its
 // own share, so its keys stay short for many more rows.
 using Item = If<LONG_KEYS, u64, u32>;
@@ -128,6 +131,8 @@ __device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch,
     if (active && !missing_left) draw += parts;
   }
 }
+
+}  // namespace
 
 #if WHOLE_BLOCK
 #define SEARCH __launch_bounds__(512) search_by_block

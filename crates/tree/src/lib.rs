@@ -56,7 +56,7 @@ pub use fit::{Fit, Phase, fit};
 pub use job::check_size;
 pub use matrix::{Dtype, Element, Matrix};
 pub use model::{Metadata, Model, PruningPath, TreeTable};
-pub use options::{Options, Progress};
+pub use options::{Launch, Options, Progress};
 pub use params::{Criterion, Forest, MaxFeatures, Params, Splitter};
 pub use predict::{Paths, Prediction};
 #[doc(hidden)]

@@ -1,5 +1,6 @@
 //! Where work runs and who watches it. Nothing here changes a result.
 
+use std::str::FromStr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -17,6 +18,34 @@ pub struct Progress {
     pub total: usize,
 }
 
+/// Who launches the kernels of a level on a GPU. Parses from `auto`, `host` and `device`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Launch {
+    /// The one that has measured faster, which is the host.
+    #[default]
+    Auto,
+    /// The host, which reads a few counts back at each level.
+    Host,
+    /// The GPU itself, from the root to the last leaf. This needs CUDA's `libcudadevrt.a`.
+    Device,
+}
+
+impl FromStr for Launch {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text {
+            "auto" => Ok(Self::Auto),
+            "host" => Ok(Self::Host),
+            "device" => Ok(Self::Device),
+            _ => Err(Error::Invalid(format!(
+                "launch is \"auto\", \"host\" or \"device\", not {text:?}"
+            ))),
+        }
+    }
+}
+
 /// How to run a fit or a prediction.
 #[derive(Clone, Copy, Default)]
 #[non_exhaustive]
@@ -26,6 +55,8 @@ pub struct Options<'a> {
     /// The most CPU threads to use. `None` takes the cores that the process may use, or
     /// `OMP_NUM_THREADS` if that is fewer.
     pub threads: Option<usize>,
+    /// Who launches the kernels, if a fit runs on a GPU.
+    pub launch: Launch,
     /// The most trees that the GPU grows at once, if fewer than it would choose.
     pub batch: Option<usize>,
     /// The most bytes of GPU memory that this call may hold at once, besides a matrix or a result
@@ -41,6 +72,7 @@ pub struct Options<'a> {
 pub(crate) struct Caps {
     pub batch: Option<usize>,
     pub memory: Option<usize>,
+    pub launch: Launch,
 }
 
 /// What the workers and the monitor tell each other.
@@ -67,7 +99,7 @@ impl Watch {
 
 impl Options<'_> {
     pub(crate) fn caps(&self) -> Caps {
-        Caps { batch: self.batch, memory: self.memory_limit }
+        Caps { batch: self.batch, memory: self.memory_limit, launch: self.launch }
     }
 
     /// The most threads that these options allow.

@@ -1,6 +1,8 @@
 //! The GPU gives the CPU's model. On a real GPU the problems are larger, and every variant runs.
 
 mod common;
+#[path = "devices/launch.rs"]
+mod launch;
 
 use common::{CPU, GPU, Kind, Problem, Weights, effort, on, oracle, random_params};
 use fastrand::Rng;

@@ -1,19 +1,17 @@
 //! `woodlot bench arrays` and `woodlot bench sort`.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::value_parser;
 use woodlot_array::{Algorithm, Array, Device, Error, Options, to_device};
-use woodlot_gpu::{Error as GpuError, Gpu};
+use woodlot_gpu::Gpu;
 
 use super::jobs::{Data, Job};
 use super::keys::Key;
 use super::report::{Report, Row};
-use super::time;
-use crate::note;
+use super::{Common, is_a_limit, time};
 
 const CONTENDERS: [&str; 3] = ["CPU", "GPU with copies", "GPU without copies"];
 
@@ -31,18 +29,8 @@ pub struct Arguments {
     /// The type of the keys
     #[arg(long, value_enum, default_value_t = KeyType::Uint32)]
     dtype: KeyType,
-    /// Only these operations or algorithms, with commas between them
-    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
-    only: Vec<String>,
-    /// auto (the first GPU, if there is one), cpu (no GPU rows), cuda or cuda:N
-    #[arg(long, default_value_t)]
-    device: Device,
-    /// How long to repeat each measurement for
-    #[arg(long, value_name = "N", default_value_t = 100)]
-    milliseconds: u32,
-    /// Write NAME.json and NAME.svg [default: bench-arrays or bench-sort]
-    #[arg(long, value_name = "NAME")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -56,14 +44,9 @@ enum KeyType {
 type Jobs = [(&'static str, Job)];
 
 pub fn run(name: &str, jobs: &Jobs, arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let Arguments { from, to, only, .. } = arguments;
+    let Arguments { from, to, common, .. } = arguments;
     ensure!(from <= to, "--from, {from}, is larger than --to, {to}");
-    let names: Vec<_> = jobs.iter().map(|&(name, _)| name).collect();
-    if let Some(unknown) = only.iter().find(|name| !names.contains(&name.as_str())) {
-        bail!("--only has no {unknown:?}; choose from {}", names.join(", "));
-    }
-    let mut jobs = jobs.to_vec();
-    jobs.retain(|(name, _)| only.is_empty() || only.iter().any(|wanted| wanted == name));
+    let jobs = common.choose(jobs)?;
     match arguments.dtype {
         KeyType::Uint32 => sweep::<u32>(name, &jobs, arguments, out),
         KeyType::Uint64 => sweep::<u64>(name, &jobs, arguments, out),
@@ -78,17 +61,13 @@ fn sweep<K: Key>(
     arguments: &Arguments,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let gpu = match arguments.device {
-        Device::Cpu => None,
-        Device::Cuda(number) => Some(Gpu::open(number)?),
-        _ => Gpu::open(0).inspect_err(|why| note(format!("timing only the CPU: {why}"))).ok(),
-    };
+    let gpu = arguments.common.gpu()?;
     let contenders = &CONTENDERS[..if gpu.is_some() { 3 } else { 1 }];
-    let output = arguments.output.clone().unwrap_or_else(|| format!("bench-{name}").into());
+    let output = arguments.common.output(name);
     let unit = format!("uniform {} keys", K::DTYPE);
     let mut report = Report::start(name, unit, gpu, contenders, output, out)?;
 
-    let budget = Duration::from_millis(arguments.milliseconds.into());
+    let budget = arguments.common.budget();
     let on_gpu = Device::Cuda(gpu.map_or(0, Gpu::ordinal));
     // Each contender's device, and whether its input is there before the clock starts.
     let places = [(Device::Cpu, false), (on_gpu, false), (on_gpu, true)];
@@ -104,10 +83,13 @@ fn sweep<K: Key>(
                 }
                 match measure(&data, work, device, resident, budget) {
                     Ok(Some((seconds, runs))) => {
-                        rows.push(Row { job, contender, size, seconds, runs });
+                        rows.push(Row { job, contender, size, seconds, runs, joules: None });
                     }
                     Ok(None) => bail!("{job} of {size} keys gave a wrong result ({contender})"),
-                    Err(error) if is_a_limit(&error) => report.stop(job, contender, size, error),
+                    Err(error @ Error::OutOfMemory(_)) => report.stop(job, contender, size, error),
+                    Err(Error::Gpu(error)) if is_a_limit(&error) => {
+                        report.stop(job, contender, size, error)
+                    }
                     Err(error) => bail!("{job} of {size} keys failed ({contender}): {error}"),
                 }
             }
@@ -140,14 +122,4 @@ fn measure<K: Key>(
     let work = || data.run(job, &inputs, options);
     let is_right = data.is_right(job, &work()?)?;
     is_right.then(|| time(budget, work)).transpose()
-}
-
-/// Whether the machine lacks something, as opposed to a fault of ours.
-fn is_a_limit(error: &Error) -> bool {
-    use GpuError::{NoCompiler, OutOfMemory, Unsupported};
-    matches!(
-        error,
-        Error::OutOfMemory(_)
-            | Error::Gpu(OutOfMemory { .. } | NoCompiler { .. } | Unsupported { .. })
-    )
 }

@@ -21,13 +21,24 @@ pub struct Row {
     /// The median of the runs.
     pub seconds: f64,
     pub runs: usize,
+    /// For one run, where they were measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub joules: Option<f64>,
 }
 
-/// The size from which a contender beats the first one at every size that both ran.
+impl Row {
+    /// The seconds for another size, if they grew only in proportion.
+    pub fn scaled_to(&self, size: usize) -> f64 {
+        self.seconds * size as f64 / self.size as f64
+    }
+}
+
+/// The size from which a contender beats an earlier one at every size that both ran.
 #[derive(Serialize)]
 struct Crossover {
     job: &'static str,
     contender: &'static str,
+    beats: &'static str,
     size: Option<usize>,
 }
 
@@ -49,6 +60,9 @@ pub struct Report {
     /// What a size counts.
     pub unit: String,
     pub contenders: &'static [&'static str],
+    /// How many of the first contenders the later ones are compared with.
+    #[serde(skip)]
+    pub baselines: usize,
     rows: Vec<Row>,
     crossovers: Vec<Crossover>,
     stops: Vec<Stop>,
@@ -82,6 +96,7 @@ impl Report {
             gpu: gpu.map(|gpu| gpu.limits().name.as_str()),
             unit,
             contenders,
+            baselines: 1,
             rows: Vec::new(),
             crossovers: Vec::new(),
             stops: Vec::new(),
@@ -103,6 +118,9 @@ impl Report {
     pub fn add(&mut self, rows: Vec<Row>, out: &mut dyn Write) -> io::Result<()> {
         let Some(&Row { job, size, .. }) = rows.first() else { return Ok(()) };
         let cell = |&contender| match rows.iter().find(|row| row.contender == contender) {
+            Some(Row { seconds, joules: Some(joules), .. }) => {
+                format!("{:.2} ({joules:.1} J)", seconds * 1e3)
+            }
             Some(row) => format!("{:.4}", row.seconds * 1e3),
             None => "-".into(),
         };
@@ -141,19 +159,34 @@ impl Report {
         self.rows.iter().filter(|row| (row.job, row.contender) == (job, contender)).collect()
     }
 
-    fn crossover(&self, job: &'static str, contender: &'static str) -> Option<Crossover> {
-        let (rival, first) = (self.series(job, contender), self.series(job, self.contenders[0]));
-        let pairs = rival.iter().zip(&first).rev();
+    fn crossover(
+        &self,
+        job: &'static str,
+        contender: &'static str,
+        beats: &'static str,
+    ) -> Option<Crossover> {
+        let pairs = self.series(job, contender).into_iter().zip(self.series(job, beats)).rev();
         let compared = pairs.len() > 0;
-        let wins = pairs.take_while(|(rival, first)| rival.seconds < first.seconds);
-        compared.then_some(Crossover { job, contender, size: wins.last().map(|(row, _)| row.size) })
+        let wins = pairs.take_while(|(rival, baseline)| rival.seconds < baseline.seconds);
+        let size = wins.last().map(|(row, _)| row.size);
+        compared.then_some(Crossover { job, contender, beats, size })
+    }
+
+    /// Each baseline that has later contenders, and those.
+    fn contests(&self) -> impl Iterator<Item = (&'static str, &'static [&'static str])> + use<> {
+        let all = self.contenders;
+        (1..all.len()).take(self.baselines).map(move |later| (all[later - 1], &all[later..]))
     }
 
     /// Replaces the files with the figures so far, so that an interrupted sweep leaves them whole.
     pub fn save(&mut self) -> Result<()> {
-        let rivals = &self.contenders[1..];
-        let pairs = self.jobs().into_iter().flat_map(|job| rivals.iter().map(move |&r| (job, r)));
-        self.crossovers = pairs.filter_map(|(job, rival)| self.crossover(job, rival)).collect();
+        self.crossovers.clear();
+        for (baseline, rivals) in self.contests() {
+            for job in self.jobs() {
+                let found = rivals.iter().filter_map(|rival| self.crossover(job, rival, baseline));
+                self.crossovers.extend(found.collect::<Vec<_>>());
+            }
+        }
         let texts = [serde_json::to_string_pretty(self)? + "\n", plot::svg(self)?];
         for (file, text) in self.files.iter().zip(texts) {
             replace(file, &text).map_err(|cause| cannot_write(file, cause))?;
@@ -161,21 +194,15 @@ impl Report {
         Ok(())
     }
 
-    /// Prints the crossovers of the last save, and the files' names.
+    /// Prints the crossovers, and the files' names.
     pub fn finish(self, mut out: &mut dyn Write) -> Result<()> {
-        if let [first, rivals @ ..] = self.contenders
-            && !rivals.is_empty()
-        {
+        for (baseline, rivals) in self.contests() {
             writeln!(out)?;
-            columns(out, &format!("Beats {first} from"), "", rivals)?;
+            columns(out, &format!("Beats {baseline} from"), "", rivals)?;
             for job in self.jobs() {
-                let cell = |&rival| match self
-                    .crossovers
-                    .iter()
-                    .find(|c| (c.job, c.contender) == (job, rival))
-                {
-                    Some(Crossover { size: Some(n), .. }) => HumanCount(*n as u64).to_string(),
-                    Some(_) => "never".into(),
+                let cell = |&rival| match self.crossover(job, rival, baseline).map(|c| c.size) {
+                    Some(Some(size)) => HumanCount(size as u64).to_string(),
+                    Some(None) => "never".into(),
                     None => "-".into(),
                 };
                 columns(out, job, "", rivals.iter().map(cell))?;
@@ -194,7 +221,8 @@ fn columns(
     cells: impl IntoIterator<Item = impl Display>,
 ) -> io::Result<()> {
     let cells: String = cells.into_iter().map(|cell| format!("{cell:>20}")).collect();
-    writeln!(out, "{label:<15}{:>13}{cells}", size.to_string())
+    let width = 28usize.saturating_sub(label.len());
+    writeln!(out, "{label}{:>width$}{cells}", size.to_string())
 }
 
 fn folder_of(file: &Path) -> &Path {

@@ -15,7 +15,7 @@ struct Bin {
 
 static_assert(BINS * sizeof(Bin) <= BINS_BYTES, "the host must allow for this");
 
-constexpr u32 BIN_THREADS = 256, BINS_A_THREAD = BINS / BIN_THREADS;
+constexpr u32 BINS_A_THREAD = BINS / BIN_THREADS;
 
 // The block's task, and the bins of its span.
 struct Counting {

@@ -113,11 +113,12 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   if (team.any(saw_missing) && team.rank == 0) parent.saw_missing = 1;
 }
 
-// A block takes a child: blockIdx.y is its side.
+// A block takes a child.
 extern "C" __global__ void __launch_bounds__(THREADS)
     open_children(const __grid_constant__ LargeArgs args) {
-  const Parent parent = args.nodes[blockIdx.x].parent;
+  const Parent parent = args.nodes[blockIdx.x / 2].parent;
+  const bool right = blockIdx.x % 2;
   if (parent.node.rows == 0) return;
-  if (blockIdx.y == 0 && threadIdx.x == 0) write_split(args.batch, parent, parent.rule(args.batch));
-  open_child(BlockTeam(), args.batch, parent, blockIdx.y);
+  if (!right && threadIdx.x == 0) write_split(args.batch, parent, parent.rule(args.batch));
+  open_child(BlockTeam(), args.batch, parent, right);
 }

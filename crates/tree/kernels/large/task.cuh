@@ -16,7 +16,7 @@
 constexpr u32 THREADS = TILE / ITEMS, SPAN = 4 * TILE;
 
 constexpr bool COUNTS = BINARY || (!LABELS && !MANY_OUTPUTS);
-constexpr u32 BINS = FRACTIONAL ? 1024 : 2048;
+constexpr u32 BINS = FRACTIONAL ? 1024 : 2048, BIN_THREADS = 256;
 
 __device__ __forceinline__ u32 pieces(u32 rows, u32 size) { return (rows + size - 1) / size; }
 

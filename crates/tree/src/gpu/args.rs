@@ -1,5 +1,6 @@
 //! The structs that the kernels take. Their twins in kernels/ say what each field means.
 
+use woodlot_array::SortBuffers;
 use woodlot_gpu::{Ptr, device_struct};
 
 use crate::model::Node;
@@ -145,6 +146,27 @@ device_struct! {
         pub earlier: Opaque,
         pub all: Opaque,
         pub channels: u32,
+    }
+
+    pub(super) struct Signals {
+        pub stop: u32,
+        pub failure: u32,
+    }
+
+    pub(super) struct Conductor {
+        pub large: LargeArgs,
+        pub chip_cuts: Opaque,
+        pub sort: SortBuffers,
+        pub signals: Ptr<Signals>,
+        pub busy_threads: u32,
+        pub most_parts: u32,
+        pub chunk_spans: u32,
+        pub chunk_tiles: u32,
+        pub tree_slots: u32,
+        pub max_depth: u32,
+        pub step: u32,
+        pub depth: u32,
+        pub large_nodes: u32,
     }
 
     pub(super) struct TreeView {

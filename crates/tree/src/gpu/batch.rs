@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use woodlot_array::{RadixSort, Scan};
-use woodlot_gpu::{Grid, Layout, Ptr, Stream};
+use woodlot_gpu::{Grid, Layout, Ptr, Range, Stream};
 
 use super::args::{Batch, LARGE, SIZES, SampleArgs, TreeState};
 use super::kernels::{Kernels, Part};
@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::finish::{Skeleton, finish};
 use crate::job::Job;
 use crate::model::Tree;
-use crate::options::Watch;
+use crate::options::{Launch, Watch};
 use crate::random::Key;
 use crate::sample::{Sampler, Weights};
 
@@ -60,9 +60,20 @@ impl<'a> Worker<'a> {
         };
         self.list_rows(seeds, &weights)?;
 
-        let mut batch = self.workspace.batch;
+        let growing = Range::new(c"woodlot: grow");
+        let batch = self.workspace.batch;
         self.clear(batch.next_counts, SIZES)?;
         self.launch((Part::Split, "open_roots"), Grid::new(seeds.len(), 512), &batch)?;
+        match self.kernels.launch {
+            Launch::Device => self.grow_from_device(batch, watch)?,
+            Launch::Auto | Launch::Host => self.grow_from_host(batch, watch)?,
+        }
+        drop(growing);
+        self.download(seeds, &weights, watch)
+    }
+
+    /// Grows the batch from its open roots, reading back each level's counts.
+    fn grow_from_host(&self, mut batch: Batch, watch: &Watch) -> Result<()> {
         for depth in 1.. {
             watch.check()?;
             let mut counts = [0; SIZES];
@@ -83,7 +94,7 @@ impl<'a> Worker<'a> {
             self.split_on_chip(batch, &counts[..LARGE])?;
             self.split_large(batch, counts[LARGE] as usize, watch)?;
         }
-        self.download(seeds, &weights, watch)
+        Ok(())
     }
 
     /// Zeroes part of the workspace.
@@ -93,6 +104,7 @@ impl<'a> Worker<'a> {
     }
 
     fn list_rows(&self, seeds: &[u64], weights: &[Weights]) -> Result<()> {
+        let _range = Range::new(c"woodlot: draw rows");
         let (batch, rows) = (&self.workspace.batch, self.job.data.x.rows());
         let state = |(index, (&seed, weights)): (usize, (&u64, &Weights))| TreeState {
             root_key: Key::root(seed).0,
@@ -144,6 +156,7 @@ impl<'a> Worker<'a> {
             (states, stream.download_vec(batch.node_counts, seeds.len())?)
         };
         let one = |tree: usize| {
+            let _range = Range::new(c"woodlot: download");
             let (state, count) = (&states[tree], counts[tree] as usize);
             let start = state.start as usize;
             let rows = if state.has_pending_leaves != 0 { state.rows as usize } else { 0 };

@@ -1,14 +1,15 @@
 //! The kernels' source, and the variant of it that a fit needs.
 
-use woodlot_array::{RadixSort, Scan};
-use woodlot_gpu::{Gpu, Grid, Layout, Module, Program, Stream};
+use woodlot_array::{RadixSort, Scan, SortBuffers};
+use woodlot_gpu::{Gpu, Grid, Kernel, Layout, Module, Program, Stream};
 
 use super::args::{
-    Batch, ChipArgs, Column, DeviceMatrix, Group, LargeArgs, PredictArgs, RankArgs, SampleArgs,
-    Totals, TreeState, TreeView,
+    Batch, ChipArgs, Column, Conductor, DeviceMatrix, Group, LargeArgs, PredictArgs, RankArgs,
+    SampleArgs, Signals, Totals, TreeState, TreeView,
 };
 use crate::error::Result;
 use crate::job::Job;
+use crate::options::Launch;
 use crate::params::{Criterion, Splitter};
 
 macro_rules! files {
@@ -172,6 +173,16 @@ impl Variant {
         programs.extend(self.counts().then(|| large(program!("large/count.cu"))));
         programs
     }
+
+    /// What launches the levels from the device, before it is linked with their kernels.
+    fn conductor(&self) -> Program {
+        RadixSort::<u32>::configure(self.configure(program!("conduct.cu").dynamic_parallelism()))
+            .define("WARP_SEARCH_BYTES", self.search_bytes(false))
+            .define("BLOCK_SEARCH_BYTES", self.search_bytes(true))
+            .check::<SortBuffers>()
+            .check::<Signals>()
+            .check::<Conductor>()
+    }
 }
 
 pub(super) fn predict_program() -> Program {
@@ -189,19 +200,32 @@ pub(super) enum Part {
     LargeSplit,
     LargeSort,
     LargeCount,
+    Conduct,
 }
 
 pub(super) struct Kernels {
     pub variant: Variant,
+    pub launch: Launch,
     modules: Vec<Module>,
 }
 
 impl Kernels {
-    pub fn load(gpu: &'static Gpu, variant: &Variant) -> Result<Self> {
+    pub fn load(gpu: &'static Gpu, variant: &Variant, launch: Launch) -> Result<Self> {
+        let (mut programs, sort) = (variant.programs(), RadixSort::<u32>::program(true));
+        if launch == Launch::Device {
+            let levels = programs.split_off(Part::WarpSearch as usize);
+            programs
+                .push(variant.conductor().linked_with(levels.into_iter().chain([sort.clone()])));
+        }
         // The sort and the scan load their own kernels; naming them here compiles all at once.
-        let mut programs = variant.programs();
-        programs.extend([RadixSort::<u32>::program(true), Scan::<u32>::program()]);
-        Ok(Self { variant: *variant, modules: gpu.load(&programs)? })
+        programs.extend([sort, Scan::<u32>::program()]);
+        Ok(Self { variant: *variant, launch, modules: gpu.load(&programs)? })
+    }
+
+    pub fn kernel(&self, (part, name): (Part, &str)) -> Result<Kernel> {
+        // For launches from the device, the parts from the searches on share one module.
+        let last = if self.launch == Launch::Device { Part::WarpSearch } else { Part::LargeCount };
+        Ok(self.modules[(part as usize).min(last as usize)].kernel(name)?)
     }
 
     /// # Safety
@@ -209,45 +233,75 @@ impl Kernels {
     pub unsafe fn launch(
         &self,
         stream: &Stream,
-        (part, name): (Part, &str),
+        kernel: (Part, &str),
         grid: Grid,
         args: &impl Layout,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { stream.launch(&self.modules[part as usize].kernel(name)?, grid, args) }?)
+        Ok(unsafe { stream.launch(&self.kernel(kernel)?, grid, args) }?)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashSet;
+
     use super::*;
+
+    /// Each variant that a fit can ask for, and the choices that make it.
+    fn variants() -> Vec<(Variant, [usize; 7])> {
+        use Criterion::{Entropy, Gini, Poisson, SquaredError};
+        let variant = |number: usize| {
+            let criterion = [Gini, Entropy, SquaredError, Poisson][number / 64];
+            let [binary, many_outputs, fractional, random, monotonic, long] =
+                std::array::from_fn(|bit| number >> bit & 1 == 1);
+            let long_keys = [long; 2];
+            let variant = Variant {
+                criterion,
+                binary,
+                many_outputs,
+                fractional,
+                random,
+                monotonic,
+                long_keys,
+            };
+            let impossible = (binary && (many_outputs || !criterion.classifies()))
+                || (monotonic && !variant.counts())
+                || (random && long);
+            let choices = std::array::from_fn(|at| number >> at & if at == 6 { 3 } else { 1 });
+            (!impossible).then_some((variant, choices))
+        };
+        (0..4 * 64).filter_map(variant).collect()
+    }
+
+    /// A few variants in which every two choices that can go together do.
+    fn covering_pairs() -> Vec<Variant> {
+        let pairs = |choices: [usize; 7]| {
+            (0..7).flat_map(move |a| (0..a).map(move |b| (a, choices[a], b, choices[b])))
+        };
+        let (all, mut chosen) = (variants(), Vec::new());
+        let mut left: HashSet<_> = all.iter().flat_map(|&(_, choices)| pairs(choices)).collect();
+        while !left.is_empty() {
+            let news = |(_, choices): &&_| pairs(*choices).filter(|p| left.contains(p)).count();
+            let &(variant, choices) = all.iter().max_by_key(news).unwrap();
+            pairs(choices).for_each(|pair| _ = left.remove(&pair));
+            chosen.push(variant);
+        }
+        chosen
+    }
 
     #[test]
     #[ignore = "needs a real NVRTC"]
-    fn every_variant_compiles() {
-        use Criterion::{Entropy, Gini, Poisson, SquaredError};
+    fn the_variants_compile() {
+        let variants = match std::env::var_os("WOODLOT_TEST_EVERY_VARIANT") {
+            Some(_) => variants().into_iter().map(|(variant, _)| variant).collect(),
+            None => covering_pairs(),
+        };
         let mut programs = vec![predict_program()];
-        for criterion in [Gini, Entropy, SquaredError, Poisson] {
-            for flags in 0..64 {
-                let [binary, many_outputs, fractional, random, monotonic, long_keys] =
-                    std::array::from_fn(|bit| flags >> bit & 1 == 1);
-                let variant = Variant {
-                    criterion,
-                    binary,
-                    many_outputs,
-                    fractional,
-                    random,
-                    monotonic,
-                    long_keys: [long_keys; 2],
-                };
-                let impossible = (binary && (many_outputs || !criterion.classifies()))
-                    || (monotonic && !variant.counts())
-                    || (random && long_keys);
-                for program in variant.programs() {
-                    if !impossible && !programs.contains(&program) {
-                        programs.push(program);
-                    }
-                }
+        for program in variants.iter().flat_map(|v| v.programs().into_iter().chain([v.conductor()]))
+        {
+            if !programs.contains(&program) {
+                programs.push(program);
             }
         }
         woodlot_emulator::compile_with_real_nvrtc(&programs);

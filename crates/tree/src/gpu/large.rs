@@ -20,13 +20,7 @@ impl Worker<'_> {
         if nodes == 0 {
             return Ok(());
         }
-        let args = LargeArgs {
-            batch,
-            tiles: self.sort.tiles().cast(),
-            keys: [0, 1].map(|side| self.sort.keys(side)),
-            slots: [0, 1].map(|side| self.sort.values(side)),
-            ..self.workspace.large
-        };
+        let args = self.large_args(batch);
         let blocks = |count: u32| Grid::new(count as usize, THREADS);
         self.clear(args.totals, 1)?;
         self.launch((Part::LargeSplit, "list_tasks"), Grid::new(nodes, 64), &args)?;
@@ -58,7 +52,17 @@ impl Worker<'_> {
         }
         self.launch((Part::LargeSplit, "choose_cuts"), Grid::new(nodes, 128), &args)?;
         self.launch((Part::LargeSplit, "move_rows"), blocks(totals.node_spans), &args)?;
-        self.launch((Part::LargeSplit, "open_children"), blocks(nodes as u32).rows(2), &args)
+        self.launch((Part::LargeSplit, "open_children"), blocks(2 * nodes as u32), &args)
+    }
+
+    pub fn large_args(&self, batch: Batch) -> LargeArgs {
+        LargeArgs {
+            batch,
+            tiles: self.sort.tiles().cast(),
+            keys: [0, 1].map(|side| self.sort.keys(side)),
+            slots: [0, 1].map(|side| self.sort.values(side)),
+            ..self.workspace.large
+        }
     }
 
     fn totals(&self, args: &LargeArgs) -> Result<Totals> {

@@ -4,11 +4,12 @@
 //! `budget`. A few workers, each with a stream and a `workspace`, then take a `batch` of trees at
 //! a time, so that one's thin last levels and copies overlap another's growth. At each level, nodes
 //! that fit `on_chip` take three kinds of launch, and `large` ones a dozen. The host reads back
-//! only counts until a batch is done.
+//! only counts until a batch is done, or nothing at all if it lets the GPU `conduct` the levels.
 
 mod args;
 mod batch;
 mod budget;
+mod conduct;
 mod kernels;
 mod large;
 mod matrix;
@@ -64,7 +65,7 @@ fn grow_batches(
     stopwatch: &Stopwatch,
 ) -> Result<Vec<Tree>> {
     let variant = Variant::of(job);
-    let kernels = Kernels::load(gpu, &variant)?;
+    let kernels = Kernels::load(gpu, &variant, caps.launch)?;
     stopwatch.end("load kernels");
     let budget = Budget::new(gpu, caps.memory)?;
     let table = Table::upload(&gpu.stream()?, job, &kernels, budget.bytes, watch)?;

@@ -37,14 +37,23 @@ pub(super) fn largest_size(gpu: &Gpu, variant: &Variant) -> usize {
     (rows.ilog2() as usize - 2).min(LARGE - 1)
 }
 
+pub(super) fn most_parts(job: &Job) -> usize {
+    MAX_PARTS.min(job.max_features as usize)
+}
+
 /// The most tasks that a level can have.
 pub(super) fn most_cuts(plan: &Plan, job: &Job) -> usize {
     let nodes = plan.trees * plan.tree_slots / 2;
     let extra: usize = (0..LARGE).map(|size| plan.busy_threads / team_size(size)).sum();
-    (nodes + extra).min(nodes * MAX_PARTS.min(job.max_features as usize))
+    (nodes + extra).min(nodes * most_parts(job))
 }
 
 impl Worker<'_> {
+    /// The shared memory of a block that searches a node of this size.
+    pub fn block_search_bytes(&self, size: usize) -> usize {
+        rows_of_size(size) * self.kernels.variant.search_bytes(true)
+    }
+
     /// `counts` holds the number of open nodes of each size.
     pub fn split_on_chip(&self, batch: Batch, counts: &[u32]) -> Result<()> {
         let mut args =
@@ -53,14 +62,14 @@ impl Worker<'_> {
         for (size, (group, &nodes)) in args.groups.iter_mut().zip(counts).enumerate() {
             // Where nodes are too few to fill the device, each one's draws are shared out.
             let spare = self.plan.busy_threads / (team_size(size) * nodes.max(1) as usize);
-            let parts = spare.clamp(1, MAX_PARTS.min(self.job.max_features as usize)) as u32;
+            let parts = spare.clamp(1, most_parts(self.job)) as u32;
             *group = Group { nodes, parts, first_cut, ..Group::default() };
             first_cut += nodes * parts;
         }
         let variant = &self.kernels.variant;
         for size in (FIRST_BLOCK_SIZE..LARGE).rev() {
             let grid = args.share_out(size..size + 1, team_size(size), true);
-            let shared = rows_of_size(size) * variant.search_bytes(true);
+            let shared = self.block_search_bytes(size);
             if counts[size] > 0 {
                 self.launch((Part::BlockSearch, "search_by_block"), grid.shared(shared), &args)?;
             }

@@ -1,6 +1,6 @@
 //! The training data on the device, which every batch reads.
 
-use woodlot_gpu::{Buffer, Stream};
+use woodlot_gpu::{Buffer, Range, Stream};
 
 use super::kernels::Kernels;
 use super::ranks::Ranks;
@@ -36,6 +36,7 @@ impl Table {
         budget: usize,
         watch: &Watch,
     ) -> Result<Self> {
+        let _range = Range::new(c"woodlot: upload and rank");
         let mut first_channels = vec![0];
         for classes in &job.data.classes {
             first_channels.push(first_channels[first_channels.len() - 1] + classes);

@@ -5,7 +5,7 @@
 use woodlot_array::{RadixSort, TILE};
 use woodlot_gpu::{Buffer, Ptr, Stream};
 
-use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES};
+use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES, Signals};
 use super::budget::SCAN_BYTES;
 use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, Variant};
 use super::large::SPAN;
@@ -48,6 +48,7 @@ pub(super) struct Workspace {
     /// As it stands before the roots are opened.
     pub batch: Batch,
     pub chip_cuts: Opaque,
+    pub signals: Ptr<Signals>,
     /// All but the sort's buffers.
     pub large: LargeArgs,
     /// The spans and the tiles that may start in one chunk, and the tiles that the sort must hold.
@@ -117,6 +118,7 @@ impl Workspace {
         Ok(Self {
             batch,
             chip_cuts: supply.take(on_chip::most_cuts(plan, job) * CUT_BYTES)?,
+            signals: supply.take(1)?,
             large,
             chunk_spans,
             chunk_tiles,

@@ -78,8 +78,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that only the estimators wait for scikit-learn."""
-        if name == "dask":
-            return import_module("woodlot.dask")
+        if name in ("dask", "energy"):
+            return import_module(f"woodlot.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'woodlot' has no attribute {name!r}")
         lightest_first = ("_dlpack", "_arrays", "_kernel", "_trees", "_forests", "_files")

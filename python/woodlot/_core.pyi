@@ -21,6 +21,7 @@ class Options:
     def __new__(
         cls,
         device: str,
+        launch: str,
         threads: int | None,
         memory_limit: str | None,
         progress: Callable[[int, int], object] | None,
@@ -68,6 +69,15 @@ class Projection:
     def add(self, part: Model) -> None: ...
 
 @final
+class Meter:
+    def stop(self) -> tuple[str, str]: ...
+
+def tune(
+    run: Callable[[list[int]], None],
+    values: list[tuple[str, list[str]]],
+    limits: tuple[float | None, float, int, float | None, float, bool],
+) -> tuple[str, str]: ...
+
 class Stream:
     def __new__(cls, gpu: int) -> Stream: ...
     @property

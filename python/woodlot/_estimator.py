@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _align_api_if_sparse
-from sklearn.utils._param_validation import Hidden, Interval
+from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 from sklearn.utils.validation import _check_feature_names
 
 from woodlot import _core, _dlpack
@@ -20,10 +20,16 @@ from woodlot._features import Features, read_features
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
 
-_NEW_PARAMETERS = {"device": "auto", "memory_limit": None, "skip_constant_features": False}
+_NEW_PARAMETERS = {
+    "device": "auto",
+    "launch": "auto",
+    "memory_limit": None,
+    "skip_constant_features": False,
+}
 _NEW_DOCS = """
 
-    `device` is "auto", "cpu", "cuda" or "cuda:N". `memory_limit` is the most GPU memory that a
+    `device` is "auto", "cpu", "cuda" or "cuda:N". With `launch="device"` a GPU launches its own
+    kernels, where "auto" leaves that to the "host". `memory_limit` is the most GPU memory that a
     call may take, in bytes or as text such as "2GiB". With `skip_constant_features`, only features
     that vary within a node count towards `max_features`.
 
@@ -40,6 +46,7 @@ class Estimator(BaseEstimator):
     """Where the last fit's seconds went."""
 
     device: str
+    launch: str
     memory_limit: float | str | None
     skip_constant_features: bool
     device_: str
@@ -115,7 +122,7 @@ class Estimator(BaseEstimator):
     def _placement(self) -> Placement:
         limit = self.memory_limit
         text = limit if limit is None or isinstance(limit, str) else str(int(limit))
-        return Placement(self.device, self._threads(), text)
+        return Placement(self.device, self.launch, self._threads(), text)
 
     def _options(self) -> _core.Options:
         return self._placement().options()
@@ -230,6 +237,7 @@ def replaces(original: Any) -> Callable[[E], E]:
             "criterion": [check for check in checks["criterion"] if not isinstance(check, Hidden)],
             "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
             "device": [str],
+            "launch": [StrOptions({"auto", "host", "device"})],
             "memory_limit": [Interval(Real, 1, None, closed="left"), str, None],
             "skip_constant_features": ["boolean"],
         }

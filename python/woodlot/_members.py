@@ -31,7 +31,7 @@ class Ensemble(Estimator):
             model = self._fitted()
             # As in scikit-learn, a member knows a class by its position in the forest's.
             classes = [np.arange(count, dtype=np.float64) for count in model.classes]
-            placed = {"device": self.device, "memory_limit": self.memory_limit}
+            placed = {name: getattr(self, name) for name in ("device", "launch", "memory_limit")}
             members = [
                 cls(**parameters | placed | {"random_state": seed})._adopt(
                     model.tree(index), classes, None, self.device_

@@ -17,6 +17,7 @@ class Placement(NamedTuple):
     """Where work runs. None of it changes a result."""
 
     device: str
+    launch: str
     threads: int | None
     memory_limit: str | None
 

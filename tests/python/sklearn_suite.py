@@ -53,7 +53,7 @@ def guard(cls, name):
 def on_gpu(call):
     def forced(*arguments):
         try:
-            return call(*arguments[:-1], _core.Options("cuda", None, None, None))
+            return call(*arguments[:-1], _core.Options("cuda", "auto", None, None, None))
         except ValueError as error:
             if "runs on the CPU only" not in str(error):
                 raise

@@ -16,6 +16,8 @@ namespace {
 
 // The process that called cuInit.
 std::atomic<pid_t> owner{0};
+// A bit for each device whose primary context has been retained.
+std::atomic<uint64_t> retained{0};
 
 // A context is its device's number plus one. These are plain data, since a thread's destructors
 // may drop buffers.
@@ -161,7 +163,15 @@ EXPORT Status cuDeviceGetAttribute(int* value, int attribute, int device) {
 EXPORT Status cuDevicePrimaryCtxRetain(uintptr_t* context, int device) {
   TRY(need_device(device));
   *context = device + 1;
+  retained |= uint64_t(1) << device;
   announce_context();
+  return SUCCESS;
+}
+
+EXPORT Status cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* active) {
+  TRY(need_device(device));
+  *flags = 0;
+  *active = retained >> device & 1;
   return SUCCESS;
 }
 

@@ -52,6 +52,7 @@ mod program;
 mod ptr;
 mod range;
 mod search;
+mod settle;
 mod staging;
 mod stream;
 mod survey;
@@ -75,6 +76,8 @@ pub use ptr::Ptr;
 #[doc(hidden)]
 pub use range::Range;
 pub use search::{Rejection, add_library_folder};
+#[doc(hidden)]
+pub use settle::synchronize_all;
 pub use stream::Stream;
 pub use survey::{DeviceSurvey, Survey, survey};
 

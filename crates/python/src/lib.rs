@@ -7,6 +7,7 @@
 mod arrays;
 mod dlpack;
 mod dtype;
+mod energy;
 mod error;
 mod input;
 mod jobs;
@@ -28,6 +29,8 @@ mod core_module {
     use crate::arrays::{HostArray, Operations};
     #[pymodule_export]
     use crate::dlpack::{GpuArray, Stream};
+    #[pymodule_export]
+    use crate::energy::{Meter, tune};
     #[pymodule_export]
     use crate::jobs::{
         Projection, apply, check_size, decision_paths, draw_rows, drawn_features, fit, predict,

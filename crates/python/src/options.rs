@@ -4,13 +4,14 @@ use std::cell::Cell;
 
 use bytesize::ByteSize;
 use pyo3::prelude::*;
-use woodlot_tree::{Device, Progress};
+use woodlot_tree::{Device, Launch, Progress};
 
 use crate::error::{exception, value_error};
 
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct Options {
     device: Device,
+    launch: Launch,
     threads: Option<usize>,
     memory_limit: Option<usize>,
     progress: Option<Py<PyAny>>,
@@ -21,6 +22,7 @@ impl Options {
     #[new]
     fn new(
         device: &str,
+        launch: &str,
         threads: Option<usize>,
         memory_limit: Option<&str>,
         progress: Option<Py<PyAny>>,
@@ -32,7 +34,9 @@ impl Options {
             ))),
         };
         let memory_limit = memory_limit.map(bytes).transpose()?;
-        Ok(Self { device: device.parse().map_err(value_error)?, threads, memory_limit, progress })
+        let (device, launch) =
+            (device.parse().map_err(value_error)?, launch.parse().map_err(value_error)?);
+        Ok(Self { device, launch, threads, memory_limit, progress })
     }
 
     /// Whether work on data that `gpu` holds is done there.
@@ -57,7 +61,7 @@ impl Options {
             };
             let mut options = woodlot_tree::Options::default();
             (options.device, options.threads) = (self.device, self.threads);
-            options.memory_limit = self.memory_limit;
+            (options.launch, options.memory_limit) = (self.launch, self.memory_limit);
             options.monitor = Some(&monitor);
             let result = work(&options);
             raised.take().map_or_else(|| result.map_err(exception), Err)

@@ -27,24 +27,24 @@ TIME_TARGET, MEMORY_TARGET = 20, 11
 
 
 def print_header(columns: tuple[str, ...] = COLUMNS) -> None:
-    _print_row(columns)
+    print_row(columns)
     print("|" + "---|" * len(columns), flush=True)
 
 
 def print_result(result: Result) -> None:
-    _print_row(
+    print_row(
         [
             result.workload,
             result.model,
             result.contender,
-            _median(result.warm_fit_seconds, 1),
+            rounded_median(result.warm_fit_seconds, 1),
             "" if result.score is None else f"{result.score:.4f}",
             _ratio(result.host_bytes, 2**20),
             _ratio(result.device_bytes, 2**20),
             _ratio(result.memory_bytes, result.nodes),
             _ratio(result.disk_bytes, result.nodes),
-            _median(result.batch_seconds, 1e3),
-            _median(result.one_row_seconds, 1e3),
+            rounded_median(result.batch_seconds, 1e3),
+            rounded_median(result.one_row_seconds, 1e3),
             "; ".join([*result.passed, *(f"FAILED: {reason}" for reason in result.failed)]),
         ]
     )
@@ -61,8 +61,8 @@ def print_details(results: list[Result]) -> None:
         warm = median(result.warm_fit_seconds)
         cold, later = result.cold_fit_seconds, result.first_fit_seconds
         start_up = [f"{cold - warm:.2f}", f"{later - warm:.2f}"] if cold and later else ["", ""]
-        phases = (f"{name} {_number(1e3 * time)}" for name, time in result.phase_seconds.items())
-        _print_row([result.workload, result.model, result.contender, *start_up, ", ".join(phases)])
+        phases = (f"{name} {rounded(1e3 * time)}" for name, time in result.phase_seconds.items())
+        print_row([result.workload, result.model, result.contender, *start_up, ", ".join(phases)])
 
 
 def print_scaling(results: list[Result]) -> None:
@@ -82,7 +82,7 @@ def print_scaling(results: list[Result]) -> None:
                 _growth(result.host_bytes, base.host_bytes, MEMORY_TARGET),
                 _growth(result.device_bytes, base.device_bytes, MEMORY_TARGET),
             ]
-            _print_row([result.model, result.contender, *growths])
+            print_row([result.model, result.contender, *growths])
 
 
 def _growth(large: float | None, small: float | None, target: int) -> str:
@@ -91,17 +91,17 @@ def _growth(large: float | None, small: float | None, target: int) -> str:
     return f"{large / small:.1f}x ({'within' if large <= target * small else 'OVER'} {target}x)"
 
 
-def _print_row(cells: Iterable[str]) -> None:
+def print_row(cells: Iterable[str]) -> None:
     print("|", " | ".join(cell.replace("|", "/") for cell in cells), "|", flush=True)
 
 
-def _number(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _median(values: list[float], scale: float) -> str:
-    return _number(scale * median(values)) if values else ""
+def rounded_median(values: list[float], scale: float) -> str:
+    return rounded(scale * median(values)) if values else ""
 
 
 def _ratio(amount: int | None, unit: int | None) -> str:
-    return _number(amount / unit) if amount is not None and unit else ""
+    return rounded(amount / unit) if amount is not None and unit else ""

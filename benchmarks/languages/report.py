@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from benchmarks.report import _median, _number, _print_row, print_header
+from benchmarks.report import print_header, print_row, rounded, rounded_median
 
 from .programs import LANGUAGES, ONE_LAUNCH, Program
 from .results import Host, Point
@@ -19,7 +19,7 @@ def print_tables(programs: Sequence[Program], hosts: list[Host]) -> None:
         print_header((*columns, *names))
 
     def row(program: str, labels: list[str], cell: Callable[[Host], str]) -> None:
-        _print_row([*labels, *(cell(host) for host in hosts if host.program == program)])
+        print_row([*labels, *(cell(host) for host in hosts if host.program == program)])
 
     def row_at(program: str, size: int, labels: list[str], cell: Callable[[Point], str]) -> None:
         row(program, labels, lambda host: cell(point) if (point := host.at(size)) else "")
@@ -63,10 +63,10 @@ def _start_up(host: Host) -> str:
 
 
 def _microseconds(point: Point) -> str:
-    return _median(point.seconds, 1e6)
+    return rounded_median(point.seconds, 1e6)
 
 
 def _energy(point: Point) -> str:
     if point.joules is None or point.watts is None:
         return ""
-    return f"{_number(1e3 * point.joules)} at {point.watts:.0f} W"
+    return f"{rounded(1e3 * point.joules)} at {point.watts:.0f} W"

@@ -77,8 +77,9 @@ fn the_program_outlives_a_killed_launcher() {
 #[test]
 fn a_stalled_launcher_costs_records_and_never_time() {
     on_stand_in(|desk| {
-        let steps = "a sync touch=ready await=go a=9999 sync sleep=500 \
-                     repeat=600 ( memset=1000 sync ) touch=done await=end";
+        // More than fit in the socket, the batch being sent and the one being gathered.
+        let steps = "a sync touch=ready await=go repeat=1300 ( memset=1000 sync ) touch=done \
+                     await=end";
         let launcher = desk.program(steps).spawn().unwrap();
         wait_for(desk.path("ready"));
         signal(&launcher, libc::SIGSTOP);
@@ -89,6 +90,6 @@ fn a_stalled_launcher_costs_records_and_never_time() {
         assert!(Ended::from(launcher).status.success());
         let run = desk.saved("run.json");
         assert!(run.dropped() > 0);
-        assert_eq!(run.rows("calls").values().sum::<u64>() + run.dropped(), 610_000);
+        assert_eq!(run.rows("calls").values().sum::<u64>() + run.dropped(), 1_300_001);
     });
 }

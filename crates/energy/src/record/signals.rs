@@ -18,6 +18,9 @@ const NOTICES: [c_int; 4] = [SIGALRM, SIGURG, SIGUSR1, SIGUSR2];
 static PROGRAM: AtomicI32 = AtomicI32::new(0);
 /// A signal that came while there was no program, or 0.
 static PENDING: AtomicI32 = AtomicI32::new(0);
+/// The same, from the terminal. If it came after the fork the program has had it too, so only the
+/// program's copy of this is acted on.
+static PENDING_FOR_GROUP: AtomicI32 = AtomicI32::new(0);
 /// The last of `STOPS` that came, or 0.
 static INTERRUPT: AtomicI32 = AtomicI32::new(0);
 
@@ -32,6 +35,7 @@ impl Relay {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         PENDING.store(0, SeqCst);
+        PENDING_FOR_GROUP.store(0, SeqCst);
         INTERRUPT.store(0, SeqCst);
         let mut before = Vec::new();
         for signal in STOPS.into_iter().chain(NOTICES).chain([libc::SIGCHLD]) {
@@ -55,11 +59,15 @@ impl Relay {
     }
 
     pub fn run(&mut self, command: &mut Command) -> io::Result<ExitStatus> {
-        // SAFETY: `signal` may be called between a fork and an exec.
+        // SAFETY: `signal` and `raise` may be called between a fork and an exec.
         unsafe {
-            // Python ignores this and SIGPIPE for itself. `Command` resets only the latter.
             command.pre_exec(|| {
+                // Python ignores this and SIGPIPE for itself. `Command` resets only the latter.
                 libc::signal(libc::SIGXFSZ, libc::SIG_DFL);
+                if let signal @ 1.. = PENDING_FOR_GROUP.load(SeqCst) {
+                    libc::signal(signal, libc::SIG_DFL);
+                    libc::raise(signal);
+                }
                 Ok(())
             });
         }
@@ -94,17 +102,18 @@ extern "C" fn relay(signal: c_int, about: &libc::siginfo_t, _: *mut c_void) {
     unsafe {
         let errno = *libc::__errno_location();
         // A terminal signals its whole foreground group, but a hang-up only the session's leader.
-        let has_it = if about.si_code == libc::SI_KERNEL {
-            let to_leader = signal == SIGHUP && libc::getsid(0) == libc::getpid();
-            signal != SIGALRM && !to_leader && libc::getpgid(program) == libc::getpgrp()
-        } else {
-            about.si_pid() == program
-        };
-        if program == 0 {
-            PENDING.store(signal, SeqCst);
-            deliver();
-        } else if !has_it {
-            libc::kill(program, signal);
+        let to_leader = signal == SIGHUP && libc::getsid(0) == libc::getpid();
+        let from_kernel = about.si_code == libc::SI_KERNEL;
+        let to_group = from_kernel && signal != SIGALRM && !to_leader;
+        match program {
+            0 if to_group => PENDING_FOR_GROUP.store(signal, SeqCst),
+            0 => {
+                PENDING.store(signal, SeqCst);
+                deliver();
+            }
+            _ if to_group && libc::getpgid(program) == libc::getpgrp() => {}
+            _ if !from_kernel && about.si_pid() == program => {}
+            _ => _ = libc::kill(program, signal),
         }
         *libc::__errno_location() = errno;
     }

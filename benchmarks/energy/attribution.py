@@ -37,7 +37,7 @@ def steady(bench: Bench) -> Iterator[Finding]:
     """Kernels whose shares never vary cannot be told apart, and the report must say so."""
     rows = bench.record("steady", bench.kernels, "steady", 4).report["rows"]
     groups = [{member["name"] for member in row.get("members", [])} for row in rows]
-    most = max(len(group.intersection(KERNELS)) for group in groups)
+    most = max((len(group.intersection(KERNELS)) for group in groups), default=0)
     yield Finding("kernels in one group", str(most), str(len(KERNELS)), most == len(KERNELS))
 
 

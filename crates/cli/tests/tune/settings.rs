@@ -122,3 +122,23 @@ fn a_card_that_cannot_be_restored_is_an_error_that_gives_the_earlier_limit() {
         assert_has(output.stderr, "cannot set a power limit of 250.5 W");
     });
 }
+
+#[test]
+fn a_clock_sweep_names_the_best_clock_for_each_range() {
+    with_limits(|rig| {
+        std::fs::write(rig.folder.path().join("phases.cpp"), include_str!("phases.cpp")).unwrap();
+        succeeds(Command::new("g++").current_dir(&rig.folder).args(["phases.cpp", "-ldl"]));
+        let script = format!("{NOW}exec ./a.out $(now clock)");
+        let report =
+            succeeds(&mut rig.command("--clocks 900 --max-rounds 1 --no-warm-up", &script));
+        assert_has(&report, "stream       gpu-clock=900");
+        assert_has(&report, "compute      gpu-clock=default");
+        let compute = &rig.json()["ranges"][0];
+        assert_eq!(
+            (compute["name"].as_str(), compute["best"].as_u64()),
+            (Some("compute"), Some(0))
+        );
+        assert_eq!(compute["outcomes"][1]["measurements"], 3);
+        assert_as_found(rig);
+    });
+}

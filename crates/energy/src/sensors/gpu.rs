@@ -13,8 +13,10 @@ use super::users::Users;
 use crate::readings::{GpuReadings, MILLISECOND, Span, Time, now};
 use crate::{Error, Result};
 
-/// Between looks at the throttling, and at the power of a card that has no log.
-const TICK: Duration = Duration::from_millis(50);
+/// Between looks at the throttling.
+const TICK: Duration = Duration::from_millis(100);
+/// Between looks at the power too, on a card that has no log.
+const SHORT_TICK: Duration = Duration::from_millis(50);
 /// Between readings of the counter, which leaves the driver free for its other users.
 const PAUSE: Duration = Duration::from_millis(5);
 /// How long a sensor is waited for before it is taken to have stopped.
@@ -69,7 +71,7 @@ impl Watch {
                 self.readings.counter.extend(step);
                 search = None;
             }
-            match end.recv_timeout(if search.is_some() { PAUSE } else { TICK }) {
+            match end.recv_timeout(if search.is_some() { PAUSE } else { self.period() }) {
                 Ok(Some(span)) => break span,
                 Err(RecvTimeoutError::Timeout) => self.tick(),
                 _ => return self.readings,
@@ -84,9 +86,13 @@ impl Watch {
         GpuReadings { other_users: self.users.most(), ..self.readings }
     }
 
+    fn period(&self) -> Duration {
+        if self.has_log { TICK } else { SHORT_TICK }
+    }
+
     fn tick(&mut self) {
         let since = Span { start: self.looked, end: now() };
-        if since.end.abs_diff(since.start) < TICK.as_nanos() as Time {
+        if since.end.abs_diff(since.start) < self.period().as_nanos() as Time {
             return;
         }
         self.looked = since.end;

@@ -7,6 +7,7 @@ mod gpu;
 pub(crate) mod nvml;
 mod rapl;
 pub mod series;
+mod types;
 mod users;
 pub(crate) mod visible;
 

@@ -7,52 +7,10 @@ use std::sync::{Arc, OnceLock};
 use libloading::Library;
 use woodlot_gpu::library::{self, function_table};
 
+pub(crate) use super::types::Handle;
+use super::types::{Field, Pci, Sample};
 use crate::readings::Time;
 use crate::{Error, Result};
-
-/// A card, or a MIG slice of one.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Handle(*mut c_void);
-
-// SAFETY: we never read through a handle, and NVML takes one from any thread.
-unsafe impl Send for Handle {}
-// SAFETY: as above.
-unsafe impl Sync for Handle {}
-
-/// `nvmlValue_t`, of which power uses the `unsigned int`.
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(8))]
-pub(crate) struct Value(c_uint, c_uint);
-
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub(crate) struct Sample {
-    microseconds: u64,
-    value: Value,
-}
-
-#[derive(Default)]
-#[repr(C)]
-pub(crate) struct Field {
-    id: c_uint,
-    scope: c_uint,
-    microseconds: i64,
-    latency: i64,
-    value_type: c_int,
-    status: c_int,
-    value: Value,
-}
-
-/// `nvmlPciInfo_t`.
-#[derive(Default)]
-#[repr(C)]
-pub(crate) struct Pci {
-    short_text: [u8; 16],
-    domain_bus_device: [c_uint; 3],
-    ids: [c_uint; 2],
-    text: [u8; 32],
-}
 
 function_table!(Functions {
     nvmlInit_v2();

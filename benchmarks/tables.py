@@ -43,8 +43,8 @@ print(rows, columns - 1)
 def measure(name: str, command: list[str], feeder: list[str] | None = None) -> None:
     """Prints a row of the table. `command` prints its rows and features; `feeder` is its stdin."""
     start = time.perf_counter()
-    source = subprocess.Popen(feeder, stdout=subprocess.PIPE) if feeder else None
-    child = subprocess.Popen(command, stdin=source and source.stdout, stdout=subprocess.PIPE)
+    source = subprocess.Popen(feeder, stdout=subprocess.PIPE).stdout if feeder else None
+    child = subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE)
     assert child.stdout is not None
     shape = child.stdout.read().split()
     _, status, usage = os.wait4(child.pid, 0)

@@ -8,6 +8,7 @@ mod doctor;
 mod energy;
 mod fit;
 mod input;
+mod joules;
 mod output;
 mod predict;
 mod report;

@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 
+use bytesize::ByteSize;
 use clap::Args;
 use woodlot_tree::{Device, Options};
 
@@ -29,18 +30,9 @@ impl Resources {
     }
 }
 
-/// kB, MB, GB and TB count in thousands; KiB and the rest, or just K, in 1024s.
 fn bytes(text: &str) -> Result<usize, &'static str> {
-    let text = text.to_ascii_lowercase();
-    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-    let power = |prefix: &u8| b"kmgt".iter().position(|own| own == prefix).map(|at| at as i32 + 1);
-    let scale = match unit.as_bytes() {
-        [] | [b'b'] => Some(1.0),
-        [prefix, b'b'] => power(prefix).map(|power| 1000f64.powi(power)),
-        [prefix] | [prefix, b'i', b'b'] => power(prefix).map(|power| 1024f64.powi(power)),
-        _ => None,
-    };
-    let size = number.trim().parse::<f64>().ok().zip(scale).map(|(number, scale)| number * scale);
-    let size = size.filter(|&size| size >= 1.0);
-    size.map(|size| size as usize).ok_or("give a size such as 500MB or 8GiB")
+    match text.parse() {
+        Ok(ByteSize(bytes @ 1..)) => Ok(bytes as usize),
+        _ => Err("give a size such as 500MB or 8GiB"),
+    }
 }

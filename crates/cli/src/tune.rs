@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         options,
     };
     if let Some(path) = &arguments.json {
-        check_output(path)
+        woodlot_file::check(path)
             .map_err(|cause| anyhow::anyhow!("cannot write {}: {cause}", path.display()))?;
     }
 
@@ -117,11 +117,4 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     printed?;
     anyhow::ensure!(swept.tuning.best.is_some(), "no setting could be measured");
     Ok(())
-}
-
-/// Fails now for a file that could not be written after the search.
-fn check_output(path: &std::path::Path) -> Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    anyhow::ensure!(path.is_file() || !path.exists(), "it is not a plain file");
-    Ok(tempfile::tempfile_in(path.parent().unwrap_or(&path)).map(drop)?)
 }

@@ -2,16 +2,16 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::Result;
 use indicatif::HumanCount;
 use serde::Serialize;
 use woodlot_gpu::Gpu;
 
 use super::plot;
-use crate::note;
 use crate::report::line;
+use crate::{note, output};
 
 #[derive(Serialize)]
 pub struct Row {
@@ -77,17 +77,16 @@ impl Report {
         unit: String,
         gpu: Option<&'static Gpu>,
         contenders: &'static [&'static str],
-        output: PathBuf,
+        name: PathBuf,
         mut out: &mut dyn Write,
     ) -> Result<Self> {
         let files = [".json", ".svg"].map(|ending| {
-            let mut name = output.clone().into_os_string();
+            let mut name = name.clone().into_os_string();
             name.push(ending);
             PathBuf::from(name)
         });
         for file in &files {
-            ensure!(!file.is_dir(), "cannot write {}: it is a folder", file.display());
-            tempfile::tempfile_in(folder_of(file)).map_err(|cause| cannot_write(file, cause))?;
+            output::check(file, &[])?;
         }
         let report = Self {
             benchmark: benchmark.into(),
@@ -189,7 +188,7 @@ impl Report {
         }
         let texts = [serde_json::to_string_pretty(self)? + "\n", plot::svg(self)?];
         for (file, text) in self.files.iter().zip(texts) {
-            replace(file, &text).map_err(|cause| cannot_write(file, cause))?;
+            output::write(file, |out| Ok(out.write_all(text.as_bytes())?))?;
         }
         Ok(())
     }
@@ -223,20 +222,4 @@ fn columns(
     let cells: String = cells.into_iter().map(|cell| format!("{cell:>20}")).collect();
     let width = 28usize.saturating_sub(label.len());
     writeln!(out, "{label}{:>width$}{cells}", size.to_string())
-}
-
-fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
-}
-
-fn replace(file: &Path, text: &str) -> io::Result<()> {
-    // Made as any new file is, since a temporary file's own permissions are private.
-    let mut new = tempfile::Builder::new()
-        .make_in(folder_of(file), |path| std::fs::File::create_new(path))?;
-    new.write_all(text.as_bytes())?;
-    Ok(new.persist(file).map(drop)?)
-}
-
-fn cannot_write(file: &Path, cause: io::Error) -> anyhow::Error {
-    anyhow!("cannot write {}: {cause}", file.display())
 }

@@ -12,7 +12,7 @@ use woodlot_tree::{Criterion, Dataset, Device, Launch, Matrix, Options, Params, 
 use super::keys::Key;
 use super::report::{Report, Row};
 use super::{Common, is_a_limit, time};
-use crate::note;
+use crate::{joules, note};
 
 /// The last is no builder of its own: it is the third, with the start of CUDA added.
 const CONTENDERS: [&str; 5] =
@@ -140,25 +140,24 @@ fn measure(
     budget: Duration,
     has_meter: bool,
 ) -> woodlot_tree::Result<Timed> {
-    let on_gpu = options.device != Device::Cpu;
     let work = || fit(data, params, options);
     // The CPU needs no warming up, and its slowest fits are too long to repeat.
-    if on_gpu {
+    if options.device != Device::Cpu {
         work()?;
     }
     let meter = has_meter.then(Meter::start).and_then(Result::ok);
     let budget = if meter.is_some() && !budget.is_zero() { budget.max(METERED) } else { budget };
     let mut last = None;
     let (seconds, runs) = time(budget, || work().map(|fit| last.replace(fit.model)))?;
-    let watts = meter.and_then(|meter| watts(&meter.stop(), on_gpu));
+    let watts = meter.and_then(|meter| watts(&meter.stop(), options.device));
     let fingerprint = last.map(|model| model.fingerprint()).unwrap_or_default();
     Ok(Timed { fingerprint, seconds, runs, joules: watts.map(|watts| watts * seconds) })
 }
 
 /// The GPU's power if it was used, and the CPU's wherever that can be read.
-fn watts(measured: &Measurement, on_gpu: bool) -> Option<f64> {
-    let cpu = measured.cpu_energy().joules();
-    let joules = if on_gpu { measured.joules()? + cpu.unwrap_or(0.0) } else { cpu? };
+fn watts(measured: &Measurement, device: Device) -> Option<f64> {
+    let [gpu, cpu] = joules::parts(measured, device).map(|part| part?.joules());
+    let joules = if device == Device::Cpu { cpu? } else { gpu? + cpu.unwrap_or(0.0) };
     Some(joules / measured.seconds)
 }
 

@@ -62,18 +62,7 @@ impl Exports {
 
 /// Returns the file's real path.
 fn check_writable(path: &Path) -> Result<PathBuf> {
-    let refuse =
-        |cause: &dyn std::fmt::Display| anyhow!("cannot write {}: {cause}", path.display());
-    if (path.exists() && !path.is_file()) || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
-        return Err(refuse(&"this is not a plain file"));
-    }
-    let attempt = || {
-        let real = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = real.parent().unwrap_or(&real).canonicalize()?;
-        tempfile::tempfile_in(&folder)?;
-        Ok(folder.join(real.file_name().unwrap_or_default()))
-    };
-    attempt().map_err(|cause: std::io::Error| refuse(&cause))
+    woodlot_file::check(path).map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))
 }
 
 /// A name in `folder` that no other run or rank has. The folder is made if need be.

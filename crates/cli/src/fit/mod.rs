@@ -13,8 +13,9 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
+use woodlot_energy::{Energy, Meter};
 use woodlot_table::{Summary, Table, listed, quoted};
-use woodlot_tree::{Dataset, Fit, Matrix, Metadata, Model, Options, Params, Progress};
+use woodlot_tree::{Dataset, Fit, Launch, Matrix, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
 use crate::report::{self, count, line, lines};
@@ -22,7 +23,7 @@ use crate::resources::Resources;
 use crate::saved::Saved;
 use crate::scorer::Scorer;
 use crate::show::summary;
-use crate::{note, output, warn};
+use crate::{joules, note, output, warn};
 use columns::Columns;
 use parameters::Parameters;
 use task::{Known, Task};
@@ -61,6 +62,9 @@ pub struct Arguments {
     parameters: Parameters,
     #[command(flatten)]
     resources: Resources,
+    /// Who launches a GPU's kernels: auto, host or device
+    #[arg(long, default_value = "auto", help_heading = "Where to run")]
+    launch: Launch,
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
@@ -89,9 +93,13 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         follow(earlier, path, &metadata, &mut params)?;
     }
 
-    let (options, start) = (arguments.resources.options(), Instant::now());
+    let mut options = arguments.resources.options();
+    options.launch = arguments.launch;
+    // Joules are an extra, so a machine without sensors is no error.
+    let (meter, start) = (Meter::start().ok(), Instant::now());
     let Fit { mut model, device, notice, .. } = grow(&data, &params, options)?;
     let seconds = start.elapsed().as_secs_f64();
+    let energy = meter.map(|meter| joules::parts(&meter.stop(), device)).unwrap_or_default();
     notice.into_iter().for_each(note);
     if let Some(earlier) = earlier {
         model = Model::joined(&[&earlier, &model])?;
@@ -111,6 +119,8 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         (all["rows"], all["skipped_rows"]) = (json!(rows), json!(skipped));
         (all["read_seconds"], all["fit_seconds"]) = (json!(read_seconds), json!(seconds));
         (all["device"], all["warnings"]) = (json!(device.to_string()), json!(warnings));
+        [all["gpu_joules"], all["cpu_joules"]] =
+            energy.map(|part| json!(part.and_then(Energy::joules)));
         all["out_of_bag"] = json!(score.ok().map(|scorer| scorer.json(targets)));
         return Ok(report::json(out, &all)?);
     }
@@ -128,6 +138,12 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     line(out, "Model", summary::size(model))?;
     line(out, "Device", device)?;
     line(out, "Time", format!("{read_seconds:.2} s to read, {seconds:.2} s to fit"))?;
+    let spent = energy.iter().zip(["GPU", "CPU"]);
+    let spent: Vec<_> =
+        spent.filter_map(|(part, on)| Some(format!("{} on the {on}", (*part)?))).collect();
+    if !spent.is_empty() {
+        line(out, "Energy", spent.join(", "))?;
+    }
     line(out, "Fingerprint", model.fingerprint())?;
     line(out, "Saved", output.display())?;
     match score {

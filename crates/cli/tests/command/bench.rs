@@ -53,10 +53,31 @@ fn the_crossovers_follow_from_the_rows() {
 }
 
 #[test]
+fn the_four_builders_are_timed_and_a_slow_one_is_stopped() {
+    let desk = Desk::with("");
+    let arguments = "bench tree --from 1 --to 2 --trees 2 --milliseconds 0";
+    let table = succeeds(&mut on_gpu(&desk, &format!("{arguments} --device cuda"))).0;
+    assert_has(&table, "Beats Host launches from");
+    let found = figures(&desk, "bench-tree.json");
+    let of = |contender, field| column(&found, &json!("forest"), &json!(contender), field);
+    for builder in ["One CPU thread", "All CPU threads", "Host launches", "Device launches"] {
+        assert_eq!(of(builder, "size"), [10., 30., 100.]);
+    }
+    assert_eq!(of("Host, from cold", "size").len(), 3);
+    assert_eq!(found["crossovers"].as_array().unwrap().len(), 2 * (4 + 3 + 2));
+    assert_has(&std::fs::read_to_string(desk.path("bench-tree.svg")).unwrap(), "Device launches");
+
+    succeeds(&mut desk.command(&format!("{arguments} --device cpu --only tree --max-seconds 0")));
+    let found = figures(&desk, "bench-tree.json");
+    assert_eq!(found["rows"].as_array().unwrap().len(), 2);
+    assert_eq!(found["stops"][0]["size"], 30);
+}
+
+#[test]
 fn bad_arguments_are_refused_before_any_work() {
     let desk = Desk::with("");
     desk.refuses("bench sort --only merge", "choose from radix, quick, bitonic");
     desk.refuses("bench sort --from 9 --to 8", "larger than --to");
-    desk.refuses("bench sort --device cpu --output absent/a", "cannot write absent/a.json");
+    desk.refuses("bench sort --device cpu --output absent/a", "cannot save to absent/a.json");
     fails(&mut on_gpu(&desk, "bench sort --device cuda:99"), "there is no GPU 99");
 }

@@ -26,6 +26,26 @@ fn the_gpu_gives_the_model_and_the_predictions_of_the_cpu() {
 }
 
 #[test]
+fn launches_from_the_device_give_the_same_model() {
+    let desk = Desk::with(&table_of(|x| x % 2));
+    let report = succeeds(&mut on_gpu(&desk, &format!("{FIT} --device cuda --launch device"))).0;
+    assert_eq!(field(&report, "Fingerprint"), field(&desk.run(FIT), "Fingerprint"));
+}
+
+#[test]
+fn a_fit_on_the_gpu_prints_its_joules_if_it_was_long_enough() {
+    let desk = Desk::with(&table_of(|x| x % 2));
+    let fit = |arguments: &str| {
+        // With no kernel cache, compiling makes the fit long.
+        let mut command = on_gpu(&desk, &format!("{FIT} {arguments}"));
+        succeeds(command.env("WOODLOT_CACHE", desk.path("cache"))).0
+    };
+    assert_has(field(&fit("--device cuda"), "Energy"), " J on the GPU");
+    let on_cpu: serde_json::Value = serde_json::from_str(&fit("--device cpu --json")).unwrap();
+    assert_eq!(on_cpu.get("gpu_joules"), Some(&serde_json::Value::Null));
+}
+
+#[test]
 fn cuda_names_what_is_missing_and_never_falls_back() {
     let desk = Desk::with(&table_of(|x| x));
     desk.run(FIT);

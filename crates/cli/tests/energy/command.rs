@@ -38,7 +38,7 @@ fn what_cannot_work_is_refused_before_the_program_starts() {
     refuses("", Some("/absent"), "no NVIDIA GPU");
     refuses("--json absent/run.json", None, "cannot write absent/run.json");
     refuses("--html .", None, "not a plain file");
-    refuses("--trace new/", None, "not a plain file");
+    refuses("--trace new/", None, "that names a folder");
     refuses("--json same --html ./same", None, "named twice");
     refuses("--output kernels.cubin", None, "cannot make the folder");
 }

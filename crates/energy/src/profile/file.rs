@@ -5,7 +5,7 @@ use super::{Profile, Rank};
 use crate::report::Summary;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 const FORMAT: &str = "woodlot-energy";
@@ -189,21 +189,5 @@ pub(crate) fn replace(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
-    let attempt = || {
-        // Saving through a link replaces the file that it points to.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        if path.exists() && !path.is_file() {
-            return Err(io::Error::other("this is not a plain file"));
-        }
-        let draft = tempfile::Builder::new()
-            .prefix(".woodlot")
-            .make_in(path.parent().unwrap_or(&path), |name| File::create_new(name))?;
-        let mut out = BufWriter::new(draft);
-        write(&mut out)?;
-        let draft = out.into_inner()?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path)?;
-        Ok(())
-    };
-    attempt().map_err(|cause| Error::Write { path: path.into(), cause })
+    woodlot_file::replace(path, write).map_err(|cause| Error::Write { path: path.into(), cause })
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -45,7 +45,8 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         self.check_metadata().map_err(Error::Invalid)?;
-        self.replace(path).map_err(|cause| Error::File { path: path.into(), cause })
+        woodlot_file::replace(path, |out| self.write(out))
+            .map_err(|cause| Error::File { path: path.into(), cause })
     }
 
     /// The bytes that [`Model::save`] writes. Equal models give equal bytes.
@@ -87,25 +88,6 @@ impl Model {
             io::ErrorKind::OutOfMemory => Error::Memory { bytes: bytes.len(), cause },
             _ => Error::Format(cause.to_string()),
         })
-    }
-
-    fn replace(&self, path: &Path) -> io::Result<()> {
-        // Saving through a link replaces the file that it points to.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let earlier = path.metadata().ok();
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-            return Err(io::Error::other("this is not a plain file"));
-        }
-        let folder = path.parent().unwrap_or(&path);
-        let create = |name: &Path| File::create_new(name);
-        let draft = tempfile::Builder::new().prefix(".woodlot").make_in(folder, create)?;
-        if let Some(earlier) = earlier {
-            draft.as_file().set_permissions(earlier.permissions())?;
-        }
-        self.write(BufWriter::new(draft.as_file()))?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path)?;
-        Ok(())
     }
 
     fn write(&self, out: impl Write) -> io::Result<()> {

@@ -36,7 +36,7 @@ def tune(bench: Bench) -> Iterator[Finding]:
 def forest(bench: Bench) -> Iterator[Finding]:
     """The default forest on wide28, by `woodlot.energy.measure`."""
     with Counter() as counter:
-        run = json.loads(bench.run("forest", *python("forest", bench.scratch / "wide28.npz")))
+        run = json.loads(bench.run("forest", *python("forest", bench.scratch / "wide28")))
     joules, seconds = run["joules"] / run["fits"], run["seconds"] / run["fits"]
     figures = f"{joules:.1f} J, {seconds:.3f} s, {run['watts']:.0f} W, of {run['fits']} fits"
     yield Finding("wide28, a fit", figures, f"cuML's {CUML_JOULES} J", joules < CUML_JOULES)

@@ -14,11 +14,10 @@ from benchmarks.workloads import prepare
 SECONDS = 4
 
 
-def main(archive: Path) -> None:
+def main(folder: Path) -> None:
     energy = import_module("woodlot.energy")
-    prepare("wide28", None, False, archive)
-    with np.load(archive) as table:
-        x, y = table["x"], table["y"]
+    prepare("wide28", None, False, folder)
+    x, y = np.load(folder / "x.npy"), np.load(folder / "y.npy")
     forest = Woodlot("cuda").estimator("forest", True, 100)
     # The first fit starts CUDA and compiles.
     forest.fit(x, y)

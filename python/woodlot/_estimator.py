@@ -15,7 +15,7 @@ from sklearn.utils import _align_api_if_sparse
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 from sklearn.utils.validation import _check_feature_names
 
-from woodlot import _core, _dlpack
+from woodlot import _core, _dlpack, _frames
 from woodlot._features import Features, read_features
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
@@ -42,6 +42,8 @@ class Estimator(BaseEstimator):
     _original: ClassVar[Any]
     """The scikit-learn class that this one replaces."""
     _model: _core.Model
+    _encodings: _core.Encodings | None = None
+    """The model's, kept here so that they are read and checked only once."""
     _phases: list[tuple[str, float]]
     """Where the last fit's seconds went."""
 
@@ -57,6 +59,15 @@ class Estimator(BaseEstimator):
     def fingerprint(self) -> str:
         """A hex digest of every split and leaf. Equal fingerprints mean equal predictions."""
         return self._fitted().fingerprint()
+
+    def encode(self, X: Any) -> Any:
+        """`X` as the trees see it, for `to_sklearn()`, SHAP and other tools that take only numbers.
+
+        A data frame gives a float32 array, with codes for text, ranks for dates and times, and NaN
+        for missing values. An array is taken as already encoded.
+        """
+        x = self._rows(X)[1]
+        return x.astype(np.float32, copy=False) if isinstance(x, np.ndarray) else X
 
     @property
     def feature_importances_(self) -> Floats:
@@ -80,7 +91,8 @@ class Estimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out what can be rebuilt, and with it every object of scikit-learn's."""
-        state = {k: v for k, v in self.__dict__.items() if k not in ("_phases", "_tree")}
+        derived = ("_encodings", "_phases", "_tree")
+        state = {k: v for k, v in self.__dict__.items() if k not in derived}
         if routing := state.pop("_metadata_request", None):
             state["_requests"] = routing._serialize()
         return state
@@ -88,6 +100,8 @@ class Estimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restores the attributes, and any requests for metadata."""
         self.__dict__.update(state)
+        if "_model" in state:
+            self._encodings = self._model.encodings()
         if requests := self.__dict__.pop("_requests", None):
             self._metadata_request = self._get_metadata_request()
             for method, aliases in requests.items():
@@ -130,7 +144,7 @@ class Estimator(BaseEstimator):
     def _threads(self) -> int | None:
         return None
 
-    def _encode(self, y: NDArray[Any]) -> Target:
+    def _encode_target(self, y: NDArray[Any]) -> Target:
         raise NotImplementedError
 
     def _classes(self) -> list[NDArray[Any]]:
@@ -139,7 +153,7 @@ class Estimator(BaseEstimator):
         return classes if isinstance(classes, list) else [classes]
 
     def _target(self, y: NDArray[Any], x: Features) -> Target:
-        target = self._encode(y)
+        target = self._encode_target(y)
         if len(y) != x.shape[0]:
             raise ValueError(
                 f"Number of labels={len(y)} does not match number of samples={x.shape[0]}"
@@ -150,7 +164,7 @@ class Estimator(BaseEstimator):
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
     ) -> Self:
         """Sets every fitted attribute. A fit that fails before this leaves the earlier model."""
-        self._model, self.device_ = model, device
+        self._model, self._encodings, self.device_ = model, model.encodings(), device
         self.n_features_in_, self.n_outputs_ = model.features, model.outputs
         if names is None:
             self._forget("feature_names_in_")
@@ -158,18 +172,32 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = names
         return self
 
+    def _training_rows(
+        self, X: Any, earlier: _core.Encodings | None = None
+    ) -> tuple[Features, _core.Encodings | None]:
+        """`X` for a fit, and its encodings. Trees that join others keep their `earlier` ones."""
+        x: Features
+        if not _frames.needs_encoding(X, earlier):
+            x, encodings = read_features(X, "csc", self), earlier
+        elif earlier is None:
+            x, encodings = _frames.learn(X, self._threads())
+        else:
+            x, encodings = _frames.encode(X, earlier, self._threads()), earlier
+        return x, None if encodings is None or encodings.keeps_numbers else encodings
+
     def _rows(self, X: Any, check_names: bool = True) -> tuple[_core.Model, Features]:
         """The model, and `X` checked against it."""
         model = self._fitted()
         if check_names and (type(X) is not np.ndarray or "feature_names_in_" in self.__dict__):
             _check_feature_names(self, X, reset=False)
-        x = read_features(X, "csr", self)
+        is_raw = _frames.needs_encoding(X, self._encodings)
+        x = X if is_raw else read_features(X, "csr", self)
         if x.shape[1] != model.features:
             raise ValueError(
                 f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{model.features} features as input."
             )
-        return model, x
+        return model, _frames.encode(X, self._encodings, self._threads()) if is_raw else x
 
     def _host_values(self, X: Any, check_names: bool) -> Floats:
         """The model's own numbers in full precision: a column for each output, or each class."""

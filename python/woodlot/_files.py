@@ -50,6 +50,10 @@ def load(path: str | PathLike[str]) -> Any:
     """Reads a model that Python, Rust or the command wrote. Its `device` is "auto"."""
     core = _core.Model.load(path)
     try:
+        core.encodings()
+    except ValueError as error:
+        raise ValueError(f"not a usable woodlot model: {path}: {error}") from None
+    try:
         return _restore(core)
     except MemoryError:
         raise

@@ -18,7 +18,7 @@ from sklearn.utils.validation import _get_feature_names
 
 from woodlot import _core, _dlpack, _trees
 from woodlot._estimator import replaces
-from woodlot._features import check_size, packed, read_features
+from woodlot._features import check_size, packed
 from woodlot._members import Ensemble
 from woodlot._parameters import ForestParameters, to_core
 from woodlot._progress import progress_bar
@@ -46,7 +46,7 @@ class Forest(Ensemble):
     @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grows the forest. With bootstrap, the weights are the rows' chances of being drawn."""
-        return self._learn(self._read(X, y, sample_weight))
+        return self._learn(self._read(X, y, sample_weight, self._earlier_encodings()))
 
     def apply(self, X: Any) -> Any:
         """For each row, the number of its leaf in each tree."""
@@ -64,16 +64,24 @@ class Forest(Ensemble):
             return None
         return int(jobs if jobs > 0 else max(1, _cores() + 1 + jobs))
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _earlier_encodings(self) -> _core.Encodings | None:
+        """Those that a warm start must keep, since the earlier trees split on their codes."""
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return None
+        return self._encodings or _core.Encodings(self._fitted().features)
+
+    def _read(
+        self, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
+    ) -> Training:
         """The half of a fit that sees the user's data. It leaves the estimator as it is."""
         self._check_sampling()
         check_size(X, self.n_estimators)
-        names, x = _get_feature_names(X), read_features(X, "csc", self)
+        names, (x, encodings) = _get_feature_names(X), self._training_rows(X, earlier)
         target = self._target(self._read_y(y), x)
         if self.oob_score:
             _check_out_of_bag(target)
         weights = self._weights(read_weights(sample_weight, target), target)
-        return Training(Lesson(x.shape[1], names, target, weights), x)
+        return Training(Lesson(x.shape[1], names, encodings, target, weights), x)
 
     def _learn(self, trainer: Trainer) -> Self:
         """The half that grows the trees and sets the attributes."""
@@ -151,7 +159,9 @@ class Forest(Ensemble):
         recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]
         if earlier is not None:
             model = model.with_trees_of([earlier, model])
-        self._adopt(model, lesson.target.classes, lesson.names, device)
+        self._adopt(
+            model.with_encodings(lesson.encodings), lesson.target.classes, lesson.names, device
+        )
         self._recipes, self._phases = recipes, phases
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
@@ -218,27 +228,27 @@ def _pad_classes(values: Floats, counts: list[int]) -> Floats:
 
 @replaces(ensemble.RandomForestClassifier)
 class RandomForestClassifier(Forest, Classifier, ensemble.RandomForestClassifier):
-    """scikit-learn's `RandomForestClassifier`, with three more parameters."""
+    """scikit-learn's `RandomForestClassifier`, with four more parameters."""
 
     _member = _trees.DecisionTreeClassifier
 
 
 @replaces(ensemble.RandomForestRegressor)
 class RandomForestRegressor(Forest, Regressor, ensemble.RandomForestRegressor):
-    """scikit-learn's `RandomForestRegressor`, with three more parameters."""
+    """scikit-learn's `RandomForestRegressor`, with four more parameters."""
 
     _member = _trees.DecisionTreeRegressor
 
 
 @replaces(ensemble.ExtraTreesClassifier)
 class ExtraTreesClassifier(Forest, Classifier, ensemble.ExtraTreesClassifier):
-    """scikit-learn's `ExtraTreesClassifier`, with three more parameters."""
+    """scikit-learn's `ExtraTreesClassifier`, with four more parameters."""
 
     _member = _trees.ExtraTreeClassifier
 
 
 @replaces(ensemble.ExtraTreesRegressor)
 class ExtraTreesRegressor(Forest, Regressor, ensemble.ExtraTreesRegressor):
-    """scikit-learn's `ExtraTreesRegressor`, with three more parameters."""
+    """scikit-learn's `ExtraTreesRegressor`, with four more parameters."""
 
     _member = _trees.ExtraTreeRegressor

@@ -50,7 +50,7 @@ class Ensemble(Estimator):
 
     @estimators_.deleter
     def estimators_(self) -> None:
-        self._forget("_model", "_members", "_parts")
+        self._forget("_model", "_encodings", "_members", "_parts")
 
     def to_sklearn(self) -> Any:
         """A copy of this fitted forest as scikit-learn's own class, which needs no woodlot."""
@@ -90,6 +90,11 @@ class Ensemble(Estimator):
                 raise TypeError(
                     f"estimators_ can hold only woodlot's trees, not {type(member)}; to mix in "
                     "others, edit to_sklearn()"
+                )
+            if member._encodings is not None and not member._encodings.keeps_numbers:
+                raise ValueError(
+                    "a tree in estimators_ cannot have column encodings of its own; fit it on the "
+                    "forest's encode(X)"
                 )
         parts = [member._fitted() for member in members]
         self._model = self.__dict__.get("_model", parts[0]).with_trees_of(parts)

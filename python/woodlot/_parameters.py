@@ -41,6 +41,7 @@ class Parameters(TypedDict, total=False):
     ccp_alpha: float
     monotonic_cst: ArrayLike | None
     device: str
+    launch: Literal["auto", "host", "device"]
     memory_limit: float | str | None
     skip_constant_features: bool
 

@@ -34,7 +34,7 @@ class Classifier(Estimator):
         """The share of rows predicted rightly."""
         return _score(accuracy_score, y, self.predict(X), sample_weight)
 
-    def _encode(self, y: NDArray[Any]) -> Target:
+    def _encode_target(self, y: NDArray[Any]) -> Target:
         return encode_labels(y)
 
     def _adopt(
@@ -76,7 +76,7 @@ class Regressor(Estimator):
         """The coefficient of determination, R²."""
         return _score(r2_score, y, self._host_values(X, True), sample_weight)
 
-    def _encode(self, y: NDArray[Any]) -> Target:
+    def _encode_target(self, y: NDArray[Any]) -> Target:
         target = encode_values(y)
         # Callers of scikit-learn match these words, which differ between trees and forests.
         if self.criterion == "poisson" and not target.y.max() > 0 <= target.y.min():

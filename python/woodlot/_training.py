@@ -32,6 +32,7 @@ class Lesson:
 
     features: int
     names: Any
+    encodings: _core.Encodings | None
     target: Target
     weights: Floats | None
 

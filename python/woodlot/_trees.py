@@ -11,7 +11,7 @@ from sklearn.utils.validation import _get_feature_names
 
 from woodlot import _core, _dlpack
 from woodlot._estimator import Estimator, replaces
-from woodlot._features import check_size, read_features
+from woodlot._features import check_size
 from woodlot._nodes import sklearn_tree
 from woodlot._parameters import TreeParameters, drawn_features, to_core
 from woodlot._targets import read_weights, read_y, with_class_weights
@@ -78,12 +78,12 @@ class Tree(Estimator):
     ) -> Self:
         """The entry by which scikit-learn's ensembles grow a tree."""
         check_size(X, 1)
-        names, x = _get_feature_names(X), read_features(X, "csc", self)
+        names, (x, encodings) = _get_feature_names(X), self._training_rows(X)
         target = self._target(read_y(y, self), x)
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
         params = to_core(self, x.shape[1], target, self.splitter, None)
         model, device, self._phases = _core.fit(x, target.y, weights, params, self._options())
-        return self._adopt(model, target.classes, names, device)
+        return self._adopt(model.with_encodings(encodings), target.classes, names, device)
 
     def _adopt(
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
@@ -100,7 +100,7 @@ class Tree(Estimator):
 
 @replaces(sklearn_trees.DecisionTreeClassifier)
 class DecisionTreeClassifier(Tree, Classifier, sklearn_trees.DecisionTreeClassifier):
-    """scikit-learn's `DecisionTreeClassifier`, with three more parameters."""
+    """scikit-learn's `DecisionTreeClassifier`, with four more parameters."""
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each class's share of the weight in each row's leaf; for several outputs, a list."""
@@ -109,14 +109,14 @@ class DecisionTreeClassifier(Tree, Classifier, sklearn_trees.DecisionTreeClassif
 
 @replaces(sklearn_trees.DecisionTreeRegressor)
 class DecisionTreeRegressor(Tree, Regressor, sklearn_trees.DecisionTreeRegressor):
-    """scikit-learn's `DecisionTreeRegressor`, with three more parameters."""
+    """scikit-learn's `DecisionTreeRegressor`, with four more parameters."""
 
 
 @replaces(sklearn_trees.ExtraTreeClassifier)
 class ExtraTreeClassifier(DecisionTreeClassifier, sklearn_trees.ExtraTreeClassifier):
-    """scikit-learn's `ExtraTreeClassifier`, with three more parameters."""
+    """scikit-learn's `ExtraTreeClassifier`, with four more parameters."""
 
 
 @replaces(sklearn_trees.ExtraTreeRegressor)
 class ExtraTreeRegressor(DecisionTreeRegressor, sklearn_trees.ExtraTreeRegressor):
-    """scikit-learn's `ExtraTreeRegressor`, with three more parameters."""
+    """scikit-learn's `ExtraTreeRegressor`, with four more parameters."""

@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import is_classifier
 
@@ -38,6 +39,19 @@ def data(model, rows=200, features=5, seed=0):
     return X, np.digitize(y, [0, 1.5]) if is_classifier(model) else y
 
 
+def towns(rows=200):
+    """A frame of text, dates and numbers, the features that it should give, and three classes."""
+    codes = np.float32(np.random.default_rng(0).integers(4, size=(rows, 3)))
+    town, day, size = codes.T.astype(int)
+    frame = {
+        "town": np.array(["Bath", "York", "ayr", None])[town],
+        "day": np.array(["1960-01-01", "2020-01-01", "2020-01-02", "2031-05-06"], "M8[s]")[day],
+        "size": size,
+    }
+    codes[town == 3, 0] = np.nan
+    return pd.DataFrame(frame), codes, (town + day * size) % 3
+
+
 def fitted(name, **parameters):
     """A fitted estimator and its data."""
     model = make(name, **parameters)
@@ -53,6 +67,11 @@ def values(model, X):
 def need(package):
     """Imports a package. Only a GPU host, which has no network, may lack it."""
     return pytest.importorskip(package) if REAL_GPU else __import__(package)
+
+
+def command(*arguments):
+    line = [sys.executable, "-m", "woodlot", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, check=True).stdout
 
 
 def run_python(source, *arguments, **environment):

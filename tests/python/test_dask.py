@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 import woodlot
-from support import FORESTS, REAL_GPU, data, fitted, make, need, values
+from support import FORESTS, REAL_GPU, data, fitted, make, need, towns, values
 
 distributed = need("distributed")
 da = import_module("dask.array")
@@ -85,24 +85,31 @@ def check_every_forest_and_parameter(client):
         assert woodlot.dask.fit(model, X, y, weights, client=client) is model
         assert_same(model, expected)
 
-    model, X, y = fitted("RandomForestClassifier", warm_start=True, oob_score=False)
-    expected = clone(model).fit(X, y).set_params(n_estimators=12).fit(X, y)
-    assert_same(woodlot.dask.fit(model.set_params(n_estimators=12), X, y, client=client), expected)
+    X, codes, y = towns()
+    for later in X[X["town"] != "Bath"], da.from_array(codes, 50):
+        model, expected = (make("RandomForestClassifier", warm_start=True) for _ in range(2))
+        for each in model, expected:
+            each.fit(X, y).set_params(n_estimators=12)
+        woodlot.dask.fit(model, later, y[: len(later)], client=client)
+        assert_same(model, expected.fit(later, y[: len(later)]))
 
 
 def check_every_kind_of_input(client):
     model = make("RandomForestClassifier", n_estimators=30, oob_score=True)
     X, y = data(model)
     labels, weights = np.array(["ash", "elm", "oak"], object)[y], np.arange(200) % 3
-    frame = pd.DataFrame(X, columns=list("abcde"))
+    frame, text = pd.DataFrame(X, columns=list("abcde")), towns()[0].sort_values("town")
     cases = [
         (csr_array(X), y, weights, csr_array(X), da.from_array(y, 70), weights),
         (X, y, weights, da.from_array(X, (64, 2)), da.from_array(y, 50), da.from_array(weights)),
         (frame, labels, None, frame, pd.Series(labels), None),
+        (text, y, None, text, y, None),
     ]
     if not REAL_GPU:  # Dask's frames need PyArrow, which a GPU host may lack.
         lazy = import_module("dask.dataframe").from_pandas(frame.assign(y=labels), 4)
         cases.append((frame, labels, None, lazy[list("abcde")], lazy["y"], None))
+        lazy = import_module("dask.dataframe").from_pandas(text, 4, sort=False)
+        cases.append((text, y, None, lazy, y, None))
     for case in cases:
         assert_same(woodlot.dask.fit(clone(model), *case[3:], client=client), model.fit(*case[:3]))
         for method in "predict", "predict_proba":

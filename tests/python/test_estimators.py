@@ -37,16 +37,16 @@ def test_check_estimator(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_it_has_every_parameter_and_attribute_of_the_original(name):
     cls, theirs = getattr(woodlot, name), original(name)
-    *same, device, limit, skip = inspect.signature(cls).parameters.values()
+    *same, device, launch, limit, skip = inspect.signature(cls).parameters.values()
     assert same == list(inspect.signature(theirs).parameters.values())
     assert (str(device), str(skip)) == ("device='auto'", "skip_constant_features=False")
-    assert str(limit) == "memory_limit=None"
+    assert (str(launch), str(limit)) == ("launch='auto'", "memory_limit=None")
     X, y = data(cls())
     ours, theirs = cls().fit(X, y), theirs().fit(X, y)
     assert isinstance(ours, type(theirs))
     public = [{key for key in dir(model) if key[0] != "_"} for model in (ours, theirs)]
     new = {"device", "device_", "skip_constant_features", "fingerprint", "to_sklearn"}
-    assert public[0] == public[1] | new | {"memory_limit"}
+    assert public[0] == public[1] | new | {"encode", "launch", "memory_limit"}
     for key in {"classes_", "n_classes_", "n_features_in_", "n_outputs_", "max_features_"} & public[
         1
     ]:

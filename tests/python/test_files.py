@@ -4,8 +4,6 @@ import csv
 import json
 import pickle
 import pickletools
-import subprocess
-import sys
 
 import joblib
 import numpy as np
@@ -17,7 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import woodlot
-from support import FORESTS, NAMES, data, fitted, make, values
+from support import FORESTS, NAMES, command, data, fitted, make, values
 
 
 @pytest.fixture
@@ -37,11 +35,6 @@ def through_pickle(model, path):
 def through_memory_map(model, path):
     joblib.dump(model, path)
     return joblib.load(path, mmap_mode="r")
-
-
-def command(*arguments):
-    line = [sys.executable, "-m", "woodlot", *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, check=True).stdout
 
 
 @pytest.mark.parametrize("carry", [through_file, through_pickle, through_memory_map])

@@ -40,6 +40,12 @@ def test_both_devices_give_the_same_bits(name):
     assert_array_equal(moved.predict(X), gpu.predict(X))
 
 
+def test_a_gpu_that_launches_its_own_levels_grows_the_same_trees():
+    cpu = fitted("RandomForestClassifier", device="cpu")[0]
+    gpu = fitted("RandomForestClassifier", device="cuda", launch="device")[0]
+    assert (gpu.device_, gpu.fingerprint()) == ("cuda:0", cpu.fingerprint())
+
+
 def test_device_memory_stays_flat_over_many_fits():
     model, X, y = fitted("RandomForestClassifier", device="cuda", n_estimators=2, max_depth=3)
     held = []

@@ -9,6 +9,7 @@ mod dlpack;
 mod dtype;
 mod energy;
 mod error;
+mod frame;
 mod input;
 mod jobs;
 mod kernel;
@@ -31,6 +32,8 @@ mod core_module {
     use crate::dlpack::{GpuArray, Stream};
     #[pymodule_export]
     use crate::energy::{Meter, tune};
+    #[pymodule_export]
+    use crate::frame::{Encodings, Frame};
     #[pymodule_export]
     use crate::jobs::{
         Projection, apply, check_size, decision_paths, draw_rows, drawn_features, fit, predict,

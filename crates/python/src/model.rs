@@ -8,6 +8,7 @@ use pyo3::types::{PyBytes, PyDict, PyType};
 use woodlot_tree::Metadata;
 
 use crate::error::{exception, value_error};
+use crate::frame::Encodings;
 use crate::jobs::Vector;
 
 /// Pickles name this class and pass it the bytes of a model file, so both must stay as they are.
@@ -58,6 +59,18 @@ impl Model {
         }
         model.metadata.sections = kept;
         py.detach(|| model.save(path)).map_err(exception)
+    }
+
+    /// Reads and checks them at each call.
+    fn encodings(&self, py: Python) -> PyResult<Option<Encodings>> {
+        let read = |json| Encodings::from_json(json, self.0.features());
+        py.detach(|| self.0.metadata.columns.as_ref().map(read).transpose())
+    }
+
+    fn with_encodings(&self, encodings: Option<&Encodings>) -> Self {
+        let mut model = self.0.clone();
+        model.metadata.columns = encodings.map(Encodings::to_json);
+        Self(model)
     }
 
     fn section(&self, name: &str) -> Option<&[u8]> {

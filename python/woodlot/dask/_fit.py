@@ -38,13 +38,14 @@ def fit(
     estimator._placement().options()
     check_size(X, estimator.n_estimators)
     client = client or get_client()
-    local = None
+    local, earlier = None, estimator._earlier_encodings()
     if dask.is_dask_collection(X):
         # A worker joins and checks the partitions, and Dask does that again if it is lost.
-        source = client.compute(dask.delayed(_worker.read)(clone(estimator), X, y, sample_weight))
+        read = dask.delayed(_worker.read)(clone(estimator), X, y, sample_weight, earlier)
+        source = client.compute(read)
     else:
         y, sample_weight = dask.compute(y, sample_weight, scheduler=client, traverse=False)
-        local = _worker.prepare(estimator, X, y, sample_weight)
+        local = _worker.prepare(estimator, X, y, sample_weight, earlier)
         source, lesson = Parcel((local, [])), local.lesson
     with Crew(client, source) as crew:
         if local is None:

@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 
 from woodlot._dlpack import gpu_of, on_host
 from woodlot._estimator import Estimator
+from woodlot._frames import needs_encoding
 
 
 def predict(model: Estimator, X: Any, *, client: Client | None = None) -> Any:
@@ -48,11 +49,16 @@ def _map(
     client: Client | None,
 ) -> Any:
     """`method` gives an array for each of `shapes`, with that shape for each row."""
+    model = copy.copy(model)  # A later fit leaves the copy.
+    if needs_encoding(X, model._encodings):
+        # Encoded whole, a frame gives one warning, and errors that name its own rows.
+        X = model.encode(X)
+        model._forget("feature_names_in_")
     if not (lazy := dask.is_dask_collection(X)):
         client = client or get_client()
     parts, lengths = _partitions(X) if client is None or lazy else _cut(X, client)
-    # The graph holds the model once, so no worker's loss can take it. A later fit leaves the copy.
-    shared = dask.delayed(copy.copy(model), name=f"model-{uuid.uuid4().hex}", traverse=False)
+    # The graph holds the model once, so no worker's loss can take it.
+    shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
     results = [dask.delayed(_on_part)(shared, method, part, shapes, dtype) for part in parts]
     arrays = [
         da.concatenate(

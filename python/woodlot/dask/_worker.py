@@ -35,19 +35,23 @@ def _noting_warnings() -> Iterator[Warned]:
     warned.extend((each.category, str(each.message)) for each in caught)
 
 
-def prepare(forest: Forest, X: Any, y: Any, sample_weight: Any) -> Training:
+def prepare(
+    forest: Forest, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
+) -> Training:
     """Checks and encodes the data as `fit` does, into host memory."""
     X = X if _dlpack.gpu_of(X) is None else _dlpack.on_host(X)
-    training = forest._read(X, y, sample_weight)
+    training = forest._read(X, y, sample_weight, earlier)
     # A plain array is sent from where it lies, but a memory map would be copied first.
     x = np.asarray(training.x) if isinstance(training.x, np.ndarray) else training.x
     return replace(training, x=x)
 
 
-def read(forest: Forest, X: Any, y: Any, sample_weight: Any) -> Source:
+def read(
+    forest: Forest, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
+) -> Source:
     """`prepare`, for a worker."""
     with _noting_warnings() as warned:
-        training = prepare(forest, X, y, sample_weight)
+        training = prepare(forest, X, y, sample_weight, earlier)
     return training, warned
 
 

@@ -57,8 +57,9 @@ def check_both_ways(name, table, target, frames, tmp_path):
         assert_array_equal(theirs.predict(X), expected)
         ours = make(name).fit(X, y)
         assert ours.fingerprint() == theirs.fingerprint()
-        woodlot.save(ours, path)
-        assert_array_equal(predicted(path, table, expected.dtype), expected)
+        assert_array_equal(ours.encode(X), theirs.encode(X))
+    woodlot.save(ours, path)
+    assert_array_equal(predicted(path, table, expected.dtype), expected)
 
 
 @pytest.mark.skipif(REAL_GPU, reason="a GPU host may lack the data")

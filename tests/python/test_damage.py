@@ -107,10 +107,18 @@ def test_one_long_label_does_not_make_every_label_long(tmp_path):
     assert woodlot.load(path).classes_.nbytes < path.stat().st_size
 
 
-def test_column_encodings_pass_through_python_untouched(tmp_path):
+def test_column_encodings_pass_through_python_and_damaged_ones_are_refused(tmp_path):
     core, path = fitted("RandomForestClassifier")[0]._model, tmp_path / "model.woodlot"
-    columns = [{"kind": "text", "values": ["é", None], "ranks": [2**63, -0.1, 1e-300]}]
-    core.save(path, json.dumps(json.loads(core.names) | {"columns": columns}), [])
+    features = [{"type": "text", "values": ["z", "é"]}, {"type": "date", "values": [2**63 - 1]}]
+    columns = {"features": features + [{"type": "number"}] * 3, "na": ["-999"]}
+
+    def save(columns):
+        core.save(path, json.dumps(json.loads(core.names) | {"columns": columns}), [])
+
+    save({"features": features})
+    with pytest.raises(ValueError, match=r"model\.woodlot: its column encodings are damaged"):
+        woodlot.load(path)
+    save(columns)
     model = pickle.loads(pickle.dumps(woodlot.load(path)))
     model.estimators_.pop()
     woodlot.save(model, path)

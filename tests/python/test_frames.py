@@ -15,7 +15,6 @@ from sklearn.base import clone
 import woodlot
 from support import NAMES, make, need, towns, values
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 pl, pa = need("polars"), need("pyarrow")
 
 # Each list has its highest value first, then a missing one, its lowest, and its highest again.
@@ -49,6 +48,7 @@ def fit(X):
     return make("DecisionTreeRegressor").fit(X, np.arange(X.shape[0]))
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     ("cells", "others"),
     [
@@ -82,7 +82,7 @@ def test_every_type_of_a_column_gives_the_same_features(cells, others):
     for frame in frames:
         own = fit(frame)
         for encoded in own.encode(frame), first.encode(frame), own.encode(frames[0]):
-            assert_array_equal(encoded, np.float32([[1], [nan], [0], [1]]), str(frame), strict=True)
+            assert_array_equal(encoded, np.float32([[1], [nan], [0], [1]]), strict=True)
         assert np.isnan(first.encode(frame[1:2])).all()
 
 

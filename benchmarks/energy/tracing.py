@@ -23,20 +23,24 @@ def cupy(bench: Bench) -> Iterator[Finding]:
 def torch(bench: Bench) -> Iterator[Finding]:
     """A training loop under woodlot, under torch.profiler, and under both."""
     train, trace = python("train", STEPS), bench.scratch / "profiler.json"
-    # Only counts are compared, so the three can share the card.
+    # This run has the card to itself, so that its joules are its own. Those of the others are not.
+    ours = bench.record("torch", *train)
     with ThreadPoolExecutor() as pool:
-        ours = pool.submit(bench.record, "torch", *train)
         theirs = pool.submit(bench.run, "torch-profiler", *train, trace)
         both = pool.submit(bench.record, "torch-both", *train, bench.scratch / "both.json")
 
     theirs.result()
     events = json.loads(trace.read_text())["traceEvents"]
     right = sum(event.get("cat") == "kernel" for event in events)
-    calls = sum(row["calls"] for row in ours.result().kernels())
+    calls = sum(row["calls"] for row in ours.kernels())
     yield Finding("launches", f"{calls}; torch.profiler {right}", "equal", 0 < calls == right)
-    ranges = {row["name"]: row["calls"] for row in ours.result().report["ranges"]}
+    ranges = {row["name"]: row["calls"] for row in ours.report["ranges"]}
     counts = [ranges.get(name, 0) for name in ("forward", "backward", "update")]
     yield Finding("calls of three NVTX ranges", str(counts), str(STEPS), counts == [STEPS] * 3)
+
+    notes = [note["kind"] for note in ours.report["notes"]]
+    others = "some" if "other_users" in notes else "none"
+    yield Finding("other users of the card", others, "none", others == "none")
 
     run = both.result()
     reasons = [note["text"] for note in run.report["notes"] if "torch.profiler" in note["text"]]

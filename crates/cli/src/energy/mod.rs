@@ -99,7 +99,7 @@ fn measure(arguments: &Arguments) -> Result<u8> {
     };
     // Whatever goes wrong from here on, the status is the program's.
     let _ = panic::catch_unwind(AssertUnwindSafe(|| {
-        tell(&Report::new(run.profile), saved.as_deref(), &arguments.exports);
+        tell(&Report::new(run.profile), run.shield, saved.as_deref(), &arguments.exports);
     }));
     Ok(match run.exit {
         Exit::Code(status) => status as u8,
@@ -108,10 +108,11 @@ fn measure(arguments: &Arguments) -> Result<u8> {
 }
 
 /// Saves first, since writing to stderr may wait for ever.
-fn tell(report: &Report, saved: Option<&Path>, exports: &Exports) {
+fn tell(report: &Report, shield: record::Shield, saved: Option<&Path>, exports: &Exports) {
     let mut failures = Vec::from_iter(saved.and_then(|path| report.save_json(path).err()));
     failures.extend(exports.write(report));
     let rescued = (!failures.is_empty()).then(|| exports::rescue(report));
+    shield.lower();
 
     match (record::rank(), saved.and_then(Path::parent)) {
         // Ranks may share a GPU, so only their merged report is right.

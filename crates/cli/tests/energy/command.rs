@@ -105,6 +105,7 @@ fn ranks_under_mpirun_share_one_gpus_energy() {
             Vec::from_iter(list(&run.json["run"]["ranks"]).iter().map(|it| it["rank"].as_u64()));
         ranks.sort();
         assert_eq!(ranks, [0, 1, 2, 3].map(Some));
+        assert_eq!(run.json["run"]["ranks"][0]["job_size"], 4);
         assert!(run.gpus().len() == 1 && (run.watts() - 100.0).abs() < 5.0, "{} W", run.watts());
     });
 }

@@ -41,6 +41,18 @@ fn a_signal_to_the_launcher_reaches_the_program() {
 }
 
 #[test]
+fn signals_that_keep_coming_do_not_lose_the_run() {
+    let desk = Desk::new();
+    let mut launcher = desk.program("a sync sleep=300 touch=ready sleep=60000").spawn().unwrap();
+    wait_for(desk.path("ready"));
+    while launcher.try_wait().unwrap().is_none() {
+        signal(&launcher, libc::SIGTERM);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert_eq!(desk.saved("run.json").json["run"]["ranks"][0]["exit"]["signal"], libc::SIGTERM);
+}
+
+#[test]
 fn a_terminals_interrupt_reaches_the_program_once() {
     let desk = Desk::new();
     let mut command = Command::new(woodlot());

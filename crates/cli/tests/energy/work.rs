@@ -3,7 +3,7 @@
 use woodlot_emulator::nvml::uuid;
 
 use crate::cuda::COPY_BYTES;
-use crate::{Desk, assert_has, list, on_stand_in, succeeds};
+use crate::{Desk, Ended, assert_has, list, on_stand_in, succeeds, wait_for};
 
 #[test]
 fn every_launch_is_counted_on_every_thread() {
@@ -80,5 +80,16 @@ fn a_phase_gets_the_watts_that_were_drawn_in_it() {
         let run = desk.trace("a sync phase=hot ( draw=300 sleep=800 draw=100 ) sleep=800");
         let hot = &list(&run.json["report"]["ranges"])[0];
         assert!((hot["watts"].as_f64().unwrap() - 300.0).abs() < 30.0, "{hot}");
+    });
+}
+
+#[test]
+fn one_other_user_is_noted_though_the_launcher_has_loaded_cuda() {
+    on_stand_in(|desk| {
+        let launcher = desk.program("a sync touch=ready await=go sleep=2500").spawn().unwrap();
+        wait_for(desk.path("ready"));
+        desk.machine.set(0, "users", 2);
+        desk.touch("go");
+        assert_has(&Ended::from(launcher).stderr, "Another process held a GPU");
     });
 }

@@ -10,7 +10,7 @@ fn the_least_energy_wins_and_a_failing_setting_is_reported_and_skipped() {
         let script = "echo noise; if [ $W = 0 ]; then seq 50 >&2; printf 'no \\033[2J' >&2; exit 3; fi; \
                       draw {W}; sleep 0.4; draw 100";
         let report = succeeds(&mut rig.command("--try W=9000,0,900 --max-rounds 2", script));
-        for words in ["Best         W=900", "W=0: exit status: 3", "  50\n", "no  [2J"] {
+        for words in ["Best         W=900", "W=0: exit status: 3", "  50\n", "no \u{fffd}[2J"] {
             assert_has(&report, words);
         }
         assert!(!report.contains("noise\n") && !report.contains("  45\n"), "{report}");

@@ -4,6 +4,7 @@ use super::merge::Merger;
 use super::{Profile, Rank};
 use crate::report::Summary;
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -33,8 +34,12 @@ pub enum Error {
     Newer { path: PathBuf, version: u64 },
     #[error("{} is damaged: {fault}; use another copy, or measure again", path.display())]
     Damaged { path: PathBuf, fault: String },
-    #[error("{} repeats a run that another file in its folder holds; move one away", .0.display())]
-    Repeated(PathBuf),
+    #[error(
+        "{} and {} hold the same run; move the copy or the merged file out of the folder",
+        .0.display(),
+        .1.display()
+    )]
+    Repeated(PathBuf, PathBuf),
 }
 
 #[derive(Serialize)]
@@ -95,7 +100,7 @@ impl Profile {
     fn load_folder(folder: &Path) -> Result<Self, Error> {
         let unreadable = |cause| Error::Read { path: folder.into(), cause };
         // Files are read twice, to merge them in order of time with only one in memory.
-        let mut files = Vec::new();
+        let (mut files, mut holders) = (Vec::new(), HashMap::new());
         for entry in fs::read_dir(folder).map_err(unreadable)? {
             let path = entry.map_err(unreadable)?.path();
             let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
@@ -105,6 +110,12 @@ impl Profile {
             }
             match read(&path) {
                 Ok(Ranks { ranks }) => {
+                    for Rank { rank, host, span, .. } in &ranks {
+                        let launch = (*rank, host.clone(), span.start, span.end);
+                        if let Some(other) = holders.insert(launch, path.clone()) {
+                            return Err(Error::Repeated(other, path));
+                        }
+                    }
                     files.push((ranks.iter().map(|rank| rank.span.start).min(), path))
                 }
                 // Trace exports may lie beside the runs.
@@ -118,11 +129,7 @@ impl Profile {
         files.sort();
         let mut merger = Merger::new();
         for (_, path) in files {
-            let part = Self::load_file(&path)?;
-            if merger.has(&part) {
-                return Err(Error::Repeated(path));
-            }
-            merger.add(part);
+            merger.add(Self::load_file(&path)?);
         }
         Ok(merger.finish())
     }

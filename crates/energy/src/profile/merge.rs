@@ -27,11 +27,6 @@ impl Merger {
         Self { whole, namer: Namer::default() }
     }
 
-    /// Whether a launch in `part` has been added before, as from a copy of its file.
-    pub fn has(&self, part: &Profile) -> bool {
-        part.ranks.iter().any(|rank| self.whole.ranks.contains(rank))
-    }
-
     pub fn add(&mut self, mut part: Profile) {
         let Self { whole, namer } = self;
         part.tidy(whole.bin_log2.saturating_sub(part.bin_log2));
@@ -151,13 +146,17 @@ impl Event {
 impl Gpu {
     /// Extends the readings by those of a rank that started no earlier.
     fn splice(&mut self, later: Self) {
+        let together = self.spans.last().is_some_and(|last| later.spans[0].start < last.end);
         self.spans = union([&self.spans[..], &later.spans].concat());
         let (ours, theirs) = (&mut self.readings, later.readings);
-        // Each rank takes the others for strangers.
+        // Ranks that run together take each other for strangers.
         let holders = ours.other_users.saturating_add(self.users);
         let holders = holders.max(theirs.other_users.saturating_add(later.users));
         self.users = self.users.saturating_add(later.users);
-        ours.other_users = holders.saturating_sub(self.users);
+        ours.other_users = match together {
+            true => holders.saturating_sub(self.users),
+            false => ours.other_users.max(theirs.other_users),
+        };
         ours.sliced |= theirs.sliced;
         ours.limit = ours.limit.into_iter().chain(theirs.limit).reduce(f32::max);
         ours.throttled = union([&ours.throttled[..], &theirs.throttled].concat());

@@ -68,6 +68,9 @@ impl From<std::process::ExitStatus> for Exit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Rank {
     pub rank: Option<u32>,
+    /// How many ranks its job had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job_size: Option<u32>,
     pub host: String,
     pub span: Span,
     pub exit: Exit,
@@ -137,6 +140,11 @@ impl Activity {
 }
 
 impl Profile {
+    /// Says how many ranks the job had, so that a merged report can tell if the last are missing.
+    pub fn set_job_size(&mut self, size: u32) {
+        self.ranks.iter_mut().for_each(|rank| rank.job_size = Some(size));
+    }
+
     fn tracks(&mut self) -> Vec<&mut Track> {
         let mut tracks = Vec::new();
         for machine in &mut self.machines {

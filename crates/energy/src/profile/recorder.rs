@@ -178,7 +178,7 @@ impl Recorder {
         let packages = packages.into_iter().map(|readings| Package { spans: vec![span], readings });
         let mut profile = Profile {
             command,
-            ranks: vec![Rank { rank, host: host.clone(), span, exit }],
+            ranks: vec![Rank { rank, job_size: None, host: host.clone(), span, exit }],
             gaps: self.gaps,
             dropped: self.dropped,
             bin_log2: FINEST_BINS + self.doublings,

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::collect::{Collected, Collector};
 use super::signals::Relay;
-use super::{Error, Run, cupti, library, wire};
+use super::{Error, Run, Shield, cupti, library, wire};
 use crate::profile::Gap;
 use crate::readings::{self, Span};
 use crate::sensors::Sampler;
@@ -40,8 +40,11 @@ pub fn run(mut command: Command) -> Result<Run, Error> {
     {
         readings.gpus.retain(|gpu| used.contains(&gpu.uuid));
     }
-    let profile = recorder.finish(readings, words, super::rank(), status.into());
-    Ok(Run { profile, exit: status.into(), interrupt: relay.interrupt() })
+    let mut profile = recorder.finish(readings, words, super::rank(), status.into());
+    if let Some((_, size)) = super::rank_and_size() {
+        profile.set_job_size(size);
+    }
+    Ok(Run { profile, exit: status.into(), shield: Shield(relay) })
 }
 
 /// Sets `command` up to be traced. The folder must last as long as the program.

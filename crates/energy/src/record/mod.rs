@@ -43,8 +43,21 @@ pub struct Run {
     pub profile: Profile,
     /// How it ended.
     pub exit: Exit,
-    /// A signal that asked this process to stop meanwhile. The program got it too.
-    pub interrupt: Option<i32>,
+    /// Keep it until the profile is saved, so that a second Ctrl-C does not lose the run.
+    pub shield: Shield,
+}
+
+/// While this lasts, the signals that were passed on to the program do not end this process.
+pub struct Shield(#[cfg(target_os = "linux")] signals::Relay);
+
+impl Shield {
+    /// Ends it, and returns a signal that has asked this process to stop since the run began.
+    pub fn lower(self) -> Option<i32> {
+        #[cfg(target_os = "linux")]
+        return self.0.interrupt();
+        #[cfg(not(target_os = "linux"))]
+        return None;
+    }
 }
 
 /// Runs `command` to its end, with the arguments, variables and files that it has been given.
@@ -66,6 +79,10 @@ pub fn die_of(signal: i32) -> u8 {
 
 /// This process's rank, if it is one of several that a launcher started.
 pub fn rank() -> Option<u32> {
+    rank_and_size().map(|(rank, _)| rank)
+}
+
+fn rank_and_size() -> Option<(u32, u32)> {
     // A launcher inside a Slurm job inherits Slurm's variables, so those come last.
     const LAUNCHERS: [[&str; 2]; 5] = [
         ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"],
@@ -76,5 +93,5 @@ pub fn rank() -> Option<u32> {
     ];
     let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
     let (rank, size) = LAUNCHERS.iter().find_map(|[rank, size]| number(rank).zip(number(size)))?;
-    (size > 1).then_some(rank)
+    (size > 1).then_some((rank, size))
 }

@@ -1,6 +1,6 @@
 //! What changed from one run to another.
 
-use super::names::{clip, shorten};
+use super::names::{clip, command, shorten};
 use super::rows::{Kind, Row};
 use super::summary::Summary;
 use super::text::{NAME, ROWS, align, path};
@@ -100,11 +100,7 @@ pub(super) fn compare(reports: [&Report; 2]) -> String {
     let (mut operations, mut ranges) = (Pairs::default(), Pairs::default());
     let mut head = String::new();
     for (run, Report { profile, summary }) in reports.into_iter().enumerate() {
-        head += &format!(
-            "{} `{}`\n",
-            ["Before:", "After: "][run],
-            clip(&profile.command.join(" "), NAME)
-        );
+        head += &format!("{} `{}`\n", ["Before:", "After: "][run], command(&profile.command, NAME));
         let rows = summary.rows.iter().flat_map(|row| row.members.iter().chain([row]));
         for row in rows.filter(|row| row.kind != Kind::Unexplained) {
             // A group matches only one with the same members.
@@ -131,8 +127,12 @@ pub(super) fn compare(reports: [&Report; 2]) -> String {
 
     let summaries = reports.map(|report| &report.summary);
     let mut parts = vec![head + &totals(summaries)];
-    parts.extend(operations.table("operation"));
-    parts.extend(ranges.table("range"));
+    match summaries.map(|summary| summary.rows.is_empty()) {
+        // What was not traced is neither new nor gone.
+        [true, false] => parts.push("No work was traced before, so only totals compare.\n".into()),
+        [false, true] => parts.push("No work was traced after, so only totals compare.\n".into()),
+        _ => parts.extend(operations.table("operation").into_iter().chain(ranges.table("range"))),
+    }
     let mut foot = String::from(
         "The intervals cover the measurement, not how a program varies from run to run.\n\
          `woodlot tune` repeats runs to find that.\n",

@@ -15,6 +15,7 @@ mod trace;
 mod units;
 
 pub use estimate::Estimate;
+pub(crate) use names::plain;
 pub use rows::RangeRow;
 pub(crate) use summary::Summary;
 

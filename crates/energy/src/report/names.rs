@@ -59,11 +59,11 @@ fn demangle(symbol: &str) -> Option<String> {
 }
 
 /// Text with nothing that moves a terminal's cursor or turns the direction of writing.
-pub(super) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let steers = |letter: char| {
         letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    text.replace(steers, "\u{fffd}")
+    text.replace('\t', " ").replace(steers, "\u{fffd}")
 }
 
 /// Plain text of at most `width` characters.
@@ -73,6 +73,21 @@ pub(super) fn clip(text: &str, width: usize) -> String {
         return text;
     }
     text.chars().take(width - 3).chain("...".chars()).collect()
+}
+
+/// A command in at most `width` characters. A long one loses its program's folder, and then its
+/// middle, since its end is often all that tells two runs apart.
+pub(super) fn command(words: &[String], width: usize) -> String {
+    let mut line: Vec<char> = plain(&words.join(" ")).chars().collect();
+    if line.len() > width {
+        let folder = words[0].rfind('/').map_or(0, |slash| words[0][..=slash].chars().count());
+        line.drain(..folder);
+    }
+    if line.len() > width {
+        let start = width / 2;
+        line.splice(start..line.len() - (width - start - 3), "...".chars());
+    }
+    line.into_iter().collect()
 }
 
 /// A kernel's name without its parameters and, if need be, its namespaces. Template arguments go

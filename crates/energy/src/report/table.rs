@@ -88,9 +88,10 @@ pub(super) fn gpu_name(profile: &Profile, gpu: &GpuRow) -> String {
 pub(super) fn duration(profile: &Profile, summary: &Summary) -> String {
     match profile.ranks.len() {
         1 => time(summary.seconds),
-        ranks => format!(
-            "{}, {ranks} ranks on {}",
+        launches => format!(
+            "{}, {launches} {} on {}",
             time(summary.seconds),
+            if profile.ranks.iter().any(|launch| launch.rank.is_some()) { "ranks" } else { "runs" },
             counted(profile.machines.len(), "host")
         ),
     }

@@ -1,6 +1,6 @@
 //! The report for a terminal.
 
-use super::names::{clip, plain, shorten};
+use super::names::{clip, command, plain, shorten};
 use super::rows::{self, Kind, RangeRow, Row};
 use super::summary::{Remark, Summary};
 use super::units::counted;
@@ -28,7 +28,7 @@ pub(super) fn text(profile: &Profile, summary: &Summary) -> String {
 }
 
 fn totals(profile: &Profile, summary: &Summary) -> String {
-    let command = clip(&profile.command.join(" "), NAME);
+    let command = command(&profile.command, NAME);
     let mut text = format!("Energy of `{command}` ({})\n", table::duration(profile, summary));
     if summary.gpus.len() != 1 {
         text += &format!("  GPUs: {}\n", table::energy(&summary.total));

@@ -16,23 +16,30 @@ use std::thread::{self, JoinHandle};
 
 use crate::readings::{GpuReadings, PackageReadings, Readings, Span};
 use crate::{Error, Result};
+use users::Family;
 
 /// The sensors of this machine. NVML stays initialised while they last, which makes the next
 /// sampler quick to start.
 pub struct Sensors {
     cards: Vec<nvml::Card>,
+    family: Family,
 }
 
 impl Sensors {
     /// Fails unless a GPU is visible.
     pub fn open() -> Result<Self> {
-        Ok(Self { cards: visible::cards()? })
+        Ok(Self { cards: visible::cards()?, family: Family::Whole })
+    }
+
+    /// The same, for a process that leaves the work to the programs that it starts.
+    pub(crate) fn for_launcher() -> Result<Self> {
+        Ok(Self { family: Family::Descendants, ..Self::open()? })
     }
 
     /// Starts to sample, without waiting for a sensor. Call it before the measured work starts.
     pub fn start(&self) -> Result<Sampler> {
         let gpus = self.cards.iter().map(|card| {
-            let watch = gpu::Watch::new(card.clone())?;
+            let watch = gpu::Watch::new(card.clone(), self.family)?;
             Watcher::spawn(move |end| watch.run(&end))
         });
         let gpus = gpus.collect::<Result<_>>()?;
@@ -49,9 +56,9 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// As [`Sensors::start`], on sensors of its own.
+    /// As [`Sensors::start`], on sensors of its own, for work that this process's children do.
     pub fn start() -> Result<Self> {
-        Sensors::open()?.start()
+        Sensors::for_launcher()?.start()
     }
 
     /// Waits until the sensors have covered the end of `span`, unless it is too short to measure.

@@ -1,45 +1,64 @@
 //! Counts the other users of a card.
 //!
 //! In a container NVML's process ids need not be ours, so they are not used. Instead the processes
-//! on the card are counted, less those of our family (this process and its descendants) that have
-//! loaded CUDA. That can miss another user, but does not blame the measured program.
+//! on the card are counted, less those of our family that have loaded CUDA. That can miss another
+//! user, but does not blame the measured program.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
 
+/// The processes whose work is measured.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Family {
+    /// This process and its descendants.
+    Whole,
+    /// Only the descendants. A launcher loads CUDA's library, but is never on a card.
+    Descendants,
+}
+
 pub(super) struct Users {
+    family: Family,
     /// The members of the family that have loaded CUDA. They stay so if their parent exits.
     ours: HashSet<u32>,
     /// The others at the last look.
     last: u32,
+    /// Whether the last look came before the work.
+    is_new: bool,
     most: u32,
 }
 
 impl Users {
     /// `on_card` is the number of processes on the card before the measured work has begun.
-    pub fn before_the_work(on_card: u32) -> Self {
-        let mut users = Self { ours: HashSet::new(), last: 0, most: 0 };
-        users.most = users.others(on_card);
+    pub fn before_the_work(family: Family, on_card: u32) -> Self {
+        let mut users = Self { family, ours: HashSet::new(), last: 0, is_new: true, most: 0 };
+        users.last = users.others(on_card);
         users
     }
 
-    pub fn most(&self) -> u32 {
+    /// The most others at once. After short work, it takes a second look to be sure of them.
+    pub fn most(mut self, on_card: impl FnOnce() -> u32) -> u32 {
+        if self.is_new && self.last > 0 {
+            self.look(on_card());
+        }
         self.most
     }
 
     pub fn look(&mut self, on_card: u32) {
         let others = self.others(on_card);
-        // If none of the family uses CUDA, a daemon may have started the program, as under srun.
-        let others = if self.ours.is_empty() { 0 } else { others };
-        // One look alone may catch a process of ours on its way out.
+        // One look alone may catch a process of ours, or an earlier program, on its way out.
         self.most = self.most.max(others.min(self.last));
-        self.last = others;
+        // If none of the family uses CUDA, a daemon may have started the program, as under srun.
+        self.last = if self.ours.is_empty() { 0 } else { others };
+        self.is_new = false;
     }
 
     fn others(&mut self, on_card: u32) -> u32 {
         self.ours.retain(|pid| fs::exists(format!("/proc/{pid}")).unwrap_or(false));
         if on_card as usize > self.ours.len() + self.most as usize {
-            let Some(family) = family() else { return 0 };
+            let Some(mut family) = family() else { return 0 };
+            if self.family == Family::Descendants {
+                family.remove(&std::process::id());
+            }
             let new: Vec<_> = family.difference(&self.ours).copied().filter(may_use_cuda).collect();
             self.ours.extend(new);
         }

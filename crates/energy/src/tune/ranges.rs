@@ -8,11 +8,10 @@ use serde::Serialize;
 
 use super::program::Runner;
 use super::sweep::{Bench, CLOCK};
-use super::text::printable;
 use super::{End, Estimate, Failure, Options, Outcome, Setting, Space, Trial, Tuning, search};
 use crate::profile::Exit;
 use crate::record;
-use crate::report::Report;
+use crate::report::{Report, plain};
 
 const ROUNDS: u32 = 3;
 const NO_RANGES: &str = "none was traced; `woodlot energy` says if the program cannot be";
@@ -26,7 +25,7 @@ pub(super) struct RangeTuning {
 
 impl fmt::Display for RangeTuning {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{:<12} {}", printable(&self.name), self.tuning.verdict())?;
+        write!(out, "{:<12} {}", plain(&self.name), self.tuning.verdict())?;
         match self.tuning.ties.len() {
             0 => Ok(()),
             ties => write!(out, "; its lead over {ties} more is noise"),
@@ -68,7 +67,7 @@ pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning
     let rounds = rounds.map_err(|error| error.to_string())?;
     if ranges.is_empty() {
         let failure = rounds.outcomes.into_iter().find_map(|outcome| outcome.failure);
-        return Err(printable(failure.as_deref().unwrap_or(NO_RANGES)));
+        return Err(plain(&failure.as_deref().unwrap_or(NO_RANGES).replace('\n', " ")));
     }
 
     // Repeats agree with each other even where the attribution is unsure, so its doubt is kept.
@@ -88,7 +87,7 @@ pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning
 
 fn trace(runner: &mut Runner, command: Command) -> Result<Result<Report, String>, Failure> {
     let run = record::run(command)?;
-    runner.stopped_by = run.interrupt;
+    runner.stopped_by = run.shield.lower();
     Ok(match run.exit {
         Exit::Code(0) => Ok(Report::new(run.profile)),
         Exit::Code(status) => Err(format!("traced, it had the exit status {status}")),

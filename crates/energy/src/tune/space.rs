@@ -92,7 +92,7 @@ impl Setting {
 impl fmt::Display for Setting {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let pairs: Vec<_> = self.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        out.pad(&super::text::printable(&pairs.join(" ")))
+        out.pad(&crate::report::plain(&pairs.join(" ")))
     }
 }
 

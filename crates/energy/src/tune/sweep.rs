@@ -75,7 +75,7 @@ impl Sweep {
         options.check()?;
         let template = Template::new(&self.command, &self.space)?;
         let (space, held) = self.take_cards()?;
-        let sensors = Sensors::open()?;
+        let sensors = Sensors::for_launcher()?;
         sensors.start()?;
         let runner = Runner::new().map_err(|error| Error::Invalid(error.to_string()))?;
         let mut bench = Bench { template, runner, held };

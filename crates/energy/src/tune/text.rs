@@ -4,14 +4,10 @@ use std::fmt::{self, Formatter};
 
 use super::tuning::{Point, points};
 use super::{End, Estimate, Outcome, Tuning};
+use crate::report::plain;
 
 /// The most ties that are named.
 const NAMED: usize = 5;
-
-/// `text` with nothing that a terminal would act on.
-pub(super) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
 
 /// Four figures or so, and the interval as a share.
 fn figures(estimate: Estimate) -> String {
@@ -53,8 +49,8 @@ impl fmt::Display for Tuning {
         for Outcome { setting, failure, .. } in &self.outcomes {
             for (number, line) in failure.iter().flat_map(|failure| failure.lines()).enumerate() {
                 match number {
-                    0 => writeln!(out, "{:<13}{setting}: {}", "Failed", printable(line))?,
-                    _ => writeln!(out, "{:<15}{}", "", printable(line))?,
+                    0 => writeln!(out, "{:<13}{setting}: {}", "Failed", plain(line))?,
+                    _ => writeln!(out, "{:<15}{}", "", plain(line))?,
                 }
             }
         }

@@ -42,6 +42,22 @@ fn only_long_pageable_copies_are_pointed_out() {
 }
 
 #[test]
+fn pageable_copies_that_fill_a_loop_are_pointed_out_after_a_long_start() {
+    let mut program = Program::after(8.0, 1);
+    for _ in 0..200 {
+        program.run(Operation::Copy(Direction::ToDevice, Memory::Pageable), 140.0, 6e-4);
+        program.kernel("train", 500.0, 7e-4);
+    }
+    assert_says(program.finish(), &[], &["idle", "pageable"]);
+}
+
+#[test]
+fn watts_above_the_peak_are_explained() {
+    let profile = Program::new(1).steady(&[("pulse", 600.0, 4e-4)], 6e-4, 2.0).finish();
+    assert_eq!(kinds(&report(&profile)["notes"]), ["above_peak"]);
+}
+
+#[test]
 fn a_loop_is_launch_bound_only_if_its_launches_leave_gaps() {
     let tiny = [("tiny", 200.0, 8e-6)];
     assert_says(healthy().steady(&tiny, 2e-5, 1.0).finish(), &[], &["launch_bound"]);

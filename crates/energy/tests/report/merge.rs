@@ -76,6 +76,23 @@ fn the_time_between_ranks_is_not_charged() {
 }
 
 #[test]
+fn runs_one_after_another_do_not_excuse_a_stranger() {
+    let (folder, _) = one_card([(0.0, 1.9), (2.9, 5.0)], 1);
+    assert_eq!(kinds(&merged(&folder)["notes"]), ["other_users"]);
+}
+
+#[test]
+fn a_job_whose_last_rank_left_no_file_says_so() {
+    let notes = |size| {
+        let mut profile = Profile::load(one_card([(0.0, 5.0); 2], 0).0.path()).unwrap();
+        profile.set_job_size(size);
+        report(&profile)["notes"][0]["text"].clone()
+    };
+    assert_eq!(notes(2), Value::Null);
+    assert_eq!(notes(3), "Rank 2 left no file, so its work is missing.");
+}
+
+#[test]
 fn hosts_add_up_even_if_their_bins_differ() {
     let (folder, mut all) = (tempdir().unwrap(), 0.0);
     for (rank, host) in [(0, "a"), (2, "b")] {
@@ -124,7 +141,8 @@ fn a_folder_may_hold_other_files_but_no_damaged_or_repeated_run() {
 
     whole.save(&file("whole.json")).unwrap();
     assert_eq!(Profile::load(&file("whole.json")).unwrap(), whole);
-    assert!(matches!(Profile::load(folder.path()), Err(Error::Repeated(_))));
+    let error = Profile::load(folder.path()).unwrap_err().to_string();
+    assert!(error.contains("whole.json") && error.contains("hold the same run"), "{error}");
     std::fs::write(file("whole.json"), &std::fs::read(file("9.json")).unwrap()[..500]).unwrap();
     assert!(matches!(Profile::load(folder.path()), Err(Error::Damaged { .. })));
 }

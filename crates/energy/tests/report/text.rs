@@ -2,7 +2,7 @@
 
 use crate::attribution::many_kernels;
 use crate::simulation::{Program, at};
-use woodlot_energy::profile::{Direction, Gap, Memory, Operation};
+use woodlot_energy::profile::{Direction, Exit, Gap, Memory, Operation};
 use woodlot_energy::readings::PackageReadings;
 use woodlot_energy::report::Report;
 
@@ -140,4 +140,29 @@ fn a_comparison_matches_rows_by_name_and_owns_up_to_noise() {
         assert!(line(&text, name).contains(change), "{text}");
     }
     line(&Report::compare(&run(1, 1.0, "a"), &run(2, 1.0, "a")), " J (within the intervals)");
+}
+
+#[test]
+fn what_one_run_did_not_trace_is_not_called_gone_or_new() {
+    let traced = Report::new(Program::new(1).kernel("solve", 500.0, 0.5).finish());
+    let mut program = Program::new(2);
+    program.recorder.gap(Gap::NoCupti);
+    let untraced = Report::new(program.untraced(500.0, 0.5).finish());
+    for (text, side) in [
+        (Report::compare(&traced, &untraced), "after"),
+        (Report::compare(&untraced, &traced), "before"),
+    ] {
+        line(&text, &format!("No work was traced {side}"));
+        assert!(!text.contains("  solve"), "{text}");
+    }
+}
+
+#[test]
+fn a_long_command_keeps_its_programs_name_and_its_end() {
+    let mut program = Program::new(1);
+    let readings = program.readings(0.0, 0.3);
+    let words = ["/opt/\u{e9}nv/bin/python", &"x".repeat(80), "--batch=64"].map(String::from);
+    let profile = program.recorder.finish(readings, words.into(), None, Exit::Code(0));
+    let [head, tail] = [25, 18].map(|count| "x".repeat(count));
+    line(&Report::new(profile).text(), &format!("`python {head}...{tail} --batch=64`"));
 }

@@ -146,6 +146,19 @@ fn other_users_are_counted_but_never_the_measured_program() {
 }
 
 #[test]
+fn short_work_notices_a_user_that_stays_and_not_one_that_was_leaving() {
+    on_stand_in(1, |machine, _| {
+        for stays in [true, false] {
+            machine.set(0, "users", 1);
+            let meter = Meter::start().unwrap();
+            machine.set(0, "users", u8::from(stays));
+            pause(250);
+            assert_eq!(meter.stop().shared, stays);
+        }
+    });
+}
+
+#[test]
 fn rapl_counts_each_package_once_and_survives_a_wrap() {
     on_stand_in(1, |_, root| {
         let count = |zone: &str, microjoules: u64| {

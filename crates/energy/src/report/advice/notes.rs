@@ -6,7 +6,7 @@ use crate::profile::{Exit, Profile};
 use crate::report::units::{count, percent};
 
 pub fn notes(profile: &Profile, summary: &Summary) -> Vec<Remark> {
-    let rules: [Rule; 9] = [
+    let rules: [Rule; 10] = [
         ("too_short", too_short),
         ("no_power", no_power),
         ("failed", failed),
@@ -16,6 +16,7 @@ pub fn notes(profile: &Profile, summary: &Summary) -> Vec<Remark> {
         ("other_users", other_users),
         ("mig", sliced),
         ("unexplained", unexplained),
+        ("above_peak", above_peak),
     ];
     let gaps = profile.gaps.iter().map(|gap| Remark { kind: "gap", text: gap.to_string() });
     gaps.chain(apply(&rules, profile, summary)).collect()
@@ -43,7 +44,10 @@ fn failed(profile: &Profile, _: &Summary) -> Option<String> {
 fn odd_ranks(profile: &Profile, _: &Summary) -> Option<String> {
     let mut numbers: Vec<u32> = profile.ranks.iter().filter_map(|rank| rank.rank).collect();
     numbers.sort_unstable();
-    let (due, &found) = (0..).zip(&numbers).find(|(due, found)| due != *found)?;
+    // After the last rank, the next number due is the job's size.
+    let size = profile.ranks.iter().filter_map(|rank| rank.job_size).max();
+    let mut numbered = (0..).zip(numbers.iter().chain(&size));
+    let (due, &found) = numbered.find(|(due, found)| due != *found)?;
     (numbers.len() > 1).then(|| match found < due {
         true => format!("Rank {found} comes twice, so these files hold more than one job."),
         false => format!("Rank {due} left no file, so its work is missing."),
@@ -89,4 +93,14 @@ fn unexplained(_: &Profile, summary: &Summary) -> Option<String> {
     let share = summary.share(summary.rows.last()?.joules)?.abs();
     (share >= 0.1)
         .then(|| format!("The traced work leaves {} of the energy unexplained.", percent(share)))
+}
+
+fn above_peak(_: &Profile, summary: &Summary) -> Option<String> {
+    let peak = summary.gpus.iter().filter_map(|gpu| gpu.peak_watts).reduce(f32::max)?;
+    let large = summary.rows.iter().filter(|row| summary.share(row.joules) >= Some(0.05));
+    large.filter_map(|row| row.watts).any(|watts| watts > 1.1 * f64::from(peak)).then(|| {
+        "A row's watts are above the peak. They count only the moments when it ran, and the \
+         sensor's samples include the gaps between those."
+            .into()
+    })
 }

@@ -48,11 +48,14 @@ fn pageable(profile: &Profile, summary: &Summary) -> Option<String> {
     let seconds: f64 = copies.map(|(index, _)| rows::operation(profile, index).seconds).sum();
     let used: f64 =
         summary.gpus.iter().filter(|gpu| gpu.busy_seconds > 0.0).map(|gpu| gpu.seconds).sum();
-    (seconds > 0.05 * used).then(|| {
+    // A long start-up, such as importing PyTorch, hides them from the first test.
+    let of_busy = seconds / summary.gpus.iter().map(|gpu| gpu.busy_seconds).sum::<f64>();
+    (seconds > 0.05 * used || (seconds > 0.05 && of_busy > 0.25)).then(|| {
         format!(
-            "Copies with pageable memory took {}. Pinned memory (cudaMallocHost, or pin_memory in \
-             PyTorch) copies faster, and can overlap with kernels.",
-            time(seconds)
+            "Copies with pageable memory took {}, or {} of the GPU's busy time. Pinned memory \
+             (cudaMallocHost, or pin_memory in PyTorch) copies faster, and can overlap with kernels.",
+            time(seconds),
+            percent(of_busy.min(1.0))
         )
     })
 }

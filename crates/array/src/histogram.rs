@@ -30,7 +30,7 @@ pub fn histogram(a: &View, bins: Bins, options: &Options) -> Result<(Array, Arra
     };
     require!((1..=MAX_BINS).contains(&count), "a histogram has 1 to 2^30 bins, not {count}");
     let narrow = a.dtype == Dtype::F32 && !matches!(bins, Bins::Edges(_));
-    let found = run(&[a], Cost { nanoseconds: 3.0, bytes_out: 16 * count }, options, |side| {
+    let found = run(&[a], Cost { nanoseconds: 4.7, bytes_out: 16 * count }, options, |side| {
         let items = side.fetch(a)?;
         let mut edges = match bins {
             Bins::Count(_) if items.len == 0 => even_edges(count, 0.0, 1.0, false)?,

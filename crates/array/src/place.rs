@@ -14,8 +14,13 @@ use crate::{Array, Error, Options, Result, View};
 /// The input that is worth a CPU thread, if each item takes a nanosecond.
 const NANOSECONDS_A_THREAD: f64 = 400_000.0;
 
+// These, and each operation's `Cost`, are fitted to `woodlot bench arrays` on an H100.
+
 /// What a job on the GPU takes, however small.
-const GPU_SECONDS: f64 = 100e-6;
+const GPU_SECONDS: f64 = 50e-6;
+
+/// What each CPU thread after the first adds to the speed.
+const FURTHER_THREAD: f64 = 0.5;
 
 /// The bytes a second that one thread moves to or from the GPU, and that the bus does.
 const COPY_RATES: (f64, f64) = (7e9, 25e9);
@@ -105,7 +110,8 @@ fn place(
     };
 
     let copy_rate = (COPY_RATES.0 * copy_threads as f64).min(COPY_RATES.1);
-    let saving = nanoseconds * 1e-9 / cpu_threads as f64 - GPU_SECONDS - bytes as f64 / copy_rate;
+    let cpu_speed = 1.0 + FURTHER_THREAD * (cpu_threads - 1) as f64;
+    let saving = nanoseconds * 1e-9 / cpu_speed - GPU_SECONDS - bytes as f64 / copy_rate;
     match options.device {
         Device::Cpu => attempt(false),
         _ if holder.or(named).is_some() => attempt(true),

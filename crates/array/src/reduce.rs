@@ -9,7 +9,7 @@ use crate::{Array, Options, Result, View};
 /// Floats are added as `f64` in an order that the length and the type fix, and keep their type.
 /// Before that last rounding, the error is under 2^-45 of the sum of the magnitudes.
 pub fn sum(a: &View, options: &Options) -> Result<Array> {
-    let [total] = run(&[a], Cost { nanoseconds: 0.3, bytes_out: 0 }, options, |side| {
+    let [total] = run(&[a], Cost { nanoseconds: 0.2, bytes_out: 0 }, options, |side| {
         Ok([Array { items: side.engine.sum(&side.fetch(a)?)?, shape: Vec::new() }])
     })?;
     Ok(total)
@@ -20,7 +20,7 @@ pub fn sum(a: &View, options: &Options) -> Result<Array> {
 /// For floats the error before the last rounding is under (128 + len / 2^19) x 2^-53 of the sum of
 /// the magnitudes so far.
 pub fn cumsum(a: &View, options: &Options) -> Result<Array> {
-    let cost = Cost { nanoseconds: 1.5, bytes_out: a.len() * a.dtype.of_sum().size() };
+    let cost = Cost { nanoseconds: 1.0, bytes_out: a.len() * a.dtype.of_sum().size() };
     let [sums] = run(&[a], cost, options, |side| {
         Ok([Array { items: side.engine.cumsum(&side.fetch(a)?)?, shape: vec![a.len()] }])
     })?;
@@ -49,7 +49,7 @@ pub fn argmax(a: &View, options: &Options) -> Result<Array> {
 
 fn extreme(a: &View, greatest: bool, options: &Options) -> Result<[Array; 2]> {
     require!(a.len() > 0, "an empty array has no least or greatest item");
-    run(&[a], Cost { nanoseconds: 0.6, bytes_out: 0 }, options, |side| {
+    run(&[a], Cost { nanoseconds: 0.2, bytes_out: 0 }, options, |side| {
         let found = side.engine.extreme(&side.fetch(a)?, greatest)?;
         Ok(found.map(|items| Array { items, shape: Vec::new() }))
     })

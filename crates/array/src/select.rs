@@ -10,7 +10,7 @@ use crate::{Array, Dtype, Options, Result, View};
 pub fn topk(a: &View, k: usize, options: &Options) -> Result<(Array, Array)> {
     require!(a.shape.len() == 1, "topk takes an array with one axis, not shape {:?}", a.shape);
     require!(k <= a.len(), "k is {k}, and the array has only {} items", a.len());
-    let nanoseconds = 1.5 + 30.0 * k as f64 / a.len().max(1) as f64;
+    let nanoseconds = 2.5 + 30.0 * k as f64 / a.len().max(1) as f64;
     let cost = Cost { nanoseconds, bytes_out: k * (a.dtype.size() + 8) };
     let found = run(&[a], cost, options, |side| {
         let found = match k {
@@ -27,7 +27,7 @@ pub fn compress(mask: &View, a: &View, options: &Options) -> Result<Array> {
     require!(mask.dtype.size() == 1, "a mask holds booleans or bytes, not {}", mask.dtype);
     let (shape, other) = (&a.shape, &mask.shape);
     require!(shape == other, "the mask must have the array's shape, {shape:?}, not {other:?}");
-    let cost = Cost { nanoseconds: 1.0, bytes_out: a.len() * a.dtype.size() / 2 };
+    let cost = Cost { nanoseconds: 1.3, bytes_out: a.len() * a.dtype.size() / 2 };
     let [kept] = run(&[a, mask], cost, options, |side| {
         let items = side.engine.compress(&side.fetch(mask)?, &side.fetch(a)?)?;
         Ok([Array { shape: vec![items.len], items }])

@@ -46,7 +46,7 @@ impl fmt::Display for Device {
 }
 
 /// What creating a context and loading the kernels add to a process's first GPU job.
-const COLD_START_SECONDS: f64 = 0.5;
+const COLD_START_SECONDS: f64 = 0.35;
 
 /// Whether `auto` takes the first GPU for a job on which, once open, it would save these seconds.
 pub fn gpu_pays(saving: f64) -> bool {

@@ -48,9 +48,13 @@ impl Stopwatch {
 }
 
 /// Seconds that one CPU thread and a GPU take for a row-feature, and a GPU's fixed cost for a fit.
+/// They are fitted to `woodlot bench tree` on an H100, as is the next.
 const CPU_SECONDS: f64 = 1.2e-8;
 const GPU_SECONDS: f64 = 3e-11;
-const GPU_FIXED_SECONDS: f64 = 0.006;
+const GPU_FIXED_SECONDS: f64 = 0.002;
+
+/// What a thread adds to the speed if it has no tree of its own.
+const SPARE_THREAD: f64 = 0.4;
 
 /// Row-features that make one more thread worth starting.
 const WORK_A_THREAD: f64 = 5e4;
@@ -61,10 +65,12 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let most_threads = options.thread_limit();
     let job = Job::new(data, params, most_threads)?;
     let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
+    let spare = threads.saturating_sub(job.seeds.len());
+    let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
     let need = Need {
         x: &data.x,
         cpu_only: (params.criterion == Criterion::AbsoluteError).then_some("absolute_error"),
-        saving: job.work() * (CPU_SECONDS / threads as f64 - GPU_SECONDS) - GPU_FIXED_SECONDS,
+        saving: job.work() * (CPU_SECONDS / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS,
     };
     let caps = options.caps();
     let placed = need.place(options.device, |gpu| {

@@ -11,7 +11,6 @@ use rayon::prelude::*;
 use crate::array::{Items, zeros};
 use crate::dtype::{with_type, with_width};
 use crate::engine::{Engine, Sort};
-use crate::order::Order;
 use crate::{Dtype, Element, Result, View};
 
 pub(crate) struct Cpu;
@@ -116,9 +115,7 @@ impl Engine for Cpu {
     }
 
     fn extreme(&self, items: &Items, greatest: bool) -> Result<[Items; 2]> {
-        let mut found = with_width!(items.dtype, K => extreme::<K>(items, greatest))?;
-        found[0].dtype = items.dtype;
-        Ok(found)
+        with_type!(items.dtype, T => extreme::<T>(items.slice(), greatest))
     }
 
     fn histogram(&self, items: &Items, edges: &[f64]) -> Result<Items> {
@@ -126,16 +123,25 @@ impl Engine for Cpu {
     }
 }
 
-fn extreme<K: Bits>(items: &Items, greatest: bool) -> Result<[Items; 2]> {
-    let (order, keys) = (Order::new(items.dtype, greatest), items.slice::<K>());
-    // No float but NaN has the code 0 when descending, and -inf has it when ascending.
-    let rank = |key: &K| (!order.is_nan(key.to_u64()), order.encode_tied(key.to_u64()));
-    let share = share(keys.len());
-    let firsts = spread(keys.chunks(share).enumerate(), |(number, part)| {
-        part.iter().map(rank).zip(number * share..).min_by_key(|&(rank, _)| rank)
+/// The first NaN, or else the first least or greatest item, and its index.
+fn extreme<T: Element + PartialOrd>(items: &[T], greatest: bool) -> Result<[Items; 2]> {
+    const BLOCK: usize = 256;
+    let is_nan = |item: T| item.partial_cmp(&item).is_none();
+    let beats = |item: T, best: T| is_nan(item) | if greatest { item > best } else { item < best };
+    let better = |best: usize, at: usize| {
+        if !is_nan(items[best]) && beats(items[at], items[best]) { at } else { best }
+    };
+    let share = share(items.len());
+    let firsts = spread(items.chunks(share).zip((0..).step_by(share)), |(part, first)| {
+        part.chunks(BLOCK).zip((first..).step_by(BLOCK)).fold(first, |best, (block, start)| {
+            // Few blocks hold a better item, and this test for one takes many at a time.
+            let bar = items[best];
+            let has_better = block.iter().fold(false, |any, &item| any | beats(item, bar));
+            if has_better { (start..start + block.len()).fold(best, better) } else { best }
+        })
     });
-    let at = firsts.into_iter().flatten().min().map_or(0, |(_, at)| at);
-    Ok([Items::of(&[keys[at]])?, Items::of(&[at as i64])?])
+    let at = firsts.into_iter().fold(0, better);
+    Ok([Items::of(&[items[at]])?, Items::of(&[at as i64])?])
 }
 
 fn histogram<T: Element>(items: &[T], edges: &[f64]) -> Result<Items> {

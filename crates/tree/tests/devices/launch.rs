@@ -43,7 +43,7 @@ fn a_level_that_takes_many_chunks_gives_the_same_model() {
     let mut params = Params::tree(Gini);
     params.max_depth = Some(effort(2, 9));
     let mut options = from_device();
-    options.memory_limit = Some(effort(2 << 20, 24 << 20));
+    options.memory_limit = Some(effort(2 << 20, 36 << 20));
     fit_as_the_cpu_does(&problem, &params, &options);
 }
 

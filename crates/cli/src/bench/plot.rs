@@ -9,6 +9,8 @@ use super::report::{Report, Row};
 
 const PANEL: (u32, u32) = (400, 300);
 const HEADING: u32 = 36;
+/// The room for one contender in the legend.
+const KEY: (u32, u32) = (156, 24);
 const MAX_COLUMNS: usize = 4;
 const FONT: &str = "sans-serif";
 
@@ -31,11 +33,18 @@ fn draw(report: &Report, text: &mut String) -> Result<()> {
     let jobs = report.jobs();
     let columns = jobs.len().clamp(2, MAX_COLUMNS);
     let rows = jobs.len().div_ceil(columns).max(1);
-    let size = (PANEL.0 * columns as u32, PANEL.1 * rows as u32 + HEADING);
+    let size = (PANEL.0 * columns as u32, PANEL.1 * rows as u32 + HEADING + KEY.1);
     let picture = SVGBackend::with_string(text, size).into_drawing_area();
     picture.fill(&WHITE)?;
     let title = format!("Time by the number of {}: {}", report.unit, report.machine());
-    let panels = picture.titled(&title, (FONT, 20))?.split_evenly((rows, columns));
+    let (legend, panels) = picture.titled(&title, (FONT, 20))?.split_vertically(KEY.1);
+    for ((contender, colour), x) in
+        report.contenders.iter().zip(COLOURS).zip((16..).step_by(KEY.0 as usize))
+    {
+        legend.draw(&PathElement::new([(x, 12), (x + 18, 12)], colour.stroke_width(3)))?;
+        legend.draw(&Text::new(*contender, (x + 24, 6), (FONT, 16)))?;
+    }
+    let panels = panels.split_evenly((rows, columns));
 
     for (job, panel) in jobs.into_iter().zip(&panels) {
         let point = |row: &&Row| (row.size as f64, row.seconds.max(1e-9));
@@ -46,6 +55,7 @@ fn draw(report: &Report, text: &mut String) -> Result<()> {
         let mut chart = ChartBuilder::on(panel)
             .caption(job, (FONT, 18))
             .margin(12)
+            .margin_right(20)
             .x_label_area_size(24)
             .y_label_area_size(52)
             .build_cartesian_2d(sizes.log_scale(), seconds.log_scale())?;
@@ -57,15 +67,10 @@ fn draw(report: &Report, text: &mut String) -> Result<()> {
             .x_label_formatter(&|&size| scaled(size, ["", "k", "M", "G"]))
             .y_label_formatter(&|&seconds| scaled(seconds * 1e9, [" ns", " µs", " ms", " s"]))
             .draw()?;
-        for ((line, contender), colour) in lines.into_iter().zip(report.contenders).zip(COLOURS) {
+        for (line, colour) in lines.into_iter().zip(COLOURS) {
             let style = colour.filled().stroke_width(2);
-            chart
-                .draw_series(LineSeries::new(line, style).point_size(2))?
-                .label(*contender)
-                .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+            chart.draw_series(LineSeries::new(line, style).point_size(2))?;
         }
-        let mut legend = chart.configure_series_labels();
-        legend.position(SeriesLabelPosition::UpperLeft).label_font((FONT, 14)).draw()?;
     }
     Ok(picture.present()?)
 }
@@ -73,7 +78,7 @@ fn draw(report: &Report, text: &mut String) -> Result<()> {
 /// The powers of ten around some positive values.
 fn decades(values: impl Iterator<Item = f64> + Clone) -> Range<f64> {
     let low = values.clone().fold(f64::MAX, f64::min).log10().floor();
-    let high = values.fold(f64::MIN_POSITIVE, f64::max).log10().floor() + 1.0;
+    let high = values.fold(f64::MIN_POSITIVE, f64::max).log10().ceil().max(low + 1.0);
     10f64.powf(low)..10f64.powf(high)
 }
 

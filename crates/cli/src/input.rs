@@ -1,5 +1,6 @@
 //! The arguments that say which table to read, and how.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -15,10 +16,10 @@ pub struct Input {
     /// A CSV, TSV or Parquet file, which may be packed by gzip, xz or zip; - for stdin
     pub table: PathBuf,
     /// A further word or number that means a missing value; a model keeps those of its fit
-    #[arg(long, value_name = "WORD", allow_negative_numbers = true, help_heading = HEADING)]
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true, help_heading = HEADING)]
     na: Vec<String>,
     /// A usual spelling of a missing value that is a value here, such as NA for Namibia
-    #[arg(long, value_name = "WORD", help_heading = HEADING)]
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true, help_heading = HEADING)]
     not_na: Vec<String>,
     /// The decimal mark, for files whose numbers leave it in doubt
     #[arg(long, value_name = "MARK", help_heading = HEADING)]
@@ -73,16 +74,21 @@ impl Input {
     }
 }
 
-/// The columns that a flag names. Each of its `values` is a name, or else names between commas.
+/// The columns that a flag's `values` name.
 pub fn columns(reader: &Reader, values: &[String]) -> Result<Vec<usize>> {
-    let mut names: Vec<String> = Vec::new();
+    Ok(if values.is_empty() { Vec::new() } else { reader.find(&names(reader, values))? })
+}
+
+/// The distinct names in a flag's `values`, each of which is a name, or else names between commas.
+pub fn names(reader: &Reader, values: &[String]) -> Vec<String> {
+    let (mut names, mut seen) = (Vec::new(), HashSet::new());
     for value in values {
-        let is_list = value.contains(',') && reader.find(std::slice::from_ref(value)).is_err();
+        let is_list = value.contains(',') && reader.find_all(std::slice::from_ref(value)).is_err();
         for name in value.split(|c| is_list && c == ',').map(str::trim) {
-            names.extend((!names.iter().any(|known| known == name)).then(|| name.into()));
+            names.extend(seen.insert(name).then(|| name.into()));
         }
     }
-    Ok(if names.is_empty() { Vec::new() } else { reader.find(&names)? })
+    names
 }
 
 /// The names that a flag's `values` may stand for, to find the header by.

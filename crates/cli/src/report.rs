@@ -30,10 +30,13 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(number as u64), if number == 1 { "" } else { plural })
 }
 
+/// Whether a terminal would obey `character`, or let it turn the text around.
+pub fn steers(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// A user's text, on one short line that a terminal will not obey.
 pub fn shown(text: &str) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     match text.char_indices().nth(LONGEST_NAME) {
         Some((end, _)) => text[..end].replace(steers, " ") + "...",
         None => text.replace(steers, " "),

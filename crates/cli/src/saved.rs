@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use woodlot_table::{Encodings, Reader, Request, Rows, Stream};
-use woodlot_tree::{Matrix, Model, Options};
+use woodlot_tree::{Matrix, Model, Prediction};
 
 use crate::report::count;
 use crate::{note, warn};
 
 /// The most predicted values held at once.
-const BATCH_VALUES: usize = 1 << 24;
+const BATCH_VALUES: usize = 1 << 22;
 
 pub struct Saved {
     pub model: Model,
@@ -77,22 +77,23 @@ impl Saved {
         Ok(columns)
     }
 
-    /// Predicts the rest of `reader`, a batch at a time. `take` gets the rows, and the predicted
-    /// values of some of them, from the one that it is told on. Returns the warnings.
-    pub fn predict(
+    /// Predicts the rest of `reader`, a batch at a time. `predict` gives `width` values a row.
+    /// `take` gets the rows, and the values of some of them, from the one that it is told on. Returns
+    /// the warnings.
+    pub fn predict<T>(
         &self,
         reader: Reader,
         request: &Request,
-        options: &Options,
-        mut take: impl FnMut(&Rows, usize, &[f64]) -> Result<()>,
+        width: usize,
+        predict: impl Fn(&Matrix) -> woodlot_tree::Result<Prediction<T>>,
+        mut take: impl FnMut(&Rows, usize, &[T]) -> Result<()>,
     ) -> Result<Vec<String>> {
         let mut stream = Stream::new(reader, request, &self.encodings);
         let (features, mut notice) = (self.model.features(), None);
-        let most_rows = (BATCH_VALUES / self.model.width()).max(1);
+        let most_rows = (BATCH_VALUES / width).max(1);
         while let Some(rows) = stream.next_rows()? {
             for (part, cells) in rows.cells.chunks(most_rows * features).enumerate() {
-                let prediction =
-                    self.model.predict(&Matrix::from_rows(cells, features)?, options)?;
+                let prediction = predict(&Matrix::from_rows(cells, features)?)?;
                 notice = notice.or(prediction.notice);
                 take(&rows, part * most_rows, &prediction.values)?;
             }

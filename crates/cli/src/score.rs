@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 use woodlot_table::{Request, listed};
+use woodlot_tree::Matrix;
 
 use crate::input::{self, Input};
 use crate::report::{self, count, line, lines};
@@ -64,24 +65,27 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
 
     let (mut scorer, mut skipped, mut strangers) = (Scorer::new(model), 0, 0);
     let options = arguments.resources.options();
-    let mut warnings = saved.predict(reader, &request, &options, |rows, start, values| {
-        for (predicted, row) in values.chunks(model.width()).zip(start..) {
-            let truth = |output: usize| rows.targets[output][row];
-            if (0..outputs).any(|output| truth(output).is_nan()) {
-                skipped += 1;
-                continue;
+    let predict = |x: &Matrix| model.predict(x, &options);
+    let mut warnings =
+        saved.predict(reader, &request, model.width(), predict, |rows, start, values| {
+            for (predicted, row) in values.chunks(model.width()).zip(start..) {
+                let truth = |output: usize| rows.targets[output][row];
+                if (0..outputs).any(|output| truth(output).is_nan()) {
+                    skipped += 1;
+                    continue;
+                }
+                let weight = rows.targets.get(outputs).map_or(1.0, |weights| weights[row]);
+                ensure!(
+                    weight >= 0.0,
+                    "{path}: {}: a weight cannot be missing or negative",
+                    rows.place(row)
+                );
+                strangers +=
+                    usize::from((0..model.classes().len()).any(|output| truth(output) < 0.0));
+                scorer.add(predicted, truth, weight);
             }
-            let weight = rows.targets.get(outputs).map_or(1.0, |weights| weights[row]);
-            ensure!(
-                weight >= 0.0,
-                "{path}: {}: a weight cannot be missing or negative",
-                rows.place(row)
-            );
-            strangers += usize::from((0..model.classes().len()).any(|output| truth(output) < 0.0));
-            scorer.add(predicted, truth, weight);
-        }
-        Ok(())
-    })?;
+            Ok(())
+        })?;
     ensure!(scorer.rows > 0, "{path}: no row has a value in {} to be scored by", listed(&targets));
     if strangers > 0 {
         let rows = count(strangers, "row");

@@ -101,8 +101,19 @@ impl Encoder<'_> {
         known: &[String],
     ) -> Vec<f64> {
         let (text, is_target) = (column.spelled(), matches!(self.goal, Goal::Labels(_)));
+        let truths = match known {
+            [first, second] if is_target => boolean(first).zip(boolean(second)),
+            _ => None,
+        };
+        let first_truth = truths.filter(|(first, second)| first != second).map(|pair| pair.0);
         let mut codes = Vec::new();
         for (word, used) in text.words.iter().zip(text.uses(start)) {
+            if let Some(first) = first_truth
+                && let Ok(truth) = notation.boolean(word)
+            {
+                codes.push(if first { 1.0 - truth } else { truth });
+                continue;
+            }
             let exact = match is_target {
                 true => self.labels.get(word).copied(),
                 false => known.binary_search_by(|value| value.as_str().cmp(word)).ok(),

@@ -2,12 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::error::{listed, quoted};
 
-/// A name without what people vary in typing it: letter case, and what stands between words.
+/// A name without what people vary in typing it: letter case, what stands between words, and what
+/// cannot be seen.
 pub(crate) fn folded(name: &str) -> String {
     let between_words = |c: char| c.is_whitespace() || c == '_' || c == '-';
-    name.to_lowercase().replace(between_words, "")
+    let is_seen = |c: &char| !between_words(*c) && !matches!(c, '\u{200b}' | '\u{feff}');
+    name.to_lowercase().nfc().filter(is_seen).collect()
 }
 
 /// A name for each column, which may be empty.
@@ -24,7 +28,8 @@ impl Header {
     }
 
     /// The column for each of `names`: the one spelled just so, or else the only one like it.
-    pub fn find(&self, names: &[String]) -> Result<Vec<usize>, String> {
+    /// Several are an error, unless it `takes_all`.
+    pub fn find(&self, names: &[String], takes_all: bool) -> Result<Vec<usize>, String> {
         let wanted: HashSet<&str> = names.iter().map(String::as_str).collect();
         let mut exact: HashMap<&str, Vec<usize>> = HashMap::new();
         let mut alike: HashMap<String, Vec<usize>> = HashMap::new();
@@ -38,7 +43,7 @@ impl Header {
         for name in names {
             // Removing a match keeps one column from standing for two names.
             match exact.remove(name.as_str()).or_else(|| alike.remove(&folded(name))).as_deref() {
-                Some(&[column]) => found.push(column),
+                Some(columns) if takes_all || columns.len() == 1 => found.extend(columns),
                 Some(&[first, second, ..]) => {
                     let (first, second, name) = (first + 1, second + 1, quoted(name));
                     return Err(format!(

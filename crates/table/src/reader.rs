@@ -73,11 +73,23 @@ impl Reader {
     /// The column for each of `names`. Letter case, spaces, `_` and `-` count only where two
     /// columns differ in nothing else.
     pub fn find(&self, names: &[String]) -> Result<Vec<usize>> {
-        self.header.find(names).map_err(|problem| match &self.format {
+        self.header.find(names, false).map_err(|problem| self.in_header(problem))
+    }
+
+    /// As [`Reader::find`], with every column of a name that several have.
+    pub fn find_all(&self, names: &[String]) -> Result<Vec<usize>> {
+        self.header.find(names, true).map_err(|problem| self.in_header(problem))
+    }
+
+    fn in_header(&self, mut problem: String) -> Error {
+        if matches!(self.format, Format::Csv(_)) && self.header.0.len() == 1 {
+            problem += "\nIf that is several names, pass --delimiter, or save the table as CSV.";
+        }
+        match &self.format {
             Format::Csv(csv) => Error::at_line(self.path(), csv.header_line, problem),
             #[cfg(feature = "parquet")]
             Format::Parquet(_) => Error::in_file(self.path(), problem),
-        })
+        }
     }
 
     /// Reads all rows for a fit.

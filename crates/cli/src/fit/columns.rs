@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use woodlot_table::{Kind, Plan, Reader, quoted};
 
-use crate::input::columns;
+use crate::input::{columns, names};
 
 #[derive(Args)]
 #[command(next_help_heading = "Columns (repeat a flag, or put commas between names)")]
@@ -51,7 +51,12 @@ fn claims<T: Copy>(
 ) -> Result<Claims<T>> {
     let mut claims = Claims::new();
     for &(flag, values, meaning) in flags {
-        for column in columns(reader, values)? {
+        // A join often leaves two columns of one name, and both can be dropped.
+        let named = match flag {
+            "--drop" => reader.find_all(&names(reader, values))?,
+            _ => columns(reader, values)?,
+        };
+        for column in named {
             let earlier = claims.insert(column, (flag, meaning)).map(|claim| claim.0);
             if let Some(other) = earlier.or(taken.get(&column).map(|claim| claim.0)) {
                 bail!("{other} and {flag} both name {}; choose one", quoted(reader.name(column)));

@@ -3,6 +3,7 @@
 mod columns;
 mod parameters;
 mod task;
+mod warnings;
 mod weights;
 
 use std::io::Write;
@@ -14,7 +15,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 use woodlot_energy::{Energy, Meter};
-use woodlot_table::{Summary, Table, listed, quoted};
+use woodlot_table::Table;
 use woodlot_tree::{Dataset, Fit, Launch, Matrix, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
@@ -29,7 +30,6 @@ use parameters::Parameters;
 use task::{Known, Task};
 
 const TOP_FEATURES: usize = 10;
-const WARNED_FEATURES: usize = 5;
 
 /// The most probabilities (rows times classes) held to compute a score: 4 GiB of them.
 const MAX_SCORED_VALUES: usize = 1 << 29;
@@ -70,6 +70,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let Arguments { input, output, parameters, .. } = arguments;
     let task = parameters.check(arguments.task)?;
+    ensure!(output.as_os_str() != "-", "a model is saved to a file; give --output its name");
     output::check(output, &[(&input.table, "input table")])?;
     let earlier = arguments.warm_start.as_deref().map(Model::load).transpose()?;
 
@@ -77,8 +78,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let (table, monotonic) = read_table(arguments, task)?;
     let read_seconds = start.elapsed().as_secs_f64();
     let Table { rows, skipped, cells, features, encodings, targets, mut weights, .. } = table;
-    let warnings = warnings(&features);
-    warnings.iter().for_each(warn);
+    let mut warnings = warnings::of_columns(&features, &targets);
 
     let mut metadata = Metadata::default();
     metadata.feature_names = features.iter().map(|feature| feature.name.clone()).collect();
@@ -86,6 +86,8 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     metadata.columns = Some(encodings.to_json());
     let (known, choice) = task.choose(targets)?;
     metadata.class_names = known.class_names().into();
+    warnings.extend(warnings::of_classes(&metadata, rows));
+    warnings.iter().for_each(warn);
     let mut params = parameters.params(&known, &metadata.output_names, rows, &mut weights)?;
     params.monotonic = monotonic;
     let data = known.dataset(Matrix::from_rows(&cells, features.len())?, weights.as_deref())?;
@@ -165,27 +167,6 @@ fn read_table(arguments: &Arguments, task: Task) -> Result<(Table, Vec<i8>)> {
     drop(bar);
     reader.notes().into_iter().for_each(note);
     Ok((table, monotonic))
-}
-
-fn warnings(features: &[Summary]) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let ids = features.iter().filter(|feature| feature.looks_like_id);
-    if let ids @ [_, others @ ..] = &ids.map(|feature| &feature.name).collect::<Vec<_>>()[..] {
-        let what = if others.is_empty() { "looks like an id" } else { "look like ids" };
-        warnings.push(format!(
-            "{} {what}, which a model can only learn by heart; --drop COLUMN leaves a column out",
-            listed(ids)
-        ));
-    }
-    let lookalikes = |feature: &Summary| {
-        let [first, second] = feature.lookalikes.as_ref()?.each_ref().map(|value| quoted(value));
-        Some(format!(
-            "{first} and {second} are two categories of {}; if they are one, spell them alike",
-            quoted(&feature.name)
-        ))
-    };
-    warnings.extend(features.iter().filter_map(lookalikes).take(WARNED_FEATURES));
-    warnings
 }
 
 /// Makes `params` grow the trees that follow those of `earlier`, which was loaded from `path`.

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use woodlot_table::{Request, Rows};
+use woodlot_tree::Matrix;
 
 use crate::input::{self, Input};
 use crate::output;
@@ -38,8 +39,15 @@ pub struct Arguments {
     resources: Resources,
 }
 
+impl Arguments {
+    /// Where to write, if not to stdout.
+    fn file(&self) -> Option<&PathBuf> {
+        self.output.as_ref().filter(|file| file.as_os_str() != "-")
+    }
+}
+
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let Some(file) = &arguments.output else { return write(arguments, out) };
+    let Some(file) = arguments.file() else { return write(arguments, out) };
     output::check(file, &[(&arguments.input.table, "input table"), (&arguments.model, "model")])?;
     output::write(file, |out| write(arguments, out))
 }
@@ -59,27 +67,35 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let request =
         Request { features: saved.find_features(&reader, &kept)?, kept, targets: Vec::new() };
 
-    let style = match arguments.output {
+    let style = match arguments.file() {
         _ if arguments.json => Style::Json,
         None if io::stdout().is_terminal() => Style::Terminal,
         _ => Style::Csv,
     };
     let mut sheet = Sheet::new(out, style, &header);
-    let write_rows = |rows: &Rows, start: usize, values: &[f64]| {
-        let labels = model.most_likely(values);
-        for (at, values) in values.chunks(model.width()).enumerate() {
-            rows.kept.iter().for_each(|column| sheet.text(&column[start + at]));
-            for (names, &label) in classes.iter().zip(&labels[at * classes.len()..]) {
-                sheet.text(&names[label as usize]);
-            }
-            if classes.is_empty() || arguments.probabilities {
-                values.iter().for_each(|&value| sheet.number(value));
-            }
-            sheet.end_row()?;
-        }
-        Ok(sheet.flush()?)
+    let mut write_row = |rows: &Rows, row: usize, labels: &[u32], values: &[f64]| {
+        rows.kept.iter().for_each(|column| sheet.text(&column[row]));
+        classes.iter().zip(labels).for_each(|(names, &label)| sheet.text(&names[label as usize]));
+        values.iter().for_each(|&value| sheet.number(value));
+        sheet.end_row()?;
+        // A program at the end of a pipe gets each batch as soon as it is done.
+        let is_last = (row + 1) * model.features() == rows.cells.len();
+        if is_last { sheet.flush() } else { Ok(()) }
     };
-    saved.predict(reader, &request, &arguments.resources.options(), write_rows)?;
+    let (options, width) = (arguments.resources.options(), model.width());
+    if classes.is_empty() || arguments.probabilities {
+        let predict = |x: &Matrix| model.predict(x, &options);
+        saved.predict(reader, &request, width, predict, |rows, start, values| {
+            let mut each = values.chunks(width).zip(start..);
+            Ok(each.try_for_each(|(own, row)| write_row(rows, row, &model.most_likely(own), own))?)
+        })?;
+    } else {
+        let predict = |x: &Matrix| model.predict_classes(x, &options);
+        saved.predict(reader, &request, classes.len(), predict, |rows, start, labels| {
+            let mut each = labels.chunks(classes.len()).zip(start..);
+            Ok(each.try_for_each(|(own, row)| write_row(rows, row, own, &[]))?)
+        })?;
+    }
     Ok(sheet.flush()?)
 }
 

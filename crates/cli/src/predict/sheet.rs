@@ -5,6 +5,8 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
+use crate::report::steers;
+
 /// How much text waits before it is written.
 const WAITING_BYTES: usize = 1 << 16;
 
@@ -66,7 +68,7 @@ impl<'a> Sheet<'a> {
         for character in text.chars() {
             match character {
                 '"' => cell.push_str("\"\""),
-                _ if style == Style::Terminal && character.is_control() => cell.push(' '),
+                _ if style == Style::Terminal && steers(character) => cell.push(' '),
                 _ => cell.push(character),
             }
         }

@@ -160,3 +160,24 @@ fn a_row_of_totals_and_categories_that_look_alike_are_pointed_out() {
     assert_has(&stderr, "\"YORK.\" and \"York\" are two categories of \"a\"");
     assert_has(&stderr, "are two categories of \"b\"");
 }
+
+#[test]
+fn a_doubtful_target_or_column_gets_a_warning() {
+    for (table, target, words) in [
+        (table_of(|_| "late"), "y", "\"y\" is \"late\" in every row"),
+        (table_of(|x| ["late", "Late"][x % 2]), "y", "\"Late\" and \"late\" are two classes of"),
+        (table_of(|x| format!("{x} kg")), "y", "\"y\" has 60 classes in 60 rows"),
+        (table_of(|x| format!("{} kg", x % 12)), "x", "\"y\" is read as text, so values such as"),
+    ] {
+        let arguments = format!("fit table.csv --output model --trees 1 --target {target}");
+        assert_has(&succeeds(&mut Desk::with(&table).command(&arguments)).1, words);
+    }
+}
+
+#[test]
+fn flags_take_a_name_that_two_columns_share_and_a_word_that_starts_with_a_dash() {
+    let desk = Desk::with("id,x,id,y\n1,-inf,1,a\n2,3,2,b\n");
+    desk.fit("--target y --trees 1 --drop id --na -inf");
+    assert_eq!(desk.model().metadata.feature_names, ["x"]);
+    desk.refuses("fit table.csv --target y --output -", "a model is saved to a file");
+}

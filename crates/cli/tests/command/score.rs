@@ -40,3 +40,12 @@ fn classes_match_by_value_and_a_new_one_is_wrong() {
     assert_has(&stderr, "warning: a class that was not seen in training counts as wrong, in 1 row");
     desk.refuses("score model new.csv --target b", "predicts 2 columns, and --target names 1");
 }
+
+#[test]
+fn true_and_false_are_the_same_classes_in_any_spelling() {
+    let desk = exact("x,y\n1,Yes\n2,no\n3,YES\n", "--target y");
+    assert_eq!(desk.run("predict model table.csv --output -"), "y\nyes\nno\nyes\n");
+    desk.write("new.csv", "x,y\n1,t\n2,0\n3,TRUE\n2,Yes\n1,-\n");
+    let report = parsed(&desk.run("score model new.csv --json"));
+    assert_eq!([&report["score"], &report["skipped_rows"]], [&parsed("0.75"), &parsed("1")]);
+}

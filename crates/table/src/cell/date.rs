@@ -65,21 +65,29 @@ pub fn date(cell: &str) -> Option<Readings> {
     if text.name(&WEEKDAYS).is_some() {
         text.gap();
     }
+    if let Some(instant) = Text(text.0).with_year_last() {
+        return Some(Readings { day_first: Some(instant), month_first: Some(instant) });
+    }
     let [day_first, month_first] = text.days()?;
     let mut time = 0;
-    if !text.0.is_empty() {
-        (text.word("T") || text.gap()).then_some(())?;
-        time = text.clock().filter(|&time| time <= DAY + SECOND)? - text.offset()?;
+    if !matches!(text.0, "" | ".") {
+        (text.word("T") || text.word(":") || text.word(" at ") || text.gap()).then_some(())?;
+        time = text.time_in_utc()?;
+        text.0.is_empty().then_some(())?;
     }
     let [day_first, month_first] = [day_first, month_first].map(|days| Some(days? * DAY + time));
-    (text.0.is_empty() && day_first.or(month_first).is_some())
-        .then_some(Readings { day_first, month_first })
+    day_first.or(month_first).map(|_| Readings { day_first, month_first })
 }
 
 /// Reads a time of day. Its hours may pass 24, as in timetables.
 pub fn time(cell: &str) -> Option<i64> {
     let mut text = Text(cell);
-    text.clock().filter(|_| text.0.is_empty())
+    text.clock(":").filter(|_| text.0.is_empty())
+}
+
+/// Whether `cell` starts with the name of a month or a weekday.
+pub fn starts_with_name(cell: &str) -> bool {
+    Text(cell).name(&MONTHS).or_else(|| Text(cell).name(&WEEKDAYS)).is_some()
 }
 
 /// As in 2020-04-03, or 2020-04-03 14:30:00.
@@ -108,6 +116,28 @@ fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
 struct Text<'a>(&'a str);
 
 impl<'a> Text<'a> {
+    /// As C and Java print it: `Apr 13 14:30:00 UTC 2020`.
+    fn with_year_last(&mut self) -> Option<i64> {
+        let month = self.name(&MONTHS)?;
+        self.gap();
+        let day = self.day()?;
+        self.gap();
+        let time = self.time_in_utc()?;
+        self.gap();
+        let days = days_since_1970(self.digits(4, 4)?, month, day)?;
+        self.0.is_empty().then_some(days * DAY + time)
+    }
+
+    /// The clock and the offset of a date. Oracle and Db2 write 14.30.00, and ISO 8601 allows 143000.
+    fn time_in_utc(&mut self) -> Option<i64> {
+        let start = self.0;
+        let clock = [":", ".", ""].into_iter().find_map(|mark| {
+            self.0 = start;
+            self.clock(mark)
+        });
+        Some(clock.filter(|&time| time <= DAY + SECOND)? - self.offset()?)
+    }
+
     /// The date under each order.
     fn days(&mut self) -> Option<[Option<i64>; 2]> {
         let plain = |year, month, day| Some([days_since_1970(year, month, day); 2]);
@@ -124,11 +154,12 @@ impl<'a> Text<'a> {
             return plain(digits / 10_000, digits / 100 % 100, digits % 100);
         }
         if let Some(year) = self.digits(4, 4) {
-            let mark = ["-", "/", "."].into_iter().find(|mark| self.word(mark))?;
+            let mark = ["-", "/", ". ", ".", " "].into_iter().find(|mark| self.word(mark))?;
             if mark == "-" && self.0.len() == 2 {
                 return plain(year, self.digits(2, 2)?, 1);
             }
-            let month = self.digits(1, 2).or_else(|| self.name(&MONTHS))?;
+            let month =
+                self.name(&MONTHS).or_else(|| (mark != " ").then(|| self.digits(1, 2))?)?;
             self.word(mark).then_some(())?;
             return plain(year, month, self.digits(1, 2)?);
         }
@@ -139,6 +170,12 @@ impl<'a> Text<'a> {
         if let Some(month) = self.name(&MONTHS) {
             self.gap();
             return plain(self.year()?, month, first);
+        }
+        if mark == Some("/")
+            && length == "mm/yyyy".len()
+            && let Some(year) = self.digits(4, 4)
+        {
+            return plain(year, first, 1);
         }
         let second = self.digits(1, 2)?;
         self.word(mark?).then_some(())?;
@@ -164,13 +201,18 @@ impl<'a> Text<'a> {
         self.digits(4, 4).or_else(|| self.digits(2, 2).map(full))
     }
 
-    fn clock(&mut self) -> Option<i64> {
-        let mut hours = self.digits(1, 2)?;
-        let mut sixtieths = |most| match self.word(":") {
-            true => self.digits(2, 2).filter(|&count| count <= most).map(Some),
-            false => Some(None),
+    /// A time with `mark` between its parts.
+    fn clock(&mut self, mark: &str) -> Option<i64> {
+        let (mut hours, minutes, seconds) = if mark.is_empty() {
+            let digits = self.digits(6, 6)?;
+            (digits / 10_000, digits / 100 % 100, Some(digits % 100))
+        } else {
+            let hours = self.digits(1, 2)?;
+            self.word(mark).then_some(())?;
+            let minutes = self.digits(2, 2)?;
+            (hours, minutes, if self.word(mark) { Some(self.digits(2, 2)?) } else { None })
         };
-        let (minutes, seconds) = (sixtieths(59)??, sixtieths(60)?);
+        (minutes < 60 && seconds <= Some(60)).then_some(())?;
         let mut fraction = 0;
         if seconds.is_some() && (self.word(".") || self.word(",")) {
             let digits = self.run(u8::is_ascii_digit);
@@ -198,6 +240,13 @@ impl<'a> Text<'a> {
             Some(digits) => (digits / 100, digits % 100),
             None => (self.digits(1, 2)?, if self.word(":") { self.digits(2, 2)? } else { 0 }),
         };
+        // Go and Java name the zone too, as in `+0200 CEST` and `+02:00[Europe/Paris]`.
+        let is_zone = |name: &str| name.bytes().all(|byte| byte.is_ascii_uppercase());
+        if self.0.strip_prefix(' ').is_some_and(is_zone)
+            || self.0.starts_with('[') && self.0.ends_with(']')
+        {
+            self.0 = "";
+        }
         (hours < 24 && minutes < 60).then_some(sign * (hours * 60 + minutes) * 60 * SECOND)
     }
 

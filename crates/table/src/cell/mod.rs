@@ -102,13 +102,19 @@ impl Notation {
         }
     }
 
-    /// Reads 0 or 1, or NaN for a missing value.
+    /// Reads 0 or 1, or NaN for a missing value. Letters and digits do not make a column boolean,
+    /// but are understood in one that is.
     pub fn boolean(&self, cell: &str) -> Result<f64, Problem> {
         if self.missing.outside_text(cell) {
             return Ok(f64::NAN);
         }
         let as_number = || any_number(cell).filter(|&number| number == 0.0 || number == 1.0);
-        boolean(cell).map(f64::from).or_else(as_number).ok_or(Problem::Not(Kind::Boolean))
+        let truth = match cell {
+            "t" | "T" | "y" | "Y" => Some(true),
+            "f" | "F" | "n" | "N" => Some(false),
+            _ => boolean(cell),
+        };
+        truth.map(f64::from).or_else(as_number).ok_or(Problem::Not(Kind::Boolean))
     }
 
     /// Reads a date or a time, as `kind` says, or [`NO_INSTANT`] for a missing one.

@@ -12,8 +12,8 @@ pub enum Decimal {
 /// From here on, `f64` cannot tell neighbouring whole numbers apart.
 pub const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
-/// Marks that group thousands under either decimal mark: spaces of three widths, and apostrophes.
-const GROUPING: &[char] = &[' ', '\u{a0}', '\u{202f}', '\'', '’'];
+/// Marks that group thousands under either decimal mark: spaces of several widths, and apostrophes.
+const GROUPING: &[char] = &[' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
 /// Signs that stand beside an amount, and make it more than a number.
 const UNITS: &[char] = &['%', '$', '€', '£', '¥', '₹'];

@@ -7,13 +7,13 @@ use super::chunks::{Chunk, as_text};
 use super::records::{Records, is_blank, value};
 use crate::batch::{Block, Form, Lines, Wanted};
 use crate::cell::Notation;
-use crate::cell::number::short_number;
+use crate::cell::number::{is_number, short_number};
 use crate::column::{Column, Text};
 use crate::error::{Error, Result};
 
-/// Rows whose cells are all empty.
+/// Rows of one kind that are skipped.
 #[derive(Clone, Copy, Default)]
-pub struct Blanks {
+pub struct Skipped {
     pub count: usize,
     pub first_line: Option<u64>,
 }
@@ -22,15 +22,21 @@ pub struct Blanks {
 #[derive(Default)]
 pub struct Passed {
     /// The blank rows that a filled one follows, and those at the end.
-    pub inner_blanks: Blanks,
-    last_blanks: Blanks,
+    pub inner_blanks: Skipped,
+    last_blanks: Skipped,
+    /// Copies of the header, as in files that were joined.
+    pub headers: Skipped,
     /// Columns that have values and no name.
     pub nameless: BTreeSet<usize>,
-    /// The line of the last row, if that starts as a row of totals does.
+    /// The line of the last row, if that is labelled as a row of totals.
     pub totals: Option<u64>,
 }
 
-impl Blanks {
+impl Skipped {
+    fn at(line: u64) -> Self {
+        Self { count: 1, first_line: Some(line) }
+    }
+
     fn add(&mut self, more: Self) {
         self.count += more.count;
         self.first_line = self.first_line.or(more.first_line);
@@ -50,6 +56,7 @@ impl Passed {
         }
         self.inner_blanks.add(later.inner_blanks);
         self.last_blanks.add(later.last_blanks);
+        self.headers.add(later.headers);
         self.nameless.extend(later.nameless);
     }
 }
@@ -59,7 +66,7 @@ pub struct Shape {
     pub path: PathBuf,
     pub delimiter: u8,
     /// The header's cells, and how many of them it takes to reach the last name.
-    pub cells: usize,
+    pub names: Vec<String>,
     pub needed: usize,
     pub unnamed: Vec<usize>,
 }
@@ -75,9 +82,14 @@ impl Shape {
         let mut records = Records::new(&self.path, text, self.delimiter, chunk.line);
         let (mut passed, mut lines) = (Passed::default(), Lines::default());
         let (mut row, mut cells, mut rows) = (Vec::new(), Vec::new(), 0);
+        let mut last_row = Vec::new();
         while let Some(line) = records.read(&mut row)? {
-            if is_blank(&row) {
-                passed.last_blanks.add(Blanks { count: 1, first_line: Some(line) });
+            if is_blank(&row) || self.is_sign_off(&row) {
+                passed.last_blanks.add(Skipped::at(line));
+                continue;
+            }
+            if self.is_header(&row) {
+                passed.headers.add(Skipped::at(line));
                 continue;
             }
             passed.end_blanks();
@@ -85,10 +97,11 @@ impl Shape {
             let unnamed = self.unnamed.iter().take_while(|&&at| at < row.len());
             passed.nameless.extend(unnamed.filter(|&&at| !is_blank(&row[at..=at])));
             cells.extend(wanted.iter().map(|&(at, _)| row[at]));
-            passed.totals = is_totals(row[0]).then_some(line);
             lines.push(rows, line);
             rows += 1;
+            std::mem::swap(&mut row, &mut last_row);
         }
+        passed.totals = last_row.iter().any(|cell| is_totals(cell)).then(|| lines.of(rows - 1));
         let column = |(at, &(_, form)): (usize, &(usize, Form))| {
             let own = || (0..rows).map(|row| cells[row * wanted.len() + at]);
             let numbers = (form == Form::Numbers).then(|| numbers(own(), notation)).flatten();
@@ -98,13 +111,31 @@ impl Shape {
         Ok((Block { rows, columns, lines }, passed))
     }
 
+    /// Under names that are numbers, or under one name, the same cells may well be values.
+    fn is_header(&self, row: &[&str]) -> bool {
+        let is_name = |(cell, name): (&&str, &String)| {
+            value(cell.trim_start_matches('\u{feff}')) == name.as_str()
+        };
+        row.len() >= self.needed.max(2)
+            && row.iter().zip(&self.names).all(is_name)
+            && self.names.iter().any(|name| !name.is_empty() && !is_number(name))
+    }
+
+    /// What ends some files: a database client's `(40 rows)`, or the Ctrl-Z of DOS.
+    fn is_sign_off(&self, row: &[&str]) -> bool {
+        let &[cell] = row else { return false };
+        let count = cell.strip_prefix('(').and_then(|rest| rest.split_once(" row"));
+        cell == "\x1a" || self.needed > 1 && count.is_some_and(|(count, _)| is_number(count))
+    }
+
     /// A row must reach the last named column, and have nothing past the header's end.
     fn check_width(&self, row: &[&str], line: u64) -> Result<()> {
-        let (cells, names) = (row.len(), self.cells);
+        let (cells, names) = (row.len(), self.names.len());
         let fix = if cells < self.needed {
             "add a delimiter for each empty cell, or remove the line"
         } else if cells > names && !is_blank(&row[names..]) {
-            "name every column, and put quotes around a cell that holds the delimiter"
+            "name every column, also that of R's row names, and put quotes around a cell that holds \
+             the delimiter"
         } else {
             return Ok(());
         };
@@ -113,8 +144,8 @@ impl Shape {
     }
 }
 
-fn is_totals(first_cell: &str) -> bool {
-    let word = first_cell.trim_matches([' ', '"', ':']);
+fn is_totals(cell: &str) -> bool {
+    let word = cell.trim_matches([' ', '"', ':']);
     ["total", "totals", "grand total", "sum"].iter().any(|own| own.eq_ignore_ascii_case(word))
 }
 

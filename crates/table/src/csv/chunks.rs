@@ -36,8 +36,8 @@ pub fn as_text<'a>(path: &Path, bytes: &'a [u8], line: u64) -> Result<&'a str> {
         ("", "windows-1252")
     };
     let problem = format!(
-        "this is not UTF-8 text{sign}; name the file's encoding, as in --encoding {likely}, or \
-         save it as CSV UTF-8"
+        "this is not UTF-8 text{sign}. If the file is CSV, name its encoding, as in --encoding \
+         {likely}; if not, save the table as CSV UTF-8 or Parquet"
     );
     Err(Error::at_line(path, line + count_lines(&bytes[..fault]), problem))
 }

@@ -32,6 +32,12 @@ impl Row {
     fn filled(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty())
     }
+
+    /// The dashes that Markdown and database clients draw under a header.
+    fn is_rule(&self) -> bool {
+        self.filled().any(|cell| cell.contains("---"))
+            && self.filled().all(|cell| cell.bytes().all(|byte| b"-+:".contains(&byte)))
+    }
 }
 
 pub struct Layout {
@@ -47,6 +53,13 @@ impl Layout {
     /// Looks at `start`, the first lines of the file.
     pub fn find(path: &Path, start: &str, expected: &[String], given: Option<u8>) -> Result<Self> {
         let expected = expected.iter().map(|name| folded(name)).collect();
+        let given = given.or(match start.as_bytes() {
+            // Excel's way to name the delimiter.
+            &[b's', b'e', b'p', b'=', mark, b'\r' | b'\n', ..] if !b"\" \r\n".contains(&mark) => {
+                Some(mark)
+            }
+            _ => None,
+        });
         let mut best = Self::under(given.unwrap_or(DELIMITERS[0]), path, start, &expected)?;
         for &delimiter in DELIMITERS[1..].iter().filter(|_| given.is_none()) {
             if memchr::memchr(delimiter, start.as_bytes()).is_some()
@@ -94,7 +107,10 @@ impl Layout {
         };
         let at = (0..candidates).max_by_key(merit).unwrap_or(0);
         let below = rows.split_off(at + 1);
-        let header = rows.swap_remove(at);
+        let mut header = rows.swap_remove(at);
+        if let Some(rule) = below.first().filter(|row| row.is_rule()) {
+            header.end = rule.end;
+        }
         let regular = below.iter().filter(|row| row.cells.len() == header.cells.len()).count();
         Ok(Self { delimiter, has_title: at > 0, matches: matches(&header), regular, header })
     }

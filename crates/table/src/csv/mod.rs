@@ -17,7 +17,7 @@ use crate::error::{Error, Result, quoted};
 use crate::header::Header;
 use crate::options::Options;
 use crate::source::Bytes;
-use block::{Blanks, Passed, Shape};
+use block::{Passed, Shape, Skipped};
 use chunks::{Chunk, Chunks, as_text};
 use layout::Layout;
 use records::count_lines;
@@ -72,7 +72,7 @@ impl Csv {
         let shape = Shape {
             path: path.into(),
             delimiter,
-            cells: header.0.len(),
+            names: header.0.clone(),
             needed: header.named().last().map_or(0, |last| last + 1),
             unnamed: (0..header.0.len()).filter(|&at| header.0[at].is_empty()).collect(),
         };
@@ -108,8 +108,11 @@ impl Csv {
             let line = self.header_line;
             notes.push(format!("the header is on line {line}; what is above it is skipped"));
         }
-        if let Blanks { count, first_line: Some(line) } = self.passed.inner_blanks {
+        if let Skipped { count, first_line: Some(line) } = self.passed.inner_blanks {
             notes.push(format!("rows of empty cells are skipped: {count}, from line {line} on"));
+        }
+        if let Skipped { count, first_line: Some(line) } = self.passed.headers {
+            notes.push(format!("copies of the header are skipped: {count}, from line {line} on"));
         }
         if let Some(line) = self.passed.totals {
             notes.push(format!(
@@ -130,7 +133,7 @@ impl Csv {
 
 /// The next chunks, about `bytes` in all.
 fn cut(chunks: &mut Chunks, shape: &Shape, bytes: usize) -> Result<Vec<Chunk>> {
-    let length = (CHUNK_BYTES_A_COLUMN * shape.cells).clamp(CHUNK_BYTES, MAX_ROW_BYTES);
+    let length = (CHUNK_BYTES_A_COLUMN * shape.names.len()).clamp(CHUNK_BYTES, MAX_ROW_BYTES);
     let mut batch = Vec::new();
     while batch.len() < (bytes / length).max(bytes / BATCH_BYTES * 4).max(1)
         && let Some(chunk) = chunks.next(length, shape.delimiter)?

@@ -6,6 +6,7 @@
 //! stored into features.
 
 use super::tally::Tally;
+use super::target::boolean_classes;
 use crate::batch::Form;
 use crate::cell::number::{INEXACT, any_number};
 use crate::cell::{DateOrder, NO_INSTANT, Notation, date};
@@ -23,7 +24,7 @@ pub struct Learner {
     pub name: String,
     pub purpose: Purpose,
     /// The kind that the user asked for. For a target, text means classes, which may be numbers.
-    wanted: Option<Kind>,
+    pub wanted: Option<Kind>,
     /// Whether it is never settled.
     pub is_held: bool,
     tally: Tally,
@@ -192,6 +193,13 @@ impl Learner {
             }
             rows.into_iter().map(|rows| rows > 0)
         };
+        if (self.purpose, kind) == (Purpose::Target, Kind::Text)
+            && let Some(values) = boolean_classes(words, notation)
+        {
+            let by_code = faults.read_all(words, uses, |word| notation.boolean(word), f64::NAN);
+            let recode = Recode { tallied_rows: self.tallied_rows, by_code, by_row: Vec::new() };
+            return (Encoding::Text { values }, recode);
+        }
         let mut by_row = Vec::new();
         let (encoding, by_code) = match kind {
             Kind::Number => {

@@ -185,11 +185,11 @@ impl Builder {
         for column in targets.iter_mut().chain(&mut weights) {
             remove_rows(&mut column.values, 1, &skipped);
         }
-        let names = self.learners.into_iter().take(width).map(|learner| learner.name).collect();
+        self.learners.truncate(width);
         Ok(Table {
             rows,
             skipped: skipped.len(),
-            features: summary::summaries(names, &encodings, &self.cells),
+            features: summary::summaries(self.learners, &encodings, &self.cells),
             cells: self.cells,
             encodings: Encodings { features: encodings, missing: self.notation.missing },
             targets,

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
+use super::learner::Learner;
+use crate::cell::date;
 use crate::encoding::Encoding;
 
 /// An id is told from the first rows, and only if there are enough of them.
@@ -13,6 +15,9 @@ const FEWEST_ROWS: usize = 20;
 
 /// Among more categories than this, some are bound to be alike.
 const COMPARED_VALUES: usize = 10_000;
+
+/// Fewer categories than this are told apart in a few splits, whatever their order.
+const FEWEST_ORDERED: usize = 8;
 
 /// One feature, in the rows of the fit.
 #[derive(Clone, Debug)]
@@ -26,11 +31,13 @@ pub struct Summary {
     pub looks_like_id: bool,
     /// Two categories that may be one, spelled in two ways.
     pub lookalikes: Option<[String; 2]>,
+    /// One of its values, if it was taken for text and seems to hold numbers or dates.
+    pub unread: Option<String>,
 }
 
 /// `cells` has one row's features after another's.
-pub fn summaries(names: Vec<String>, encodings: &[Encoding], cells: &[f32]) -> Vec<Summary> {
-    let width = names.len().max(1);
+pub fn summaries(learners: Vec<Learner>, encodings: &[Encoding], cells: &[f32]) -> Vec<Summary> {
+    let width = learners.len().max(1);
     let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
     let count = |rows: &[f32]| {
         let mut counts = vec![0; width];
@@ -40,7 +47,7 @@ pub fn summaries(names: Vec<String>, encodings: &[Encoding], cells: &[f32]) -> V
         counts
     };
     let missing = cells.par_chunks(width << 12).map(count).reduce(|| vec![0; width], add);
-    let summary = |(at, name): (usize, String)| {
+    let summary = |(at, Learner { name, wanted, .. }): (usize, Learner)| {
         let present = cells.len() / width - missing[at];
         let first_rows = cells.iter().skip(at).step_by(width).take(SAMPLE_ROWS).copied();
         let looks_like_id = present >= FEWEST_ROWS
@@ -54,13 +61,14 @@ pub fn summaries(names: Vec<String>, encodings: &[Encoding], cells: &[f32]) -> V
             missing: missing[at],
             looks_like_id,
             lookalikes: lookalikes(&encodings[at]),
+            unread: unread(&encodings[at]).filter(|_| wanted.is_none()),
         }
     };
-    names.into_iter().enumerate().map(summary).collect()
+    learners.into_iter().enumerate().map(summary).collect()
 }
 
 /// Values that differ only in letter case, spaces, a last full stop, or how Unicode writes a letter.
-fn lookalikes(encoding: &Encoding) -> Option<[String; 2]> {
+pub fn lookalikes(encoding: &Encoding) -> Option<[String; 2]> {
     let Encoding::Text { values } = encoding else { return None };
     let mut seen = HashMap::new();
     values.iter().filter(|_| values.len() <= COMPARED_VALUES).find_map(|value| {
@@ -69,6 +77,24 @@ fn lookalikes(encoding: &Encoding) -> Option<[String; 2]> {
             seen.insert(letters.flat_map(char::to_lowercase).collect::<String>(), value)?;
         Some([earlier.clone(), value.clone()])
     })
+}
+
+/// Numbers and dates in a spelling that is not known, such as `12 kg`, `USD 5`, `="7"` or `May-20`.
+fn unread(encoding: &Encoding) -> Option<String> {
+    let Encoding::Text { values } = encoding else { return None };
+    let is_like_value = |value: &&String| {
+        let is_currency =
+            |code: &str| code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_uppercase());
+        let amount = value.split_once(' ').filter(|pair| is_currency(pair.0));
+        let first =
+            amount.map_or(value.as_str(), |pair| pair.1).chars().find(|c| c.is_alphanumeric());
+        first.is_some_and(char::is_numeric)
+            || date::starts_with_name(value) && value.contains(char::is_numeric)
+    };
+    let mut alike = values.iter().filter(is_like_value);
+    let example = alike.next()?;
+    (values.len() >= FEWEST_ORDERED && nearly_all(1 + alike.count(), values.len()))
+        .then(|| example.clone())
 }
 
 fn nearly_all(part: usize, whole: usize) -> bool {

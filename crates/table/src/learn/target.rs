@@ -1,6 +1,9 @@
 //! A column to predict, in full precision.
 
+use super::summary::lookalikes;
+use crate::cell::{Notation, boolean};
 use crate::encoding::Encoding;
+use crate::words::Words;
 
 /// The target of each row that has one.
 #[derive(Debug)]
@@ -29,6 +32,11 @@ impl Target {
         self.encoding != Encoding::Number
     }
 
+    /// Two classes that may be one, spelled in two ways.
+    pub fn lookalikes(&self) -> Option<[String; 2]> {
+        lookalikes(&self.encoding)
+    }
+
     /// Each row's class. Among numbers, spellings such as `1` and `1.0` are one class.
     pub fn classes(&self) -> Classes {
         // Adding zero turns -0.0 into 0.0.
@@ -42,4 +50,19 @@ impl Target {
             names: distinct.iter().map(name).collect(),
         }
     }
+}
+
+/// The names of false and true, if `words` are those two in any spellings.
+pub(super) fn boolean_classes(words: &Words, notation: &Notation) -> Option<Vec<String>> {
+    let mut spellings = [Vec::new(), Vec::new()];
+    for word in words.iter().filter(|word| !notation.missing.outside_text(word)) {
+        spellings[usize::from(boolean(word)?)].push(word);
+    }
+    let names = match spellings.each_ref().map(Vec::as_slice) {
+        [[], _] | [_, []] => return None,
+        [&[no], &[yes]] if no < yes => [no, yes],
+        _ if spellings[1].iter().all(|word| word.eq_ignore_ascii_case("yes")) => ["no", "yes"],
+        _ => ["false", "true"],
+    };
+    Some(names.map(String::from).into())
 }

@@ -21,6 +21,7 @@ fn booleans_are_zero_and_one_in_any_spelling() {
     let table = read(column(&["TRUE", "false", "Yes", "no", "None"]));
     assert_cells(&table.cells, &[1.0, 0.0, 1.0, 0.0, NAN]);
     assert_cells(&encode(column(&["1", "0.0", "True"]), &table).unwrap().0, &[1.0, 0.0, 1.0]);
+    assert_cells(&encode(column(&["t", "F", "Y", "n"]), &table).unwrap().0, &[1.0, 0.0, 1.0, 0.0]);
     assert_eq!(kind(&["yes", "no", "maybe"]), Kind::Text);
 }
 
@@ -46,12 +47,36 @@ fn the_usual_spellings_of_a_date_are_one_date() {
         "2020-04-12T19:00:00.000-0500",
         "4/13/2020 12:00 AM",
         "Mon, 13 Apr 2020 00:00:00 GMT",
+        "13APR2020:00:00:00",
+        "13/Apr/2020:02:00:00 +0200",
+        "13-APR-20 12.00.00.000000 AM",
+        "2020-04-13-00.00.00.000000",
+        "Mon Apr 13 00:00:00 2020",
+        "Sun Apr 12 23:00:00 -0100 2020",
+        "Mon Apr 13 00:00:00 UTC 2020",
+        "20200413T013000+0130",
+        "2020-04-13 02:00:00 +0200 CEST",
+        "2020-04-13T02:00+02:00[Europe/Paris]",
+        "April 13, 2020 at 12:00 AM",
+        "2020 Apr 13",
+        "2020. 04. 13.",
+        "13.04.2020.",
     ];
     for date in dates {
         let json = read(column(&[date])).encodings.to_json();
         assert_eq!(json["features"][0]["values"], json!([day]), "{date}");
     }
-    for text in ["1.2.10", "May", "2020-13-01", "30/02/2020", "10.0.0.1", "12:61", "3-4"] {
+    for text in [
+        "1.2.10",
+        "May",
+        "2020-13-01",
+        "30/02/2020",
+        "10.0.0.1",
+        "12:61",
+        "3-4",
+        "2020 04 13",
+        "13/2020",
+    ] {
         assert_eq!(kind(&[text]), Kind::Text, "{text}");
     }
 }
@@ -62,6 +87,8 @@ fn a_new_date_or_time_falls_between_its_neighbours() {
     assert_cells(&table.cells, &[2.0, 0.0, NAN, 1.0]);
     let new = column(&["1 Jan 1900", "2020-01-01", "2020-02-29", "2020-03-01 00:00:01", "NaT"]);
     assert_cells(&encode(new, &table).unwrap().0, &[-0.5, 1.0, 1.5, 2.5, NAN]);
+
+    assert_eq!(read(column(&["01/2021", "12/2020", "2020-12-01"])).cells, [1.0, 0.0, 0.0]);
 
     let table = read(column(&["9:05", "1:30 PM", "12:10 am", "09:05:00", "25:00:00"]));
     assert_cells(&table.cells, &[1.0, 2.0, 0.0, 1.0, 3.0]);
@@ -153,4 +180,20 @@ fn the_saved_form_is_fixed_and_is_checked_when_it_comes_back() {
     ] {
         assert_fails(Encodings::from_json(&json!({ "features": [damaged] }), 1), "are damaged");
     }
+}
+
+#[test]
+fn text_that_seems_to_hold_numbers_or_dates_is_pointed_out() {
+    let unread = |pattern: &str, flags: &Flags| {
+        let cells: Vec<_> = (5..15).map(|n| pattern.replace('#', &n.to_string())).collect();
+        let file = column(&cells.iter().map(String::as_str).collect::<Vec<_>>());
+        read_with(file, flags).unwrap().features.remove(0).unread
+    };
+    for pattern in ["# kg", "USD #.5", "'#", "May-#", "#.5.20x", "2020-04-# 10:00 EST"] {
+        assert_eq!(unread(pattern, &Flags::default()), Some(pattern.replace('#', "10")));
+    }
+    for pattern in ["N#", "Store #", "Market #", "#"] {
+        assert_eq!(unread(pattern, &Flags::default()), None, "{pattern}");
+    }
+    assert_eq!(unread("# kg", &flags(|flags| flags.kinds = vec![("x", Kind::Text)])), None);
 }

@@ -25,6 +25,12 @@ fn every_way_of_saving_gives_the_same_numbers() {
         "size,age,price,,\n1.5,,10.25\n-2,1200,0.1,,,\n",
         "size|age|price\n1.5||10.25\n-2|1200|0.1\n",
         "size, age, price\n1.5, , 10.25\n-2, \"1,200\", 0.1\n",
+        "sep=^\nsize^age^price\n1.5^^10.25\n-2^1\u{2009}200^0.1\n",
+        "# by x, y, z\n# in metres\nsize,age,price\n1.5,,10.25\n-2,1200,0.1\n\x1a",
+        " size | age | price\n------+-----+------\n 1.5 | | 10.25\n -2 | 1200 | 0.1\n(2 rows)\n\n",
+        "size,age,price\r\n----,---,-\r\n1.5,NULL,10.25\r\n-2,1200,0.1\r\n\r\n(2 rows affected)\r\n",
+        "| size | age | price |\n|---:|---|:---|\n| 1.5 | | 10.25 |\n| -2 | 1200 | 0.1 |\n",
+        "\u{feff}size,age,price\n1.5,,10.25\n\u{feff}\"size\",age,price\n-2,1200,0.1\n",
         ",size,age,price\n0,1.5,,10.25\n1,-2,1200,0.1\n",
     ];
     for file in files {
@@ -94,6 +100,7 @@ fn files_that_hold_no_table_are_refused() {
     assert_refused("1.5,3\n2,4\n", "line 1: these are numbers, not column names");
     assert_refused("size,cost\n1,2\n", "lacks \"price\"; it has \"size\", \"cost\"");
     assert_refused("size,age,kind\n1,2,price\n", "line 1: the header lacks \"price\"");
+    assert_refused("size price\n1 2\n", "If that is several names, pass --delimiter");
     assert_refused("price,size,price\n1,2,3\n", "columns 1 and 3 are both \"price\"");
     assert_refused(b"size,price\n1,2\ncaf\xe9,3\n", "line 3: this is not UTF-8");
     assert_refused(b"a\0,\0b\0\n\0", "line 1: this is not UTF-8 text, as it has a NUL byte");
@@ -110,6 +117,7 @@ fn rows_past_the_limits_are_refused() {
 fn names_match_exactly_first_and_no_column_serves_twice() {
     let find = |file, names| with_reader(file, names, &Options::default(), |_, found| Ok(found));
     assert_eq!(find("Dep Delay,A,a\n1,2,3\n", &["a", "dep_delay", "A"]).unwrap(), [2, 0, 1]);
+    assert_eq!(find("a\u{200b},cafe\u{301}\n1,2\n", &["café", "a"]).unwrap(), [1, 0]);
     assert_eq!(find("410,400\n1,2\n", &["400", "410"]).unwrap(), [1, 0]);
     assert!(find("A,b\n1,2\n", &["A", "a"]).unwrap_err().to_string().contains("lacks \"a\""));
 }
@@ -183,6 +191,26 @@ fn classes_are_numbers_or_text_in_rising_order() {
     };
     assert_eq!(classes(&["10", "2.0", "", "2", "-0"]), ("0 2 10".into(), vec![2, 1, 1, 0]));
     assert_eq!(classes(&["Mild", "None", "NA", "-"]), ("- Mild None".into(), vec![1, 2, 0]));
+    assert_eq!(classes(&["True", "FALSE", "-", "true"]), ("false true".into(), vec![1, 0, 1]));
+    assert_eq!(classes(&["Yes", "no"]), ("no yes".into(), vec![1, 0]));
+    assert_eq!(classes(&["Yes", "No"]), ("No Yes".into(), vec![1, 0]));
+    assert_eq!(classes(&["Yes", "None"]), ("None Yes".into(), vec![1, 0]));
     assert_eq!(classes(&["3", "3+"]), ("3 3+".into(), vec![0, 1]));
     assert_eq!(classes(&["9007199254740993", "9007199254740992"]).1, [1, 0]);
+}
+
+#[test]
+fn copies_of_the_header_and_a_row_of_totals_get_a_note() {
+    let file = "n,town,price\n1,York,low\nn,town,price\n2,Bath,high\n3,Total,low\n\n";
+    with_reader(file, &["price"], &Options::default(), |mut reader, targets| {
+        let table =
+            reader.learn(&Plan { features: vec![(0, None)], targets, ..Plan::default() })?;
+        assert_eq!(table.cells, [1.0, 2.0, 3.0]);
+        let notes = reader.notes().join("\n");
+        for words in ["header are skipped: 1, from line 3", "line 5 is read as any other row"] {
+            assert!(notes.contains(words), "{notes}");
+        }
+        Ok(())
+    })
+    .unwrap();
 }

@@ -101,7 +101,7 @@ fn a_bad_output_is_refused_before_the_table_is_read() {
 
 #[test]
 fn notes_go_to_stderr_and_progress_only_to_a_terminal() {
-    let desk = Desk::with("Sales\n;x;y\n0;1.250;2\n");
+    let desk = Desk::with("Sales\n;x;y\n0;1.250;2\n1;3;4\n");
     let fit = "fit table.csv --target y --output model --decimal comma";
     let (_, stderr) = succeeds(&mut desk.command(fit));
     assert_eq!(

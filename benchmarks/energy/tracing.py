@@ -9,6 +9,14 @@ from benchmarks.energy.bench import Bench, Finding, python
 
 STEPS = 200
 LAUNCHES = 1000
+#: In the order in which kernels.cu prints them.
+LOOPS = (
+    "back to back",
+    "20,000 a second, host busy",
+    "20,000 a second, GPU busy",
+    "back to back, in a range",
+    "host busy, in a range",
+)
 
 
 def cupy(bench: Bench) -> Iterator[Finding]:
@@ -49,7 +57,7 @@ def torch(bench: Bench) -> Iterator[Finding]:
 
 
 def overhead(bench: Bench) -> Iterator[Finding]:
-    """The microseconds of a launch in three loops, with and without tracing."""
+    """The microseconds of a launch in each loop, with and without tracing."""
     plain, traced = [], []
     for _ in range(3):
         plain.append(bench.run("untraced", bench.kernels, "launches").split())
@@ -57,12 +65,10 @@ def overhead(bench: Bench) -> Iterator[Finding]:
         if not run.calls("nothing"):
             raise RuntimeError("the launches were not traced")
         traced.append(run.output.split())
-    for loop, what in enumerate(
-        ("back to back", "20,000 a second, host busy", "20,000 a second, GPU busy")
-    ):
+    for loop, what in enumerate(LOOPS):
         before, after = (median(float(times[loop]) for times in runs) for runs in (plain, traced))
         figures = f"{before:.2f} to {after:.2f} us"
-        if loop == 0:
+        if what.startswith("back to back"):
             yield Finding(
                 what, f"{figures}, {after - before:+.2f} us", "1.5 us", after - before <= 1.5
             )

@@ -4,8 +4,10 @@
 //   alone KERNEL SECONDS   one kernel, back to back; prints the Unix times of its start and end
 //   bursts SEED SECONDS    the four in random bursts of 3 to 150 ms; prints the number of launches
 //   steady SECONDS         the four in turn
-//   launches               prints the microseconds a launch of three loops
+//   launches               prints the microseconds a launch of three loops, and of two in a range
 //   product TILE           matrix products, in tiles of 8, 16 or 32
+#include <nvtx3/nvToolsExt.h>
+
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -165,7 +167,11 @@ void time_launches() {
   repeat(10000, empty);
   printf("%f ", 1e6 * timed(100000, empty));
   printf("%f ", 1e6 * timed(10000, host_busy));
-  printf("%f\n", 1e6 * timed(10000, gpu_busy));
+  printf("%f ", 1e6 * timed(10000, gpu_busy));
+  nvtxRangePushA("phase");
+  printf("%f ", 1e6 * timed(100000, empty));
+  printf("%f\n", 1e6 * timed(10000, host_busy));
+  nvtxRangePop();
 }
 
 template <int TILE>

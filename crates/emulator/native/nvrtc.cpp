@@ -120,11 +120,8 @@ string compile(const Program& program, const std::vector<string>& options) {
   unsigned architecture = 0;
   string defines;
   bool is_relocatable = false;
-  for (string option : options) {
-    if (option.rfind("-D", 0) == 0) {
-      if (size_t equals = option.find('='); equals != string::npos) option[equals] = ' ';
-      defines += "#define " + option.substr(2) + "\n";
-    } else if (sscanf(option.c_str(), "--gpu-architecture=sm_%u", &architecture) == 1) {
+  for (const string& option : options) {
+    if (sscanf(option.c_str(), "--gpu-architecture=sm_%u", &architecture) == 1) {
       defines += "#define __CUDA_ARCH__ " + std::to_string(architecture * 10) + "\n";
     } else if (option == "--relocatable-device-code=true") {
       is_relocatable = true;

@@ -110,7 +110,6 @@ impl Compiler {
         ];
         options.extend(program.launches_kernels.then(|| "--relocatable-device-code=true".into()));
         options.extend(flag("WOODLOT_LINE_INFO").then(|| "--generate-line-info".into()));
-        options.extend(program.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
         Ok(options)
     }
 

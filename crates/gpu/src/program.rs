@@ -13,7 +13,7 @@ pub struct Program {
     name: Cow<'static, str>,
     source: Cow<'static, str>,
     pub(crate) headers: Vec<(&'static str, &'static str)>,
-    pub(crate) defines: Vec<(String, String)>,
+    defines: Vec<(String, String)>,
     checks: Vec<Check>,
     pub(crate) launches_kernels: bool,
     pub(crate) linked: Vec<Program>,
@@ -73,10 +73,13 @@ impl Program {
         &self.name
     }
 
-    /// What the compiler reads: the source, then the layout checks.
+    /// What the compiler reads: the macros, the source, then the layout checks.
     pub(crate) fn text(&self) -> String {
+        // As options, macros would also rewrite NVRTC's built-in header, which has names like `T`.
+        let define = |(name, value): &(String, String)| format!("#define {name} {value}\n");
+        let macros: String = self.defines.iter().map(define).collect();
         let checks: String = self.checks.iter().map(Check::assertions).collect();
-        format!("{}\n{OFFSET_MACRO}{checks}", self.source)
+        format!("{macros}#line 1\n{}\n{OFFSET_MACRO}{checks}", self.source)
     }
 }
 

@@ -40,14 +40,12 @@ impl Kernel {
             Device::Cuda(gpu) => gpu,
             _ => 0,
         };
-        // As options, macros would also rewrite NVRTC's built-in header, which has names like `T`.
-        let macros: String =
-            defines.iter().map(|(n, value)| format!("#define {n} {value}\n")).collect();
         let text = format!(
-            "{macros}#line 1\n{source}\n\n#define WOODLOT_KERNEL {name}\n\
+            "{source}\n\n#define WOODLOT_KERNEL {name}\n\
              #line 1 \"looking for the kernel {name}\"\n{SIGNATURE}"
         );
         let program = Program::new(format!("{name}.cu"), text);
+        let program = defines.iter().fold(program, |program, (name, to)| program.define(name, to));
         let load = || -> Result<Self> {
             let stream = stream_of(gpu)?;
             let module = stream.gpu().module(&program)?;

@@ -11,7 +11,7 @@ mod sort;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use woodlot_gpu::{Gpu, Grid, Layout, Module, Program, Stream};
+use woodlot_gpu::{Gpu, Grid, Layout, Module, Program, Range, Stream};
 
 use self::moved::Moved;
 use crate::array::Items;
@@ -143,6 +143,7 @@ impl Engine for Cuda<'_> {
     }
 
     fn sort(&self, job: Sort) -> Result<Vec<Items>> {
+        let _range = Range::new(c"woodlot: sort");
         let longest = if let Segments::Rows(row) = job.segments { row } else { job.keys.len };
         match job.algorithm {
             // Every algorithm finishes short rows with the same network.

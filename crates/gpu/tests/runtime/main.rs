@@ -30,8 +30,9 @@ const ADD: &str = r#"
 /// A program whose kernel `add` adds `amount`.
 fn adder(amount: u32) -> Program {
     Program::new("add.cu", ADD)
-        .headers(&[("amount.cuh", "constexpr unsigned amount = AMOUNT;")])
-        .define("AMOUNT", amount)
+        .headers(&[("amount.cuh", "constexpr unsigned amount = T;")])
+        // NVRTC's own header uses this name too.
+        .define("T", amount)
         .check::<AddArgs>()
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
-use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Ptr, Stream};
+use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Ptr, Range, Stream};
 
 use super::args::{PredictArgs, TreeView};
 use super::budget::Budget;
@@ -186,6 +186,7 @@ impl<'a> Predictor<'a> {
 
     /// Predicts one turn's rows into `sums`, and waits for that.
     fn predict(&self, first_row: usize, sums: Ptr<f64>, watch: &Watch) -> Result<()> {
+        let _range = Range::new(c"woodlot: predict");
         let (model, rows) = (self.model, self.turn.min(self.rows - first_row));
         let shared = THREADS * model.features() * size_of::<f32>();
         let args = PredictArgs {

@@ -18,6 +18,7 @@ mod plan;
 mod predict;
 mod ranks;
 mod table;
+mod variant;
 mod workspace;
 
 use woodlot_gpu::Gpu;
@@ -30,11 +31,12 @@ use crate::options::{Caps, Watch};
 use crate::turns::Turns;
 use batch::Worker;
 use budget::Budget;
-use kernels::{Kernels, Variant};
+use kernels::Kernels;
 pub(crate) use matrix::with_host_matrix;
 use plan::Plan;
 pub(crate) use predict::{Resident, classes_to_host, predict_in_place, predict_to_host};
 use table::Table;
+use variant::Variant;
 
 /// The share of the device's memory that is kept for the next job once this one has freed it.
 const KEPT_SHARE: usize = 64;

@@ -6,8 +6,9 @@ use woodlot_gpu::{Gpu, Grid};
 
 use super::args::{Batch, ChipArgs, Group, LARGE};
 use super::batch::Worker;
-use super::kernels::{Part, Variant};
+use super::kernels::Part;
 use super::plan::Plan;
+use super::variant::Variant;
 use crate::error::Result;
 use crate::job::Job;
 

@@ -3,9 +3,9 @@
 use woodlot_gpu::Gpu;
 
 use super::budget::Budget;
-use super::kernels::Variant;
 use super::on_chip;
 use super::table::Table;
+use super::variant::Variant;
 use super::workspace::Workspace;
 use crate::error::Result;
 use crate::job::Job;

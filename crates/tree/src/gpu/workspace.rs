@@ -7,11 +7,12 @@ use woodlot_gpu::{Buffer, Ptr, Stream};
 
 use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES, Signals};
 use super::budget::SCAN_BYTES;
-use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, Variant};
+use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES};
 use super::large::SPAN;
 use super::on_chip::{self, rows_of_size};
 use super::plan::Plan;
 use super::table::Table;
+use super::variant::Variant;
 use crate::error::Result;
 use crate::job::Job;
 use crate::model::Schema;

@@ -31,7 +31,9 @@ def needs_encoding(X: Any, encodings: _core.Encodings | None) -> bool:
 
 def learn(X: Any, threads: int | None) -> tuple[NDArray[np.float32], _core.Encodings]:
     """The features of a training frame, and how to make the same from another."""
-    cells, encodings = _gather(X, threads).learn()
+    cells, encodings, warning = _gather(X, threads).learn()
+    if warning is not None:
+        warnings.warn(warning, UserWarning, stacklevel=5)
     return cells.reshape(X.shape), encodings
 
 

@@ -113,6 +113,14 @@ def test_a_new_category_is_missing_with_one_warning_and_a_new_date_keeps_its_ord
     assert len(warned) == 1
 
 
+def test_text_that_seems_to_hold_amounts_gets_a_warning_unless_it_is_a_category(recwarn):
+    weights = pd.DataFrame({"a": ["9 kg", "12 kg", "100 kg", "9 kg"]})
+    fit(weights.astype("category"))
+    assert not recwarn
+    with pytest.warns(UserWarning, match='"a" is read as text.*a category dtype'):
+        fit(weights)
+
+
 @pytest.mark.parametrize("frame", [series, polar, arrow])
 def test_a_stray_word_is_named(frame):
     bad = frame(["1.5", "2", "lots", "3"])

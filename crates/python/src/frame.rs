@@ -103,10 +103,16 @@ impl Frame {
         })
     }
 
-    fn learn<'py>(&mut self, py: Python<'py>) -> PyResult<(Vector<'py, f32>, Encodings)> {
+    /// Also gives a warning about the first text column that seems to hold numbers or dates.
+    fn learn<'py>(
+        &mut self,
+        py: Python<'py>,
+    ) -> PyResult<(Vector<'py, f32>, Encodings, Option<String>)> {
         let frame = std::mem::take(&mut self.frame);
         let table = py.detach(|| frame.learn(&self.options)).map_err(value_error)?;
-        Ok((table.cells.into_pyarray(py), Encodings(table.encodings)))
+        let warning =
+            table.features.iter().find_map(|own| own.unread_warning("give it a category dtype"));
+        Ok((table.cells.into_pyarray(py), Encodings(table.encodings), warning))
     }
 
     /// Also gives the warning about values that were not seen in training.

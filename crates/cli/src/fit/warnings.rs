@@ -12,14 +12,7 @@ const WARNED_COLUMNS: usize = 5;
 const FEW_CLASSES: usize = 20;
 
 pub fn of_columns(features: &[Summary], targets: &[Target]) -> Vec<String> {
-    let unread = |feature: &Summary| {
-        Some(format!(
-            "{} is read as text, so values such as {} are not in the order of numbers or dates; \
-             write them as 1234.5 or 2020-04-13, or pass --text COLUMN if they are categories",
-            quoted(&feature.name),
-            quoted(feature.unread.as_ref()?)
-        ))
-    };
+    let unread = |feature: &Summary| feature.unread_warning("pass --text COLUMN");
     let mut warnings: Vec<_> = features.iter().filter_map(unread).take(WARNED_COLUMNS).collect();
     let ids = features.iter().filter(|feature| feature.looks_like_id);
     if let ids @ [_, others @ ..] = &ids.map(|feature| &feature.name).collect::<Vec<_>>()[..] {

@@ -35,6 +35,18 @@ pub struct Summary {
     pub unread: Option<String>,
 }
 
+impl Summary {
+    /// What to tell the user about `unread`. `as_text` says how to ask for categories.
+    pub fn unread_warning(&self, as_text: &str) -> Option<String> {
+        Some(format!(
+            "{} is read as text, so values such as {} are not in the order of numbers or dates; \
+             write them as 1234.5 or 2020-04-13, or {as_text} if they are categories",
+            crate::quoted(&self.name),
+            crate::quoted(self.unread.as_ref()?)
+        ))
+    }
+}
+
 /// `cells` has one row's features after another's.
 pub fn summaries(learners: Vec<Learner>, encodings: &[Encoding], cells: &[f32]) -> Vec<Summary> {
     let width = learners.len().max(1);

@@ -105,15 +105,18 @@ fn the_log_is_drained_before_it_forgets_and_covers_both_ends() {
 #[test]
 fn a_span_that_is_too_short_waits_for_no_sensor() {
     on_stand_in(1, |machine, _| {
-        let sampler = Sampler::start().unwrap();
-        while machine.get(0, "counter_reads").is_none() {
-            pause(1);
-        }
-        let readings = sampler.finish(Span { start: now() - MILLISECOND, end: now() });
-        // Waiting would have found a step after the end.
-        assert!(readings.gpus[0].counter.iter().all(|step| step.0 < readings.span.end));
-        let measured = Measurement::of(&readings);
-        assert_eq!((measured.energy, measured.watts()), (Energy::TooShort, None));
+        let finds_a_later_step = |_| {
+            let (reads, sampler) = (machine.get(0, "counter_reads"), Sampler::start().unwrap());
+            while machine.get(0, "counter_reads") == reads {
+                pause(1);
+            }
+            let readings = sampler.finish(Span { start: now() - MILLISECOND, end: now() });
+            let measured = Measurement::of(&readings);
+            assert_eq!((measured.energy, measured.watts()), (Energy::TooShort, None));
+            readings.gpus[0].counter.iter().any(|step| step.0 >= readings.span.end)
+        };
+        // Waiting would find one every time; a step that happens to fall just then, seldom.
+        assert!(!(0..5).all(finds_a_later_step));
     });
 }
 

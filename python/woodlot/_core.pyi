@@ -100,6 +100,7 @@ def tune(
     limits: tuple[float | None, float, int, float | None, float, bool],
 ) -> tuple[str, str]: ...
 
+@final
 class Stream:
     def __new__(cls, gpu: int) -> Stream: ...
     @property

@@ -114,7 +114,7 @@ def test_a_new_category_is_missing_with_one_warning_and_a_new_date_keeps_its_ord
 
 
 def test_text_that_seems_to_hold_amounts_gets_a_warning_unless_it_is_a_category(recwarn):
-    weights = pd.DataFrame({"a": ["9 kg", "12 kg", "100 kg", "9 kg"]})
+    weights = pd.DataFrame({"a": [f"{kilos} kg" for kilos in range(40)]})
     fit(weights.astype("category"))
     assert not recwarn
     with pytest.warns(UserWarning, match='"a" is read as text.*a category dtype'):

@@ -27,8 +27,8 @@ def test_the_wheel_is_small_typed_and_built_for_the_stable_abi():
     assert sum(len(zlib.compress(file.read_binary())) for file in files) < 10_000_000
 
 
-def test_it_has_the_cuda_extras_and_one_version():
-    assert PACKAGE.metadata.get_all("Provides-Extra") == ["cuda12", "cuda13"]
+def test_it_has_its_extras_and_one_version():
+    assert PACKAGE.metadata.get_all("Provides-Extra") == ["cuda12", "cuda13", "dask"]
     assert PACKAGE.version == woodlot.__version__
 
 

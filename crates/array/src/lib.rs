@@ -42,6 +42,7 @@ pub use select::{compress, topk};
 pub use sort::{argsort, segmented_sort, sort, sort_by_key};
 pub use view::View;
 pub use woodlot_gpu::Device;
+// These serve woodlot's other crates and tests, and may change in any release.
 #[doc(hidden)]
 pub use {
     gpu::programs,

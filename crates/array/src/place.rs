@@ -25,6 +25,10 @@ const FURTHER_THREAD: f64 = 0.5;
 /// The bytes a second that one thread moves to or from the GPU, and that the bus does.
 const COPY_RATES: (f64, f64) = (7e9, 25e9);
 
+/// Work on host arrays keeps at most this share of the GPU's memory for the next call. Their user
+/// may not even know that a GPU was taken.
+const KEPT_SHARE: usize = 8;
+
 /// What an operation costs, for choosing the device and the number of threads.
 pub(crate) struct Cost {
     /// One CPU thread's time for an item.
@@ -105,6 +109,8 @@ fn place(
         })?;
         if let (Some(stream), None) = (home, options.stream) {
             stream.synchronize()?;
+        } else if let (None, Some(stream)) = (home, stream) {
+            give_back(stream, bytes)?;
         }
         Ok(results)
     };
@@ -126,6 +132,17 @@ fn place(
             Ok(done) => done,
         },
     }
+}
+
+/// Hands back what a job with this many `bytes` of input and results has left in the pool.
+fn give_back(stream: &Stream, bytes: usize) -> Result<()> {
+    let (gpu, kept) = (stream.gpu(), stream.gpu().limits().total_bytes / KEPT_SHARE);
+    // With its scratch, a job takes a few times its bytes. A small one is spared the calls.
+    if bytes > kept / 16 {
+        stream.synchronize()?;
+        gpu.trim(gpu.held_bytes() + kept)?;
+    }
+    Ok(())
 }
 
 /// The threads that are worth starting for work that takes one of them this long.

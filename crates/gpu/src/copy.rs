@@ -39,6 +39,7 @@ impl Stream {
     ///
     /// # Safety
     /// `to` points at `len` items that this stream may write.
+    #[doc(hidden)]
     pub unsafe fn upload_with<T: Pod>(
         &self,
         to: Ptr<T>,

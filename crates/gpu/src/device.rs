@@ -25,6 +25,7 @@ static GPUS: OnceLock<Vec<OnceLock<Gpu>>> = OnceLock::new();
 
 /// What a GPU is, as read off the device.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Limits {
     /// The product's name.
     pub name: String,

@@ -7,35 +7,41 @@ use crate::driver::{Handle, call};
 use crate::{Error, Gpu, Kernel, Layout, Result, Stream};
 
 const MAX_BLOCKS: usize = i32::MAX as usize;
-const MAX_ROWS: u32 = 65_535;
-const MAX_THREADS: u32 = 1024;
-const MAX_THREADS_DEEP: u32 = 64;
+const MAX_ROWS: usize = 65_535;
+const MAX_THREADS: usize = 1024;
+const MAX_THREADS_DEEP: usize = 64;
 
-/// The shape of a launch.
+/// The shape of a launch. Lengths are of any integer type, and the launch checks them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     blocks: usize,
-    rows: u32,
-    layers: u32,
-    threads: [u32; 3],
+    rows: usize,
+    layers: usize,
+    threads: [usize; 3],
     shared_bytes: usize,
+}
+
+/// A length that does not convert becomes one that every launch refuses.
+fn length(count: impl TryInto<usize>) -> usize {
+    count.try_into().unwrap_or(usize::MAX)
 }
 
 impl Grid {
     /// One row of `blocks` blocks, each of `threads` threads.
-    pub fn new(blocks: usize, threads: u32) -> Self {
-        Self { blocks, rows: 1, layers: 1, threads: [threads, 1, 1], shared_bytes: 0 }
+    pub fn new(blocks: impl TryInto<usize>, threads: impl TryInto<usize>) -> Self {
+        Self::xyz([length(blocks), 1, 1], [length(threads), 1, 1])
     }
 
     /// A grid with this `gridDim` and this `blockDim`.
-    pub fn xyz([blocks, rows, layers]: [u32; 3], threads: [u32; 3]) -> Self {
-        Self { blocks: blocks as usize, rows, layers, threads, shared_bytes: 0 }
+    pub fn xyz(blocks: [impl TryInto<usize>; 3], threads: [impl TryInto<usize>; 3]) -> Self {
+        let [blocks, rows, layers] = blocks.map(length);
+        Self { blocks, rows, layers, threads: threads.map(length), shared_bytes: 0 }
     }
 
     /// Sets the number of rows of blocks, `gridDim.y`.
     #[must_use]
-    pub fn rows(self, rows: u32) -> Self {
-        Self { rows, ..self }
+    pub fn rows(self, rows: impl TryInto<usize>) -> Self {
+        Self { rows: length(rows), ..self }
     }
 
     /// Gives each block dynamic shared memory.
@@ -121,7 +127,8 @@ impl Gpu {
         grid.check().map_err(|reason| kernel.refusal(reason))?;
         kernel.allow_shared(&cuda, grid.shared_bytes, self.limits().shared_bytes)?;
 
-        let Grid { blocks, rows, layers, threads: [x, y, z], shared_bytes } = grid;
+        let [blocks, rows, layers] = [grid.blocks, grid.rows, grid.layers].map(|n| n as c_uint);
+        let [x, y, z] = grid.threads.map(|n| n as c_uint);
         // SAFETY: an argument is a pointer to its value, which the driver copies before it returns
         // and never writes. The caller vouches for the rest.
         let launched = unsafe {
@@ -129,13 +136,13 @@ impl Gpu {
                 cuda,
                 cuLaunchKernel(
                     kernel.raw(),
-                    blocks as c_uint,
+                    blocks,
                     rows,
                     layers,
                     x,
                     y,
                     z,
-                    shared_bytes as c_uint,
+                    grid.shared_bytes as c_uint,
                     Handle(stream),
                     args.as_ptr().cast_mut().cast(),
                     std::ptr::null_mut()

@@ -11,20 +11,22 @@ pub struct Field {
     pub size: usize,
 }
 
-/// A struct with a twin of the same name in CUDA. Declare one with [`device_struct!`].
+/// A struct with a twin of the same name in CUDA. Only [`device_struct!`] may implement it.
 ///
 /// [`device_struct!`]: crate::device_struct
 pub trait Layout: Copy {
     /// The struct's name, in both languages.
+    #[doc(hidden)]
     const NAME: &'static str;
     /// Its fields.
+    #[doc(hidden)]
     const FIELDS: &'static [Field];
 }
 
 /// Declares `#[repr(C)]`, `Clone` and `Copy` structs that implement [`Layout`].
 ///
 /// ```
-/// use woodlot_gpu::{Layout, Ptr, device_struct};
+/// use woodlot_gpu::{Ptr, device_struct};
 ///
 /// device_struct! {
 ///     /// The arguments of a kernel.
@@ -35,7 +37,7 @@ pub trait Layout: Copy {
 ///         pub items: Ptr<f32>,
 ///     }
 /// }
-/// assert_eq!(Args::FIELDS[1].offset, 8);
+/// assert_eq!(std::mem::offset_of!(Args, items), 8);
 /// ```
 #[macro_export]
 macro_rules! device_struct {

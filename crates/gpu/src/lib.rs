@@ -18,16 +18,13 @@
 //!     }"#;
 //!
 //! let gpu = Gpu::open(0)?;
-//! let modules = gpu.load(&[Program::new("twice.cu", SOURCE).check::<Args>()])?;
+//! let module = gpu.module(&Program::new("twice.cu", SOURCE).check::<Args>())?;
 //! let stream = gpu.stream()?;
 //! let items = stream.to_device(&[1, 2, 3])?;
 //! let args = Args { items: items.ptr(), len: 3 };
-//! // SAFETY: the kernel and the copy touch only the three items.
-//! let doubled = unsafe {
-//!     stream.launch(&modules[0].kernel("twice")?, Grid::new(1, 32), &args)?;
-//!     stream.download_vec(items.ptr(), 3)?
-//! };
-//! assert_eq!(doubled, [2, 4, 6]);
+//! // SAFETY: the kernel touches only the three items.
+//! unsafe { stream.launch(&module.kernel("twice")?, Grid::new(1, 32), &args) }?;
+//! assert_eq!(items.to_vec()?, [2, 4, 6]);
 //! # Ok::<(), woodlot_gpu::Error>(())
 //! ```
 
@@ -60,26 +57,28 @@ mod survey;
 pub mod tracing;
 
 pub use choice::Device;
-#[doc(hidden)]
-pub use choice::{gpu_pays, notice_of};
-pub use compiler::{Compiler, compile};
-#[doc(hidden)]
-pub use copy::ask_for_huge_pages;
 pub use device::{Gpu, Limits};
 pub use error::{Error, Result};
 pub use launch::{Argument, Grid};
-pub use layout::{Field, Layout};
+pub use layout::Layout;
 pub use memory::Buffer;
 pub use module::{Kernel, Module};
 pub use program::Program;
 pub use ptr::Ptr;
-#[doc(hidden)]
-pub use range::Range;
-pub use search::{Rejection, add_library_folder};
-#[doc(hidden)]
-pub use settle::synchronize_all;
+pub use search::add_library_folder;
 pub use stream::Stream;
-pub use survey::{DeviceSurvey, Survey, survey};
+// These serve woodlot's other crates, and may change in any release.
+#[doc(hidden)]
+pub use {
+    choice::{gpu_pays, notice_of},
+    compiler::{Compiler, compile},
+    copy::ask_for_huge_pages,
+    layout::Field,
+    range::Range,
+    search::Rejection,
+    settle::synchronize_all,
+    survey::{DeviceSurvey, Survey, survey},
+};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

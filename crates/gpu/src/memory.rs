@@ -6,6 +6,8 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use bytemuck::Pod;
+
 use crate::context::Current;
 use crate::driver::{ERROR_OUT_OF_MEMORY, Handle, PoolProperties, call};
 use crate::{Error, Gpu, Ptr, Result, Stream};
@@ -105,11 +107,13 @@ impl Gpu {
     }
 
     /// The most that [`held_bytes`](Self::held_bytes) has been since the last reset.
+    #[doc(hidden)]
     pub fn peak_bytes(&self) -> usize {
         self.memory.peak.load(Relaxed)
     }
 
     /// Starts [`peak_bytes`](Self::peak_bytes) again from what is held now.
+    #[doc(hidden)]
     pub fn reset_peak_bytes(&self) {
         self.memory.peak.store(self.held_bytes(), Relaxed);
     }
@@ -140,6 +144,15 @@ impl<T> Buffer<T> {
     /// Whether it has no items.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// Waits for the earlier work of the stream that allocated it, and returns a copy of the items.
+    pub fn to_vec(&self) -> Result<Vec<T>>
+    where
+        T: Pod + Send,
+    {
+        // SAFETY: the buffer has `len` items, and any bytes are a `T`.
+        unsafe { self.stream.download_vec(self.ptr, self.len) }
     }
 }
 

@@ -178,6 +178,7 @@ impl Kernel {
 
     /// Lets other kernels launch it with `bytes` of dynamic shared memory. The host's own launches
     /// need no such call.
+    #[doc(hidden)]
     pub fn reserve_shared(&self, gpu: &Gpu, bytes: usize) -> Result<()> {
         self.allow_shared(&gpu.context.enter()?, bytes, gpu.limits().shared_bytes)
     }

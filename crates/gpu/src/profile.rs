@@ -54,6 +54,7 @@ impl Profile {
 impl Gpu {
     /// With `WOODLOT_PROFILE=1`, prints each kernel's calls and total time since the last report to
     /// standard error, slowest first. Otherwise it does nothing.
+    #[doc(hidden)]
     pub fn report_profile(&self) {
         let Some(profile) = &self.profile else { return };
         let table = self.profile_table(profile);

@@ -62,6 +62,7 @@ impl Program {
     }
 
     /// Lets its kernels launch those of `others`, which it declares. All end in one module.
+    #[doc(hidden)]
     #[must_use]
     pub fn linked_with(self, others: impl IntoIterator<Item = Self>) -> Self {
         let linked = others.into_iter().map(Self::dynamic_parallelism).collect();

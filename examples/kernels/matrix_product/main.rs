@@ -5,7 +5,7 @@ mod harness;
 
 use woodlot_gpu::{Argument, Gpu, Grid, Program};
 
-const TILE: u32 = 16; // As in the kernel.
+const TILE: usize = 16; // As in the kernel.
 
 fn run(n: usize) -> harness::Result {
     let gpu = Gpu::open(0)?;
@@ -15,7 +15,7 @@ fn run(n: usize) -> harness::Result {
     let (gpu_a, gpu_b) = (stream.to_device(&a)?, stream.to_device(&b)?);
     let gpu_c = stream.alloc::<f32>(n * n)?;
 
-    let tiles = (n as u32).div_ceil(TILE);
+    let tiles = n.div_ceil(TILE);
     let grid = Grid::xyz([tiles, tiles, 1], [TILE, TILE, 1]);
     let ([a_ptr, b_ptr, c_ptr], side) = ([gpu_a.ptr(), gpu_b.ptr(), gpu_c.ptr()], n as i32);
     let args =
@@ -23,8 +23,7 @@ fn run(n: usize) -> harness::Result {
     // SAFETY: the arguments match the parameters, and each buffer has n x n items.
     let launch = || unsafe { stream.launch_with(&multiply, grid, &args) };
     launch()?;
-    // SAFETY: the kernel wrote n x n items.
-    let c = unsafe { stream.download_vec(c_ptr, n * n) }?;
+    let c = gpu_c.to_vec()?;
 
     // The whole product would take the host too long, so it checks up to 32 rows.
     let is_close = |row: usize, column: usize| {

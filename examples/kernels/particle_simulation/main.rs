@@ -3,7 +3,7 @@
 #[path = "../harness.rs"]
 mod harness;
 
-use woodlot_gpu::{Argument, Buffer, Gpu, Grid, Program, Result};
+use woodlot_gpu::{Argument, Gpu, Grid, Program, Result};
 
 const THREADS: usize = 128;
 const SPACING: f64 = 1.1;
@@ -41,7 +41,7 @@ fn run(edge: usize) -> harness::Result {
     /// Queues a kernel with at least this many threads.
     macro_rules! launch {
         ($kernel:ident, $threads:expr, $($argument:expr),+) => {{
-            let grid = Grid::new($threads.div_ceil(THREADS), THREADS as u32);
+            let grid = Grid::new($threads.div_ceil(THREADS), THREADS);
             // SAFETY: each use below matches its kernel's parameters and its arrays' lengths.
             unsafe { stream.launch_with(&$kernel, grid, &[$(Argument::new(&$argument)),+]) }
         }};
@@ -59,11 +59,9 @@ fn run(edge: usize) -> harness::Result {
         update_forces()?;
         launch!(kick, 3 * n, v, f, count, DT / 2.0)
     };
-    // SAFETY: the copy has the buffer's length, and any bits are an f64.
-    let download = |array: &Buffer<f64>| unsafe { stream.download_vec(array.ptr(), array.len()) };
     let energy = || -> Result<f64> {
-        let kinetic: f64 = download(&velocities)?.iter().map(|v| v * v / 2.0).sum();
-        Ok(kinetic + download(&potentials)?.iter().sum::<f64>())
+        let kinetic: f64 = velocities.to_vec()?.iter().map(|v| v * v / 2.0).sum();
+        Ok(kinetic + potentials.to_vec()?.iter().sum::<f64>())
     };
 
     update_forces()?;
@@ -77,7 +75,8 @@ fn run(edge: usize) -> harness::Result {
     if !conserved {
         return Err("energy was not conserved".into());
     }
-    let (answer, found) = (download(&positions)?, download(&potentials)?);
+    let answer = positions.to_vec()?;
+    let found = potentials.to_vec()?;
     let is_close = |i: usize| (found[i] - potential_of(i, &answer, side)).abs() <= 1e-9;
     if !(0..n).step_by(n.div_ceil(16)).all(is_close) {
         return Err("a potential differs from the host's".into());

@@ -21,15 +21,14 @@ fn run(n: usize) -> harness::Result {
         let (from, to, len) = (items.ptr(), sums.ptr(), items.len() as i32);
         let args = [Argument::new(&from), Argument::new(&to), Argument::new(&len)];
         // SAFETY: the arguments match the parameters, and there is a sum for each block.
-        unsafe { stream.launch_with(&kernel, Grid::new(sums.len(), THREADS as u32), &args) }
+        unsafe { stream.launch_with(&kernel, Grid::new(sums.len(), THREADS), &args) }
     };
     let launch = || {
         add_up(&gpu_items, &gpu_sums)?;
         add_up(&gpu_sums, &gpu_total)
     };
     launch()?;
-    // SAFETY: the kernel wrote the one item.
-    let total = unsafe { stream.download_vec(gpu_total.ptr(), 1) }?;
+    let total = gpu_total.to_vec()?;
 
     let expected: f64 = items.iter().copied().map(f64::from).sum();
     let close = (f64::from(total[0]) - expected).abs() <= 1e-5 * expected;

@@ -15,15 +15,14 @@ fn run(n: usize) -> harness::Result {
     let (gpu_a, gpu_b) = (stream.to_device(&a)?, stream.to_device(&b)?);
     let gpu_c = stream.alloc::<f32>(n)?;
 
-    let grid = Grid::new(n.div_ceil(THREADS), THREADS as u32);
+    let grid = Grid::new(n.div_ceil(THREADS), THREADS);
     let ([a_ptr, b_ptr, c_ptr], len) = ([gpu_a.ptr(), gpu_b.ptr(), gpu_c.ptr()], n as i32);
     let args =
         [Argument::new(&a_ptr), Argument::new(&b_ptr), Argument::new(&c_ptr), Argument::new(&len)];
     // SAFETY: the arguments match the parameters, and each buffer has n items.
     let launch = || unsafe { stream.launch_with(&add, grid, &args) };
     launch()?;
-    // SAFETY: the kernel wrote n items.
-    let c = unsafe { stream.download_vec(c_ptr, n) }?;
+    let c = gpu_c.to_vec()?;
 
     if (0..n).any(|i| c[i] != a[i] + b[i]) {
         return Err("the sums differ from the host's".into());

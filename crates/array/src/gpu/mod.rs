@@ -85,7 +85,7 @@ fn spans(bytes: usize) -> usize {
 }
 
 fn blocks(count: usize) -> Grid {
-    Grid::new(count, SUM_THREADS as u32)
+    Grid::new(count, SUM_THREADS)
 }
 
 /// A thread for each of `count` things.

@@ -173,7 +173,7 @@ impl Sorter<'_> {
     fn finish(&self, buckets: Ptr<Bucket>, count: usize, threads: usize) -> Result<()> {
         let item = self.moved.staged_bytes() + self.moved.value.map_or(0, |_| size_of::<u16>());
         let shared = threads * (MAX_DIGITS / 32 * size_of::<u32>() + FINISH_ITEMS * item) + 16;
-        let grid = Grid::new(count, threads as u32).shared(shared);
+        let grid = Grid::new(count, threads).shared(shared);
         // SAFETY: a block stays within its bucket, which fits its threads.
         unsafe { self.kernels.launch("finish_buckets", grid, &SortArgs { buckets, ..self.args }) }
     }

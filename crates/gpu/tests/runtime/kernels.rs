@@ -92,11 +92,13 @@ fn an_empty_grid_does_nothing_and_an_oversized_one_is_refused() {
     let launch = |grid| unsafe { stream.launch(&kernel, grid, &args) };
     launch(Grid::new(0, 32)).unwrap();
     launch(Grid::new(1, 32).rows(0)).unwrap();
-    for grid in [Grid::new((1 << 32) + 1, 32), Grid::new(1, 32).rows(65_536), Grid::new(1, 0)] {
+    let too_long = [Grid::new((1u64 << 32) + 1, 32), Grid::new(1, (1u64 << 32) + 1)];
+    let others = [Grid::new(1, 32).rows(65_536), Grid::new(1, 0), Grid::new(-1, 32)];
+    for grid in too_long.into_iter().chain(others) {
         assert_says(launch(grid).unwrap_err(), &["add", "outside CUDA's limits"]);
     }
     // SAFETY: there is one item.
-    assert_eq!(unsafe { stream.download_vec(items.ptr(), 1) }.unwrap(), [7]);
+    assert_eq!(items.to_vec().unwrap(), [7]);
 }
 
 device_struct! {

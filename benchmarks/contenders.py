@@ -1,19 +1,16 @@
-"""Each library's estimators, with default parameters, and what it can tell about them."""
+"""Each library's estimators, and what it can tell about them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from numpy.typing import NDArray
 
-from .results import CPU, CUML, GPU, SKLEARN, Result
+from .cases import AUTO, CPU, CUML, GPU, SKLEARN, Model
+from .results import Result
 
-FAMILIES = {
-    "tree": "DecisionTree",
-    "forest": "RandomForest",
-    "extra-trees": "ExtraTrees",
-    "forest-skip-constant": "RandomForest",
-}
+DEVICES = {GPU: "cuda", CPU: "cpu", AUTO: "auto"}
 
 
 class Contender(ABC):
@@ -26,7 +23,7 @@ class Contender(ABC):
         self.package = import_module(package)
 
     @abstractmethod
-    def estimator(self, model: str, classifies: bool, trees: int) -> Any:
+    def estimator(self, model: Model, classifies: bool) -> Any:
         """A new estimator."""
 
     @abstractmethod
@@ -44,11 +41,11 @@ class Contender(ABC):
         result.version = self.package.__version__
 
 
-def _build(module: Any, model: str, classifies: bool, trees: int, **parameters: Any) -> Any:
-    if model != "tree":
-        parameters["n_estimators"] = trees
-    name = FAMILIES[model] + ("Classifier" if classifies else "Regressor")
-    return getattr(module, name)(random_state=0, **parameters)
+def _build(module: Any, model: Model, classifies: bool, **parameters: Any) -> Any:
+    if model.family != "DecisionTree":
+        parameters["n_estimators"] = model.trees
+    name = model.family + ("Classifier" if classifies else "Regressor")
+    return getattr(module, name)(random_state=0, **parameters | model.parameters)
 
 
 class Woodlot(Contender):
@@ -57,9 +54,8 @@ class Woodlot(Contender):
         self.device = device
         self.starts_warm = device == "cpu"
 
-    def estimator(self, model: str, classifies: bool, trees: int) -> Any:
-        options = {"device": self.device, "skip_constant_features": model == "forest-skip-constant"}
-        return _build(self.package, model, classifies, trees, **options)
+    def estimator(self, model: Model, classifies: bool) -> Any:
+        return _build(self.package, model, classifies, device=self.device)
 
     def size(self, fitted: Any) -> tuple[int, int]:
         return fitted._model.nodes, fitted._model.bytes
@@ -68,7 +64,7 @@ class Woodlot(Contender):
         """Do nothing: the first fit shows what start-up costs."""
 
     def peak_device_bytes(self) -> int | None:
-        return None if self.device == "cpu" else int(self.package._core.peak_device_bytes())
+        return int(self.package._core.peak_device_bytes()) if self.device == "cuda" else None
 
     def describe(self, fitted: Any, result: Result) -> None:
         super().describe(fitted, result)
@@ -81,10 +77,10 @@ class ScikitLearn(Contender):
     def __init__(self) -> None:
         super().__init__("sklearn")
 
-    def estimator(self, model: str, classifies: bool, trees: int) -> Any:
-        if model == "tree":
-            return _build(import_module("sklearn.tree"), model, classifies, trees)
-        return _build(import_module("sklearn.ensemble"), model, classifies, trees, n_jobs=-1)
+    def estimator(self, model: Model, classifies: bool) -> Any:
+        if model.family == "DecisionTree":
+            return _build(import_module("sklearn.tree"), model, classifies)
+        return _build(import_module("sklearn.ensemble"), model, classifies, n_jobs=-1)
 
     def size(self, fitted: Any) -> tuple[int, int]:
         states = [each.tree_.__getstate__() for each in getattr(fitted, "estimators_", [fitted])]
@@ -100,11 +96,12 @@ class Cuml(Contender):
         self.allocations = import_module("rmm.statistics")
         self.allocations.enable_statistics()
 
-    def estimator(self, model: str, classifies: bool, trees: int) -> Any:
+    def estimator(self, model: Model, classifies: bool) -> Any:
         parameters: dict[str, Any] = {"max_depth": None}
-        if model == "tree":
-            trees, parameters = 1, parameters | {"bootstrap": False, "max_features": 1.0}
-        return _build(import_module("cuml.ensemble"), "forest", classifies, trees, **parameters)
+        if model.family == "DecisionTree":
+            model = replace(model, family="RandomForest")
+            parameters |= {"bootstrap": False, "max_features": 1.0}
+        return _build(import_module("cuml.ensemble"), model, classifies, **parameters)
 
     def size(self, fitted: Any) -> tuple[int, int]:
         forest = fitted.as_treelite()
@@ -118,6 +115,6 @@ class Cuml(Contender):
 
 
 def contender_named(name: str) -> Contender:
-    if name in (GPU, CPU):
-        return Woodlot("cuda" if name == GPU else "cpu")
+    if name in DEVICES:
+        return Woodlot(DEVICES[name])
     return {SKLEARN: ScikitLearn, CUML: Cuml}[name]()

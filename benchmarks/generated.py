@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,14 @@ def wide28(quick: bool) -> Table:
     return x, y, len(y) * 5 // 6
 
 
+def wide28_10k(quick: bool) -> Table:
+    """The first 10,000 training rows of wide28, and all its test rows."""
+    x, y, train = wide28(quick)
+    few = min(train, 10_000)
+    kept = np.r_[:few, train : len(y)]
+    return x[kept], y[kept], few
+
+
 def wide28_10m(quick: bool) -> Table:
     """Ten times the training rows of wide28, drawn from the same normal clusters."""
     # Unshuffled, each cluster's rows lie together, and clusters take turns at the classes.
@@ -63,11 +72,11 @@ def wide28_10m(quick: bool) -> Table:
     return x, y, train
 
 
-def classes_1000(quick: bool) -> Table:
-    """wide28's features, with one cluster for each of 1,000 classes."""
-    rows = QUICK_ROWS if quick else 1_020_000
-    x, y = _clusters(rows, n_classes=1000, n_clusters_per_class=1, class_sep=3.0)
-    return x, y, rows * 50 // 51
+def _classes(classes: int, train: int, quick: bool) -> Table:
+    """wide28's features, with one cluster for each class."""
+    rows = QUICK_ROWS if quick else train + 20_000
+    x, y = _clusters(rows, n_classes=classes, n_clusters_per_class=1, class_sep=3.0)
+    return x, y, rows * train // (train + 20_000)
 
 
 def wide_int8(quick: bool) -> Table:
@@ -84,9 +93,11 @@ def wide_int8(quick: bool) -> Table:
     return x, y, rows * 5 // 6
 
 
-GENERATED = {
+GENERATED: dict[str, Callable[[bool], Table]] = {
     "wide28": wide28,
+    "wide28-10k": wide28_10k,
     "wide28-10m": wide28_10m,
-    "classes-1000": classes_1000,
+    "classes-100": partial(_classes, 100, 100_000),
+    "classes-1000": partial(_classes, 1000, 1_000_000),
     "wide-int8": wide_int8,
 }

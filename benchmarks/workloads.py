@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.datasets import load_iris
 
 from .generated import GENERATED, QUICK_ROWS, Table
 from .results import PARTS
-
-USUAL = ("wide28", "covertype", "flights")
-#: The peers would take hours for these, or hundreds of gigabytes.
-OUTSIZE = ("wide28-10m", "classes-1000", "wide-int8")
-WORKLOADS = (*USUAL, "fashion", *OUTSIZE)
 
 FLIGHT_NUMBERS = [
     "month",
@@ -38,11 +34,25 @@ def installed_flights() -> Path | None:
     return Path(package.origin).parent / "data" / "flights.csv.zip"
 
 
+def cached(name: str, source: Path | None, quick: bool, cache: Path) -> Path:
+    """The workload's folder in `cache`, which is prepared unless an earlier run has left it."""
+    folder = cache / (f"{name}-quick" if quick else name)
+    if not folder.exists():
+        draft = folder.with_suffix(".part")
+        prepare(name, source, quick, draft)
+        draft.rename(folder)
+    return folder
+
+
 def prepare(name: str, source: Path | None, quick: bool, folder: Path) -> None:
     """Write the workload's training and test rows to `folder`, a file for each of `PARTS`."""
     rows = QUICK_ROWS if quick else None
     if name in GENERATED:
         x, y, train = GENERATED[name](quick)
+    elif name == "iris":
+        x, y = load_iris(return_X_y=True)
+        # Every row trains, and tests too.
+        x, y, train = np.tile(x, (2, 1)), np.tile(y, 2), len(y)
     elif source is None:
         raise ValueError(f"give the path of its data with --{name}")
     elif name == "fashion":
@@ -50,7 +60,7 @@ def prepare(name: str, source: Path | None, quick: bool, folder: Path) -> None:
     else:
         x, y, train = _shuffled(*{"covertype": _covertype, "flights": _flights}[name](source), rows)
     x = np.ascontiguousarray(x, dtype=np.int8 if x.dtype == np.int8 else np.float32)
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for part, array in zip(PARTS, (x[:train], y[:train], x[train:], y[train:]), strict=True):
         np.save(folder / part, array)
 

@@ -9,7 +9,6 @@ from benchmarks.energy.counter import Counter
 
 #: The first is the one to improve on.
 TILES = ("8", "16", "32")
-CUML_JOULES = 4400
 
 
 def tune(bench: Bench) -> Iterator[Finding]:
@@ -39,5 +38,5 @@ def forest(bench: Bench) -> Iterator[Finding]:
         run = json.loads(bench.run("forest", *python("forest", bench.scratch / "wide28")))
     joules, seconds = run["joules"] / run["fits"], run["seconds"] / run["fits"]
     figures = f"{joules:.1f} J, {seconds:.3f} s, {run['watts']:.0f} W, of {run['fits']} fits"
-    yield Finding("wide28, a fit", figures, f"cuML's {CUML_JOULES} J", joules < CUML_JOULES)
+    yield Finding("wide28, a fit", figures)
     yield agreement("measure()", run["joules"], counter.joules(run["start"], run["end"]))

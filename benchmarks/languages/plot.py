@@ -1,12 +1,15 @@
 """Time by size as an SVG plot, with a panel for each program."""
 
 from collections.abc import Sequence
+from io import StringIO
 from pathlib import Path
 from statistics import median
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
+
+from benchmarks.results import write_text
 
 from .programs import LANGUAGES, Program
 from .results import Host
@@ -33,7 +36,7 @@ def write_svg(path: Path, programs: Sequence[Program], hosts: list[Host]) -> Non
         axes.set_xticks(program.sizes, map(EngFormatter(sep="").format_eng, program.sizes))
         axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:,g}")
         axes.grid(alpha=0.3)
-    draft = path.with_name(f"{path.name}.part")
+    svg = StringIO()
     with rc_context({"svg.fonttype": "none"}):
-        figure.savefig(draft, format="svg")
-    draft.replace(path)
+        figure.savefig(svg, format="svg")
+    write_text(path, svg.getvalue())

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from benchmarks.report import print_header, print_row, rounded, rounded_median
+from benchmarks.markdown import print_header, print_row, rounded, rounded_median
 
 from .programs import LANGUAGES, ONE_LAUNCH, Program
 from .results import Host, Point

@@ -6,57 +6,91 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
 import woodlot
 from benchmarks import workloads
-from benchmarks.checks import check
+from benchmarks.cases import CPU, CUML, GPU, SKLEARN, USUAL, Case, matching
+from benchmarks.checks import verdicts
+from benchmarks.floor import bytes_moved, floor_seconds
 from benchmarks.generated import GENERATED
-from benchmarks.report import print_scaling
-from benchmarks.results import CPU, GPU, PARTS, SKLEARN, Result
+from benchmarks.report import print_end
+from benchmarks.results import PARTS, Result, Run
+
+
+def run_module(*arguments):
+    command = [sys.executable, "-m", *arguments]
+    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
 
 
 def run_quickly(folder, arguments):
     output = folder / "results.json"
-    command = [sys.executable, "-m", "benchmarks", "--quick", "--json", output, *arguments.split()]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    done = run_module("benchmarks", "--quick", "--json", output, *arguments.split())
     return done, json.loads(output.read_text())["results"]
 
 
+def run_of(*results):
+    return Run("a machine", False, {result.case: result for result in results})
+
+
 def test_a_quick_run_fills_in_every_figure(tmp_path):
-    arguments = f"--workloads wide28 --models forest tree --contenders {CPU} {SKLEARN}"
-    done, results = run_quickly(tmp_path, arguments)
+    done, results = run_quickly(tmp_path, f"wide28/forest/{CPU},{SKLEARN}")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert len(results) == 4
+    assert len(results) == 2
     for result in results:
-        assert f"| wide28 | {result['model']} | {result['contender']} | " in done.stdout
+        assert f"| wide28 | forest | {result['contender']} | " in done.stdout
         assert 0.55 < result["score"] < 1
         assert 8 < result["memory_bytes"] / result["nodes"] < 100
         assert 8 < result["disk_bytes"] / result["nodes"] < 100
-        for times in ("warm_fit_seconds", "batch_seconds", "one_row_seconds"):
+        for times in ("fit_seconds", "batch_seconds", "one_row_seconds"):
             assert result[times]
-        assert result["phase_seconds" if result["contender"] == CPU else "passed"]
+    assert "| speed over scikit-learn's | " in done.stdout
+
+
+def test_each_variant_grows_another_model_and_has_its_target(tmp_path):
+    models = "forest,forest-depth-16,forest-entropy,forest-nan,forest-weights,forest-one-thread"
+    done, results = run_quickly(tmp_path, f"wide28/{models}/{CPU} iris --repeats 1 --measures fit")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert len({result["fingerprint"] for result in results} - {None}) == 6
+    assert done.stdout.count("| time over the plain forest's | ") == 3
+    assert "scaled from 8 trees" in done.stdout
+    assert "| the same, with the import | " in done.stdout
 
 
 def test_failures_are_reported_and_lose_nothing_else(tmp_path, monkeypatch):
     monkeypatch.setenv("WOODLOT_CUDA_DRIVER", str(tmp_path / "absent"))
-    arguments = f"--workloads covertype flights --models tree --contenders {GPU} {CPU}"
-    done, (no_data, gpu, cpu) = run_quickly(tmp_path, arguments)
+    done, (no_data, gpu, cpu) = run_quickly(
+        tmp_path, f"covertype/tree/{CPU} flights/tree/{GPU},{CPU}"
+    )
     assert done.returncode == 1
-    assert "--covertype" in no_data["failed"][0]
-    assert "no NVIDIA driver" in gpu["failed"][0]
+    assert "--covertype" in no_data["failure"]
+    assert "no NVIDIA driver" in gpu["failure"]
     assert cpu["score"] > 0.5
-    assert not cpu["failed"]
+    assert not cpu["failure"]
+
+
+def test_a_case_is_stopped_at_its_time_limit(tmp_path):
+    done, [result] = run_quickly(tmp_path, f"wide28/forest/{SKLEARN} --timeout 0.01")
+    assert (done.returncode, result["failure"]) == (1, "stopped after 0.01 s")
+
+
+def test_all_keeps_to_the_standard_cases_and_names_reach_any():
+    assert {case.contender for case in matching("classes-100")} == {GPU, CUML}
+    assert matching(f"classes-100/tree/{SKLEARN}") == {Case("classes-100", "tree", SKLEARN)}
+    for pattern, words in [("wide", "none of wide28"), (f"all/forest-nan/{CUML}", "no case")]:
+        with pytest.raises(ValueError, match=words):
+            matching(pattern)
 
 
 def test_another_model_or_a_distant_score_fails_the_checks():
     gpu = Result("wide28", "forest", GPU, score=0.9, fingerprint="a", prediction_digest="b")
 
     def failures(**changes):
-        result = replace(gpu, passed=[], failed=[], **changes)
-        check(result, [gpu], quick=False)
-        return result.failed
+        found = verdicts(replace(gpu, **changes), run_of(gpu))
+        return [words for holds, words in found if not holds]
 
     assert failures(contender=CPU) == failures(contender=SKLEARN, score=0.901) == []
     assert failures(contender=CPU, fingerprint="c") == ["model differs from the GPU's"]
@@ -97,9 +131,50 @@ def test_generated_tables_can_be_learnt_and_the_tall_one_is_like_wide28():
     assert scores["classes-1000"] > 0.02
 
 
-def test_growth_with_the_rows_is_printed_beside_its_targets(capsys):
-    small = Result("wide28", "forest", GPU, warm_fit_seconds=[0.5], host_bytes=10)
-    print_scaling(
-        [small, replace(small, workload="wide28-10m", warm_fit_seconds=[7], host_bytes=120)]
+def test_figures_are_printed_beside_their_targets(capsys):
+    gpu = Result("wide28", "forest", GPU, fit_seconds=[0.5], host_bytes=10, joules=100, trees=100)
+    few = Result("wide28", "forest-one-thread", CPU, fit_seconds=[9], trees=8)
+    run = run_of(
+        gpu,
+        replace(gpu, workload="wide28-10m", fit_seconds=[7], host_bytes=120),
+        replace(gpu, contender=CUML, fit_seconds=[40], joules=2000),
+        replace(gpu, contender=CPU, fit_seconds=[10]),
+        replace(few, phase_seconds={"rank": 1, "grow": 8}),
     )
-    assert "| 14.0x (within 20x) | 12.0x (OVER 11x) |  |" in capsys.readouterr().out
+    assert print_end(run) == 0
+    printed = capsys.readouterr().out
+    for row in [
+        "seconds | 0.500 | at most 0.35 | MISSED",
+        "speed over cuml's | 80.0 | at least 60 | met",
+        "cuml's joules over ours | 20.0 | at least 30 | MISSED",
+        "scaled from 8 trees | 10.1 | at least 10 | met",
+        "seconds over wide28's | 14.0 | at most 20 | met",
+        "host bytes over wide28's | 12.0 | at most 11 | MISSED",
+    ]:
+        assert row in printed
+
+
+def test_the_floor_counts_the_rows_of_inner_nodes():
+    # The root parts 300 rows, and one child 200. The first feature's ranks need two bytes.
+    x, y = np.float32([np.arange(300), np.zeros(300)]).T, np.arange(300, dtype=np.int32) // 100
+    tree = woodlot.DecisionTreeClassifier().fit(x, y)
+    assert bytes_moved(tree, x, y)[:2] == [300 * 12, 500 * (24 + 2 + 1)]
+    assert floor_seconds({"upload": [10, 10], "device": [30, 10], "download": [20, 10]}) == 4
+
+
+def test_files_are_merged_into_one_report_and_chart(tmp_path):
+    files, svg = [tmp_path / "first.json", tmp_path / "second.json"], tmp_path / "chart.svg"
+    seconds = {GPU: 1, CPU: 2, CUML: 3, SKLEARN: 4}
+    results = [
+        Result(workload, "forest", name, shape=[5, 6], trees=100, fit_seconds=[seconds[name]])
+        for workload in USUAL
+        for name in seconds
+    ]
+    run_of(replace(results[0], fit_seconds=[9]), *results[6:]).save(files[0])
+    run_of(*results[:6]).save(files[1])
+    alone = run_module("benchmarks.report", files[0], "--svg", svg)
+    assert "the chart also needs wide28/forest/woodlot-cpu" in alone.stderr
+    done = run_module("benchmarks.report", *files, "--svg", svg)
+    assert "| wide28 | forest | woodlot-gpu | 1.00 | " in done.stdout
+    bars = [float(bar.get("width")) for bar in ElementTree.parse(svg).iterfind(".//{*}rect")]
+    assert [bar / bars[0] for bar in bars] == [1, 2, 3, 4] * 3

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.cases import MODELS
 from benchmarks.contenders import Woodlot
 from benchmarks.workloads import prepare
 
@@ -18,7 +19,7 @@ def main(folder: Path) -> None:
     energy = import_module("woodlot.energy")
     prepare("wide28", None, False, folder)
     x, y = np.load(folder / "x.npy"), np.load(folder / "y.npy")
-    forest = Woodlot("cuda").estimator("forest", True, 100)
+    forest = Woodlot("cuda").estimator(MODELS["forest"], True)
     # The first fit starts CUDA and compiles.
     forest.fit(x, y)
     with energy.measure() as measured:

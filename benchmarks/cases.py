@@ -1,0 +1,101 @@
+"""The cases that can be measured, and the patterns that choose among them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any, NamedTuple
+
+GPU = "woodlot-gpu"
+CPU = "woodlot-cpu"
+AUTO = "woodlot-auto"
+CUML = "cuml"
+SKLEARN = "scikit-learn"
+#: In the order in which they run, which puts a result after those that it is checked against.
+CONTENDERS = (GPU, CPU, AUTO, CUML, SKLEARN)
+
+USUAL = ("wide28", "covertype", "flights")
+#: The peers would take hours for these, or hundreds of gigabytes.
+OUTSIZE = ("wide28-10m", "classes-1000", "wide-int8")
+WORKLOADS = (*USUAL, "fashion", "wide28-10k", "classes-100", "iris", *OUTSIZE)
+
+
+@dataclass(frozen=True)
+class Model:
+    """An estimator, and how its fit differs from the default."""
+
+    family: str
+    contenders: tuple[str, ...]
+    parameters: dict[str, Any] = field(default_factory=dict)
+    weighted: bool = False
+    #: The share of the cells that become NaN.
+    missing: float = 0.0
+    trees: int = 100
+
+
+OURS = (GPU, CPU, AUTO)
+MODELS = {
+    "tree": Model("DecisionTree", CONTENDERS, trees=1),
+    "forest": Model("RandomForest", CONTENDERS),
+    "extra-trees": Model("ExtraTrees", (*OURS, SKLEARN)),
+    "forest-skip-constant": Model("RandomForest", OURS, {"skip_constant_features": True}),
+    "forest-depth-16": Model("RandomForest", CONTENDERS, {"max_depth": 16}),
+    "forest-entropy": Model("RandomForest", (*OURS, SKLEARN), {"criterion": "entropy"}),
+    "forest-nan": Model("RandomForest", (*OURS, SKLEARN), missing=0.1),
+    "forest-weights": Model("RandomForest", (*OURS, SKLEARN), weighted=True),
+    # A forest's weights only steer its bootstrap. A tree's enter every sum.
+    "tree-weights": Model("DecisionTree", (*OURS, SKLEARN), weighted=True, trees=1),
+    "forest-one-thread": Model("RandomForest", (CPU,), {"n_jobs": 1}, trees=8),
+}
+
+
+class Case(NamedTuple):
+    """One row of the report."""
+
+    workload: str
+    model: str
+    contender: str
+
+    def takes_one_core(self) -> bool:
+        alone = self.contender == SKLEARN and MODELS[self.model].family == "DecisionTree"
+        return alone or self.model == "forest-one-thread"
+
+
+_NAMES = (WORKLOADS, tuple(MODELS), CONTENDERS)
+_THREE, _FOUR = ",".join(USUAL), f"{GPU},{CPU},{CUML},{SKLEARN}"
+
+#: The cases whose figures are in the docs.
+STANDARD = (
+    f"{_THREE}/tree,forest/{_FOUR}",
+    f"{_THREE}/forest-depth-16/{GPU},{CUML}",
+    f"{_THREE}/forest-nan,forest-weights,tree-weights/{GPU}",
+    f"wide28,covertype/forest-entropy/{GPU}",
+    f"{_THREE}/forest-one-thread/{CPU}",
+    f"covertype/extra-trees,forest-skip-constant/{GPU},{CPU},{SKLEARN}",
+    f"fashion,wide28-10k/forest/{_FOUR}",
+    f"classes-100/forest/{GPU},{CUML}",
+    f"iris/forest/{AUTO},{SKLEARN}",
+    f"{','.join(OUTSIZE)}/forest/{GPU}",
+)
+
+
+def matching(pattern: str) -> set[Case]:
+    """The cases of WORKLOADS/MODELS/CONTENDERS. `all`, or no part, keeps to the standard cases."""
+    parts = pattern.split("/")
+    if len(parts) > len(_NAMES):
+        raise ValueError(f"{pattern} has more parts than WORKLOADS/MODELS/CONTENDERS")
+    parts += ["all"] * (len(_NAMES) - len(parts))
+    lists = []
+    for part, known in zip(parts, _NAMES, strict=True):
+        lists.append(list(known) if part == "all" else part.split(","))
+        if unknown := set(lists[-1]) - set(known):
+            raise ValueError(f"{pattern}: '{min(unknown)}' is none of {', '.join(known)}")
+    cases = {Case(*names) for names in product(*lists) if names[2] in MODELS[names[1]].contenders}
+    if "all" in parts:
+        cases &= set().union(*map(matching, STANDARD))
+    if not cases:
+        raise ValueError(f"{pattern} matches no case; --list shows the standard ones")
+    return cases
+
+
+def in_order(cases: Iterable[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: [*map(tuple.index, _NAMES, case)])

@@ -1,1 +1,1 @@
-"""Times the array operations beside CUB, CuPy, PyTorch and NumPy. See docs/arrays.md."""
+"""Times the array operations beside CUB, CuPy, PyTorch and NumPy. See docs/benchmarking.md."""

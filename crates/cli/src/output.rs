@@ -1,7 +1,7 @@
 //! Files that the command writes. An earlier one stays whole until the new one is.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 
@@ -15,6 +15,11 @@ pub fn check(output: &Path, inputs: &[(&Path, &str)]) -> Result<()> {
         }
         None => Ok(()),
     }
+}
+
+/// Fails now for a report that could not be written after the run. Returns its real path.
+pub fn check_writable(path: &Path) -> Result<PathBuf> {
+    woodlot_file::check(path).map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))
 }
 
 /// Has `work` write beside `output`, and renames the file once all went well.

@@ -74,12 +74,12 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     units.into_iter().find_map(read).ok_or("write a time, such as 90s, 10m or 2h")
 }
 
-#[cfg(not(unix))]
+#[cfg(not(target_os = "linux"))]
 pub fn run(_: &Arguments, _: &mut impl Write) -> Result<()> {
     anyhow::bail!("woodlot tune needs Linux")
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     use woodlot_energy::tune::{Options, Space, Sweep};
 
@@ -99,8 +99,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         options,
     };
     if let Some(path) = &arguments.json {
-        woodlot_file::check(path)
-            .map_err(|cause| anyhow::anyhow!("cannot write {}: {cause}", path.display()))?;
+        crate::output::check_writable(path)?;
     }
 
     let swept = sweep.run(|setting, round, trial| {

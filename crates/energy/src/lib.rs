@@ -14,6 +14,7 @@
 mod energy;
 mod error;
 mod meter;
+// The hidden modules serve the `woodlot` command, and may change in any release.
 #[doc(hidden)]
 pub mod profile;
 #[doc(hidden)]

@@ -25,6 +25,12 @@ impl Meter {
         Self::on(&Sensors::open()?)
     }
 
+    /// Starts to measure the CPU packages alone, which needs no NVML.
+    #[doc(hidden)]
+    pub fn start_on_cpu() -> Result<Self> {
+        Self::on(&Sensors::of_cpu())
+    }
+
     pub(crate) fn on(sensors: &Sensors) -> Result<Self> {
         Ok(Self { sampler: sensors.start()?, start: now() })
     }

@@ -10,6 +10,8 @@ use woodlot_energy::profile::Error;
 use woodlot_energy::report::Report;
 use woodlot_energy::{readings, record};
 
+use crate::output::check_writable;
+
 #[derive(Args)]
 pub struct Exports {
     /// Save the run and its report as JSON
@@ -58,11 +60,6 @@ impl Exports {
             crate::note(cap);
         }
     }
-}
-
-/// Returns the file's real path.
-fn check_writable(path: &Path) -> Result<PathBuf> {
-    woodlot_file::check(path).map_err(|cause| anyhow!("cannot write {}: {cause}", path.display()))
 }
 
 /// A name in `folder` that no other run or rank has. The folder is made if need be.

@@ -7,9 +7,9 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::collect::{Collected, Collector};
-use super::signals::Relay;
+use super::signals::{Patience, Relay};
 use super::{Error, Run, Shield, cupti, library, wire};
-use crate::profile::Gap;
+use crate::profile::{Exit, Gap, Profile};
 use crate::readings::{self, Span};
 use crate::sensors::Sampler;
 
@@ -19,11 +19,20 @@ const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
 /// A socket's path can be no longer than 107 bytes.
 const MAX_TEMP_PATH: usize = 80;
 
-pub fn run(mut command: Command) -> Result<Run, Error> {
+pub fn run(command: Command) -> Result<Run, Error> {
+    let sampler = Sampler::start()?;
+    let mut relay = Relay::start(Patience::Endless);
+    let (profile, exit) = record(command, sampler, &mut relay)?;
+    Ok(Run { profile, exit, shield: Shield { _relay: relay } })
+}
+
+pub fn record(
+    mut command: Command,
+    sampler: Sampler,
+    relay: &mut Relay,
+) -> Result<(Profile, Exit), Error> {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let words: Vec<String> = words.map(|word| word.to_string_lossy().into()).collect();
-    let sampler = Sampler::start()?;
-    let mut relay = Relay::start();
     let tracing = trace(&mut command);
 
     let start = readings::now();
@@ -44,7 +53,7 @@ pub fn run(mut command: Command) -> Result<Run, Error> {
     if let Some((_, size)) = super::rank_and_size() {
         profile.set_job_size(size);
     }
-    Ok(Run { profile, exit: status.into(), shield: Shield(relay) })
+    Ok((profile, status.into()))
 }
 
 /// Sets `command` up to be traced. The folder must last as long as the program.

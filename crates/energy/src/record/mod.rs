@@ -9,11 +9,11 @@ mod collect;
 #[cfg(target_os = "linux")]
 mod cupti;
 #[cfg(target_os = "linux")]
-mod launch;
+pub(crate) mod launch;
 #[cfg(target_os = "linux")]
 mod library;
 #[cfg(target_os = "linux")]
-mod signals;
+pub(crate) mod signals;
 #[cfg(target_os = "linux")]
 #[path = "../../tracer/wire.rs"]
 mod wire;
@@ -48,16 +48,14 @@ pub struct Run {
 }
 
 /// While this lasts, the signals that were passed on to the program do not end this process.
-pub struct Shield(#[cfg(target_os = "linux")] signals::Relay);
+pub struct Shield {
+    #[cfg(target_os = "linux")]
+    _relay: signals::Relay,
+}
 
 impl Shield {
-    /// Ends it, and returns a signal that has asked this process to stop since the run began.
-    pub fn lower(self) -> Option<i32> {
-        #[cfg(target_os = "linux")]
-        return self.0.interrupt();
-        #[cfg(not(target_os = "linux"))]
-        return None;
-    }
+    /// Ends it.
+    pub fn lower(self) {}
 }
 
 /// Runs `command` to its end, with the arguments, variables and files that it has been given.

@@ -4,11 +4,11 @@ use std::ffi::{c_int, c_void};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use libc::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2};
+use libc::{SIGALRM, SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGURG, SIGUSR1, SIGUSR2};
 
 const STOPS: [c_int; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 /// Schedulers send these to ask for a checkpoint.
@@ -23,6 +23,16 @@ static PENDING: AtomicI32 = AtomicI32::new(0);
 static PENDING_FOR_GROUP: AtomicI32 = AtomicI32::new(0);
 /// The last of `STOPS` that came, or 0.
 static INTERRUPT: AtomicI32 = AtomicI32::new(0);
+static IS_IMPATIENT: AtomicBool = AtomicBool::new(false);
+
+/// What becomes of a program that goes on after Ctrl-C.
+#[derive(PartialEq)]
+pub enum Patience {
+    /// It is left to, since it has the terminal.
+    Endless,
+    /// A second Ctrl-C kills it.
+    Once,
+}
 
 /// While this lasts, signals go to the program. Then they do what they did before.
 pub struct Relay {
@@ -31,12 +41,13 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn start() -> Self {
+    pub fn start(patience: Patience) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         PENDING.store(0, SeqCst);
         PENDING_FOR_GROUP.store(0, SeqCst);
         INTERRUPT.store(0, SeqCst);
+        IS_IMPATIENT.store(patience == Patience::Once, SeqCst);
         let mut before = Vec::new();
         for signal in STOPS.into_iter().chain(NOTICES).chain([libc::SIGCHLD]) {
             // SAFETY: the structs are plain numbers, and `relay` is fit to be a handler.
@@ -79,6 +90,7 @@ impl Relay {
         status
     }
 
+    /// The last signal that has asked this process to stop.
     pub fn interrupt(&self) -> Option<c_int> {
         Some(INTERRUPT.load(SeqCst)).filter(|&signal| signal != 0)
     }
@@ -94,9 +106,8 @@ impl Drop for Relay {
 }
 
 extern "C" fn relay(signal: c_int, about: &libc::siginfo_t, _: *mut c_void) {
-    if STOPS.contains(&signal) {
-        INTERRUPT.store(signal, SeqCst);
-    }
+    let is_repeat = STOPS.contains(&signal) && INTERRUPT.swap(signal, SeqCst) == signal;
+    let kills = is_repeat && signal == SIGINT && IS_IMPATIENT.load(SeqCst);
     let program = PROGRAM.load(SeqCst);
     // SAFETY: these are plain system calls, and `errno` is put back.
     unsafe {
@@ -111,6 +122,7 @@ extern "C" fn relay(signal: c_int, about: &libc::siginfo_t, _: *mut c_void) {
                 PENDING.store(signal, SeqCst);
                 deliver();
             }
+            _ if to_group && kills => _ = libc::kill(program, SIGKILL),
             _ if to_group && libc::getpgid(program) == libc::getpgrp() => {}
             _ if !from_kernel && about.si_pid() == program => {}
             _ => _ = libc::kill(program, signal),

@@ -31,7 +31,11 @@ impl Sensors {
         Ok(Self { cards: visible::cards()?, family: Family::Whole })
     }
 
-    /// The same, for a process that leaves the work to the programs that it starts.
+    pub(crate) fn of_cpu() -> Self {
+        Self { cards: Vec::new(), family: Family::Whole }
+    }
+
+    /// As [`open`](Self::open), for a process that leaves the work to the programs that it starts.
     pub(crate) fn for_launcher() -> Result<Self> {
         Ok(Self { family: Family::Descendants, ..Self::open()? })
     }

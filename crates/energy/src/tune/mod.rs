@@ -16,15 +16,15 @@
 //! ```
 
 mod estimate;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod program;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod ranges;
 mod search;
 mod space;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod sweep;
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 mod template;
 mod text;
 mod tuning;
@@ -35,7 +35,7 @@ pub use estimate::Estimate;
 #[doc(hidden)]
 pub use search::{Trial, search};
 pub use space::{MAX_SETTINGS, Setting, Space};
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[doc(hidden)]
 pub use sweep::{Sweep, Swept};
 pub use tuning::{End, Outcome, Tuning};

@@ -6,12 +6,13 @@ use std::process::Command;
 
 use serde::Serialize;
 
-use super::program::Runner;
 use super::sweep::{Bench, CLOCK};
 use super::{End, Estimate, Failure, Options, Outcome, Setting, Space, Trial, Tuning, search};
 use crate::profile::Exit;
-use crate::record;
+use crate::record::launch::record;
+use crate::record::signals::Relay;
 use crate::report::{Report, plain};
+use crate::sensors::Sampler;
 
 const ROUNDS: u32 = 3;
 const NO_RANGES: &str = "none was traced; `woodlot energy` says if the program cannot be";
@@ -85,11 +86,10 @@ pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning
     Ok(ranges.into_iter().map(of).collect())
 }
 
-fn trace(runner: &mut Runner, command: Command) -> Result<Result<Report, String>, Failure> {
-    let run = record::run(command)?;
-    runner.stopped_by = run.shield.lower();
-    Ok(match run.exit {
-        Exit::Code(0) => Ok(Report::new(run.profile)),
+fn trace(relay: &mut Relay, command: Command) -> Result<Result<Report, String>, Failure> {
+    let (profile, exit) = record(command, Sampler::start()?, relay)?;
+    Ok(match exit {
+        Exit::Code(0) => Ok(Report::new(profile)),
         Exit::Code(status) => Err(format!("traced, it had the exit status {status}")),
         Exit::Signal(signal) => Err(format!("traced, it died of signal {signal}")),
     })

@@ -12,7 +12,7 @@ use super::template::Template;
 use super::{End, Failure, Options, Setting, Space, Trial, Tuning, search};
 use crate::sensors::Sensors;
 use crate::settings::{Held, Settings, Supported};
-use crate::{Error, Result, profile};
+use crate::{Error, Result, profile, record};
 
 // No name of a program's own has a hyphen.
 pub(super) const CLOCK: &str = "gpu-clock";
@@ -48,8 +48,9 @@ pub struct Swept {
     /// Whether the cards are as they were found.
     #[serde(skip)]
     pub restored: Result<()>,
+    /// While it lasts, a further signal cannot cost the report.
     #[serde(skip)]
-    stopped_by: Option<i32>,
+    runner: Runner,
 }
 
 /// What it takes to run the program with a setting.
@@ -77,8 +78,7 @@ impl Sweep {
         let (space, held) = self.take_cards()?;
         let sensors = Sensors::for_launcher()?;
         sensors.start()?;
-        let runner = Runner::new().map_err(|error| Error::Invalid(error.to_string()))?;
-        let mut bench = Bench { template, runner, held };
+        let mut bench = Bench { template, runner: Runner::new(), held };
 
         let tuning = search(&space, options, |setting, round| {
             let trial = bench.prepare(setting).and_then(|()| {
@@ -104,7 +104,7 @@ impl Sweep {
             no_ranges: by_range.as_ref().err().cloned(),
             ranges: by_range.unwrap_or_default(),
             restored: bench.held.map_or(Ok(()), Held::release),
-            stopped_by: bench.runner.stopped_by,
+            runner: bench.runner,
         })
     }
 
@@ -149,7 +149,7 @@ impl Swept {
 
     /// If a signal stopped the search, ends this process by it, so that a shell's loop ends too.
     pub fn pass_on_signal(&self) {
-        self.stopped_by.map(signal_hook::low_level::emulate_default_handler);
+        self.runner.stopped_by().map(record::die_of);
     }
 }
 

@@ -144,7 +144,8 @@ def test_a_small_job_loads_no_cuda_or_dask_and_the_command_no_scikit_learn():
         model = woodlot.RandomForestClassifier().fit(X, y)
         print(model.device_, model.score(X, y))
         maps = pathlib.Path("/proc/self/maps")
-        print(maps.exists() and any(name in maps.read_text() for name in ("libcuda", "libnvrtc")))
+        names = "libcuda", "libnvrtc", "libnvidia-ml"
+        print(maps.exists() and any(name in maps.read_text() for name in names))
         print("dask" in sys.modules)
     """)
     assert output.split() == ["False", "False", "cpu", "1.0", "False", "False"]

@@ -14,7 +14,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
-use woodlot_energy::{Energy, Meter};
+use woodlot_energy::Energy;
 use woodlot_table::Table;
 use woodlot_tree::{Dataset, Fit, Launch, Matrix, Metadata, Model, Options, Params, Progress};
 
@@ -97,8 +97,8 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
 
     let mut options = arguments.resources.options();
     options.launch = arguments.launch;
-    // Joules are an extra, so a machine without sensors is no error.
-    let (meter, start) = (Meter::start().ok(), Instant::now());
+    let meter = joules::meter(options.device, &params, rows, features.len());
+    let start = Instant::now();
     let Fit { mut model, device, notice, .. } = grow(&data, &params, options)?;
     let seconds = start.elapsed().as_secs_f64();
     let energy = meter.map(|meter| joules::parts(&meter.stop(), device)).unwrap_or_default();

@@ -45,6 +45,18 @@ fn a_fit_on_the_gpu_prints_its_joules_if_it_was_long_enough() {
     assert_eq!(on_cpu.get("gpu_joules"), Some(&serde_json::Value::Null));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_fit_on_the_cpu_loads_none_of_nvidias_libraries() {
+    let desk = Desk::with(&table_of(|x| x % 2));
+    let loaded = |device| {
+        let mut command = on_gpu(&desk, &format!("{FIT} --device {device}"));
+        let stderr = succeeds(command.env("LD_DEBUG", "files")).1;
+        ["libcuda", "libnvidia-ml"].map(|library| stderr.contains(library))
+    };
+    assert_eq!(["auto", "cpu", "cuda"].map(loaded), [[false; 2], [false; 2], [true; 2]]);
+}
+
 #[test]
 fn cuda_names_what_is_missing_and_never_falls_back() {
     let desk = Desk::with(&table_of(|x| x));

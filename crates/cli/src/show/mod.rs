@@ -3,6 +3,7 @@
 mod condition;
 pub mod summary;
 mod tree;
+mod values;
 
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
@@ -45,7 +46,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
             "the model has {}, counted from 0, so no tree {index}",
             count(trees, "tree")
         );
-        let tree = Tree::new(&saved, index, depth)?;
+        let tree = Tree::new(&saved, index, depth, json)?;
         match (json, graphviz) {
             (true, _) => tree.json(out)?,
             (_, true) => tree.graphviz(out)?,

@@ -8,7 +8,8 @@ use serde_json::json;
 use woodlot_tree::TreeTable;
 
 use super::condition::{Side, sides};
-use crate::report::{count, rounded, shown};
+use super::values::Values;
+use crate::report::{count, shown};
 use crate::saved::Saved;
 
 /// Below this depth, text gives a node's depth as a number and indents no further.
@@ -17,6 +18,7 @@ const INDENTED_DEPTH: usize = 32;
 pub struct Tree<'a> {
     saved: &'a Saved,
     table: TreeTable,
+    values: Values<'a>,
     most_depth: usize,
 }
 
@@ -35,9 +37,16 @@ enum Step {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(saved: &'a Saved, index: usize, depth: Option<usize>) -> Result<Self> {
-        let table = saved.model.tree_table(index)?;
-        Ok(Self { saved, table, most_depth: depth.unwrap_or(usize::MAX) })
+    /// Only one made `for_json` knows every class's share.
+    pub fn new(
+        saved: &'a Saved,
+        index: usize,
+        depth: Option<usize>,
+        for_json: bool,
+    ) -> Result<Self> {
+        let most_depth = depth.unwrap_or(usize::MAX);
+        let (table, values) = Values::of(saved, index, most_depth, for_json)?;
+        Ok(Self { saved, table, values, most_depth })
     }
 
     /// Visits each node before its children, and left before right.
@@ -74,26 +83,8 @@ impl<'a> Tree<'a> {
         Ok(())
     }
 
-    fn values(&self, node: usize) -> &[f64] {
-        let width = self.saved.model.width();
-        &self.table.values[node * width..][..width]
-    }
-
     fn split_name(&self, node: usize) -> String {
         self.saved.feature_name(self.table.feature[node] as usize)
-    }
-
-    /// What a node predicts: numbers, or the likeliest classes with their shares.
-    fn prediction(&self, node: usize) -> String {
-        let (model, mut values) = (&self.saved.model, self.values(node));
-        let mut parts = Vec::new();
-        for (output, label) in model.most_likely(values).into_iter().enumerate() {
-            let name = shown(&self.saved.class_name(output, label as usize));
-            parts.push(format!("{name} {:.0}%", 100.0 * values[label as usize]));
-            values = &values[model.classes()[output] as usize..];
-        }
-        parts.extend(values.iter().map(|&value| rounded(value)));
-        parts.join(", ")
     }
 
     fn rows(&self, node: usize) -> String {
@@ -122,7 +113,12 @@ impl<'a> Tree<'a> {
                 rails.extend((rails.len() < INDENTED_DEPTH).then_some(rail));
             }
             let more = if self.is_cut(here) { " ..." } else { "" };
-            writeln!(out, "{lead}: {} ({}){more}", self.prediction(here.node), self.rows(here.node))
+            writeln!(
+                out,
+                "{lead}: {} ({}){more}",
+                self.values.words(here.node),
+                self.rows(here.node)
+            )
         })
     }
 
@@ -133,7 +129,7 @@ impl<'a> Tree<'a> {
         writeln!(out, "digraph tree {{\n  node [shape=box, style=rounded, fontname=helvetica];")?;
         writeln!(out, "  edge [fontname=helvetica];")?;
         self.walk(|here| {
-            let (node, prediction) = (here.node, escaped(&self.prediction(here.node)));
+            let (node, prediction) = (here.node, escaped(&self.values.words(here.node)));
             let style = if self.is_cut(here) { ", style=\"rounded,dashed\"" } else { "" };
             writeln!(out, "  {node} [label=\"{prediction}\\n{}\"{style}];", self.rows(node))?;
             let Some((parent, _, side)) = &here.from else { return Ok(()) };
@@ -166,7 +162,7 @@ impl<'a> Tree<'a> {
                 "rows": table.rows[node],
                 "weight": table.weight[node],
                 "impurity": table.impurity[node],
-                "values": self.values(node),
+                "values": self.values.row(node),
                 "split": (table.left[node] >= 0).then(split),
             });
             write!(out, "{}\n{entry}", if from.is_some() { "," } else { "" })

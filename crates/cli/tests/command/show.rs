@@ -51,6 +51,20 @@ fn splits_are_spelled_in_the_tables_own_values() {
 }
 
 #[test]
+fn each_target_shows_its_likeliest_class_and_json_has_every_share() {
+    let desk = Desk::with("x,y,z\n1,b,p\n2,a,r\n3,c,r\n3,c,q\n");
+    desk.fit("--target y,z --estimator decision-tree --min-samples-leaf 2");
+    assert_eq!(
+        desk.run("show model --tree"),
+        "all rows: c 50%, r 50% (4 rows)\n\
+         ├─ x <= 2.5: a 50%, p 50% (2 rows)\n\
+         └─ x > 2.5 or missing: c 100%, q 50% (2 rows)\n"
+    );
+    let right = &parsed(&desk.run("show model --tree --json"))["nodes"][2];
+    assert_eq!(right["values"], serde_json::json!([0.0, 0.0, 1.0, 0.0, 0.5, 0.5]));
+}
+
+#[test]
 fn names_stay_text_in_a_terminal_and_in_graphviz() {
     let desk = tree_of("\"a\"\"];\\N&lt;\x1b[2J\",y\n\"p\n\x1b\",\"\"\"\\\"\nq,r\n");
     for arguments in ["show model", "show model --tree", "show model --graphviz"] {

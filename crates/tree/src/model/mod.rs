@@ -218,6 +218,19 @@ impl Model {
         TreeTable::new(self.tree_at(index)?, &self.schema)
     }
 
+    /// As [`Model::tree_table`] with no `values`, which many classes make huge. Instead `take` gets
+    /// each node's number, and the place and value of each class that it holds or each output.
+    #[doc(hidden)]
+    pub fn tree_outline(
+        &self,
+        index: usize,
+        mut take: impl FnMut(usize, Vec<(usize, f64)>),
+    ) -> Result<TreeTable> {
+        Ok(TreeTable::without_values(self.tree_at(index)?, &self.schema, |node, parts| {
+            take(node, parts.iter().map(|part| (part.channel as usize, part.value)).collect());
+        }))
+    }
+
     /// The values of `ccp_alpha` at which one tree would lose a branch.
     pub fn pruning_path(&self, index: usize) -> Result<PruningPath> {
         self.tree_at(index)?.pruning_path(&self.schema)

@@ -1,6 +1,6 @@
 //! A tree spelled out as one column for each property of a node.
 
-use super::{Schema, Tree};
+use super::{Part, Schema, Tree};
 use crate::error::{Result, try_table};
 
 /// One tree, with an entry for each node in every column.
@@ -34,7 +34,23 @@ pub struct TreeTable {
 
 impl TreeTable {
     pub(super) fn new(tree: &Tree, schema: &Schema) -> Result<Self> {
-        let (nodes, width, numbers) = (tree.nodes.len(), schema.width(), tree.numbers());
+        let width = schema.width();
+        let mut values = try_table(tree.nodes.len(), width)?;
+        let table = Self::without_values(tree, schema, |number, parts| {
+            parts
+                .iter()
+                .for_each(|part| values[number * width + part.channel as usize] = part.value);
+        });
+        Ok(Self { values, ..table })
+    }
+
+    /// Gives `take` each node's number and what it predicts, and leaves `values` empty.
+    pub(super) fn without_values(
+        tree: &Tree,
+        schema: &Schema,
+        mut take: impl FnMut(usize, &[Part]),
+    ) -> Self {
+        let (nodes, numbers) = (tree.nodes.len(), tree.numbers());
         let mut table = Self {
             left: vec![-1; nodes],
             right: vec![-1; nodes],
@@ -44,7 +60,7 @@ impl TreeTable {
             impurity: vec![0.0; nodes],
             rows: vec![0; nodes],
             weight: vec![0.0; nodes],
-            values: try_table(nodes, width)?,
+            values: Vec::new(),
             depth: 0,
         };
         let mut heights = vec![0; nodes];
@@ -61,10 +77,8 @@ impl TreeTable {
             table.impurity[number] = figures.impurity;
             table.rows[number] = figures.rows;
             table.weight[number] = figures.weight;
-            for part in &figures.parts {
-                table.values[number * width + part.channel as usize] = part.value;
-            }
+            take(number, &figures.parts);
         });
-        Ok(Self { depth: heights[0], ..table })
+        Self { depth: heights[0], ..table }
     }
 }

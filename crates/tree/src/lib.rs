@@ -29,6 +29,7 @@
 
 mod cpu;
 mod dataset;
+mod dense;
 mod device;
 mod error;
 mod finish;

@@ -115,7 +115,8 @@ def of_polars(frame: Any) -> Iterator[Column]:
 
 
 def of_arrow(table: Any) -> Iterator[Column]:
-    """Each column of an Arrow table."""
+    """Each column of an Arrow table or record batch."""
+    table = sys.modules["pyarrow"].table(table)
     return map(_of_arrow, table.column_names, table.columns)
 
 

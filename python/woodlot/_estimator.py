@@ -16,7 +16,7 @@ from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 from sklearn.utils.validation import _check_feature_names
 
 from woodlot import _core, _dlpack, _frames
-from woodlot._features import Features, read_features
+from woodlot._features import Features, read_features, refuse_lazy
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
 
@@ -188,16 +188,20 @@ class Estimator(BaseEstimator):
     def _rows(self, X: Any, check_names: bool = True) -> tuple[_core.Model, Features]:
         """The model, and `X` checked against it."""
         model = self._fitted()
+        refuse_lazy(X)
         if check_names and (type(X) is not np.ndarray or "feature_names_in_" in self.__dict__):
             _check_feature_names(self, X, reset=False)
         is_raw = _frames.needs_encoding(X, self._encodings)
         x = X if is_raw else read_features(X, "csr", self)
-        if x.shape[1] != model.features:
-            raise ValueError(
-                f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{model.features} features as input."
-            )
+        self._check_width(x.shape[1])
         return model, _frames.encode(X, self._encodings, self._threads()) if is_raw else x
+
+    def _check_width(self, features: int) -> None:
+        if features != self._model.features:
+            raise ValueError(
+                f"X has {features} features, but {type(self).__name__} is expecting "
+                f"{self._model.features} features as input."
+            )
 
     def _host_values(self, X: Any, check_names: bool) -> Floats:
         """The model's own numbers in full precision: a column for each output, or each class."""

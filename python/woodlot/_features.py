@@ -27,8 +27,15 @@ class Sparse(NamedTuple):
 Features: TypeAlias = NDArray[Any] | Sparse | _core.GpuArray
 
 
+def refuse_lazy(X: Any) -> None:
+    """Names the way out for a frame that has no rows yet."""
+    if isinstance(X, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+        raise TypeError("X is a Polars LazyFrame; pass X.collect()")
+
+
 def check_size(X: Any, trees: int) -> None:
     """Refuses a fit past the limits, before anything is converted."""
+    refuse_lazy(X)
     shape: Any = getattr(X, "shape", ())
     known = len(shape) == 2 and all(isinstance(length, int) and length > 0 for length in shape)
     rows, features = shape if known else (1, 1)

@@ -10,19 +10,32 @@ from numpy.typing import NDArray
 from woodlot import _columns, _core
 from woodlot._features import packed
 
+_MOST_WARNINGS = 5
+_ZEROS = ("0", "0.0", "False")
+
 
 def _is_a(X: Any, library: str, name: str) -> bool:
     return isinstance(X, getattr(sys.modules.get(library), name, ()))
 
 
+def _is_arrow(X: Any) -> bool:
+    return _is_a(X, "pyarrow", "Table") or _is_a(X, "pyarrow", "RecordBatch")
+
+
+def _is_plain_in_pandas(dtype: Any) -> bool:
+    """Sparse columns make a sparse matrix only if what they leave out is zero."""
+    is_sparse = _is_a(dtype, "pandas", "SparseDtype") and str(dtype.fill_value) in _ZEROS
+    return (is_sparse or isinstance(dtype, np.dtype)) and dtype.kind in "biufc"
+
+
 def needs_encoding(X: Any, encodings: _core.Encodings | None) -> bool:
     """Whether `X` is a frame whose cells are not yet the features, under a model's `encodings`."""
     if _is_a(X, "pandas", "DataFrame"):
-        sparse = sys.modules["pandas"].SparseDtype
-        plain = all(isinstance(t, np.dtype | sparse) and t.kind in "biufc" for t in set(X.dtypes))
+        plain = all(map(_is_plain_in_pandas, set(X.dtypes)))
     elif _is_a(X, "polars", "DataFrame"):
-        plain = all(dtype.is_float() or dtype.is_integer() for dtype in set(X.dtypes))
-    elif _is_a(X, "pyarrow", "Table"):
+        # NumPy has no integers of 128 bits.
+        plain = all((t.is_float() or t.is_integer()) and "128" not in str(t) for t in set(X.dtypes))
+    elif _is_arrow(X):
         plain = False
     else:
         return False
@@ -31,8 +44,8 @@ def needs_encoding(X: Any, encodings: _core.Encodings | None) -> bool:
 
 def learn(X: Any, threads: int | None) -> tuple[NDArray[np.float32], _core.Encodings]:
     """The features of a training frame, and how to make the same from another."""
-    cells, encodings, warning = _gather(X, threads).learn()
-    if warning is not None:
+    cells, encodings, doubts = _gather(X, threads).learn()
+    for warning in doubts[:_MOST_WARNINGS]:
         warnings.warn(warning, UserWarning, stacklevel=5)
     return cells.reshape(X.shape), encodings
 
@@ -48,7 +61,7 @@ def encode(X: Any, encodings: _core.Encodings | None, threads: int | None) -> ND
 def _gather(X: Any, threads: int | None) -> _core.Frame:
     if not X.shape[0]:
         raise ValueError(f"Found a frame with 0 sample(s) (shape={X.shape}); 1 is the minimum.")
-    if _is_a(X, "pyarrow", "Table"):
+    if _is_arrow(X):
         names, columns = X.column_names, _columns.of_arrow(X)
     else:
         read = _columns.of_pandas if _is_a(X, "pandas", "DataFrame") else _columns.of_polars

@@ -1,11 +1,12 @@
 """Targets and weights as the core takes them."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array, compute_class_weight
+from sklearn.utils import assert_all_finite, check_array, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import _check_sample_weight
 
@@ -35,10 +36,26 @@ def read_y(y: Any, estimator: object) -> NDArray[Any]:
             f"This {type(estimator).__name__} estimator requires y to be passed, but the target y "
             "is None."
         )
-    checked: NDArray[Any] = check_array(
-        on_host(y), ensure_2d=False, dtype=None, estimator=estimator, input_name="y"
-    )
+    options = {"ensure_2d": False, "dtype": None, "estimator": estimator, "input_name": "y"}
+    checked: NDArray[Any] = check_array(on_host(y), ensure_all_finite=False, **options)
+    if checked.dtype == object:
+        _refuse_missing(checked)
+    assert_all_finite(checked, estimator_name=type(estimator).__name__, input_name="y")
     return checked
+
+
+def _refuse_missing(y: NDArray[Any]) -> None:
+    """Labels that are Python objects may be missing in ways that only fail to sort."""
+    na = getattr(sys.modules.get("pandas"), "NA", None)
+    kinds = {type(None), type(na), float}
+    if kinds.isdisjoint(map(type, y.flat)):
+        return
+    for place, label in np.ndenumerate(y):
+        if label is None or label is na or label != label:
+            raise ValueError(
+                f"Input contains NaN: y is missing at row {place[0]} (counted from 0); leave out "
+                "the rows that have no target"
+            )
 
 
 def encode_values(y: NDArray[Any]) -> Target:

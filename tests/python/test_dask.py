@@ -141,6 +141,13 @@ def check_faults_are_the_ordinary_ones(client):
     assert model.fingerprint() == before
     with pytest.warns(DataConversionWarning):
         woodlot.dask.fit(model, da.from_array(X), y[:, None], client=client)
+    with pytest.raises(ValueError, match="X has 4 features, but"):
+        woodlot.dask.predict(model, da.from_array(X[:, 1:]))
+    if not REAL_GPU:
+        frame = pd.DataFrame(X, columns=list("abcde"))
+        swapped = import_module("dask.dataframe").from_pandas(frame[list("bacde")], 2)
+        with pytest.raises(ValueError, match="same order"):
+            woodlot.dask.predict(model.fit(frame, y), swapped)
 
 
 def test_a_cluster_does_what_one_machine_does(client):

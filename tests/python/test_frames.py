@@ -139,6 +139,29 @@ def test_a_column_of_another_type_is_named():
             fit(frame)
 
 
+def test_rarer_frames_give_the_same_features():
+    sparse = series([1.0, None, 0.0, 1.0], pd.SparseDtype(float))
+    for frame in sparse, polar(NUMBERS, pl.Int128), pa.record_batch({"a": WORDS}):
+        assert_array_equal(fit(frame).encode(frame).ravel(), [1, nan, 0, 1])
+    model = fit(polar(NUMBERS))
+    for call in lambda X: model.fit(X, range(4)), model.predict:
+        with pytest.raises(TypeError, match=r"X\.collect"):
+            call(polar(NUMBERS).lazy())
+
+
+def test_dates_that_may_have_the_year_first_get_a_warning():
+    with pytest.warns(UserWarning, match='"20/05/04" may have the year first; convert'):
+        fit(series(["20/05/04", "21/06/05"]))
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "RandomForestClassifier"])
+def test_a_missing_label_is_named(name):
+    labels = [pd.Series(WORDS, dtype=dtype) for dtype in (object, "str", "string", "category")]
+    for y in *labels, pl.Series(WORDS), pa.array(WORDS), WORDS:
+        with pytest.raises(ValueError, match="y is missing at row 1"):
+            make(name).fit(np.eye(4), y)
+
+
 def test_a_numeric_frame_is_read_in_place():
     X = np.random.default_rng(0).random((20, 3), np.float32)
     frame = pd.DataFrame(X, copy=False)

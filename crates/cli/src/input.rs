@@ -24,7 +24,7 @@ pub struct Input {
     /// The decimal mark, for files whose numbers leave it in doubt
     #[arg(long, value_name = "MARK", help_heading = HEADING)]
     decimal: Option<Mark>,
-    /// How to read 03/04/2020, for columns whose dates leave it in doubt
+    /// How to read 03/04/05, for columns whose dates leave it in doubt
     #[arg(long, value_name = "ORDER", help_heading = HEADING)]
     date_order: Option<Order>,
     /// The character between cells, or "tab" [default: as the file shows]
@@ -42,9 +42,11 @@ enum Mark {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
+#[allow(clippy::enum_variant_names)]
 enum Order {
     DayFirst,
     MonthFirst,
+    YearFirst,
 }
 
 fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -66,6 +68,7 @@ impl Input {
         options.date_order = self.date_order.map(|order| match order {
             Order::DayFirst => DateOrder::DayFirst,
             Order::MonthFirst => DateOrder::MonthFirst,
+            Order::YearFirst => DateOrder::YearFirst,
         });
         (options.missing.na, options.missing.not_na) = (self.na.clone(), self.not_na.clone());
         (options.delimiter, options.encoding) = (self.delimiter, self.encoding.clone());

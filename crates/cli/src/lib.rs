@@ -1,4 +1,5 @@
-//! The `woodlot` command, as a library so that the Python wheel can carry it too.
+//! The `woodlot` command, as a library so that the Python wheel can carry it too. Only the
+//! command line is a promise: the library may change in any release.
 //!
 //! Each subcommand is a module with its `Arguments` and a `run`. Results go to stdout; progress,
 //! notes and errors go to stderr.

@@ -103,16 +103,15 @@ impl Frame {
         })
     }
 
-    /// Also gives a warning about the first text column that seems to hold numbers or dates.
+    /// Also gives a warning for each column whose cells may mean something else.
     fn learn<'py>(
         &mut self,
         py: Python<'py>,
-    ) -> PyResult<(Vector<'py, f32>, Encodings, Option<String>)> {
+    ) -> PyResult<(Vector<'py, f32>, Encodings, Vec<String>)> {
         let frame = std::mem::take(&mut self.frame);
         let table = py.detach(|| frame.learn(&self.options)).map_err(value_error)?;
-        let warning =
-            table.features.iter().find_map(|own| own.unread_warning("give it a category dtype"));
-        Ok((table.cells.into_pyarray(py), Encodings(table.encodings), warning))
+        let warnings = table.features.into_iter().filter_map(|own| own.warning).collect();
+        Ok((table.cells.into_pyarray(py), Encodings(table.encodings), warnings))
     }
 
     /// Also gives the warning about values that were not seen in training.

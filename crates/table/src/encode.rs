@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use rayon::iter::Either;
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::batch::{Batch, Form, Lines, append_rows};
 use crate::cell::number::{INEXACT, any_number};
@@ -53,6 +54,8 @@ struct Encoder<'a> {
     goal: Goal<'a>,
     /// Fixed by the first batch, so that one spelling has one meaning.
     order: Option<DateOrder>,
+    /// A date of the first batch, if neither they nor the model rule out that the year is first.
+    doubtful_year: Option<String>,
     /// The code of each class's name.
     labels: HashMap<&'a str, usize>,
     /// The code for each meaning among the model's words, or `None` if several have it.
@@ -114,10 +117,14 @@ impl Encoder<'_> {
                 codes.push(if first { 1.0 - truth } else { truth });
                 continue;
             }
-            let exact = match is_target {
+            let find = |word: &str| match is_target {
                 true => self.labels.get(word).copied(),
                 false => known.binary_search_by(|value| value.as_str().cmp(word)).ok(),
             };
+            // Unicode can write é as one character or as two, and systems differ.
+            let forms = || [word.nfc().collect::<String>(), word.nfd().collect()];
+            let exact = find(word)
+                .or_else(|| (!word.is_ascii()).then(forms)?.iter().find_map(|form| find(form)));
             // Text has its own spelling, so "01" is not "1". A number's spelling was lost, and a
             // class may be a number. Every library spells booleans in its own way.
             let by_meaning = match exact {
@@ -149,10 +156,18 @@ impl Encoder<'_> {
         text.spread(&codes)
     }
 
-    /// Takes the order of day and month from `words`, or else from the training table.
-    fn find_order<'a>(&mut self, words: impl Iterator<Item = &'a str>, notation: &Notation) {
-        if let Goal::Feature(Encoding::Date { order, .. }) = self.goal {
-            self.order = self.order.or_else(|| notation.date_order(words)).or(*order);
+    /// Takes the order of a date's numbers from the column at `at`, or else from the training table.
+    fn find_order(&mut self, batch: &Batch, at: usize, notation: &Notation) {
+        let (Goal::Feature(&Encoding::Date { order, .. }), None) = (self.goal, self.order) else {
+            return;
+        };
+        // A date that the training table's order can read is no sign of another.
+        let is_new = |word: &&str| {
+            order.is_none() || date::date(word).is_some_and(|date| date.under(order).is_none())
+        };
+        self.order = notation.date_order(batch.words(at).filter(is_new)).or(order);
+        if order.is_none() && batch.start == 0 {
+            self.doubtful_year = notation.doubtful_year(batch.words(at));
         }
     }
 }
@@ -188,8 +203,8 @@ impl<'a> Encoders<'a> {
         let encoder = |(name, goal)| {
             let names = if let Goal::Labels(names) = goal { names } else { &[] };
             let labels = names.iter().map(String::as_str).zip(0..).collect();
-            let (order, meanings, faults, unseen) = Default::default();
-            Encoder { name, goal, order, labels, meanings, faults, unseen }
+            let (order, doubtful_year, meanings, faults, unseen) = Default::default();
+            Encoder { name, goal, order, doubtful_year, labels, meanings, faults, unseen }
         };
         Self { encoders: goals.map(encoder).collect(), origin, notation }
     }
@@ -204,7 +219,7 @@ impl<'a> Encoders<'a> {
         self.notation.find_decimal(numeric.flat_map(|(_, at)| batch.words(at)));
         let notation = &self.notation;
         let encode = |(at, encoder): (usize, &mut Encoder)| {
-            encoder.find_order(batch.words(at), notation);
+            encoder.find_order(batch, at, notation);
             let parts = batch.parts(at).map(|(part, start)| encoder.encode(part, start, notation));
             let values = parts.collect::<Vec<_>>().concat();
             match encoder.goal {
@@ -224,7 +239,7 @@ impl<'a> Encoders<'a> {
         Ok((cells, targets))
     }
 
-    /// One warning for all the values so far that were not seen in training.
+    /// One warning for all the values so far that were not seen in training, or are in doubt.
     pub fn warning(&self) -> Option<String> {
         let columns: Vec<_> = self.encoders.iter().filter(|own| own.unseen.rows > 0).collect();
         let describe = |Encoder { name, unseen, .. }: &&Encoder| {
@@ -236,6 +251,10 @@ impl<'a> Encoders<'a> {
             named.push(format!("{more} more columns"));
         }
         let lead = "values that were not seen in training count as missing";
-        (!named.is_empty()).then(|| format!("{lead}: {}", named.join("; ")))
+        let unseen = (!named.is_empty()).then(|| format!("{lead}: {}", named.join("; ")));
+        let doubt = self.encoders.iter().find_map(|own| {
+            Some(self.origin.doubtful_year(&own.name, own.doubtful_year.as_ref()?))
+        });
+        unseen.into_iter().chain(doubt).reduce(|unseen, doubt| format!("{unseen}. Also, {doubt}"))
     }
 }

@@ -27,6 +27,8 @@ pub enum Problem {
     DoubtfulDate,
     /// It does not exist in the order that the column has shown.
     OtherOrder(DateOrder),
+    /// It exists only in the order that the user must name.
+    YearFirst,
     TooManyValues,
     /// Text that was not among the training values.
     Unseen,
@@ -58,6 +60,8 @@ impl Problem {
             Self::DoubtfulDate => "may have the day or the month first",
             Self::OtherOrder(DateOrder::DayFirst) => "is no date with the day first",
             Self::OtherOrder(DateOrder::MonthFirst) => "is no date with the month first",
+            Self::OtherOrder(DateOrder::YearFirst) => "is no date with the year first",
+            Self::YearFirst => "is a date only if the year comes first",
             Self::TooManyValues => {
                 return format!("is past the limit of {MAX_CATEGORIES} distinct values");
             }
@@ -81,7 +85,7 @@ impl Problem {
             Self::Not(_) | Self::Infinite if is_frame => {
                 ("Correct such cells, or make them missing values.", self != Self::Infinite)
             }
-            Self::DoubtfulMark | Self::DoubtfulDate if is_frame => {
+            Self::DoubtfulMark | Self::DoubtfulDate | Self::YearFirst if is_frame => {
                 ("Convert the column from text to numbers or dates first.", false)
             }
             Self::Not(_) | Self::Infinite | Self::Unseen => (
@@ -97,6 +101,7 @@ impl Problem {
             Self::DoubtfulDate => {
                 ("Name the order with --date-order day-first or --date-order month-first.", false)
             }
+            Self::YearFirst => ("If the year does come first, pass --date-order year-first.", true),
             Self::OtherOrder(_) => ("Write all of a column's dates in one order.", false),
             Self::TooManyValues => ("Leave out a column that only names its rows.", false),
             Self::Twins => ("Keep the column as text when you load it.", false),
@@ -155,6 +160,16 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// The warning for a column whose dates, such as `cell`, may have the year first.
+    pub fn doubtful_year(&self, column: &str, cell: &str) -> String {
+        let fix = match self {
+            Self::Frame => "convert the column from text to dates first",
+            _ => "name the order with --date-order day-first or --date-order year-first",
+        };
+        let (column, cell) = (quoted(column), quoted(cell));
+        format!("{column} is read with the day first, but {cell} may have the year first; {fix}")
+    }
+
     pub fn error(&self, problem: impl std::fmt::Display) -> Error {
         match self {
             Self::Text(path) | Self::Parquet(path) => Error::in_file(path, problem),

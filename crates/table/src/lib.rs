@@ -1,5 +1,7 @@
 //! Reads tables, as people really save them, and turns their columns into `f32` features.
 //!
+//! This serves woodlot's command and Python package, and may change in any release.
+//!
 //! Every source gives batches of [`Column`]s: a [`Reader`] from a CSV or Parquet file, and a
 //! [`Frame`] from memory. For a fit, whole columns decide their [`Encodings`], which the model
 //! keeps; for a prediction, those are applied to each batch. So a table gives the same features
@@ -23,8 +25,7 @@
 //! # Ok::<(), woodlot_table::Error>(())
 //! ```
 //!
-//! The command and the Python package are this crate's interface: the Rust API here may change in
-//! any release. docs/tables.md gives the rules, and the saved form of the encodings.
+//! docs/tables.md gives the rules, and the saved form of the encodings.
 
 mod batch;
 mod cell;

@@ -1,4 +1,6 @@
 //! The one file in a zip archive, read from front to back so that it may come through a pipe.
+//!
+//! The `zip` crate cannot do that for an entry whose length follows its data, as macOS writes them.
 
 use std::io::{self, BufRead, Read};
 

@@ -9,9 +9,11 @@ import dask.array as da
 import numpy as np
 from distributed import Client, get_client
 from scipy.sparse import issparse
+from sklearn.utils.validation import _check_feature_names
 
 from woodlot._dlpack import gpu_of, on_host
 from woodlot._estimator import Estimator
+from woodlot._features import refuse_lazy
 from woodlot._frames import needs_encoding
 
 
@@ -49,6 +51,7 @@ def _map(
     client: Client | None,
 ) -> Any:
     """`method` gives an array for each of `shapes`, with that shape for each row."""
+    refuse_lazy(X)
     model = copy.copy(model)  # A later fit leaves the copy.
     if needs_encoding(X, model._encodings):
         # Encoded whole, a frame gives one warning, and errors that name its own rows.
@@ -56,7 +59,7 @@ def _map(
         model._forget("feature_names_in_")
     if not (lazy := dask.is_dask_collection(X)):
         client = client or get_client()
-    parts, lengths = _partitions(X) if client is None or lazy else _cut(X, client)
+    parts, lengths = _partitions(model, X) if client is None or lazy else _cut(X, client)
     # The graph holds the model once, so no worker's loss can take it.
     shared = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
     results = [dask.delayed(_on_part)(shared, method, part, shapes, dtype) for part in parts]
@@ -75,10 +78,15 @@ def _map(
     return arrays if len(arrays) > 1 else arrays[0]
 
 
-def _partitions(X: Any) -> tuple[list[Any], list[float]]:
+def _partitions(model: Estimator, X: Any) -> tuple[list[Any], list[float]]:
     """Blocks of whole rows, and their lengths, which are NaN where Dask does not know them."""
     if X.ndim != 2:
         raise ValueError(f"Expected 2D array, got {X.ndim}D array instead.")
+    # Wrong columns are refused now, and not at the end of whatever computes the result.
+    if hasattr(X, "columns"):
+        _check_feature_names(model, X._meta, reset=False)
+    if isinstance(X.shape[1], int):
+        model._check_width(X.shape[1])
     if isinstance(X, da.Array):
         return list(X.rechunk({1: -1}).to_delayed().ravel()), list(X.chunks[0])
     parts = X.to_delayed()

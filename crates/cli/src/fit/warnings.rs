@@ -12,8 +12,8 @@ const WARNED_COLUMNS: usize = 5;
 const FEW_CLASSES: usize = 20;
 
 pub fn of_columns(features: &[Summary], targets: &[Target]) -> Vec<String> {
-    let unread = |feature: &Summary| feature.unread_warning("pass --text COLUMN");
-    let mut warnings: Vec<_> = features.iter().filter_map(unread).take(WARNED_COLUMNS).collect();
+    let own = features.iter().filter_map(|feature| feature.warning.clone());
+    let mut warnings: Vec<_> = own.take(WARNED_COLUMNS).collect();
     let ids = features.iter().filter(|feature| feature.looks_like_id);
     if let ids @ [_, others @ ..] = &ids.map(|feature| &feature.name).collect::<Vec<_>>()[..] {
         let what = if others.is_empty() { "looks like an id" } else { "look like ids" };

@@ -76,6 +76,7 @@ fn values(encoding: &Encoding) -> Option<String> {
         Encoding::Text { values } if codes <= LISTED_VALUES => return Some(listed(values)),
         Encoding::Date { order: Some(DateOrder::DayFirst), .. } => ", written day first",
         Encoding::Date { order: Some(DateOrder::MonthFirst), .. } => ", written month first",
+        Encoding::Date { order: Some(DateOrder::YearFirst), .. } => ", written year first",
         _ => "",
     };
     if encoding.kind() == Kind::Text {

@@ -1,7 +1,8 @@
 //! From a cell's text to a date or a time of day, in microseconds, and back.
 
 use chrono::{DateTime, NaiveDate};
-use serde::{Deserialize, Serialize};
+
+use super::order::Readings;
 
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
@@ -23,42 +24,6 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
-/// Which comes first in a date such as 03/04/2020.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DateOrder {
-    /// 3 April.
-    DayFirst,
-    /// 4 March.
-    MonthFirst,
-}
-
-/// A date as each order reads it, in microseconds since 1970 in UTC. Most spellings read alike.
-#[derive(Clone, Copy)]
-pub struct Readings {
-    pub day_first: Option<i64>,
-    pub month_first: Option<i64>,
-}
-
-impl Readings {
-    /// The order, if the date exists under one only.
-    pub fn shown(self) -> Option<DateOrder> {
-        match (self.day_first, self.month_first) {
-            (Some(_), None) => Some(DateOrder::DayFirst),
-            (None, Some(_)) => Some(DateOrder::MonthFirst),
-            _ => None,
-        }
-    }
-
-    pub fn under(self, order: Option<DateOrder>) -> Option<i64> {
-        match order {
-            Some(DateOrder::DayFirst) => self.day_first,
-            Some(DateOrder::MonthFirst) => self.month_first,
-            None => self.day_first.filter(|_| self.day_first == self.month_first),
-        }
-    }
-}
-
 /// Reads a date, which a time and then an offset may follow. With no offset, it counts as UTC.
 pub fn date(cell: &str) -> Option<Readings> {
     let mut text = Text(cell);
@@ -66,17 +31,21 @@ pub fn date(cell: &str) -> Option<Readings> {
         text.gap();
     }
     if let Some(instant) = Text(text.0).with_year_last() {
-        return Some(Readings { day_first: Some(instant), month_first: Some(instant) });
+        return Some(Readings::alike(instant));
     }
-    let [day_first, month_first] = text.days()?;
+    let days = text.days()?;
     let mut time = 0;
     if !matches!(text.0, "" | ".") {
         (text.word("T") || text.word(":") || text.word(" at ") || text.gap()).then_some(())?;
         time = text.time_in_utc()?;
         text.0.is_empty().then_some(())?;
     }
-    let [day_first, month_first] = [day_first, month_first].map(|days| Some(days? * DAY + time));
-    day_first.or(month_first).map(|_| Readings { day_first, month_first })
+    let [day_first, month_first, year_first] = days.map(|days| Some(days? * DAY + time));
+    day_first.or(month_first).or(year_first).map(|_| Readings {
+        day_first,
+        month_first,
+        year_first,
+    })
 }
 
 /// Reads a time of day. Its hours may pass 24, as in timetables.
@@ -105,6 +74,11 @@ pub fn spell_time(time: i64) -> String {
     let (seconds, fraction) = (size / SECOND as u64, format!(".{:06}", size % SECOND as u64));
     let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
     format!("{sign}{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// Two digits stand for 1969 to 2068, as in POSIX.
+fn full_year(year: i64) -> i64 {
+    year + if year < 69 { 2000 } else { 1900 }
 }
 
 fn days_since_1970(year: i64, month: i64, day: i64) -> Option<i64> {
@@ -139,8 +113,8 @@ impl<'a> Text<'a> {
     }
 
     /// The date under each order.
-    fn days(&mut self) -> Option<[Option<i64>; 2]> {
-        let plain = |year, month, day| Some([days_since_1970(year, month, day); 2]);
+    fn days(&mut self) -> Option<[Option<i64>; 3]> {
+        let plain = |year, month, day| Some([days_since_1970(year, month, day); 3]);
         if let Some(month) = self.name(&MONTHS) {
             self.gap();
             if let Some(year) = self.digits(4, 4) {
@@ -165,6 +139,7 @@ impl<'a> Text<'a> {
         }
         let length = self.0.len();
         let first = self.day()?;
+        let is_padded = length - self.0.len() == 2;
         let mark = ["-", "/", "."].into_iter().find(|mark| self.word(mark));
         self.word(" ");
         if let Some(month) = self.name(&MONTHS) {
@@ -182,11 +157,18 @@ impl<'a> Text<'a> {
         self.word(" ");
         // 1.2.10 is more likely a version than a date.
         let may_be_short = mark == Some("/") || length - self.0.len() == "dd.mm.".len();
-        let year = if may_be_short { self.year() } else { self.digits(4, 4) }?;
-        match mark {
-            Some(".") => plain(year, second, first),
-            _ => Some([days_since_1970(year, second, first), days_since_1970(year, first, second)]),
-        }
+        let short = may_be_short.then(|| self.digits(2, 2)).flatten();
+        let year = short.map(full_year).or_else(|| self.digits(4, 4))?;
+        let day_first = days_since_1970(year, second, first);
+        let year_first = short.and_then(|day| days_since_1970(full_year(first), second, day));
+        Some(match mark {
+            Some(".") => {
+                [day_first, day_first, if short.is_some() { year_first } else { day_first }]
+            }
+            _ => {
+                [day_first, days_since_1970(year, first, second), year_first.filter(|_| is_padded)]
+            }
+        })
     }
 
     fn day(&mut self) -> Option<i64> {
@@ -195,10 +177,8 @@ impl<'a> Text<'a> {
         Some(day)
     }
 
-    /// Two digits stand for 1969 to 2068, as in POSIX.
     fn year(&mut self) -> Option<i64> {
-        let full = |year| year + if year < 69 { 2000 } else { 1900 };
-        self.digits(4, 4).or_else(|| self.digits(2, 2).map(full))
+        self.digits(4, 4).or_else(|| self.digits(2, 2).map(full_year))
     }
 
     /// A time with `mark` between its parts.

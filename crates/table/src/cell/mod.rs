@@ -3,10 +3,11 @@
 pub mod date;
 mod missing;
 pub mod number;
+mod order;
 
-pub use date::DateOrder;
 pub use missing::Missing;
 pub use number::Decimal;
+pub use order::DateOrder;
 
 use crate::encoding::Kind;
 use crate::faults::Problem;
@@ -46,11 +47,14 @@ impl Notation {
 
     /// The kind of column that `cell` speaks for. A missing value speaks for none.
     pub fn kind_of(&self, cell: &str) -> Option<Kind> {
+        let is_date = |date: order::Readings| {
+            !date.needs_year_first() || self.date_order == Some(DateOrder::YearFirst)
+        };
         Some(match cell {
             _ if self.missing.outside_text(cell) => return None,
             _ if is_number(cell) || is_amount(cell) => Kind::Number,
             _ if boolean(cell).is_some() => Kind::Boolean,
-            _ if date::date(cell).is_some() => Kind::Date,
+            _ if date::date(cell).is_some_and(is_date) => Kind::Date,
             _ if date::time(cell).is_some() => Kind::Time,
             _ => Kind::Text,
         })
@@ -131,11 +135,28 @@ impl Notation {
             return date::time(cell).ok_or(Problem::Not(kind));
         }
         let readings = date::date(cell).ok_or(Problem::Not(kind))?;
-        readings.under(order).ok_or(order.map_or(Problem::DoubtfulDate, Problem::OtherOrder))
+        readings.under(order).ok_or(match order {
+            _ if readings.needs_year_first() => Problem::YearFirst,
+            Some(order) => Problem::OtherOrder(order),
+            None => Problem::DoubtfulDate,
+        })
     }
 
     /// The order of day and month that the user gave, or else that `cells` show first.
     pub fn date_order<'a>(&self, mut cells: impl Iterator<Item = &'a str>) -> Option<DateOrder> {
         self.date_order.or_else(|| cells.find_map(|cell| date::date(cell)?.shown()))
+    }
+
+    /// One of `cells` that would be another date with the year first, if all of them allow that
+    /// and the user named no order.
+    pub fn doubtful_year<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Option<String> {
+        let mut example = None;
+        for cell in cells.take_while(|_| self.date_order.is_none()) {
+            let Some(date) = date::date(cell) else { continue };
+            if Some(date.year_first?) != date.day_first {
+                example = example.or(Some(cell));
+            }
+        }
+        example.map(String::from)
     }
 }

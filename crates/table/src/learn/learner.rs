@@ -34,6 +34,8 @@ pub struct Learner {
     /// The dates or times since it was settled.
     instants: Vec<i64>,
     pub faults: Faults,
+    /// Once it is finished: one of its dates, if they may all have the year first.
+    pub doubtful_year: Option<String>,
 }
 
 /// What replaces a column's stored values.
@@ -63,7 +65,7 @@ impl Recode {
 impl Learner {
     pub fn new(name: String, purpose: Purpose, wanted: Option<Kind>) -> Self {
         let (tally, tallied_rows, settled, order, instants, faults) = Default::default();
-        let is_held = false;
+        let (is_held, doubtful_year) = (false, None);
         Self {
             name,
             purpose,
@@ -75,6 +77,7 @@ impl Learner {
             order,
             instants,
             faults,
+            doubtful_year,
         }
     }
 
@@ -226,6 +229,7 @@ impl Learner {
             }
             Kind::Date | Kind::Time => {
                 let order = self.order.or_else(|| notation.date_order(words.iter()));
+                self.doubtful_year = notation.doubtful_year(words.iter());
                 let read = |word: &str| notation.instant(word, kind, order);
                 let tallied = faults.read_all(words, uses, read, NO_INSTANT);
                 let mut later = std::mem::take(&mut self.instants);

@@ -189,7 +189,7 @@ impl Builder {
         Ok(Table {
             rows,
             skipped: skipped.len(),
-            features: summary::summaries(self.learners, &encodings, &self.cells),
+            features: summary::summaries(self.learners, &encodings, &self.cells, &self.origin),
             cells: self.cells,
             encodings: Encodings { features: encodings, missing: self.notation.missing },
             targets,

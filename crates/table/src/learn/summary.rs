@@ -8,6 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::learner::Learner;
 use crate::cell::date;
 use crate::encoding::Encoding;
+use crate::error::quoted;
+use crate::faults::Origin;
 
 /// An id is told from the first rows, and only if there are enough of them.
 const SAMPLE_ROWS: usize = 1000;
@@ -31,24 +33,29 @@ pub struct Summary {
     pub looks_like_id: bool,
     /// Two categories that may be one, spelled in two ways.
     pub lookalikes: Option<[String; 2]>,
-    /// One of its values, if it was taken for text and seems to hold numbers or dates.
-    pub unread: Option<String>,
+    /// What to tell the user, if its cells may mean something else than they were read as.
+    pub warning: Option<String>,
 }
 
-impl Summary {
-    /// What to tell the user about `unread`. `as_text` says how to ask for categories.
-    pub fn unread_warning(&self, as_text: &str) -> Option<String> {
-        Some(format!(
-            "{} is read as text, so values such as {} are not in the order of numbers or dates; \
-             write them as 1234.5 or 2020-04-13, or {as_text} if they are categories",
-            crate::quoted(&self.name),
-            crate::quoted(self.unread.as_ref()?)
-        ))
-    }
+/// The warning for a text column whose values, such as `value`, seem to be numbers or dates.
+fn unread_warning(column: &str, value: &str, origin: &Origin) -> String {
+    let is_frame = matches!(origin, Origin::Frame);
+    let as_text = if is_frame { "give it a category dtype" } else { "pass --text COLUMN" };
+    format!(
+        "{} is read as text, so values such as {} are not in the order of numbers or dates; \
+         write them as 1234.5 or 2020-04-13, or {as_text} if they are categories",
+        quoted(column),
+        quoted(value)
+    )
 }
 
 /// `cells` has one row's features after another's.
-pub fn summaries(learners: Vec<Learner>, encodings: &[Encoding], cells: &[f32]) -> Vec<Summary> {
+pub fn summaries(
+    learners: Vec<Learner>,
+    encodings: &[Encoding],
+    cells: &[f32],
+    origin: &Origin,
+) -> Vec<Summary> {
     let width = learners.len().max(1);
     let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
     let count = |rows: &[f32]| {
@@ -59,7 +66,7 @@ pub fn summaries(learners: Vec<Learner>, encodings: &[Encoding], cells: &[f32]) 
         counts
     };
     let missing = cells.par_chunks(width << 12).map(count).reduce(|| vec![0; width], add);
-    let summary = |(at, Learner { name, wanted, .. }): (usize, Learner)| {
+    let summary = |(at, Learner { name, wanted, doubtful_year, .. }): (usize, Learner)| {
         let present = cells.len() / width - missing[at];
         let first_rows = cells.iter().skip(at).step_by(width).take(SAMPLE_ROWS).copied();
         let looks_like_id = present >= FEWEST_ROWS
@@ -68,12 +75,15 @@ pub fn summaries(learners: Vec<Learner>, encodings: &[Encoding], cells: &[f32]) 
                 Encoding::Number => missing[at] == 0 && numbers_its_rows(&name, first_rows),
                 _ => false,
             };
+        let unread = unread(&encodings[at]).filter(|_| wanted.is_none());
+        let warning = (unread.map(|value| unread_warning(&name, &value, origin)))
+            .or_else(|| Some(origin.doubtful_year(&name, &doubtful_year?)));
         Summary {
             name,
             missing: missing[at],
             looks_like_id,
             lookalikes: lookalikes(&encodings[at]),
-            unread: unread(&encodings[at]).filter(|_| wanted.is_none()),
+            warning,
         }
     };
     learners.into_iter().enumerate().map(summary).collect()

@@ -17,6 +17,13 @@ fn text_becomes_sorted_codes_and_unseen_text_is_missing_with_one_warning() {
 }
 
 #[test]
+fn a_new_table_may_write_an_accent_in_unicodes_other_way() {
+    let table = read(column(&["Ko\u{308}ln", "Z\u{fc}rich"]));
+    let new = column(&["Zu\u{308}rich", "K\u{f6}ln"]);
+    assert_eq!(encode(new, &table).unwrap(), (vec![1.0, 0.0], None));
+}
+
+#[test]
 fn booleans_are_zero_and_one_in_any_spelling() {
     let table = read(column(&["TRUE", "false", "Yes", "no", "None"]));
     assert_cells(&table.cells, &[1.0, 0.0, 1.0, 0.0, NAN]);
@@ -112,6 +119,34 @@ fn the_order_of_day_and_month_is_shown_named_or_remembered_and_never_guessed() {
 }
 
 #[test]
+fn a_short_year_that_may_come_first_is_pointed_out_and_can_be_named() {
+    let named = |order| flags(|flags| flags.options.date_order = Some(order));
+    let warning = |table: &Table| table.features[0].warning.clone();
+    for mark in ["/", "-", "."] {
+        let dates = |cells: &[&str]| column(cells).replace('/', mark);
+        let doubtful = dates(&["20/05/04", "19/06/05", "NA", "21/01/03"]);
+        let unasked = read(&doubtful);
+        assert_cells(&unasked.cells, &[1.0, 2.0, NAN, 0.0]);
+        let words = format!("\"20{mark}05{mark}04\" may have the year first; name the order");
+        assert!(warning(&unasked).unwrap().contains(&words));
+        assert_eq!(warning(&read_with(&doubtful, &named(DateOrder::DayFirst)).unwrap()), None);
+        assert_eq!(warning(&read(dates(&["20/05/04", "19/06/99"]))), None);
+        let (_, in_new_table) = encode(&doubtful, &read(column(&["2020-01-01"]))).unwrap();
+        assert!(in_new_table.unwrap().contains(&words));
+
+        let table = read_with(&doubtful, &named(DateOrder::YearFirst)).unwrap();
+        assert_cells(&table.cells, &[1.0, 0.0, NAN, 2.0]);
+        let first = 1_559_692_800_000_000_i64; // date -ud 2019-06-05 +%s
+        assert_eq!(table.encodings.to_json()["features"][0]["values"][0], first);
+        let new = dates(&["21/01/02", "99/12/31", "2020-05-04"]);
+        assert_eq!(encode(new, &table).unwrap(), (vec![1.5, -0.5, 1.0], None));
+        assert_refused(dates(&["20/05/04", "99/06/05"]), "--date-order year-first");
+    }
+    assert_eq!(kind(&["45-06-12"]), Kind::Text);
+    assert_eq!(warning(&read(column(&["20/05/2004", "13.04.2020"]))), None);
+}
+
+#[test]
 fn stray_words_of_all_columns_are_one_error_until_they_are_accepted() {
     let file = "a,b,c,price\n1,2020-01-01,-999,1\nn.d.,soon,5,1\n2,2020-01-02,-999.0,1\nn.d.,,6,1\nn.d.,,7,1\n";
     for words in [
@@ -187,10 +222,11 @@ fn text_that_seems_to_hold_numbers_or_dates_is_pointed_out() {
     let unread = |pattern: &str, flags: &Flags| {
         let cells: Vec<_> = (5..15).map(|n| pattern.replace('#', &n.to_string())).collect();
         let file = column(&cells.iter().map(String::as_str).collect::<Vec<_>>());
-        read_with(file, flags).unwrap().features.remove(0).unread
+        read_with(file, flags).unwrap().features.remove(0).warning
     };
     for pattern in ["# kg", "USD #.5", "'#", "May-#", "#.5.20x", "2020-04-# 10:00 EST"] {
-        assert_eq!(unread(pattern, &Flags::default()), Some(pattern.replace('#', "10")));
+        let example = woodlot_table::quoted(&pattern.replace('#', "10"));
+        assert!(unread(pattern, &Flags::default()).unwrap().contains(&example), "{pattern}");
     }
     for pattern in ["N#", "Store #", "Market #", "#"] {
         assert_eq!(unread(pattern, &Flags::default()), None, "{pattern}");

@@ -5,6 +5,7 @@ mod devices;
 mod fit;
 mod parameters;
 mod predict;
+mod saved;
 mod score;
 mod show;
 

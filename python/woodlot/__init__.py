@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         histogram,
         max,
         min,
+        release_memory,
         segmented_sort,
         sort,
         sort_by_key,
@@ -61,6 +62,7 @@ __all__ = [
     "load",
     "max",
     "min",
+    "release_memory",
     "save",
     "segmented_sort",
     "sort",
@@ -89,4 +91,4 @@ if not TYPE_CHECKING:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*__all__, *(name for name in globals() if name.startswith("_"))})

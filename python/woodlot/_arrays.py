@@ -19,6 +19,7 @@ Algorithm: TypeAlias = Literal["auto", "radix", "quick", "bitonic"]
 def sort(
     a: Any,
     axis: int = -1,
+    *,
     descending: bool = False,
     algorithm: Algorithm = "auto",
     device: str = "auto",
@@ -30,6 +31,7 @@ def sort(
 def argsort(
     a: Any,
     axis: int = -1,
+    *,
     descending: bool = False,
     algorithm: Algorithm = "auto",
     device: str = "auto",
@@ -42,6 +44,7 @@ def sort_by_key(
     keys: Any,
     values: Any,
     axis: int = -1,
+    *,
     descending: bool = False,
     algorithm: Algorithm = "auto",
     device: str = "auto",
@@ -134,6 +137,11 @@ def histogram(
 def to_device(a: Any, *, device: str = "auto") -> DeviceArray:
     """A copy of `a` on a GPU: the one named, or else the one that holds it, or else the first."""
     return DeviceArray(_core.Operations(device).to_device(_read(a)))
+
+
+def release_memory(*, device: str = "cuda") -> None:
+    """Waits for a GPU, and hands back the freed memory that woodlot keeps there for later calls."""
+    _core.release_memory(device)
 
 
 def _reduce(a: Any, name: str, device: str) -> Any:

@@ -12,6 +12,10 @@ from woodlot import _core, _dlpack
 from woodlot._dlpack import DeviceArray
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_DECLARATION = re.compile(
+    r'extern\s+"C"\s+__global__\s+(?:void\s+|__launch_bounds__\s*\([^()]*\)\s*)+'
+    r"(?!__launch_bounds__)([A-Za-z_][A-Za-z0-9_]*)\s*\("
+)
 _POINTER = struct.Struct("=Q")
 _NUMBERS: dict[tuple[str, int], struct.Struct] = {
     (np.dtype(code).kind, np.dtype(code).itemsize): struct.Struct(f"={code}")
@@ -42,7 +46,10 @@ class Kernel:
         for word in (name, *(macro for macro, _ in macros)):
             if not _IDENTIFIER.fullmatch(word):
                 raise ValueError(f"a kernel's or a macro's name is an identifier, not {word!r}")
-        self._name, self._kernel = name, _core.Kernel(source, name, macros, device)
+        # With the same list, each kernel of a source finds the one module, and its variables.
+        declared = set(_DECLARATION.findall(source))
+        names = sorted(declared) if name in declared else [name]
+        self._name, self._kernel = name, _core.Kernel(source, name, names, macros, device)
         self._gpu, self._parameters = self._kernel.gpu, self._kernel.parameters
 
     def __call__(

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import tensors
 import woodlot
-from support import fitted
+from support import REAL_GPU, fitted, run_python
 from tensors import Tensor
 from woodlot import _core
 
@@ -88,10 +88,44 @@ def test_estimators_take_and_give_device_arrays():
     assert_array_equal(model.predict(woodlot.to_device(x)).to_numpy(), model.predict(x))
 
 
+def test_a_source_is_compiled_once_for_all_its_kernels(tmp_path):
+    unused = """
+        // extern "C" __global__ void dropped(int a);
+        #if 0
+        extern "C" __global__ void unwanted(int a) {}
+        #endif
+        extern "C" __global__ void __launch_bounds__(64) bounded(short a) {}
+    """
+    program = """
+        import sys, woodlot
+        for name in "scale", "places", "bounded":
+            kernel = woodlot.Kernel(sys.argv[1], name, {"T": "float", "OFFSET": 7})
+            print(len(kernel._parameters))
+    """
+    assert run_python(program, SOURCE + unused, WOODLOT_CACHE=str(tmp_path)) == "4\n1\n1\n"
+    assert len(list(tmp_path.glob("*.cubin"))) == 1
+
+
+def test_a_kernel_that_a_macro_declares_is_found():
+    source = """
+        #define FILL(name, T) extern "C" __global__ void name(T* out) { *out = 3; }
+        FILL(fill, int)
+    """
+    out = woodlot.to_device(np.zeros(1, np.int32))
+    woodlot.Kernel(source, "fill")(out, grid=1, block=1)
+    assert out.to_numpy() == 3
+
+
+@pytest.mark.skipif(not REAL_GPU, reason="the emulated compiler takes no kernel in a namespace")
+def test_a_kernel_in_a_namespace_is_refused():
+    with pytest.raises(RuntimeError, match="outside any namespace"):
+        woodlot.Kernel('namespace inner { extern "C" __global__ void hidden() {} }', "hidden")
+
+
 def test_the_compilers_words_are_in_the_error():
     with pytest.raises(RuntimeError, match=r"(?s)broken\.cu[(:]2.*undeclared_thing"):
         woodlot.Kernel('extern "C" __global__ void broken() {\n undeclared_thing(); }', "broken")
-    with pytest.raises(RuntimeError, match="looking for the kernel absent"):
+    with pytest.raises(RuntimeError, match='no kernel named "absent"'):
         woodlot.Kernel("", "absent")
     with pytest.raises(ValueError, match="identifier"):
         woodlot.Kernel("", "two words")

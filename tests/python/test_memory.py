@@ -1,5 +1,6 @@
 """Jobs that outgrow a limit, the card or the machine."""
 
+import ctypes
 import re
 import sys
 
@@ -8,8 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse import coo_array
 
+import tensors
 import woodlot
-from support import NAMES, data, fitted, make, run_python
+from support import NAMES, REAL_GPU, data, fitted, make, run_python
 from woodlot import _core
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what is available")
@@ -28,9 +30,32 @@ def test_a_memory_limit_is_bytes_or_text_and_binds_only_the_gpu(name):
     expected = fitted(name)[0].fingerprint()
     for limit in 1, np.int64(2**40), 2e9, "2GiB", "1.5 gb", "4096":
         assert fitted(name, memory_limit=limit, device="cpu")[0].fingerprint() == expected
-    for limit in 0, -1, 0.5, np.inf, "", "-1GiB", "2 gallons", [1]:
+    for limit in 0, -1, 0.5, np.inf, "", "0", "-1GiB", "2 gallons", [1]:
         with pytest.raises(ValueError, match="memory_limit"):
             fitted(name, memory_limit=limit)
+
+
+def free_bytes():
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    tensors.call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return free.value
+
+
+@pytest.mark.gpu
+def test_freed_gpu_memory_is_kept_until_it_is_released():
+    size = 256 << 20 if REAL_GPU else 1 << 20
+    kept = woodlot.to_device(np.arange(5))
+    woodlot.to_device(np.zeros(size, np.uint8))
+    before = free_bytes()
+    woodlot.release_memory()
+    assert free_bytes() - before >= size // 2
+    assert_array_equal(kept.to_numpy(), np.arange(5))
+
+
+def test_releasing_memory_opens_no_gpu():
+    assert woodlot.release_memory(device="cuda:99") is None
+    with pytest.raises(ValueError, match="needs a GPU"):
+        woodlot.release_memory(device="cpu")
 
 
 @pytest.mark.gpu

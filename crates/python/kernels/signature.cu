@@ -1,4 +1,5 @@
-// Follows a user's source, and describes the parameters of the kernel that WOODLOT_KERNEL names.
+// Follows a user's source, and describes the parameters of the kernel at `woodlot_place` among
+// those that WOODLOT_EACH_KERNEL lists.
 //
 // One thread writes their number, then three words for each: whether it is a pointer, and the kind
 // and size of it or of what it points at. The kinds are NumPy's. Every name here has a prefix,
@@ -40,11 +41,14 @@ struct woodlot_Parameter<woodlot_T*> : woodlot_Type<woodlot_T> {
   static constexpr unsigned woodlot_pointer = 1;
 };
 
+// A kernel that does not exist has a count of all ones.
 template <class woodlot_Function>
-struct woodlot_Signature;
+struct woodlot_Signature {
+  static __device__ void woodlot_write(unsigned* woodlot_out) { *woodlot_out = ~0u; }
+};
 
 template <class... woodlot_T>
-struct woodlot_Signature<void(woodlot_T...)> {
+struct woodlot_Signature<void (*)(woodlot_T...)> {
   static __device__ void woodlot_write(unsigned* woodlot_out) {
     *woodlot_out++ = sizeof...(woodlot_T);
     ((*woodlot_out++ = woodlot_Parameter<woodlot_T>::woodlot_pointer,
@@ -54,6 +58,20 @@ struct woodlot_Signature<void(woodlot_T...)> {
   }
 };
 
-extern "C" __global__ void woodlot_signature(unsigned* woodlot_out) {
-  woodlot_Signature<decltype(WOODLOT_KERNEL)>::woodlot_write(woodlot_out);
+// A listed kernel may not exist, as under `#if 0`. So each name is also declared as a struct, which
+// a function of that name hides.
+#define WOODLOT_STAND_IN(NAME) struct NAME;
+WOODLOT_EACH_KERNEL(WOODLOT_STAND_IN)
+
+template <auto woodlot_kernel>
+__device__ woodlot_Signature<decltype(woodlot_kernel)> woodlot_find();
+
+template <class woodlot_StandIn>
+__device__ woodlot_Signature<void> woodlot_find();
+
+#define WOODLOT_WRITE(NAME) \
+  if (woodlot_place-- == 0) decltype(woodlot_find<NAME>())::woodlot_write(woodlot_out);
+
+extern "C" __global__ void woodlot_signature(unsigned* woodlot_out, unsigned woodlot_place) {
+  WOODLOT_EACH_KERNEL(WOODLOT_WRITE)
 }

@@ -8,9 +8,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use woodlot_array::{self as array, Algorithm, Array, Bins, Device, Dtype, Options, View};
 
-use crate::dlpack::{GpuArray, stream_of};
+use crate::dlpack::GpuArray;
 use crate::dtype::CellType;
 use crate::error::{array_exception, exception, value_error, warn};
+use crate::gpus::{named_gpu, stream_of};
 use crate::input::{address_of, view_of};
 
 #[derive(FromPyObject)]
@@ -167,13 +168,7 @@ impl Operations {
     }
 
     fn to_device(&self, py: Python, a: Input) -> PyResult<GpuArray> {
-        let gpu = match self.device {
-            Device::Cpu => {
-                return Err(value_error("to_device needs a GPU, not the device \"cpu\""));
-            }
-            Device::Cuda(gpu) => gpu,
-            _ => a.gpu().unwrap_or(0),
-        };
+        let gpu = named_gpu(self.device, "to_device")?.or(a.gpu()).unwrap_or(0);
         let cell = a.cell()?;
         let view = a.view_as(cell.item_or_bits())?;
         let stream = py.detach(|| stream_of(gpu)).map_err(exception)?;

@@ -1,8 +1,8 @@
 //! Arrays on a GPU, taken from and given to other libraries as DLPack capsules.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use dlpark::ffi::{DLDevice, DLDeviceType};
 use dlpark::metadata::Dynamic;
@@ -12,25 +12,14 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use woodlot_array::{Array, Dtype, View};
-use woodlot_gpu::{Buffer, Gpu, Ptr};
+use woodlot_gpu::{Buffer, Ptr};
 use woodlot_tree::Matrix;
 
 use crate::dtype::CellType;
 use crate::error::{exception, value_error};
+use crate::gpus::stream_of;
 use crate::input::{pair, view_of};
 use crate::jobs::Vector;
-
-/// The one stream a GPU on which Python's arrays are read and written. It lasts with the process.
-pub fn stream_of(gpu: usize) -> woodlot_gpu::Result<woodlot_gpu::Stream> {
-    static STREAMS: Mutex<Vec<woodlot_gpu::Stream>> = Mutex::new(Vec::new());
-    // This fails in a forked child, which must not take the lock.
-    let opened = Gpu::open(gpu)?;
-    let mut streams = STREAMS.lock().unwrap_or_else(PoisonError::into_inner);
-    match streams.iter().find(|stream| stream.gpu().ordinal() == gpu) {
-        Some(stream) => Ok(stream.clone()),
-        None => opened.stream().inspect(|stream| streams.push(stream.clone())),
-    }
-}
 
 /// A GPU's [`stream_of`], which a producer makes wait for its array.
 #[pyclass(frozen, module = "woodlot._core")]

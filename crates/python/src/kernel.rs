@@ -4,10 +4,10 @@ use std::ffi::c_void;
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use woodlot_gpu::{Argument, Device, Grid, Module, Program, Result, Stream};
+use woodlot_gpu::{Argument, Error, Grid, Module, Program, Result, Stream};
 
-use crate::dlpack::stream_of;
 use crate::error::{exception, value_error};
+use crate::gpus::{named_gpu, stream_of};
 
 const SIGNATURE: &str = include_str!("../kernels/signature.cu");
 
@@ -27,29 +27,36 @@ pub struct Kernel {
 
 #[pymethods]
 impl Kernel {
+    /// `names` are all the kernels that the source may have, so that they share one module.
     #[new]
     fn new(
         py: Python,
         source: &str,
         name: &str,
+        names: Vec<String>,
         defines: Vec<(String, String)>,
         device: &str,
     ) -> PyResult<Self> {
-        let gpu = match device.parse().map_err(value_error)? {
-            Device::Cpu => return Err(value_error("a Kernel needs a GPU, not the device \"cpu\"")),
-            Device::Cuda(gpu) => gpu,
-            _ => 0,
-        };
+        let gpu = named_gpu(device.parse().map_err(value_error)?, "a Kernel")?.unwrap_or(0);
+        let place = names.iter().position(|other| other == name);
+        let place = place.ok_or_else(|| value_error(format!("{name} is not among the names")))?;
+        let each: String = names.iter().map(|name| format!(" DO({name})")).collect();
         let text = format!(
-            "{source}\n\n#define WOODLOT_KERNEL {name}\n\
-             #line 1 \"looking for the kernel {name}\"\n{SIGNATURE}"
+            "{source}\n\n#define WOODLOT_EACH_KERNEL(DO){each}\n\
+             #line 1 \"looking for the kernel {}\"\n{SIGNATURE}",
+            names.join(", ")
         );
-        let program = Program::new(format!("{name}.cu"), text);
+        let file = if names.len() == 1 { name } else { "kernels" };
+        let program = Program::new(format!("{file}.cu"), text);
         let program = defines.iter().fold(program, |program, (name, to)| program.define(name, to));
         let load = || -> Result<Self> {
             let stream = stream_of(gpu)?;
             let module = stream.gpu().module(&program)?;
-            let (kernel, parameters) = (module.kernel(name)?, parameters(&module, &stream)?);
+            let kernel = module.kernel(name)?;
+            let parameters = parameters(&module, place as u32, &stream)?.ok_or_else(|| {
+                let reason = "it must be declared outside any namespace".into();
+                Error::Launch { kernel: name.into(), reason }
+            })?;
             Ok(Self { kernel, stream, parameters })
         };
         py.detach(load).map_err(exception)
@@ -90,16 +97,25 @@ impl Kernel {
     }
 }
 
-fn parameters(module: &Module, stream: &Stream) -> Result<Vec<Parameter>> {
+/// Those of the kernel at `place` among the names, if the global namespace has it.
+fn parameters(module: &Module, place: u32, stream: &Stream) -> Result<Option<Vec<Parameter>>> {
     let (kernel, words) =
         (module.kernel("woodlot_signature")?, stream.alloc(1 + 3 * MAX_PARAMETERS)?);
     // SAFETY: the kernel writes the count and three words a parameter, for which there is room.
     let words: Vec<u32> = unsafe {
-        stream.launch_with(&kernel, Grid::new(1, 1), &[Argument::new(&words.ptr())])?;
-        let count = stream.download_vec(words.ptr(), 1)?[0];
-        stream.download_vec(words.ptr().add(1), 3 * count as usize)?
+        let out = words.ptr();
+        stream.launch_with(
+            &kernel,
+            Grid::new(1, 1),
+            &[Argument::new(&out), Argument::new(&place)],
+        )?;
+        let count = stream.download_vec(out, 1)?[0];
+        if count == u32::MAX {
+            return Ok(None);
+        }
+        stream.download_vec(out.add(1), 3 * count as usize)?
     };
     let read =
         |&[pointer, kind, size]: &[u32; 3]| (pointer == 1, kind as u8 as char, size as usize);
-    Ok(words.as_chunks().0.iter().map(read).collect())
+    Ok(Some(words.as_chunks().0.iter().map(read).collect()))
 }

@@ -10,6 +10,7 @@ mod dtype;
 mod energy;
 mod error;
 mod frame;
+mod gpus;
 mod input;
 mod jobs;
 mod kernel;
@@ -24,7 +25,6 @@ mod core_module {
     use std::path::PathBuf;
 
     use pyo3::prelude::*;
-    use woodlot_gpu::Gpu;
 
     #[pymodule_export]
     use crate::arrays::{HostArray, Operations};
@@ -34,6 +34,8 @@ mod core_module {
     use crate::energy::{Meter, tune};
     #[pymodule_export]
     use crate::frame::{Encodings, Frame};
+    #[pymodule_export]
+    use crate::gpus::{device_bytes, peak_device_bytes, release_memory, reset_peak_device_bytes};
     #[pymodule_export]
     use crate::jobs::{
         Projection, apply, check_size, decision_paths, draw_rows, drawn_features, fit, predict,
@@ -57,29 +59,5 @@ mod core_module {
     #[pyfunction]
     fn add_library_folder(folder: PathBuf) {
         woodlot_gpu::add_library_folder(folder);
-    }
-
-    /// The bytes that woodlot holds on a GPU now.
-    #[pyfunction]
-    #[pyo3(signature = (gpu = 0))]
-    fn device_bytes(gpu: usize) -> usize {
-        if_open(gpu).map_or(0, Gpu::held_bytes)
-    }
-
-    /// The most that `device_bytes` has been since the last reset.
-    #[pyfunction]
-    #[pyo3(signature = (gpu = 0))]
-    fn peak_device_bytes(gpu: usize) -> usize {
-        if_open(gpu).map_or(0, Gpu::peak_bytes)
-    }
-
-    #[pyfunction]
-    #[pyo3(signature = (gpu = 0))]
-    fn reset_peak_device_bytes(gpu: usize) {
-        if_open(gpu).inspect(|gpu| gpu.reset_peak_bytes());
-    }
-
-    fn if_open(gpu: usize) -> Option<&'static Gpu> {
-        Gpu::is_open(gpu).then(|| Gpu::open(gpu).ok()).flatten()
     }
 }

@@ -28,8 +28,8 @@ impl Options {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let bytes = |text: &str| match text.trim().parse() {
-            Ok(ByteSize(bytes)) => Ok(bytes as usize),
-            Err(_) => Err(value_error(format!(
+            Ok(ByteSize(bytes @ 1..)) => Ok(bytes as usize),
+            _ => Err(value_error(format!(
                 "memory_limit must be a number of bytes, or text such as \"2GiB\", not {text:?}"
             ))),
         };

@@ -1,6 +1,8 @@
 //! The CPU builder against the definitions. `devices` holds the GPU to the same models.
 
 mod common;
+#[path = "exact/screen.rs"]
+mod screen;
 
 use common::{CPU, Kind, Problem, Weights, on, oracle, random_params};
 use fastrand::Rng;

@@ -16,6 +16,10 @@ pub(super) fn room_for(x: &Matrix) -> Result<MmapMut> {
     let bytes = (x.rows() * x.narrow_size()).next_multiple_of(size_of::<u32>()) * x.features();
     // A rank takes at least a byte.
     check_room(bytes.min(x.rows() * x.features()))?;
+    huge_pages(bytes)
+}
+
+pub(super) fn huge_pages(bytes: usize) -> Result<MmapMut> {
     let room = MmapMut::map_anon(bytes).map_err(|cause| Error::Memory { bytes, cause })?;
     // A refusal only costs time.
     #[cfg(target_os = "linux")]
@@ -38,5 +42,15 @@ impl<'a> Arena<'a> {
         (taken, *rest) =
             std::mem::take(&mut *rest).split_at_mut(bytes.next_multiple_of(size_of::<u32>()));
         bytemuck::cast_slice_mut(&mut taken[..bytes])
+    }
+}
+
+/// Asks for memory that will soon be read.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_address: *const T) {
+    // SAFETY: a prefetch changes nothing, and never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
     }
 }

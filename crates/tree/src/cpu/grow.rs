@@ -1,6 +1,7 @@
 //! The order in which one tree's nodes are split.
 
-use super::split::{Grower, Open, Outcome, Room, Split};
+use super::open::Open;
+use super::split::{Grower, Outcome, Room, Split};
 use super::tallies::Tally;
 use crate::error::Result;
 use crate::finish::{Frontier, Skeleton};
@@ -13,11 +14,16 @@ const SHARED_SUBTREE: usize = 256;
 const MAX_NESTING: u32 = 24;
 
 impl Grower<'_> {
-    pub fn grow<T: Tally>(&self, seed: u64, mut entries: Vec<Entry>) -> Result<Skeleton> {
+    pub fn grow<T: Tally>(
+        &self,
+        seed: u64,
+        mut entries: Vec<Entry>,
+        room: &mut Room<T>,
+    ) -> Result<Skeleton> {
         let root = Open::root(seed, &mut entries, self.job);
         let nodes = match self.job.params.max_leaf_nodes {
-            Some(max_leaves) => self.best_first::<T>(root, max_leaves)?,
-            None => self.depth_first::<T>(root, &mut Room::default(), 0)?,
+            Some(max_leaves) => self.best_first::<T>(root, room, max_leaves)?,
+            None => self.depth_first::<T>(root, room, 0)?,
         };
         Ok(Skeleton { nodes, entries, gains: Vec::new() })
     }
@@ -49,21 +55,31 @@ impl Grower<'_> {
                 );
                 graft(&mut nodes, link, &left?);
                 graft(&mut nodes, link + 1, &right?);
+            } else if left.entries.len() <= right.entries.len() {
+                // The smaller child goes first, so that few nodes wait and hold cells.
+                stack.push((link + 1, right));
+                stack.push((link, left));
             } else {
-                stack.extend([(link + 1, right), (link, left)]);
+                stack.push((link, left));
+                stack.push((link + 1, right));
             }
         }
         Ok(nodes)
     }
 
-    fn best_first<T: Tally>(&self, root: Open, max_leaves: usize) -> Result<Vec<Node>> {
+    fn best_first<T: Tally>(
+        &self,
+        root: Open,
+        room: &mut Room<T>,
+        max_leaves: usize,
+    ) -> Result<Vec<Node>> {
         let (mut nodes, mut frontier) = (Vec::new(), Frontier::new(max_leaves));
-        let (mut newest, mut room) = (vec![root], Room::<T>::default());
+        let mut newest = vec![root];
         loop {
-            for open in newest.drain(..) {
+            for mut open in newest.drain(..) {
                 nodes.push(open.pending());
                 if frontier.is_open()
-                    && let Outcome::Split(split) = self.split(open, &mut room)?
+                    && let Outcome::Split(split) = self.split(open, room)?
                 {
                     frontier.push(nodes.len() - 1, split.gain, split);
                 }

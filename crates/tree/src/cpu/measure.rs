@@ -9,7 +9,7 @@ use crate::params::Criterion;
 use crate::sample::Entry;
 
 /// How one output's targets become whole numbers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Scale {
     pub origin: f64,
     pub factor: f64,
@@ -77,6 +77,15 @@ impl Measure {
             self.scale_values(target_bits(self.weight, fractions.is_some()));
         }
         self.targets.chunks_exact(entries.len()).all(|ys| ys.iter().all(|&y| y == ys[0]))
+    }
+
+    /// As [`Measure::take`] for one output and whole weights, but keeps nothing for each row.
+    #[inline(always)]
+    pub fn take_totals(&mut self, weight: u64, [low, high]: [f64; 2], classifies: bool) -> Scale {
+        let (bits, exponent) = (target_bits(weight, false), exponent_above(high - low));
+        (self.weight, self.weight_factor) = (weight, 1.0);
+        self.unit = if classifies { 1.0 } else { power2(exponent - bits) };
+        Scale { origin: low, factor: power2(bits - exponent), share: 1.0 }
     }
 
     fn scale_values(&mut self, bits: i32) {

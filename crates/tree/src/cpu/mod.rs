@@ -1,20 +1,27 @@
 //! The CPU builder: depth first, in parallel over trees and, once those run out, within them.
 //!
-//! `ranks` replaces each cell by its rank. For each node, `measure` puts weights and targets in
-//! fixed point, `search` finds a feature's best cut, and `split` keeps the best of those and
-//! partitions the rows. `grow` repeats that down a tree. A `Tally` keeps the sums on one side of a
-//! cut, and a criterion turns them into a score.
+//! `ranks` replaces each cell by its rank. For each `open` node, `measure` puts weights and targets
+//! in fixed point, `draw` has `search` find each drawn feature's best `cut`, and `split` parts the
+//! rows at the best of those. `grow` repeats that down a tree. A `Tally` keeps the sums on one side
+//! of a cut, and a criterion turns them into a score. For the commonest fits, `screen` finds the
+//! same cuts faster.
 
 mod arena;
 mod bins;
 mod criteria;
+mod cut;
+mod draw;
 mod grow;
 mod measure;
+mod open;
 mod ranks;
+mod screen;
 mod search;
 mod sort;
 mod split;
 mod tallies;
+
+use std::cell::RefCell;
 
 use crate::error::Result;
 use crate::finish::finish;
@@ -26,9 +33,11 @@ use crate::options::Watch;
 use crate::params::Criterion;
 use crate::turns::Turns;
 use arena::Arena;
+pub(crate) use arena::prefetch;
 use criteria::{AbsoluteError, Entropy, Gini, Poisson, SquaredError, SumScore};
 use ranks::Column;
-use split::Grower;
+use screen::Screen;
+use split::{Grower, Room};
 use tallies::{Classes, ManySums, OneSum, Tally};
 
 type GrowAll = fn(&Job, &[Column], &Watch) -> Result<Vec<Tree>>;
@@ -65,12 +74,21 @@ fn on_sums<C: SumScore<u64> + SumScore<u128>>(job: &Job) -> GrowAll {
 fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Vec<Tree>> {
     let (turns, threads) = (Turns::new(&job.seeds), rayon::current_num_threads());
     let threads_are_spare = || threads > 1 && turns.all_taken();
-    let grow_one = |_: &(), &seed: &u64| {
+    let screen = Screen::new(job, columns);
+    let grow_one = |room: &RefCell<Room<T>>, &seed: &u64| {
         let weights = job.sampler.weights(job.data, seed, watch)?;
         let entries = job.sampler.entries(job.data, seed, &weights, watch)?;
-        let grower = Grower::new(job, columns, &weights, watch, &threads_are_spare);
-        finish(job, seed, &weights, grower.grow::<T>(seed, entries)?, watch)
+        let grower = Grower {
+            job,
+            columns,
+            screen: screen.as_ref(),
+            fractions: weights.fractions.as_deref(),
+            minima: job.minima(&weights),
+            watch,
+            threads_are_spare: &threads_are_spare,
+        };
+        finish(job, seed, &weights, grower.grow(seed, entries, &mut room.borrow_mut())?, watch)
             .inspect(|_| watch.advance(1))
     };
-    turns.take_all(threads, || Ok(()), grow_one)
+    turns.take_all(threads, || Ok(RefCell::default()), grow_one)
 }

@@ -12,6 +12,7 @@ use crate::sample::Entry;
 pub(super) struct Column<'a> {
     /// The distinct values, rising. NaN is not among them: its rank is their number.
     pub values: Vec<f32>,
+    any_missing: bool,
     ranks: Ranks<'a>,
 }
 
@@ -34,6 +35,16 @@ impl Column<'_> {
         self.values.len() as u32
     }
 
+    /// The rank of NaN, if any cell has it.
+    pub fn missing_if_any(&self) -> Option<u32> {
+        self.any_missing.then_some(self.missing())
+    }
+
+    /// The greatest rank.
+    pub fn top(&self) -> u32 {
+        self.missing() - u32::from(!self.any_missing)
+    }
+
     pub fn sparse(&self) -> Option<&SparseRanks> {
         match &self.ranks {
             Ranks::Sparse(sparse) => Some(sparse),
@@ -44,25 +55,34 @@ impl Column<'_> {
     /// Passes `take` the place and rank of each entry, in order.
     #[inline(always)]
     pub fn visit(&self, entries: &[Entry], mut take: impl FnMut(usize, u32)) {
-        #[inline(always)]
-        fn dense<R: Copy + Into<u32>>(
-            ranks: &[R],
-            entries: &[Entry],
-            mut take: impl FnMut(usize, u32),
-        ) {
-            for (place, entry) in entries.iter().enumerate() {
-                take(place, ranks[entry.row as usize].into());
-            }
-        }
-        match &self.ranks {
-            Ranks::Bytes(ranks) => dense(ranks, entries, take),
-            Ranks::Halves(ranks) => dense(ranks, entries, take),
-            Ranks::Words(ranks) => dense(ranks, entries, take),
-            Ranks::Sparse(sparse) => {
+        match self.sparse() {
+            None => self.visit_rows(entries.iter().map(|entry| entry.row as usize), take),
+            Some(sparse) => {
                 for (place, rank) in sparse.expand(entries).into_iter().enumerate() {
                     take(place, rank);
                 }
             }
+        }
+    }
+
+    /// As [`Column::visit`], for a column that is dense.
+    #[inline(always)]
+    pub fn visit_rows(&self, rows: impl Iterator<Item = usize>, take: impl FnMut(usize, u32)) {
+        #[inline(always)]
+        fn dense<R: Copy + Into<u32>>(
+            ranks: &[R],
+            rows: impl Iterator<Item = usize>,
+            mut take: impl FnMut(usize, u32),
+        ) {
+            for (place, row) in rows.enumerate() {
+                take(place, ranks[row].into());
+            }
+        }
+        match &self.ranks {
+            Ranks::Bytes(ranks) => dense(ranks, rows, take),
+            Ranks::Halves(ranks) => dense(ranks, rows, take),
+            Ranks::Words(ranks) => dense(ranks, rows, take),
+            Ranks::Sparse(_) => unreachable!("a sparse column is visited by entries"),
         }
     }
 
@@ -153,14 +173,13 @@ const MISSING_KEY: u32 = u32::MAX;
 impl Ranker {
     fn dense<'a>(&mut self, arena: &Arena<'a>) -> Column<'a> {
         let (values, rows) = (self.sort(), self.cells.len());
-        let top =
-            values.len() - usize::from(self.items.last().map(|&i| key_of(i)) != Some(MISSING_KEY));
-        let ranks = match top {
+        let any_missing = self.any_missing();
+        let ranks = match values.len() - usize::from(!any_missing) {
             0..0x100 => Ranks::Bytes(self.ranks(arena.take(rows), |rank| rank as u8)),
             0x100..0x1_0000 => Ranks::Halves(self.ranks(arena.take(rows), |rank| rank as u16)),
             _ => Ranks::Words(self.ranks(arena.take(rows), |rank| rank)),
         };
-        Column { values, ranks }
+        Column { values, any_missing, ranks }
     }
 
     fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Column<'static> {
@@ -173,7 +192,12 @@ impl Ranker {
         let mut ranks = vec![0; self.cells.len()];
         self.ranks(&mut ranks, |rank| rank);
         let zero = ranks.swap_remove(ranks.len() - 1);
-        Column { values, ranks: Ranks::Sparse(SparseRanks { rows, ranks, zero }) }
+        let ranks = Ranks::Sparse(SparseRanks { rows, ranks, zero });
+        Column { values, any_missing: self.any_missing(), ranks }
+    }
+
+    fn any_missing(&self) -> bool {
+        self.items.last().is_some_and(|&item| key_of(item) == MISSING_KEY)
     }
 
     /// Sorts the cells into `items`, and returns the distinct values.

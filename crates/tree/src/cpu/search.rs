@@ -1,6 +1,7 @@
 //! One task: the best cut of one node on one feature.
 
 use super::bins::{Bin, Bins};
+use super::cut::{Cut, Found, Limits, Searcher};
 use super::measure::Measure;
 use super::ranks::Column;
 use super::sort::{Sorter, item, key_of, place_of};
@@ -11,42 +12,6 @@ use crate::params::Splitter;
 use crate::random::Key;
 use crate::sample::Entry;
 
-/// A way to split a node: ranks up to `low` go left, and those from `high` go right.
-#[derive(Clone, Copy)]
-pub(super) struct Cut {
-    pub score: f64,
-    pub feature: u32,
-    pub low: u32,
-    pub high: u32,
-    pub missing_left: bool,
-    /// Set where the threshold was drawn, and so is not halfway between the two ranks' values.
-    pub threshold: Option<f64>,
-    /// Halfway between the two sides' predictions, if the feature is constrained.
-    pub middle: f64,
-}
-
-impl Cut {
-    pub const NONE: Self = Self {
-        score: f64::NEG_INFINITY,
-        feature: 0,
-        low: 0,
-        high: 0,
-        missing_left: false,
-        threshold: None,
-        middle: 0.0,
-    };
-
-    pub fn exists(&self) -> bool {
-        self.score > f64::NEG_INFINITY
-    }
-
-    /// Equal scores go to the feature of first priority, the lowest threshold, and NaN right.
-    pub fn beats(&self, other: &Self, key: Key) -> bool {
-        let order = |cut: &Self| (key.priority(cut.feature), cut.low, cut.missing_left);
-        self.score > other.score || (self.score == other.score && order(self) < order(other))
-    }
-}
-
 /// What every task of one node shares.
 pub(super) struct Search<'a, T> {
     pub columns: &'a [Column<'a>],
@@ -55,8 +20,7 @@ pub(super) struct Search<'a, T> {
     pub tally: &'a T,
     pub key: Key,
     pub splitter: Splitter,
-    pub min_leaf_rows: u32,
-    pub min_leaf_weight: f64,
+    pub limits: Limits,
     pub monotonic: &'a [i8],
     /// What constrained children may predict.
     pub bounds: [f64; 2],
@@ -92,9 +56,22 @@ struct Pass {
     threshold: Option<f64>,
 }
 
+impl<T: Tally> Searcher for Search<'_, T> {
+    type Scratch = Scratch<T>;
+
+    fn at_once(&self) -> usize {
+        1
+    }
+
+    fn search(&self, features: &[u32], scratch: &mut Scratch<T>, found: &mut Found) {
+        let Found { best, constants } = found;
+        constants.extend(features.iter().filter(|&&feature| !self.feature(feature, scratch, best)));
+    }
+}
+
 impl<T: Tally> Search<'_, T> {
     /// Improves `best` if `feature` can, and returns whether the feature varies within the node.
-    pub fn feature(&self, feature: u32, scratch: &mut Scratch<T>, best: &mut Cut) -> bool {
+    fn feature(&self, feature: u32, scratch: &mut Scratch<T>, best: &mut Cut) -> bool {
         let column = &self.columns[feature as usize];
         let Scratch { items, sorter, bins, left } = scratch;
         let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
@@ -296,18 +273,12 @@ impl<T: Tally> Search<'_, T> {
         ranks: [u32; 2],
         best: &mut Cut,
     ) {
-        if rows < self.min_leaf_rows || self.entries.len() as u32 - rows < self.min_leaf_rows {
+        if !self.limits.allow(self.measure, [rows, self.entries.len() as u32], T::weight(left)) {
             return;
         }
         let Pass { feature, missing_left, threshold, .. } = pass;
-        let [low, high] = if pass.mirrored { [ranks[1], ranks[0]] } else { ranks };
-        let mut cut = Cut { score, feature, low, high, missing_left, threshold, middle: 0.0 };
-        if self.min_leaf_weight > 0.0 {
-            let lighter = T::weight(left).min(self.measure.weight - T::weight(left));
-            if self.measure.real_weight(lighter) < self.min_leaf_weight {
-                return;
-            }
-        }
+        let low = ranks[usize::from(pass.mirrored)];
+        let mut cut = Cut { score, feature, low, missing_left, threshold, middle: 0.0 };
         if let Some(&sign) = self.monotonic.get(feature as usize).filter(|&&sign| sign != 0)
             && let Some(predictions) = self.tally.predictions(self.measure, left)
         {

@@ -1,66 +1,28 @@
-//! One node: decide whether to split it, search its drawn features, and partition its rows.
+//! One node: decide whether to split it, have its drawn features searched, and part its rows.
 
-use rayon::prelude::*;
-use smallvec::SmallVec;
-
+use super::cut::{Cut, Limits, Searcher, Sides};
+use super::draw::Drawing;
 use super::measure::Measure;
+use super::open::Open;
 use super::ranks::Column;
-use super::search::{Cut, Scratch, Search};
-use super::sort::key_of;
+use super::screen::{self, Cells, Screen};
+use super::search::{Scratch, Search};
 use super::tallies::Tally;
 use crate::error::Result;
 use crate::job::{Job, Minima};
 use crate::model::Node;
 use crate::options::Watch;
-use crate::random::{Draws, Key};
-use crate::sample::{Entry, Weights};
-
-/// Row-features from which spare threads share one node's features.
-const SHARED_SEARCH: usize = 50_000;
-
-/// For each feature that a node draws, the most that it remembers as constant. Each split copies
-/// the list, which must not cost more than its search.
-const REMEMBERED: usize = 512;
+use crate::sample::Entry;
 
 /// What all nodes of one tree share.
 pub(super) struct Grower<'a> {
     pub job: &'a Job<'a>,
+    pub columns: &'a [Column<'a>],
+    pub screen: Option<&'a Screen<'a>>,
+    pub fractions: Option<&'a [f64]>,
+    pub minima: Minima,
+    pub watch: &'a Watch,
     pub threads_are_spare: &'a (dyn Fn() -> bool + Sync),
-    columns: &'a [Column<'a>],
-    fractions: Option<&'a [f64]>,
-    minima: Minima,
-    watch: &'a Watch,
-}
-
-/// A node that has not been looked at yet.
-pub(super) struct Open<'a> {
-    /// Its rows, rising, and where they start in the tree's list.
-    pub entries: &'a mut [Entry],
-    start: u32,
-    key: Key,
-    depth: u32,
-    bounds: [f64; 2],
-    /// A bit for each of the first features that did not vary in an ancestor.
-    constants: SmallVec<[u64; 1]>,
-}
-
-impl<'a> Open<'a> {
-    pub fn root(seed: u64, entries: &'a mut [Entry], job: &Job) -> Self {
-        let features = job.data.x.features().min(REMEMBERED * job.max_features as usize);
-        let (bounds, key) = ([f64::NEG_INFINITY, f64::INFINITY], Key::root(seed));
-        let constants = SmallVec::from_elem(0, features.div_ceil(64));
-        Self { entries, start: 0, key, depth: 0, bounds, constants }
-    }
-
-    pub fn pending(&self) -> Node {
-        Node::pending(self.start, self.entries.len() as u32)
-    }
-
-    fn is_constant(&self, feature: u32) -> bool {
-        self.constants
-            .get(feature as usize / 64)
-            .is_some_and(|word| word >> (feature % 64) & 1 == 1)
-    }
 }
 
 pub(super) enum Outcome<'a> {
@@ -79,157 +41,135 @@ pub(super) struct Split<'a> {
 #[derive(Default)]
 pub(super) struct Room<T: Tally> {
     measure: Measure,
+    drawing: Drawing,
+    screen: screen::Room,
     tally: T,
     scratch: Scratch<T>,
-    constants: Vec<u32>,
     right: Vec<Entry>,
 }
 
-impl<'a> Grower<'a> {
-    pub fn new(
-        job: &'a Job,
-        columns: &'a [Column<'a>],
-        weights: &'a Weights,
-        watch: &'a Watch,
-        threads_are_spare: &'a (dyn Fn() -> bool + Sync),
-    ) -> Self {
-        let (fractions, minima) = (weights.fractions.as_deref(), job.minima(weights));
-        Self { job, threads_are_spare, columns, fractions, minima, watch }
-    }
+/// [`Tally::gain`].
+type Gain = fn(&Measure, f64) -> f64;
 
+impl Grower<'_> {
+    #[inline(always)]
     pub fn split<'e, T: Tally>(
         &self,
         mut open: Open<'e>,
         room: &mut Room<T>,
     ) -> Result<Outcome<'e>> {
-        let (job, rows) = (self.job, open.entries.len() as u32);
-        if rows == 1 && job.writes_pure_leaves() {
-            let Entry { row, .. } = open.entries[0];
-            return Ok(Outcome::Leaf(Node::plain(job.data.y(row, 0), 1, open.entries[0].count())));
+        if let (Some(screen), None) = (self.screen, &open.cells) {
+            open.cells = screen.load(open.entries, &mut room.screen);
         }
-        let measure = &mut room.measure;
-        let pure = measure.take(job.data, job.params.criterion, self.fractions, open.entries);
-        if pure && job.writes_pure_leaves() {
-            return Ok(Outcome::Leaf(Node::plain(
-                measure.targets(0)[0],
-                rows,
-                measure.weight as u32,
-            )));
+        if let Some(leaf) = self.leaf(&mut open, &mut room.measure, &mut room.screen) {
+            room.screen.unused.extend(open.cells);
+            return Ok(Outcome::Leaf(leaf));
         }
-        if pure || open.depth >= job.max_depth || rows < job.min_split_rows {
-            return Ok(Outcome::Leaf(open.pending()));
-        }
-        room.tally.prepare(measure);
-        let cut = self.best_cut(&open, room)?;
-        let gain = T::gain(&room.measure, cut.score);
-        if !cut.exists() || gain < self.minima.gain {
-            return Ok(Outcome::Leaf(open.pending()));
-        }
-        for feature in room.constants.drain(..) {
-            if let Some(word) = open.constants.get_mut(feature as usize / 64) {
-                *word |= 1 << (feature % 64);
-            }
-        }
-        let (node, left_rows) = self.partition(&cut, open.entries, room);
-        Ok(Outcome::Split(Split { node, gain, children: self.children(open, &cut, left_rows) }))
+        let parted = match open.cells {
+            Some(_) => self.by_screen(
+                &mut open,
+                &room.measure,
+                T::gain,
+                &mut room.drawing,
+                &mut room.screen,
+            )?,
+            None => self.by_search(&mut open, room)?.map(|sides| (sides, None)),
+        };
+        let Some((sides, smaller)) = parted else {
+            let leaf = open.pending();
+            room.screen.unused.extend(open.cells);
+            return Ok(Outcome::Leaf(leaf));
+        };
+        let found = &room.drawing.found;
+        let node = found.best.node(&self.columns[found.best.feature as usize], &sides);
+        let children = open.children(found, &sides, smaller, &self.job.params.monotonic);
+        Ok(Outcome::Split(Split { node, gain: T::gain(&room.measure, found.best.score), children }))
     }
 
-    /// Also lists, in `room.constants`, the features that were found not to vary.
-    fn best_cut<T: Tally>(&self, open: &Open, room: &mut Room<T>) -> Result<Cut> {
-        let (job, features) = (self.job, self.columns.len() as u32);
+    /// Measures the node, and gives its leaf if it is not to be searched.
+    fn leaf(
+        &self,
+        open: &mut Open,
+        measure: &mut Measure,
+        room: &mut screen::Room,
+    ) -> Option<Node> {
+        let (job, rows) = (self.job, open.entries.len() as u32);
+        if rows == 1 && job.writes_pure_leaves() {
+            let (entry, y) = open.first(job.data);
+            return Some(Node::plain(y, 1, entry.count()));
+        }
+        let pure = match (self.screen, &open.cells) {
+            (Some(screen), Some(cells)) => screen.measure(cells, measure, room),
+            _ => measure.take(job.data, job.params.criterion, self.fractions, open.entries),
+        };
+        if pure && job.writes_pure_leaves() {
+            return Some(Node::plain(open.first(job.data).1, rows, measure.weight as u32));
+        }
+        (pure || open.depth >= job.max_depth || rows < job.min_split_rows).then(|| open.pending())
+    }
+
+    /// Also gives the smaller side's cells; the node keeps the other's.
+    fn by_screen(
+        &self,
+        open: &mut Open,
+        measure: &Measure,
+        gain: Gain,
+        drawing: &mut Drawing,
+        room: &mut screen::Room,
+    ) -> Result<Option<(Sides, Option<Box<Cells>>)>> {
+        let (Some(screen), Some(mut cells)) = (self.screen, open.cells.take()) else {
+            return Ok(None);
+        };
+        let parted = screen.split(
+            &mut cells,
+            (measure, open.key, self.limits()),
+            room,
+            |node, scratch| {
+                self.best_cut(open, (node, scratch), drawing, |score| gain(measure, score))
+            },
+        )?;
+        open.cells = Some(cells);
+        Ok(parted.map(|(sides, smaller)| (sides, Some(smaller))))
+    }
+
+    fn by_search<T: Tally>(&self, open: &mut Open, room: &mut Room<T>) -> Result<Option<Sides>> {
+        let Room { measure, drawing, tally, scratch, right, .. } = room;
+        tally.prepare(measure);
         let search = Search {
             columns: self.columns,
             entries: open.entries,
-            measure: &room.measure,
-            tally: &room.tally,
+            measure,
+            tally,
             key: open.key,
-            splitter: job.params.splitter,
-            min_leaf_rows: job.min_leaf_rows,
-            min_leaf_weight: self.minima.leaf_weight,
-            monotonic: &job.params.monotonic,
+            splitter: self.job.params.splitter,
+            limits: self.limits(),
+            monotonic: &self.job.params.monotonic,
             bounds: open.bounds,
             watch: self.watch,
         };
-        let draws = Draws::new(open.key, features, job.max_features);
-        let (mut best, mut varying, mut drawn) = (Cut::NONE, 0, 0);
-        room.constants.clear();
-        let mut record = |feature, varies: bool| {
-            room.constants.extend((!varies).then_some(feature));
-            u32::from(varies)
-        };
-
-        let work = open.entries.len() * job.max_features as usize;
-        if work >= SHARED_SEARCH && (self.threads_are_spare)() {
-            drawn = job.max_features;
-            let wanted = (0..drawn).into_par_iter().map(|draw| draws.feature(draw));
-            let task = |scratch: &mut Scratch<T>, feature| {
-                let mut cut = Cut::NONE;
-                self.watch
-                    .check()
-                    .map(|()| (feature, search.feature(feature, scratch, &mut cut), cut))
-            };
-            let tasks = wanted.filter(|&f| !open.is_constant(f)).map_init(Scratch::default, task);
-            for (feature, varies, cut) in tasks.collect::<Result<Vec<_>>>()? {
-                varying += record(feature, varies);
-                best = if cut.beats(&best, open.key) { cut } else { best };
-            }
-        }
-        while drawn < job.max_features || (varying < job.min_varying && drawn < features) {
-            let feature = draws.feature(drawn);
-            drawn += 1;
-            if !open.is_constant(feature) {
-                self.watch.check()?;
-                varying += record(feature, search.feature(feature, &mut room.scratch, &mut best));
-            }
-        }
-        Ok(best)
+        let cut =
+            self.best_cut(open, (&search, scratch), drawing, |score| T::gain(measure, score))?;
+        Ok(cut.map(|cut| {
+            cut.part(&self.columns[cut.feature as usize], open.entries, &mut scratch.items, right)
+        }))
     }
 
-    /// Moves the rows that go left to the front, keeping each side in order.
-    fn partition<T: Tally>(
+    /// `None` unless the best cut gains enough.
+    #[inline(always)]
+    fn best_cut<S: Searcher>(
         &self,
-        cut: &Cut,
-        entries: &mut [Entry],
-        room: &mut Room<T>,
-    ) -> (Node, usize) {
-        let column = &self.columns[cut.feature as usize];
-        let (missing, items) = (column.missing(), &mut room.scratch.items);
-        let (_, high) = column.gather(entries, items);
-        room.right.resize(room.right.len().max(entries.len()), Entry::default());
-        let (mut left, mut right) = (0, 0);
-        for (place, &item) in items.iter().enumerate() {
-            let goes_left =
-                (key_of(item) <= cut.low) | (cut.missing_left & (key_of(item) == missing));
-            (entries[left], room.right[right]) = (entries[place], entries[place]);
-            (left, right) = (left + usize::from(goes_left), right + usize::from(!goes_left));
-        }
-        entries[left..].copy_from_slice(&room.right[..right]);
-
-        let half = |rank: u32| {
-            column.values.get(rank as usize).map_or(f64::INFINITY, |&v| f64::from(v) / 2.0)
-        };
-        let threshold = cut.threshold.unwrap_or_else(|| half(cut.low) + half(cut.high));
-        // Where the node saw no missing value, later ones follow most of the rows.
-        let missing_left = if high == missing { cut.missing_left } else { left > right };
-        (Node::split(cut.feature, threshold, missing_left, 0), left)
+        open: &Open,
+        (searcher, scratch): (&S, &mut S::Scratch),
+        drawing: &mut Drawing,
+        gain: impl Fn(f64) -> f64,
+    ) -> Result<Option<Cut>> {
+        drawing.search(self, open, searcher, scratch)?;
+        let (cut, least) = (drawing.found.best, self.minima.gain);
+        Ok((cut.exists() && (least == f64::NEG_INFINITY || gain(cut.score) >= least))
+            .then_some(cut))
     }
 
-    fn children<'e>(&self, open: Open<'e>, cut: &Cut, left_rows: usize) -> [Open<'e>; 2] {
-        let Open { entries, start, key, depth, bounds: [low, high], constants } = open;
-        let bounds = match self.job.params.monotonic.get(cut.feature as usize) {
-            Some(1) => [[low, cut.middle], [cut.middle, high]],
-            Some(-1) => [[cut.middle, high], [low, cut.middle]],
-            _ => [[low, high]; 2],
-        };
-        let child = |right: bool, entries, constants| Open {
-            entries,
-            start: start + if right { left_rows as u32 } else { 0 },
-            key: key.child(right),
-            depth: depth + 1,
-            bounds: bounds[usize::from(right)],
-            constants,
-        };
-        let (left, right) = entries.split_at_mut(left_rows);
-        [child(false, left, constants.clone()), child(true, right, constants)]
+    fn limits(&self) -> Limits {
+        Limits { rows: self.job.min_leaf_rows, weight: self.minima.leaf_weight }
     }
 }

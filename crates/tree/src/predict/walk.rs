@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use crate::cpu::prefetch;
 use crate::error::{Error, Result};
 use crate::matrix::{Cells, Matrix};
 use crate::model::{Model, Node};
@@ -128,15 +129,6 @@ impl<'a> Block<'a> {
             }
             count = kept;
         }
-    }
-}
-
-#[inline(always)]
-fn prefetch(_node: *const Node) {
-    // SAFETY: a prefetch changes nothing, and never faults.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch(_node.cast(), std::arch::x86_64::_MM_HINT_T0);
     }
 }
 

@@ -1,0 +1,108 @@
+//! Screens a small node by comparing every pair of rows, which takes no sort and no branch.
+
+use bytemuck::cast_slice;
+
+use super::keys::Orders;
+use super::lanes::{Ints, LANES, first, set_bits};
+use super::node::{Scratch, Screened};
+use crate::cpu::cut::Cut;
+
+pub(super) const MAX_ROWS: usize = 48;
+/// A row's weight and pull share 32 bits, of which the weight takes these.
+pub(super) const WEIGHT_BITS: i32 = 10;
+
+impl Screened<'_> {
+    #[inline(always)]
+    pub(super) fn by_pairs(&self, Scratch { orders, estimates, .. }: &mut Scratch, best: &mut Cut) {
+        let room = first(estimates, 2 * orders.list.len() * self.cells.width());
+        match self.cells.rows {
+            ..=4 => self.padded_to::<4>(orders, room, best),
+            5..=8 => self.padded_to::<8>(orders, room, best),
+            9..=16 => self.padded_to::<16>(orders, room, best),
+            17..=24 => self.padded_to::<24>(orders, room, best),
+            25..=32 => self.padded_to::<32>(orders, room, best),
+            33..=40 => self.padded_to::<40>(orders, room, best),
+            _ => self.padded_to::<MAX_ROWS>(orders, room, best),
+        }
+    }
+
+    #[inline(always)]
+    fn padded_to<const ROWS: usize>(&self, orders: &Orders, room: &mut [Ints], best: &mut Cut) {
+        let (width, (keys, estimates)) = (ROWS.div_ceil(LANES), room.split_at_mut(room.len() / 2));
+        for (order, keys) in orders.list.iter().zip(keys.chunks_exact_mut(width)) {
+            let packed = orders.keys(self, order);
+            for (keys, &words) in keys.iter_mut().zip(&packed.words[..width]) {
+                *keys = packed.field.of(words);
+            }
+        }
+        let guess = self.estimate_all::<ROWS>(keys, estimates);
+        let mut needed = self.pulls.needed(guess, best.score);
+        let mut hopeful = 0;
+        for (index, estimates) in estimates.chunks_exact(width).enumerate() {
+            hopeful |= u64::from(rows_above(estimates, needed - 1) != 0) << index;
+        }
+        // Many features part a few rows in the same way, and so have the same score.
+        let (all, mut known) = (u64::MAX >> (64 - self.cells.rows), (0, f64::NEG_INFINITY));
+        for index in set_bits(hopeful) {
+            let order = &orders.list[index];
+            let (keys, estimates) =
+                (&keys[index * width..][..width], &estimates[index * width..][..width]);
+            let mut untried = rows_above(estimates, needed - 1);
+            while untried != 0 {
+                let key = cast_slice::<_, i32>(keys)[untried.trailing_zeros() as usize];
+                let right = rows_above(keys, key);
+                untried &= right | !rows_above(keys, key - 1);
+                let side = if right & 1 == 0 { right & all } else { !right & all };
+                if side != known.0 {
+                    let rows = set_bits(side).map(|place| self.pulls.row(place));
+                    let sums = rows.fold((0, 0), |sums, row| (sums.0 + row.0, sums.1 + row.1));
+                    known = (side, self.score(sums, side.count_ones()));
+                    if self.sure_weight > 1 {
+                        needed = needed.max(self.pulls.needed(guess, known.1));
+                        untried &= rows_above(estimates, needed - 1);
+                    }
+                }
+                self.offer(order, key, known.1, best);
+            }
+        }
+    }
+
+    /// Estimates the cut after each row in each order. Returns the best that surely keeps the limits.
+    #[inline(always)]
+    fn estimate_all<const ROWS: usize>(&self, keys: &[Ints], estimates: &mut [Ints]) -> i32 {
+        let (width, (weights, pulls)) = (ROWS.div_ceil(LANES), self.pulls.lanes());
+        let mut loads = [Ints::all(0); MAX_ROWS / LANES];
+        for chunk in 0..width {
+            loads[chunk] = pulls[chunk] << Ints::all(WEIGHT_BITS) | weights[chunk];
+        }
+        let loads = &cast_slice::<_, i32>(&loads)[..ROWS];
+        let mut guess = Ints::all(-1);
+        for (keys, estimates) in keys.chunks_exact(width).zip(estimates.chunks_exact_mut(width)) {
+            let mut right = [Ints::all(0); MAX_ROWS / LANES];
+            for (&key, &load) in cast_slice(keys).iter().zip(loads) {
+                for chunk in 0..width {
+                    right[chunk] =
+                        right[chunk] + (Ints::all(key).above(keys[chunk]) & Ints::all(load));
+                }
+            }
+            for (estimate, right) in estimates.iter_mut().zip(right) {
+                let weight = right & Ints::all((1 << WEIGHT_BITS) - 1);
+                let bits =
+                    self.pulls.estimate(weight.real(), right >> Ints::all(WEIGHT_BITS)).bits();
+                *estimate = bits | self.is_lighter(weight, self.possible_weight);
+                guess = guess.max(bits | self.is_lighter(weight, self.sure_weight));
+            }
+        }
+        guess.greatest()
+    }
+}
+
+/// A bit for each row whose lane is above `limit`.
+#[inline(always)]
+fn rows_above(lanes: &[Ints], limit: i32) -> u64 {
+    let mut rows = 0;
+    for (chunk, lanes) in lanes.iter().enumerate() {
+        rows |= u64::from(lanes.above(Ints::all(limit)).signs()) << (chunk * LANES);
+    }
+    rows
+}

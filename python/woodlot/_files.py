@@ -1,4 +1,4 @@
-"""Model files. docs/python.md gives the sections that Python adds to the core's."""
+"""Model files. docs/model-file.md gives the sections that Python adds to the core's."""
 
 import json
 import re

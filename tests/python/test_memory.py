@@ -3,6 +3,7 @@
 import ctypes
 import re
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,6 +51,18 @@ def test_freed_gpu_memory_is_kept_until_it_is_released():
     woodlot.release_memory()
     assert free_bytes() - before >= size // 2
     assert_array_equal(kept.to_numpy(), np.arange(5))
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(REAL_GPU, reason="needs a small card")
+def test_work_on_host_arrays_keeps_at_most_an_eighth_of_the_gpu():
+    program = """
+        import numpy as np, woodlot
+        from test_memory import free_bytes
+        print(woodlot.cumsum(np.ones(1 << 15, np.int64), device="cuda")[-1], free_bytes() >> 17)
+    """
+    small = {"WOODLOT_EMULATOR_MEMORY": str(1 << 20), "PYTHONPATH": str(Path(__file__).parent)}
+    assert run_python(program, **small) == "32768 7\n"
 
 
 def test_releasing_memory_opens_no_gpu():

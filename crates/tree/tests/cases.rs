@@ -179,3 +179,14 @@ fn a_result_too_large_for_memory_is_an_error() {
     let x = unsafe { Matrix::from_raw(&raw const cell as usize, Dtype::F32, [1 << 36, 1], [0, 0]) };
     assert!(matches!(model.predict(&x, &on(CPU)), Err(Error::Memory { .. })));
 }
+
+#[test]
+fn each_of_many_weighted_leaves_keeps_its_own_values() {
+    let mut random = Rng::with_seed(0);
+    let cells: Vec<f32> = (0..9000u16).map(f32::from).collect();
+    let y: Vec<f64> = (0..2 * cells.len()).map(|_| random.f64()).collect();
+    let weights = Some(cells.iter().map(|_| 0.5 + random.f64()).collect());
+    let problem = Problem { weights, ..Problem::new(1, cells, y) };
+    let model = problem.fit(&Params::tree(SquaredError), CPU);
+    assert!(problem.predict(&model, CPU) == problem.y);
+}

@@ -3,6 +3,7 @@
 mod best_first;
 mod leaf;
 mod monotonic;
+mod pending;
 
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ use crate::options::Watch;
 use crate::params::Criterion;
 use crate::sample::{Entry, Weights};
 pub(crate) use best_first::Frontier;
-use leaf::LeafMaker;
+use pending::{Leaves, range_of};
 
 /// Splits, plain leaves, and pending leaves that still need their figures.
 #[derive(Default)]
@@ -40,20 +41,15 @@ pub(crate) fn finish(
     let mut tree = Tree::new(seed, params.criterion, nodes);
     tree.best_first = params.max_leaf_nodes.is_some();
 
-    let mut maker = LeafMaker::new(job, weights);
-    let mut leaf_of = |range: Range<u32>| {
-        watch.check()?;
-        let entries = &entries[range.start as usize..range.end as usize];
-        maker.figures(entries).to_leaf(&schema, &mut tree.details)
-    };
+    let leaves = Leaves { job, weights, entries: &entries, schema: &schema, watch };
     if params.criterion == Criterion::AbsoluteError {
         // A median cannot be had from the children's medians.
-        tree.as_leaves = ranges(&tree.nodes).into_iter().map(leaf_of).collect::<Result<_>>()?;
+        let pending = |range: Range<u32>| Node::pending(range.start, range.len() as u32);
+        tree.as_leaves = ranges(&tree.nodes).into_iter().map(pending).collect();
+        tree.details = leaves.fill_in(&mut tree.as_leaves)?;
         copy_leaves(&tree.as_leaves, &mut tree.nodes);
     } else if !entries.is_empty() {
-        for node in tree.nodes.iter_mut().filter(|node| node.is_pending()) {
-            *node = leaf_of(range_of(node))?;
-        }
+        tree.details = leaves.fill_in(&mut tree.nodes)?;
     }
     if !params.monotonic.is_empty() {
         monotonic::clip(&mut tree, &schema, &params.monotonic)?;
@@ -65,10 +61,6 @@ pub(crate) fn finish(
     tree.details.shrink_to_fit();
     job.projection.add(&tree)?;
     Ok(tree)
-}
-
-fn range_of(pending: &Node) -> Range<u32> {
-    pending.value as u32..pending.value as u32 + pending.rows()
 }
 
 /// The entries below each node of a skeleton whose leaves are all pending.

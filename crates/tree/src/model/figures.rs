@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use smallvec::SmallVec;
 
 use super::{Node, Schema, Tree};
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::fixed::log2;
 use crate::params::Criterion;
 
@@ -53,10 +53,7 @@ impl Figures {
             return Ok(Node::plain(value, self.rows, whole));
         }
         let start = details.len();
-        require!(
-            start < Node::LINK_LIMIT as usize - 1,
-            "one tree's leaves would pass 16 GiB; raise min_samples_leaf or lower max_depth"
-        );
+        Node::check_offset(start)?;
         details.extend([self.weight, self.impurity]);
         let value = if schema.classifies() {
             details.extend(self.parts.iter().flat_map(|part| [part.channel.into(), part.value]));

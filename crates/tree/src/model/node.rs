@@ -2,6 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::error::{Result, require};
+
 const LEAF: u32 = 1 << 31;
 const MISSING_LEFT: u32 = 1 << 30;
 const DETAILED: u32 = 1 << 31;
@@ -27,6 +29,14 @@ pub(crate) struct Node {
 impl Node {
     /// Weights and offsets in a leaf stay below this.
     pub const LINK_LIMIT: u32 = DETAILED;
+
+    pub fn check_offset(offset: usize) -> Result<()> {
+        require!(
+            offset < Self::LINK_LIMIT as usize - 1,
+            "one tree's leaves would pass 16 GiB; raise min_samples_leaf or lower max_depth"
+        );
+        Ok(())
+    }
 
     pub fn split(feature: u32, threshold: f64, missing_left: bool, left: u32) -> Self {
         let tag = feature | if missing_left { MISSING_LEFT } else { 0 };

@@ -67,9 +67,12 @@ struct WarpTeam {
 
   __device__ void sync() const { __syncwarp(); }
 
-  __device__ bool any(bool mine) const {
-    return (__ballot_sync(ALL_LANES, mine) >> (threadIdx.x % 32 - rank) << (32 - size)) != 0;
+  // A bit for each of the team's lanes.
+  __device__ u32 votes(bool mine) const {
+    return __ballot_sync(ALL_LANES, mine) >> (threadIdx.x % 32 - rank) & ALL_LANES >> (32 - size);
   }
+
+  __device__ bool any(bool mine) const { return votes(mine) != 0; }
 
   // For loops and branches that hold team calls.
   __device__ bool any_in_crew(bool mine) const { return __any_sync(ALL_LANES, mine); }

@@ -4,8 +4,6 @@
 // A kernel cannot wait for its children. So wherever the host would read a count back, `conduct`
 // ends, and launches itself to run after them. It also does that after each chunk, which keeps the
 // pending launches to about 25 however large or deep the trees are.
-//
-// Defines: WARP_SEARCH_BYTES and BLOCK_SEARCH_BYTES, the shared memory for a row in each search.
 #include "groups.cuh"
 #include "large/task.cuh"
 #include "radix_launch.cuh"
@@ -15,6 +13,7 @@ LINKED search_by_block(ChipArgs);
 LINKED search_by_warp(ChipArgs);
 LINKED split_on_chip(ChipArgs);
 LINKED list_tasks(LargeArgs);
+LINKED place_tasks(LargeArgs);
 LINKED find_extremes(LargeArgs);
 LINKED count_rows(LargeArgs);
 LINKED sweep_bins(LargeArgs);
@@ -24,6 +23,7 @@ LINKED sum_tiles(LargeArgs);
 LINKED scan_tiles(LargeArgs);
 LINKED sweep_tiles(LargeArgs);
 LINKED choose_cuts(LargeArgs);
+LINKED place_nodes(LargeArgs);
 LINKED move_rows(LargeArgs);
 LINKED open_children(LargeArgs);
 
@@ -41,11 +41,14 @@ enum Step : u32 { START_LEVEL, COUNT_CHUNK, SORT_CHUNK };
 
 struct Conductor {
   LargeArgs large;
+  const Column* chip_columns;
   Cut* chip_cuts;
   SortBuffers sort;
   Signals* signals;
   u32 busy_threads, most_parts, chunk_spans, chunk_tiles, tree_slots, max_depth;
-  u32 step, depth, large_nodes;
+  // For a warp's search and for a block's: the shelves, and the shared memory of a thread.
+  u32 shelves[2], thread_bytes[2];
+  u32 step, depth;
 
   __device__ Launcher launcher() const { return {&signals->failure}; }
 
@@ -56,18 +59,21 @@ struct Conductor {
     batch.queues = last.next_queues, batch.next_queues = const_cast<u32*>(last.queues);
     batch.children_are_leaves = ++depth >= max_depth;
     split_small(counts);
-    large_nodes = counts[LARGE];
-    if (large_nodes == 0) return;
+    large.node_count = counts[LARGE];
+    if (large.node_count == 0) return;
     *large.totals = {};
-    launcher()(list_tasks, large, large_nodes, 64);
+    launcher()(list_tasks, large, large.node_count, 64);
     go_to(COUNT_CHUNK);
   }
 
   // Says whether the next step must wait for these launches.
   __device__ bool count_chunk(const Totals& totals) {
     const Launcher launch = launcher();
-    if (RANDOM && large.chunk_start == 0) launch(find_extremes, large, totals.task_spans, THREADS);
-    constexpr bool LEAVES_WINDOWS = BINARY && !RANDOM;
+    if (large.chunk_start == 0) {
+      launch(place_tasks, large, pieces(totals.tasks, Shares::COUNT), Shares::COUNT);
+      if (RANDOM) launch(find_extremes, large, totals.task_spans, THREADS);
+    }
+    constexpr bool LEAVES_WINDOWS = COUNTS && !RANDOM;
     if constexpr (COUNTS) {
       const u32 spans = chunk(totals.task_spans, chunk_spans, SPAN);
       launch(count_rows, large, spans, THREADS);
@@ -89,9 +95,10 @@ struct Conductor {
       launch(sweep_tiles, large, tiles, THREADS, LABELS && !BINARY ? TILE * sizeof(Weight) : 0);
     }
     if (has_more(totals.tiles)) return;
-    launch(choose_cuts, large, large_nodes, 128);
+    launch(choose_cuts, large, large.node_count, 128);
+    launch(place_nodes, large, pieces(large.node_count, Shares::COUNT), Shares::COUNT);
     launch(move_rows, large, totals.node_spans, THREADS);
-    launch(open_children, large, 2 * large_nodes, THREADS);
+    launch(open_children, large, 2 * large.node_count, THREADS);
     go_to(START_LEVEL);
   }
 
@@ -114,7 +121,8 @@ struct Conductor {
     for (u32 size = 0; size < LARGE; ++size) {
       Group& group = args.groups[size];
       group.first_block = blocks;
-      group.team_size = search ? team_size(size) : min(team_size(size), 32u);
+      const u32 wanted = team_size(size);
+      group.team_size = search ? wanted : wanted >= threads ? threads : min(wanted, 32u);
       const u64 teams = u64(group.nodes) * (search ? group.parts : 1);
       if (from <= size && size < to) blocks += (teams * group.team_size + threads - 1) / threads;
     }
@@ -123,7 +131,8 @@ struct Conductor {
 
   __device__ void split_small(const u32 (&counts)[SIZES]) const {
     const Launcher launch = launcher();
-    ChipArgs args{large.batch, chip_cuts};
+    ChipArgs args{large.batch, chip_cuts, shelves[1]};
+    args.batch.columns = chip_columns;
     for (u32 size = 0, first_cut = 0; size < LARGE; ++size) {
       const u32 spare = busy_threads / team_size(size) / max(counts[size], 1u);
       const u32 parts = min(max(spare, 1u), most_parts);
@@ -134,11 +143,11 @@ struct Conductor {
     for (u32 size = LARGE - 1; size >= FIRST_BLOCK_SIZE; --size) {
       if (counts[size] == 0) continue;
       const u32 blocks = share_out(args, size, size + 1, team_size(size), true);
-      launch(search_by_block, args, blocks, team_size(size), (4 << size) * BLOCK_SEARCH_BYTES);
+      launch(search_by_block, args, blocks, team_size(size), team_size(size) * thread_bytes[1]);
     }
     u32 blocks = share_out(args, 0, FIRST_BLOCK_SIZE, BLOCK_OF_WARPS, true);
-    launch(search_by_warp, args, blocks, BLOCK_OF_WARPS,
-           BLOCK_OF_WARPS * ITEMS * WARP_SEARCH_BYTES);
+    args.shelves = shelves[0];
+    launch(search_by_warp, args, blocks, BLOCK_OF_WARPS, BLOCK_OF_WARPS * thread_bytes[0]);
     blocks = share_out(args, 0, LARGE, BLOCK_OF_WARPS, false);
     launch(split_on_chip, args, blocks, BLOCK_OF_WARPS);
   }

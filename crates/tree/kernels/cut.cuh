@@ -10,9 +10,13 @@ struct __align__(16) Cut {
   // Features that the search found not to vary.
   u64 constants;
   double middle;
-  u32 feature, low, high, missing_left;
+  u32 feature, low, high;
+  bool missing_left;
+  // What a search found, if it has also moved the rows.
+  bool saw_missing;
+  u16 lefts;
 
-  static __device__ Cut none() { return {-infinity(), 0, 0, 0.0, 0, 0, 0, 0}; }
+  static __device__ Cut none() { return {-infinity(), 0, 0, 0.0, 0, 0, 0, false}; }
   __device__ bool exists() const { return score > -infinity(); }
 
   __device__ bool beats(const Cut& other) const {
@@ -49,8 +53,8 @@ struct Rule {
   }
 
   __device__ bool goes_left(u32 rank) const {
-    if (rank == column.missing) return missing_left;
-    return RANDOM ? column.values[rank] <= threshold : rank <= low;
+    if (!RANDOM) return (rank <= low) | (missing_left & (rank == column.missing));
+    return rank == column.missing ? missing_left : column.values[rank] <= threshold;
   }
 };
 
@@ -75,12 +79,12 @@ struct Pass {
 
   // NaN alone on the left is the mirror of a cut that the other pass tries.
   __device__ bool cuts_between(u32 key, u32 next) const {
-    return key != next && !(missing_left && key == 0);
+    return (key != next) & (key >= u32(missing_left));
   }
 
   __device__ Cut cut(Key node_key, double score, u32 key, u32 next, double middle) const {
     const u64 priority = node_key.priority(feature);
-    if (RANDOM) return {score, priority, 0, middle, feature, rule.low, high, 0};
+    if (RANDOM) return {score, priority, 0, middle, feature, rule.low, high, false};
     return {score,       priority, 0, middle, feature, key - missing_left, next - missing_left,
             missing_left};
   }

@@ -31,6 +31,7 @@ __device__ __forceinline__ double power2(i32 exponent) {
   return __longlong_as_double(i64(min(max(exponent, -1022), 1023) + 1023) << 52);
 }
 
+__device__ __forceinline__ double real(double x) { return x; }
 __device__ __forceinline__ double real(u32 x) { return double(x); }
 __device__ __forceinline__ double real(u64 x) { return double(i64(x)); }
 __device__ __forceinline__ double real(u128 x) {

@@ -2,8 +2,8 @@
 #pragma once
 #include "cut.cuh"
 
-// The nodes of one size. Each is searched in `parts` tasks, which take turns at its draws and each
-// write one cut.
+// The nodes of one size. Each is searched in `parts` tasks, which share its draws and each
+// write one cut. A task that has the node to itself also moves its rows.
 struct Group {
   u32 first_block, team_size, nodes, parts, first_cut;
 };
@@ -11,19 +11,24 @@ struct Group {
 struct ChipArgs {
   Batch batch;
   Cut* cuts;
+  // The features whose ranks a search has room for at once.
+  u32 shelves;
   // A group that is not in this launch has no blocks.
   Group groups[LARGE];
+
+  // Counted from the end, so that the largest nodes start first.
+  static __device__ u32 block() { return gridDim.x - 1 - blockIdx.x; }
 
   // The size that this block serves.
   __device__ u32 size() const {
     u32 size = 0;
-    while (size + 1 < LARGE && blockIdx.x >= groups[size + 1].first_block) ++size;
+    while (size + 1 < LARGE && block() >= groups[size + 1].first_block) ++size;
     return size;
   }
 
   // The number of this thread's team within its group.
   __device__ u32 team_number(const Group& group) const {
-    return (blockIdx.x - group.first_block) * (blockDim.x / group.team_size) +
+    return (block() - group.first_block) * (blockDim.x / group.team_size) +
            threadIdx.x / group.team_size;
   }
 

@@ -79,21 +79,40 @@ __device__ bool measure(const Team& team, const Batch& batch, Open& node, const 
 
 // Whether the column has two ranks among the entries. The first few nearly always settle that.
 template <class Team>
-__device__ bool varies(const Team& team, const Column& column, const Entry* entries, u32 rows) {
+__device__ bool varies(const Team& team, const Column column, const Entry* entries, u32 rows) {
+  // The reads that a thread has under way at once.
+  constexpr u32 READS = 4;
   const u32 first = rows ? column.rank(entries[0].row) : 0;
   bool found = false;
   for (u32 from = 1, step = team.size; team.any_in_crew(!found && from < rows);) {
     const u32 end = found ? 0 : min(rows, from + step);
     bool differs = false;
-#pragma unroll 4
-    for (u32 at = from + team.rank; at < end; at += team.size) {
-      differs |= column.rank(entries[at].row) != first;
+#pragma unroll 1
+    for (u32 at = from + team.rank; at < end; at += READS * team.size) {
+      u32 others[READS];
+#pragma unroll
+      for (u32 i = 0; i < READS; ++i) others[i] = entries[min(at + i * team.size, end - 1)].row;
+#pragma unroll
+      for (u32 i = 0; i < READS; ++i) differs |= column.rank(others[i]) != first;
     }
     found |= team.any(differs);
     from += step;
     step = min(4 * step, 64 * team.size);
   }
   return found;
+}
+
+// Whether the first and the last row differ in any of the first few draws, a draw to a lane. That
+// settles most nodes in one read.
+template <class Team>
+__device__ bool differs_at_a_glance(const Team& team, const Batch& batch, const Open& node,
+                                    const Draws& draws, const Entry* entries, bool active) {
+  bool differs = false;
+  if (active && team.rank < min(batch.max_features, 8u)) {
+    const Column column = batch.columns[draws.feature(team.rank)];
+    differs = column.rank(entries[0].row) != column.rank(entries[node.rows - 1].row);
+  }
+  return team.any(differs);
 }
 
 // Sets the draws to search: max_features of them, or as many more as it takes to find enough that
@@ -105,7 +124,9 @@ __device__ bool find_draws(const Team& team, const Batch& batch, Open& node, con
   node.end_draw = batch.max_features;
   if (batch.max_features == batch.features) return true;
   const Draws draws(Key{node.key}, batch.features, batch.max_features);
-  u32 draw = active ? 0 : batch.features, varying = 0, feature = 0;
+  u32 draw = active ? 0 : batch.features, feature = 0;
+  u32 varying =
+      differs_at_a_glance(team, batch, node, draws, entries, active && batch.min_varying == 1);
   while (true) {
     const bool wants_more = varying < batch.min_varying;
     while (wants_more && draw < batch.features && node.is_constant(feature = draws.feature(draw))) {

@@ -2,6 +2,12 @@
 #pragma once
 #include "cut.cuh"
 #include "open.cuh"
+#include "slots.cuh"
+
+__device__ __forceinline__ Rule rule_of(const Batch& batch, const Open& node, const Cut& cut) {
+  return {
+      batch.columns[cut.feature], Key{node.key}, cut.feature, cut.low, cut.high, cut.missing_left};
+}
 
 // A node that is being split.
 struct Parent {
@@ -13,10 +19,7 @@ struct Parent {
   // The rows that have gone to each side so far, and whether any was missing.
   u32 lefts, rights, saw_missing;
 
-  __device__ Rule rule(const Batch& batch) const {
-    return {batch.columns[cut.feature], Key{node.key}, cut.feature, cut.low, cut.high,
-            cut.missing_left != 0};
-  }
+  __device__ Rule rule(const Batch& batch) const { return rule_of(batch, node, cut); }
 };
 
 // Takes the best of `count` cuts. If there is none worth making, the node becomes a leaf and the
@@ -51,41 +54,50 @@ struct Sides {
   }
 };
 
-// Moves up to ITEMS entries a thread, from `from` on, to the next level's list: left rows fill the
-// node's range from the front, and right rows from the back. `claim` is given the team's counts,
-// and returns how many each side had before. Returns whether this thread met a missing value.
+// Moves the entries in a team's slots to the next level's list: left rows fill the node's range
+// from the front, and right rows from the back. A warp's neighbouring lanes must have neighbouring
+// slots. `claim` is given the team's counts, and returns how many each side had before. Returns
+// whether this thread met a missing value.
 template <class Team, class Claim>
-__device__ __forceinline__ bool move_entries(const Team& team, const Batch& batch, const Open& node,
-                                             const Rule& rule, u32 from, Claim claim) {
-  const u32 first = from + team.rank * ITEMS;
-  Entry entries[ITEMS];
-  u32 ranks[ITEMS], left_bits = 0, count = 0;
+__device__ __forceinline__ bool place_entries(const Team& team, const Batch& batch,
+                                              const Open& node, const Rule& rule, Slots holds,
+                                              const Entry (&entries)[ITEMS],
+                                              const u32 (&ranks)[ITEMS], Claim claim) {
+  const WarpTeam lanes(min(team.size, 32u));
+  u32 left_bits = 0, count = 0;
   bool saw_missing = false;
 #pragma unroll
   for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i < node.rows) entries[i] = batch.entries[node.start + first + i];
-  }
-#pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i < node.rows) ranks[i] = rule.column.rank(entries[i].row);
-  }
-#pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i >= node.rows) continue;
-    left_bits |= u32(rule.goes_left(ranks[i])) << i;
-    saw_missing |= ranks[i] == rule.column.missing;
-    ++count;
+    left_bits |= u32(holds(i) & rule.goes_left(ranks[i])) << i;
+    saw_missing |= holds(i) & (ranks[i] == rule.column.missing);
+    count += holds(i);
   }
   const u32 lefts = __popc(left_bits);
   const Scanned<Sides> scanned = team.scan(Sides{lefts, count - lefts}, Plus(), Sides{});
-  Sides before = claim(scanned.total) + scanned.before;
+  Sides before = lanes.from_leader(claim(scanned.total) + scanned.before);
 #pragma unroll
   for (u32 i = 0; i < ITEMS; ++i) {
-    if (i >= count) continue;
-    const u32 to = left_bits >> i & 1 ? before.lefts++ : node.rows - 1 - before.rights++;
-    batch.next_entries[node.start + to] = entries[i];
+    const bool left = left_bits >> i & 1;
+    const u32 votes = lanes.votes(left), lefts_ahead = __popc(votes & ((1u << lanes.rank) - 1));
+    const u32 to = left ? before.lefts + lefts_ahead
+                        : node.rows - 1 - (before.rights + lanes.rank - lefts_ahead);
+    if (holds(i)) batch.next_entries[node.start + to] = entries[i];
+    before = before + Sides{u32(__popc(votes)), lanes.size - __popc(votes)};
   }
   return saw_missing;
+}
+
+// As place_entries, for up to ITEMS entries a thread from `from` on.
+template <class Team, class Claim>
+__device__ __forceinline__ bool move_entries(const Team& team, const Batch& batch, const Open& node,
+                                             const Rule& rule, u32 from, Claim claim) {
+  // Each warp takes a run, so that rows keep their order.
+  const u32 lanes = min(team.size, 32u), lane = team.rank % 32;
+  const Slots slots{from + (team.rank - lane) * ITEMS + lane, lanes, node.rows};
+  Entry entries[ITEMS];
+  u32 ranks[ITEMS];
+  slots.gather(batch.entries + node.start, rule.column, entries, ranks);
+  return place_entries(team, batch, node, rule, slots, entries, ranks, claim);
 }
 
 // Writes the split into its tree, once the rows have moved.

@@ -1,7 +1,6 @@
 // Ranks a group of columns: load_cells, a radix sort, mark_runs, a scan, write_ranks.
 //
-// A block takes one tile of one column, and a thread takes cells. Consecutive blocks take the same
-// rows of neighbouring columns, which lie close together in a row-major matrix.
+// A block takes one tile of one column, and a thread takes cells.
 #include "column.cuh"
 #include "matrix.cuh"
 #include "tile.cuh"
@@ -26,8 +25,13 @@ struct Span {
   u32 feature, first_row, end_row;
   u64 column_start;
 
-  __device__ explicit Span(const RankArgs& args) : feature(blockIdx.x % args.features) {
-    first_row = blockIdx.x / args.features * TILE;
+  // Consecutive blocks take one column, or the same rows ACROSS neighbouring ones.
+  enum Order { DOWN, ACROSS };
+
+  __device__ Span(const RankArgs& args, Order order) {
+    const u32 block = blockIdx.x;
+    feature = order == ACROSS ? block % args.features : block / args.column_tiles;
+    first_row = (order == ACROSS ? block / args.features : block % args.column_tiles) * TILE;
     end_row = min(first_row + TILE, args.rows);
     column_start = u64(feature) * args.column_tiles * TILE;
   }
@@ -35,7 +39,8 @@ struct Span {
 
 // Writes keys that order as the cells do, with -0.0 and 0.0 as one and NaN last.
 extern "C" __global__ void load_cells(RankArgs args) {
-  const Span span(args);
+  // A row's cells lie together in a row-major matrix.
+  const Span span(args, Span::ACROSS);
   for (u32 row = span.first_row + threadIdx.x; row < span.end_row; row += blockDim.x) {
     const float cell = args.matrix.get(row, span.feature);
     note_infinity(cell, row, args.first_feature + span.feature, args.first_infinity);
@@ -52,7 +57,7 @@ extern "C" __global__ void load_cells(RankArgs args) {
 }
 
 extern "C" __global__ void mark_runs(RankArgs args) {
-  const Span span(args);
+  const Span span(args, Span::DOWN);
   const u32* keys = args.keys + span.column_start;
   for (u32 at = span.first_row + threadIdx.x; at < span.first_row + TILE; at += blockDim.x) {
     args.runs[span.column_start + at] = at + 1 < args.rows && keys[at] != keys[at + 1];
@@ -66,22 +71,38 @@ extern "C" __global__ void count_values(RankArgs args) {
   const u64 first = u64(feature) * args.column_tiles * TILE, last = first + args.rows - 1;
   const u32 top = args.runs[last] - args.runs[first];
   const bool has_missing = args.keys[last] == MISSING_KEY;
-  const u16 shift = top < 1 << 8 ? 0 : top < 1 << 16 ? 1 : 2;
-  args.columns[feature] = {nullptr, nullptr, top + !has_missing, shift, has_missing};
+  const u8 shift = top < 1 << 8 ? 0 : top < 1 << 16 ? 1 : 2;
+  args.columns[feature] = {nullptr,         nullptr, top + !has_missing,
+                           u16(1 << shift), shift,   has_missing};
 }
 
 extern "C" __global__ void write_ranks(RankArgs args) {
-  const Span span(args);
+  // The writes are scattered, and one column at a time fits in the cache.
+  const Span span(args, Span::DOWN);
   const Column column = args.columns[span.feature];
   const u32 *keys = args.keys + span.column_start, *runs = args.runs + span.column_start;
   for (u32 at = span.first_row + threadIdx.x; at < span.end_row; at += blockDim.x) {
     const u32 rank = runs[at] - runs[0], row = args.rows_of_keys[span.column_start + at];
-    if (column.shift == 0) column.ranks[row] = u8(rank);
-    if (column.shift == 1) ((u16*)column.ranks)[row] = u16(rank);
-    if (column.shift == 2) ((u32*)column.ranks)[row] = rank;
+    column.set_rank(row, rank);
     const u32 key = keys[at];
     if (key != MISSING_KEY && (at == 0 || keys[at - 1] != key)) {
       column.values[rank] = __uint_as_float(key ^ (u32(i32(~key) >> 31) | 1u << 31));
     }
+  }
+}
+
+struct CopyArgs {
+  const Column* from;
+  const Column* to;
+  u32 rows, features, block_rows;
+};
+
+// Copies all the ranks to columns that lie otherwise. A block takes a few rows.
+extern "C" __global__ void copy_ranks(CopyArgs args) {
+  const u32 first_row = blockIdx.x * args.block_rows;
+  const u32 cells = min(args.block_rows, args.rows - first_row) * args.features;
+  for (u32 cell = threadIdx.x; cell < cells; cell += blockDim.x) {
+    const u32 row = first_row + cell / args.features, feature = cell % args.features;
+    args.to[feature].set_rank(row, args.from[feature].rank(row));
   }
 }

@@ -1,119 +1,108 @@
-// Searches nodes that fit on chip. Reads their entries and ranks, and writes a cut for each task.
+// Searches nodes that fit on chip. Reads their entries and ranks, and writes a cut for each task;
+// where a node has one task, also the next level's entries.
 //
 // A team takes one node and some of its draws. It keeps the rows' weights and targets in shared
-// memory; for each feature it gathers the ranks, sorts them in registers, and sweeps. The team is
-// part of a warp, or with WHOLE_BLOCK the block.
+// memory. It gathers the ranks of a few features at a time, and for each it sorts them and sweeps.
+// The team is part of a warp, or with WHOLE_BLOCK the block.
+#include "bucket_sort.cuh"
 #include "groups.cuh"
+#include "partition.cuh"
+#include "shelf.cuh"
+#include "slots.cuh"
+#include "staged.cuh"
 #include "sweep.cuh"
 
 extern __shared__ __align__(16) unsigned char shared_bytes[];
 
-// Both variants of this file may be linked into one module, so what differs is private to each.
 namespace {
 
-// A key, above the place in shared memory of its row. A warp counts places from the start of its
-// own share, so its keys stay short for many more rows.
-using Item = If<LONG_KEYS, u64, u32>;
-constexpr u32 PLACE_BITS = WHOLE_BLOCK ? 12 : 8;
-static_assert(32 * ITEMS <= 1 << PLACE_BITS, "a warp's places must fit");
+// What a team knows of its rows' ranks before it sorts them.
+struct Survey {
+  Extremes extremes;
+  u32 missing_rows;
 
-__device__ __forceinline__ u32 place_of(u32 i) {
-  return WHOLE_BLOCK ? i * blockDim.x + threadIdx.x : i * 32 + threadIdx.x % 32;
-}
-
-// Shared memory holds the rows' targets, their weights, and room for the sort and the tally.
-constexpr u32 TARGET_BYTES = BINARY && !FRACTIONAL ? 0 : sizeof(Target);
-constexpr u32 ROOM_BYTES = SEARCH_BYTES - TARGET_BYTES - sizeof(Weight);
-static_assert(ROOM_BYTES >= WHOLE_BLOCK * sizeof(Item) &&
-                  ROOM_BYTES >= (LABELS && !BINARY) * sizeof(Weight),
-              "the host must allow for this");
-
-// The thread's items, in sorted order.
-struct StagedRows {
-  const Batch& batch;
-  Target* targets;
-  Weight* weights;
-  u32 count;
-  u32 places[ITEMS];
-
-  // Counts of a binary target keep their label in the lowest bit. With several outputs there is
-  // room for the row's number only.
-  __device__ void stage(u32 place, const Open& node, const Scale& scale, Entry entry) const {
-    weights[place] = TARGET_BYTES ? batch.weight(node, entry) : entry.packed;
-    if (TARGET_BYTES) targets[place] = MANY_OUTPUTS ? entry.row : scale.target(batch, entry);
+  __device__ Survey operator+(const Survey& other) const {
+    return {extremes + other.extremes, missing_rows + other.missing_rows};
   }
 
-  __device__ bool has(u32 i) const { return i < count; }
-  __device__ Weight weight(u32 i) const { return weights[places[i]] >> !TARGET_BYTES; }
-
-  __device__ Target target(u32 i, const Scale& scale) const {
-    if (!TARGET_BYTES) return weights[places[i]] & 1;
-    const Target staged = targets[places[i]];
-    return MANY_OUTPUTS ? scale.target(batch, Entry{u32(staged), 0}) : staged;
+  __device__ bool varies(u32 rows) const {
+    return extremes.low < extremes.high || (missing_rows > 0 && missing_rows < rows);
   }
 };
 
 template <class Team>
-__device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch, const Open& node,
-                                           u32 part, u32 parts) {
-  const u32 places = ITEMS * blockDim.x;
-  const u32 share = WHOLE_BLOCK ? 0 : threadIdx.x / 32 * 32 * ITEMS;
-  Weight* const weights = (Weight*)(shared_bytes + places * TARGET_BYTES);
-  StagedRows staged{batch, (Target*)shared_bytes + share, weights + share};
-  void* const room = weights + places;
-
-  // Before the sort, item i of a thread is entry i * size + rank.
-  const auto holds = [&](u32 i) { return i * team.size + team.rank < node.rows; };
-  const Scale scale(batch, node, 0);
-  u32 rows[ITEMS];
-#pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    if (!holds(i)) continue;
-    const Entry entry = batch.entries[node.start + i * team.size + team.rank];
-    rows[i] = entry.row;
-    staged.stage(place_of(i), node, scale, entry);
-  }
-  team.sync();
-  const u32 first_row = node.rows ? batch.entries[node.start].row : 0;
-  const u32 first = team.rank * ITEMS;
-
-  const Draws draws(Key{node.key}, batch.features, batch.max_features);
+struct Search {
+  const Team& team;
+  const Batch& batch;
+  const Open& node;
+  StagedRows staged;
+  void* room;
+  // Before the sort, item i of a thread is entry i * size + rank. This many exist.
+  u32 held = (node.rows + team.size - 1 - team.rank) >> (31 - __clz(team.size));
+  // The lowest two bits of each item's row, which say where in a word its rank lies.
+  u32 row_ends = 0;
   Cut best = Cut::none();
-  u32 draw = node.first_draw + part, feature = 0;
-  bool missing_left = false;
-  while (true) {
-    while (draw < node.end_draw && node.is_constant(feature = draws.feature(draw))) draw += parts;
-    const bool active = draw < node.end_draw;
-    if (!team.any_in_crew(active)) return team.reduce(best, Better());
 
-    const Column column = batch.columns[feature];
-    const u32 first_rank = active ? column.rank(first_row) : 0;
-    u32 ranks[ITEMS];
-    bool differs = false, is_missing = false;
-    Extremes extremes = Extremes::none();
-#pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i)
-      ranks[i] = active && holds(i) ? column.rank(rows[i]) : first_rank;
+  __device__ __forceinline__ void stage(const Entry (&entries)[ITEMS]) {
+    const Scale scale(batch, node, 0);
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
-      differs |= ranks[i] != first_rank;
-      is_missing |= ranks[i] == column.missing;
-      extremes = extremes.with(ranks[i], column);
+      row_ends |= entries[i].row % 4 << 2 * i;
+      staged.stage(place_of(i), node, scale, entries[i], i < held);
     }
-    const bool varies = team.any(differs);
-    if (active && !varies) best.constants |= Open::feature_bit(feature);
+    team.sync();
+  }
 
-    if (team.any_in_crew(varies)) {
-      if (RANDOM) extremes = team.reduce(extremes, Plus());
-      const Pass pass(column, Key{node.key}, feature, missing_left, extremes.low, extremes.high);
-      Item items[ITEMS];
+  __device__ __forceinline__ void fetch(const Shelf& shelf, u32 feature,
+                                        const Entry (&entries)[ITEMS]) const {
+    shelf.feature() = feature;
+    if (feature == Shelf::EMPTY) return;
+    const Column column = batch.columns[feature];
 #pragma unroll
-      for (u32 i = 0; i < ITEMS; ++i) {
-        const u32 place = place_of(i);
-        items[i] = varies && holds(i) ? Item(pass.key(ranks[i])) << PLACE_BITS | place : ~Item(0);
-      }
-      team_sort(team, items, (Item*)room);
+    for (u32 i = 0; i < ITEMS; ++i) {
+      if (i < held) shelf.fetch(i, column.word(entries[i].row));
+    }
+  }
 
+  // Improves `best` with the feature on the shelf.
+  __device__ __forceinline__ void try_feature(const Shelf& shelf) {
+    const bool active = shelf.feature() != Shelf::EMPTY;
+    const u32 feature = active ? shelf.feature() : 0;
+    const Column column = batch.columns[feature];
+    u32 ranks[ITEMS];
+    // Padding poses as NaN, and is taken off the count.
+    const u32 count = active ? held : 0;
+    Survey survey{Extremes::none(), count - ITEMS};
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      const u32 rank = column.rank_in(shelf.word(i), row_ends >> 2 * i);
+      ranks[i] = i < count ? rank : column.missing;
+      const bool missing = ranks[i] == column.missing;
+      survey = survey + Survey{{ranks[i], missing ? 0 : ranks[i]}, missing};
+    }
+    survey = team.reduce(survey, Plus());
+    const bool varies = survey.varies(node.rows);
+    if (active && !varies) best.constants |= Open::feature_bit(feature);
+    if (!team.any_in_crew(varies)) return;
+
+    Pass pass(column, Key{node.key}, feature, false, survey.extremes.low, survey.extremes.high);
+    Item items[ITEMS];
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      const Item key = varies && i < held ? pass.key(ranks[i]) : ~0u;
+      items[i] = key << PLACE_BITS | place_of(i);
+    }
+#if WHOLE_BLOCK
+    const Extremes range = RANDOM ? Extremes{0, 1} : survey.extremes;
+    bucket_sort<PLACE_BITS>(team, items, node.rows, range, (Item*)room);
+#else
+    team_sort(team, items, (Item*)room);
+#endif
+
+    // Missing values sort last. If there are any, they move to the front for a second sweep.
+    const u32 first = team.rank * ITEMS;
+#pragma unroll 1
+    while (true) {
       u32 keys[ITEMS + 1];
 #pragma unroll
       for (u32 i = 0; i < ITEMS; ++i) {
@@ -121,15 +110,86 @@ __device__ __forceinline__ Cut search_node(const Team& team, const Batch& batch,
         staged.places[i] = u32(items[i]) % (1 << PLACE_BITS);
       }
       keys[ITEMS] = team.from_next(keys[0]);
-      staged.count = varies && first < node.rows ? node.rows - first : 0;
       sweep(team, batch, node, pass, staged, first, keys, nullptr, nullptr, room, best);
-    }
 
-    // A feature with missing values is swept again, with those on the left.
-    const bool again = !RANDOM && batch.any_missing && team.any(is_missing && varies);
-    missing_left = again && !missing_left;
-    if (active && !missing_left) draw += parts;
+      const bool again = varies && survey.missing_rows > 0;
+      if (RANDOM || pass.missing_left || !team.any_in_crew(again)) return;
+      pass.missing_left = true;
+#pragma unroll
+      for (u32 i = 0; i < ITEMS; ++i) {
+        items[i] = Item(pass.key(keys[i])) << PLACE_BITS | staged.places[i];
+      }
+      shelf.rotate(team, items, node.rows, survey.missing_rows);
+    }
   }
+};
+
+// Moves the rows while their ranks are most likely still on one of the `filled` shelves. That does
+// no harm if the cut turns out not to be worth making.
+template <class Team>
+__device__ __forceinline__ void move_rows_by(const Team& team, const Batch& batch, const Open& node,
+                                             Cut& cut, void* shelves, u32 filled) {
+  const Rule rule = rule_of(batch, node, cut);
+  const Slots slots{team.rank, team.size, cut.exists() ? node.rows : 0};
+  Entry entries[ITEMS];
+  slots.read(batch.entries + node.start, entries);
+  u32 shelf = 0, ranks[ITEMS];
+  while (shelf < filled && Shelf(shelves, shelf).feature() != cut.feature) ++shelf;
+  if (shelf < filled) {
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) ranks[i] = Shelf(shelves, shelf).word(i);
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) ranks[i] = __ldg(rule.column.word(entries[i].row));
+  }
+#pragma unroll
+  for (u32 i = 0; i < ITEMS; ++i) {
+    ranks[i] = slots(i) ? rule.column.rank_in(ranks[i], entries[i].row) : 0;
+  }
+  const auto claim = [&](Sides all) {
+    cut.lefts = u16(all.lefts);
+    return Sides{};
+  };
+  cut.saw_missing = team.any(place_entries(team, batch, node, rule, slots, entries, ranks, claim));
+}
+
+template <class Team>
+__device__ __forceinline__ Cut search_node(const Team& team, const ChipArgs& args, const Open& node,
+                                           u32 part, u32 parts) {
+  const Batch& batch = args.batch;
+  const u32 places = ITEMS * blockDim.x;
+  const u32 share = WHOLE_BLOCK ? 0 : threadIdx.x / 32 * 32 * ITEMS;
+  Weight* const weights = (Weight*)(shared_bytes + places * TARGET_BYTES);
+  void* const shelves = shared_bytes + places * SEARCH_BYTES;
+  Search<Team> search{
+      team, batch, node, {batch, (Target*)shared_bytes + share, weights + share}, weights + places};
+
+  const u32 each = (node.end_draw - node.first_draw) / parts;
+  const u32 longer_parts = node.end_draw - node.first_draw - each * parts;
+  u32 draw = node.first_draw + part * each + min(part, longer_parts);
+  const u32 end = node.rows ? draw + each + (part < longer_parts) : 0;
+  u32 filled = 0;
+  for (bool is_staged = false; team.any_in_crew(draw < end); is_staged = true) {
+    // Made anew for each round, which leaves their registers to the sort.
+    const Draws draws(Key{node.key}, batch.features, batch.max_features);
+    Entry entries[ITEMS];
+    Slots{team.rank, team.size, node.rows}.read(batch.entries + node.start, entries);
+    filled = 0;
+#pragma unroll 1
+    for (; filled < args.shelves; ++filled, ++draw) {
+      u32 feature = 0;
+      while (draw < end && node.is_constant(feature = draws.feature(draw))) ++draw;
+      if (!team.any_in_crew(draw < end)) break;
+      search.fetch(Shelf(shelves, filled), draw < end ? feature : Shelf::EMPTY, entries);
+    }
+    if (!is_staged) search.stage(entries);
+    Shelf::wait();
+#pragma unroll 1
+    for (u32 shelf = 0; shelf < filled; ++shelf) search.try_feature(Shelf(shelves, shelf));
+  }
+  Cut best = team.reduce(search.best, Better());
+  if (parts == 1) move_rows_by(team, batch, node, best, shelves, filled);
+  return best;
 }
 
 }  // namespace
@@ -148,9 +208,9 @@ extern "C" __global__ void SEARCH(const __grid_constant__ ChipArgs args) {
 #else
   const WarpTeam team(group.team_size);
 #endif
-  // Neighbouring teams take the same part, so that they tend to read the same column.
-  const u32 task = args.team_number(group), index = task % group.nodes, part = task / group.nodes;
-  const Open node = args.node(size, index, part < group.parts);
-  const Cut best = search_node(team, args.batch, node, part, group.parts);
-  if (node.rows && team.rank == 0) args.cuts[group.first_cut + index * group.parts + part] = best;
+  // Neighbouring teams share a node, so that they read the same rows at about the same time.
+  const u32 task = args.team_number(group), index = task / group.parts;
+  const Open node = args.node(size, index, index < group.nodes);
+  const Cut best = search_node(team, args, node, task % group.parts, group.parts);
+  if (node.rows && team.rank == 0) args.cuts[group.first_cut + task] = best;
 }

@@ -15,6 +15,8 @@ struct Leader {
   const Pass& pass;
   double min_leaf_weight, score = -infinity(), middle = 0.0;
   i32 sign;
+  // How many sizes the left side may have.
+  u32 sizes;
   u32 key = 0, next = 0;
 
   __device__ Leader(const Batch& batch, const Open& node, const Pass& pass)
@@ -22,11 +24,11 @@ struct Leader {
         node(node),
         pass(pass),
         min_leaf_weight(batch.trees[node.tree].min_leaf_weight),
-        sign(MONOTONIC ? batch.monotonic[pass.feature] : 0) {}
+        sign(MONOTONIC ? batch.monotonic[pass.feature] : 0),
+        sizes(batch.min_leaf_rows <= node.rows / 2 ? node.rows + 1 - 2 * batch.min_leaf_rows : 0) {}
 
   __device__ bool wants(u32 left_rows, u32 left_key, u32 right_key) const {
-    return left_rows >= batch.min_leaf_rows && left_rows + batch.min_leaf_rows <= node.rows &&
-           pass.cuts_between(left_key, right_key);
+    return (left_rows - batch.min_leaf_rows < sizes) & pass.cuts_between(left_key, right_key);
   }
 
   __device__ void offer(double offered, Sums left, Sums right, u32 left_key, u32 right_key) {
@@ -67,7 +69,7 @@ __device__ __forceinline__ void sweep(const Team& team, const Batch& batch, cons
   u32 wanted = 0;
 #pragma unroll
   for (u32 i = 0; i < ITEMS; ++i) {
-    wanted |= u32(rows.has(i) && leader.wants(first + i + 1, keys[i], keys[i + 1])) << i;
+    wanted |= u32(rows.has(i) & leader.wants(first + i + 1, keys[i], keys[i + 1])) << i;
   }
   score_cuts(team, batch, node, rows, wanted, earlier, all, shared,
              [&](u32 i, double score, Sums left, Sums right) {

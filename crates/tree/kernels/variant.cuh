@@ -29,9 +29,9 @@ using Target = If<LABELS, u32, u64>;
 using Product = If<FRACTIONAL, u128, u64>;
 
 // The rows on one side of a cut.
-template <class Sum>
+template <class Sum, class Amount = Weight>
 struct Side {
-  Weight weight;
+  Amount weight;
   Sum sum;
 
   __device__ Side operator+(Side other) const { return {weight + other.weight, sum + other.sum}; }

@@ -3,6 +3,8 @@
 mod common;
 #[path = "devices/launch.rs"]
 mod launch;
+#[path = "devices/skew.rs"]
+mod skew;
 
 use common::{CPU, GPU, Kind, Problem, Weights, effort, on, oracle, random_params};
 use fastrand::Rng;

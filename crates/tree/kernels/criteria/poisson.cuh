@@ -5,12 +5,11 @@
 struct Poisson {
   static constexpr bool KEEPS_POSITIVE = true;
 
-  template <class Sum>
-  static __device__ double score(const Measure& node, Side<Sum> left, Side<Sum> right,
-                                 double share) {
+  template <class Sums>
+  static __device__ double score(const Measure& node, Sums left, Sums right, double share) {
     if (real(left.sum) == 0.0 || real(right.sum) == 0.0) return -infinity();
     const double weight = real(node.weight), sum = real(left.sum + right.sum);
-    const auto part = [&](Side<Sum> side) {
+    const auto part = [&](Sums side) {
       return real(side.sum) * logarithm2(real(side.sum) * weight / (real(side.weight) * sum));
     };
     return (part(left) + part(right)) * share;

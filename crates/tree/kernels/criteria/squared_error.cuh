@@ -5,8 +5,8 @@
 struct SquaredError {
   static constexpr bool KEEPS_POSITIVE = false;
 
-  template <class Sum>
-  static __device__ double score(const Measure&, Side<Sum> left, Side<Sum> right, double share) {
+  template <class Sums>
+  static __device__ double score(const Measure&, Sums left, Sums right, double share) {
     const double left_weight = real(left.weight), right_weight = real(right.weight);
     const double difference =
         (real(left.sum) * right_weight - real(right.sum) * left_weight) * share;

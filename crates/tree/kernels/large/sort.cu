@@ -35,13 +35,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
 
 #pragma unroll 1
   for (u32 source = tile; source < pieces(node.rows, TILE); source += args.tiles_for(task)) {
-    u32 keys[ITEMS], slots[ITEMS], inside = 0;
-    read_tile(args.batch, node, pass.rule.column, source * TILE,
-              [&](u32 i, u32 slot, Entry entry, u32 rank) {
-                keys[i] = pass.key(rank) - low;
-                slots[i] = CARRIES_ROW ? entry.packed : slot;
-                inside |= u32(keys[i] <= width) << i;
-              });
+    Entry entries[ITEMS];
+    u32 keys[ITEMS], inside = 0;
+    const auto holds =
+        gather_tile(args.batch, node, pass.rule.column, source * TILE, entries, keys);
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      keys[i] = pass.key(keys[i]) - low;
+      inside |= u32(holds(i) & (keys[i] <= width)) << i;
+    }
     u32 to = source * TILE + team.rank;
     if (!whole) {
       const Scanned<u32> scanned = team.scan(u32(__popc(inside)), Plus(), 0u);
@@ -52,7 +54,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
     for (u32 i = 0; i < ITEMS; ++i) {
       if (!(inside >> i & 1)) continue;
       keys_out[to] = keys[i];
-      slots_out[to] = slots[i];
+      slots_out[to] = CARRIES_ROW ? entries[i].packed : holds.at(i);
       to += whole ? THREADS : 1;
     }
   }

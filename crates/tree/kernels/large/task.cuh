@@ -1,7 +1,8 @@
 // Nodes too large for one block, and their tasks.
 //
 // A level takes these steps, each a few launches for all large nodes of the batch:
-//   split.cu  lists a task for each node, feature and side for NaN
+//   split.cu  lists a task for each node, feature and side for NaN, and puts their work in order of
+//             feature, so that the column that the blocks are reading stays in the cache
 //   count.cu  where a tally is one sum, counts the rows into bins. With a bin for each key, that
 //             settles the task. Otherwise it bounds what each bin could hold, and leaves only a
 //             window of keys that can still win.
@@ -22,18 +23,19 @@ __device__ __forceinline__ u32 pieces(u32 rows, u32 size) { return (rows + size 
 
 struct LargeNode {
   Parent parent;
-  // The bits of the greatest gain known so far.
-  u64 gain;
+  // The bits of the greatest score known so far.
+  u64 score;
   // Each of its tasks has one cut for each tile of its rows.
   u32 first_cut, cuts;
-  u32 first_span;
+  u32 first_span, spans;
 };
 
+// A task with NaN on the left comes just after its twin with NaN on the right, and uses its bins.
 struct Task {
   u32 node, feature, missing_left, first_span, first_cut;
   Extremes extremes;
-  // Whether it is counted, and how many keys then share a bin, as a power of two.
-  u32 counted, shift;
+  // How many ranks share a bin, as a power of two.
+  u32 shift;
 
   // The window that is sorted: its keys, its rows, and the node's rows ahead of it.
   u32 low, high, rows, rows_before;
@@ -51,12 +53,22 @@ struct Totals {
   u32 tasks, cuts, node_spans, task_spans, tiles, sort_bits;
 };
 
+// The same by feature. Features that are this far apart share a count.
+struct Shares {
+  static constexpr u32 COUNT = 256;
+  u32 task_spans[COUNT], tiles[COUNT], node_spans[COUNT];
+};
+
+static_assert(sizeof(Shares) == SHARES_BYTES, "the host must allow for this");
+
 struct LargeArgs {
   Batch batch;
   LargeNode* nodes;
   Task* tasks;
   Cut* cuts;
   Totals* totals;
+  // All zero between levels.
+  Shares* shares;
   // Who owns each span and each tile.
   u32* span_nodes;
   u32* span_tasks;
@@ -71,7 +83,7 @@ struct LargeArgs {
   // For each tile and channel: the sum of the rows ahead of it, and of the node.
   Carry* earlier;
   Carry* all;
-  u32 channels;
+  u32 channels, node_count;
 
   __device__ bool in_chunk(u32 first) const { return first - chunk_start < chunk_length; }
   __device__ const Open& node(const Task& task) const { return nodes[task.node].parent.node; }
@@ -86,42 +98,28 @@ struct LargeArgs {
     return max(pieces(task.rows, TILE), pieces(node(task).rows, SPAN));
   }
 
-  __device__ void queue_for_sorting(u32 index) const {
+  __device__ void give_tiles(u32 index, u32 first) const {
     Task& task = tasks[index];
-    const u32 count = tiles_for(task), first = atomicAdd(&totals->tiles, count);
+    const u32 count = tiles_for(task);
     task.first_tile = first;
     for (u32 tile = 0; tile < count; ++tile) tile_tasks[first + tile] = index;
+  }
+
+  __device__ void allow_for_keys_of(const Task& task) const {
     atomicMax(&totals->sort_bits, u32(bit_length(task.high - task.low)));
   }
 };
 
-// Calls take(i, slot, entry, rank) for this thread's share of the tile that starts at slot `from`.
-template <class Take>
-__device__ __forceinline__ void read_tile(const Batch& batch, const Open& node,
-                                          const Column& column, u32 from, Take take) {
-  const u32 first = from + threadIdx.x;
-  Entry entries[ITEMS];
-  u32 ranks[ITEMS];
-#pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i * THREADS < node.rows)
-      entries[i] = batch.entries[node.start + first + i * THREADS];
-  }
-#pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i * THREADS < node.rows) ranks[i] = column.rank(entries[i].row);
-  }
-#pragma unroll
-  for (u32 i = 0; i < ITEMS; ++i) {
-    if (first + i * THREADS < node.rows) take(i, first + i * THREADS, entries[i], ranks[i]);
-  }
+// The bins that a column takes: NaN has one of its own, after the others.
+__device__ __forceinline__ u32 bin_count(const Column& column, u32 shift) {
+  return RANDOM ? 2 : ((column.missing + (1 << shift) - 1) >> shift) + column.has_missing;
 }
 
-// As read_tile, for a node's span number `span`.
-template <class Take>
-__device__ __forceinline__ void read_span(const Batch& batch, const Open& node,
-                                          const Column& column, u32 span, Take take) {
-  const u32 end = min(node.rows, (span + 1) * SPAN);
-#pragma unroll 1
-  for (u32 from = span * SPAN; from < end; from += TILE) read_tile(batch, node, column, from, take);
+// Reads this thread's share of the tile that starts at slot `from`.
+__device__ __forceinline__ Slots gather_tile(const Batch& batch, const Open& node,
+                                             const Column& column, u32 from,
+                                             Entry (&entries)[ITEMS], u32 (&ranks)[ITEMS]) {
+  const Slots slots{from + threadIdx.x, THREADS, node.rows};
+  slots.gather(batch.entries + node.start, column, entries, ranks);
+  return slots;
 }

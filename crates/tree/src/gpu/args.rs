@@ -27,8 +27,9 @@ device_struct! {
         pub ranks: Ptr<u8>,
         pub values: Ptr<f32>,
         pub missing: u32,
-        pub shift: u16,
-        pub has_missing: u16,
+        pub stride: u16,
+        pub shift: u8,
+        pub has_missing: u8,
     }
 
     pub(super) struct RankArgs {
@@ -43,6 +44,14 @@ device_struct! {
         pub features: u32,
         pub first_feature: u32,
         pub column_tiles: u32,
+    }
+
+    pub(super) struct CopyArgs {
+        pub from: Ptr<Column>,
+        pub to: Ptr<Column>,
+        pub rows: u32,
+        pub features: u32,
+        pub block_rows: u32,
     }
 
     pub(super) struct TreeState {
@@ -115,6 +124,7 @@ device_struct! {
     pub(super) struct ChipArgs {
         pub batch: Batch,
         pub cuts: Opaque,
+        pub shelves: u32,
         pub groups: [Group; LARGE],
     }
 
@@ -134,6 +144,7 @@ device_struct! {
         pub tasks: Opaque,
         pub cuts: Opaque,
         pub totals: Ptr<Totals>,
+        pub shares: Opaque,
         pub span_nodes: Ptr<u32>,
         pub span_tasks: Ptr<u32>,
         pub tile_tasks: Ptr<u32>,
@@ -146,6 +157,7 @@ device_struct! {
         pub earlier: Opaque,
         pub all: Opaque,
         pub channels: u32,
+        pub node_count: u32,
     }
 
     pub(super) struct Signals {
@@ -155,6 +167,7 @@ device_struct! {
 
     pub(super) struct Conductor {
         pub large: LargeArgs,
+        pub chip_columns: Ptr<Column>,
         pub chip_cuts: Opaque,
         pub sort: SortBuffers,
         pub signals: Ptr<Signals>,
@@ -164,9 +177,10 @@ device_struct! {
         pub chunk_tiles: u32,
         pub tree_slots: u32,
         pub max_depth: u32,
+        pub shelves: [u32; 2],
+        pub thread_bytes: [u32; 2],
         pub step: u32,
         pub depth: u32,
-        pub large_nodes: u32,
     }
 
     pub(super) struct TreeView {

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use woodlot_array::{RadixSort, Scan};
 use woodlot_gpu::{Grid, Layout, Ptr, Range, Stream};
 
-use super::args::{Batch, LARGE, SIZES, SampleArgs, TreeState};
-use super::kernels::{Kernels, Part};
+use super::args::{Batch, Column, LARGE, SIZES, SampleArgs, TreeState};
+use super::kernels::{Kernels, Part, SHARES_BYTES};
 use super::plan::Plan;
 use super::table::Table;
 use super::workspace::{Supply, Workspace};
@@ -17,14 +17,19 @@ use crate::options::{Launch, Watch};
 use crate::random::Key;
 use crate::sample::{Sampler, Weights};
 
-/// A stream, and the memory to grow one batch at a time in.
+/// Two streams, and the memory to grow one batch at a time in.
 pub(super) struct Worker<'a> {
+    /// Works on a level's small nodes while the other waits on its large ones. It comes first, so
+    /// that its work ends before any memory is freed.
+    pub chip_stream: Stream,
     pub stream: Stream,
     pub job: &'a Job<'a>,
     pub kernels: &'a Kernels,
     pub plan: &'a Plan,
     pub workspace: Workspace,
     pub sort: RadixSort<u32>,
+    /// What nodes on chip read their ranks from.
+    pub chip_columns: Ptr<Column>,
     table: &'a Table,
     scan: Scan<u32>,
     _memory: Supply,
@@ -42,13 +47,28 @@ impl<'a> Worker<'a> {
         let workspace = Workspace::new(&mut memory, job, &kernels.variant, table, plan)?;
         let sort = RadixSort::new(&stream, workspace.sort_tiles, true)?;
         let scan = Scan::new(&stream, plan.trees * job.data.x.rows())?;
-        Ok(Self { stream, job, kernels, plan, workspace, sort, table, scan, _memory: memory })
+        let chip_stream = stream.gpu().stream()?;
+        let chip_columns =
+            table.by_row.as_ref().map_or(&table.ranks.columns, |copy| &copy.columns).ptr();
+        Ok(Self {
+            chip_stream,
+            stream,
+            job,
+            kernels,
+            plan,
+            workspace,
+            sort,
+            chip_columns,
+            table,
+            scan,
+            _memory: memory,
+        })
     }
 
     /// `args` must point into this worker's memory and the table, and `grid` suit the kernel.
     pub fn launch(&self, kernel: (Part, &str), grid: Grid, args: &impl Layout) -> Result<()> {
-        // SAFETY: the workspace has room for the worst case of a batch, and only this stream
-        // writes to it. The table outlives the worker, whose stream ends its work when dropped.
+        // SAFETY: the workspace has room for the worst case of a batch, and only this worker
+        // writes to it. The table outlives the worker, whose streams end their work when dropped.
         unsafe { self.kernels.launch(&self.stream, kernel, grid, args) }
     }
 
@@ -63,6 +83,7 @@ impl<'a> Worker<'a> {
         let growing = Range::new(c"woodlot: grow");
         let batch = self.workspace.batch;
         self.clear(batch.next_counts, SIZES)?;
+        self.clear(self.workspace.large.shares, SHARES_BYTES)?;
         self.launch((Part::Split, "open_roots"), Grid::new(seeds.len(), 512), &batch)?;
         match self.kernels.launch {
             Launch::Device => self.grow_from_device(batch, watch)?,
@@ -74,8 +95,12 @@ impl<'a> Worker<'a> {
 
     /// Grows the batch from its open roots, reading back each level's counts.
     fn grow_from_host(&self, mut batch: Batch, watch: &Watch) -> Result<()> {
+        let mut spare_counts = batch.next_counts.add(SIZES);
         for depth in 1.. {
             watch.check()?;
+            // Both streams are idle once the counts are read, and the next level's are zero.
+            self.clear(spare_counts, SIZES)?;
+            self.chip_stream.synchronize()?;
             let mut counts = [0; SIZES];
             // SAFETY: the workspace has a count for each size.
             unsafe { self.stream.download(batch.next_counts, &mut counts) }?;
@@ -87,10 +112,10 @@ impl<'a> Worker<'a> {
                 next_entries: batch.entries,
                 queues: batch.next_queues,
                 next_queues: batch.queues,
+                next_counts: std::mem::replace(&mut spare_counts, batch.next_counts),
                 children_are_leaves: (depth >= self.job.max_depth).into(),
                 ..batch
             };
-            self.clear(batch.next_counts, SIZES)?;
             self.split_on_chip(batch, &counts[..LARGE])?;
             self.split_large(batch, counts[LARGE] as usize, watch)?;
         }

@@ -22,6 +22,7 @@ impl Worker<'_> {
         let signals = workspace.signals;
         let conductor = Conductor {
             large: self.large_args(batch),
+            chip_columns: self.chip_columns,
             chip_cuts: workspace.chip_cuts,
             sort: self.sort.buffers(),
             signals,
@@ -31,9 +32,10 @@ impl Worker<'_> {
             chunk_tiles: workspace.chunk_tiles as u32,
             tree_slots: plan.tree_slots as u32,
             max_depth: self.job.max_depth,
+            shelves: plan.shelves.map(|shelves| shelves as u32),
+            thread_bytes: [false, true].map(|whole_block| self.thread_bytes(whole_block) as u32),
             step: 0,
             depth: 0,
-            large_nodes: 0,
         };
         let shared = self.block_search_bytes(plan.largest_size_on_chip);
         self.kernels.kernel((Part::BlockSearch, "search_by_block"))?.reserve_shared(gpu, shared)?;

@@ -4,8 +4,8 @@ use woodlot_array::{RadixSort, Scan, SortBuffers};
 use woodlot_gpu::{Gpu, Grid, Kernel, Layout, Module, Program, Stream};
 
 use super::args::{
-    Batch, ChipArgs, Column, Conductor, DeviceMatrix, Group, LargeArgs, PredictArgs, RankArgs,
-    SampleArgs, Signals, Totals, TreeState, TreeView,
+    Batch, ChipArgs, Column, Conductor, CopyArgs, DeviceMatrix, Group, LargeArgs, PredictArgs,
+    RankArgs, SampleArgs, Signals, Totals, TreeState, TreeView,
 };
 use super::variant::Variant;
 use crate::error::Result;
@@ -20,6 +20,7 @@ macro_rules! files {
 
 const HEADERS: &[(&str, &str)] = files![
     "batch.cuh",
+    "bucket_sort.cuh",
     "column.cuh",
     "criteria/entropy.cuh",
     "criteria/gini.cuh",
@@ -29,12 +30,16 @@ const HEADERS: &[(&str, &str)] = files![
     "entry.cuh",
     "fixed.cuh",
     "groups.cuh",
+    "large/bound.cuh",
     "large/task.cuh",
     "matrix.cuh",
     "node.cuh",
     "open.cuh",
     "partition.cuh",
     "random.cuh",
+    "shelf.cuh",
+    "slots.cuh",
+    "staged.cuh",
     "sweep.cuh",
     "tallies/classes.cuh",
     "tallies/sums.cuh",
@@ -54,6 +59,9 @@ pub(super) const OPEN_BYTES: usize = 64;
 pub(super) const RANGE_BYTES: usize = 16;
 pub(super) const CUT_BYTES: usize = 48;
 pub(super) const LARGE_RECORD_BYTES: usize = 176;
+pub(super) const SHARES_BYTES: usize = 3 * super::large::SHARES * size_of::<u32>();
+/// For each thread.
+pub(super) const SHELF_BYTES: usize = 36;
 
 impl Variant {
     fn configure(&self, program: Program) -> Program {
@@ -75,6 +83,8 @@ impl Variant {
             ("RANGE_BYTES", RANGE_BYTES),
             ("CUT_BYTES", CUT_BYTES),
             ("LARGE_RECORD_BYTES", LARGE_RECORD_BYTES),
+            ("SHARES_BYTES", SHARES_BYTES),
+            ("SHELF_BYTES", SHELF_BYTES),
             ("CARRY_BYTES", self.carry_bytes()),
             ("BINS_BYTES", self.bins_bytes()),
         ];
@@ -96,7 +106,11 @@ impl Variant {
         };
         let large = |program| self.configure(program).check::<LargeArgs>().check::<Totals>();
         let mut programs = vec![
-            program!("rank.cu").check::<RankArgs>().check::<DeviceMatrix>().check::<Column>(),
+            program!("rank.cu")
+                .check::<RankArgs>()
+                .check::<CopyArgs>()
+                .check::<DeviceMatrix>()
+                .check::<Column>(),
             program!("sample.cu").check::<SampleArgs>().check::<TreeState>(),
             search(false),
             search(true),
@@ -111,8 +125,6 @@ impl Variant {
     /// What launches the levels from the device, before it is linked with their kernels.
     fn conductor(&self) -> Program {
         RadixSort::<u32>::configure(self.configure(program!("conduct.cu").dynamic_parallelism()))
-            .define("WARP_SEARCH_BYTES", self.search_bytes(false))
-            .define("BLOCK_SEARCH_BYTES", self.search_bytes(true))
             .check::<SortBuffers>()
             .check::<Signals>()
             .check::<Conductor>()

@@ -12,6 +12,9 @@ use crate::options::Watch;
 /// The rows that one block reads.
 pub(super) const SPAN: usize = 4 * TILE;
 
+/// Work is put in order of feature in this many shares.
+pub(super) const SHARES: usize = 256;
+
 const THREADS: u32 = 512;
 const BIN_THREADS: u32 = 256;
 
@@ -20,16 +23,18 @@ impl Worker<'_> {
         if nodes == 0 {
             return Ok(());
         }
-        let args = self.large_args(batch);
+        let args = LargeArgs { node_count: nodes as u32, ..self.large_args(batch) };
+        let for_each = |items: usize| Grid::new(items.div_ceil(SHARES), SHARES as u32);
         let blocks = |count: u32| Grid::new(count as usize, THREADS);
         self.clear(args.totals, 1)?;
         self.launch((Part::LargeSplit, "list_tasks"), Grid::new(nodes, 64), &args)?;
         let mut totals = self.totals(&args)?;
+        self.launch((Part::LargeSplit, "place_tasks"), for_each(totals.tasks as usize), &args)?;
         let variant = &self.kernels.variant;
         if variant.random {
             self.launch((Part::LargeSplit, "find_extremes"), blocks(totals.task_spans), &args)?;
         }
-        let leaves_windows = variant.binary && !variant.random;
+        let leaves_windows = variant.counts() && !variant.random;
         if variant.counts() {
             for (args, spans) in
                 self.chunks(args, totals.task_spans, self.workspace.chunk_spans, SPAN)
@@ -51,6 +56,7 @@ impl Worker<'_> {
             self.sort_and_sweep(&args, tiles, totals.sort_bits)?;
         }
         self.launch((Part::LargeSplit, "choose_cuts"), Grid::new(nodes, 128), &args)?;
+        self.launch((Part::LargeSplit, "place_nodes"), for_each(nodes), &args)?;
         self.launch((Part::LargeSplit, "move_rows"), blocks(totals.node_spans), &args)?;
         self.launch((Part::LargeSplit, "open_children"), blocks(2 * nodes as u32), &args)
     }

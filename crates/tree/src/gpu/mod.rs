@@ -1,7 +1,7 @@
 //! The GPU builder: many trees at once, level by level.
 //!
-//! `ranks` puts the features on the device as ranks, and a `plan` shares out what is left of the
-//! `budget`. A few workers, each with a stream and a `workspace`, then take a `batch` of trees at
+//! `ranks` puts the features on the device as ranks, `by_row` copies them, and a `plan` shares out what is left of the
+//! `budget`. A few workers, each with its streams and a `workspace`, then take a `batch` of trees at
 //! a time, so that one's thin last levels and copies overlap another's growth. At each level, nodes
 //! that fit `on_chip` take three kinds of launch, and `large` ones a dozen. The host reads back
 //! only counts until a batch is done, or nothing at all if it lets the GPU `conduct` the levels.
@@ -9,6 +9,7 @@
 mod args;
 mod batch;
 mod budget;
+mod by_row;
 mod conduct;
 mod kernels;
 mod large;
@@ -31,6 +32,7 @@ use crate::options::{Caps, Watch};
 use crate::turns::Turns;
 use batch::Worker;
 use budget::Budget;
+use by_row::ByRow;
 use kernels::Kernels;
 pub(crate) use matrix::with_host_matrix;
 use plan::Plan;
@@ -70,10 +72,12 @@ fn grow_batches(
     let kernels = Kernels::load(gpu, &variant, caps.launch)?;
     stopwatch.end("load kernels");
     let budget = Budget::new(gpu, caps.memory)?;
-    let table = Table::upload(&gpu.stream()?, job, &kernels, budget.bytes, watch)?;
+    let stream = gpu.stream()?;
+    let mut table = Table::upload(&stream, job, &kernels, budget.bytes, watch)?;
+    let plan = Plan::new(gpu, job, &variant, &table, budget, caps.batch)?;
+    table.by_row = ByRow::new(&stream, job, &kernels, &table.ranks.columns, plan.spare_bytes)?;
     stopwatch.end("upload and rank");
 
-    let plan = Plan::new(gpu, job, &variant, &table, budget, caps.batch)?;
     let batches: Vec<&[u64]> = job.seeds.chunks(plan.trees).collect();
     let worker = || Worker::new(gpu.stream()?, job, &kernels, &table, &plan);
     let grown = Turns::new(&batches).take_all(plan.workers, worker, |worker, seeds| {

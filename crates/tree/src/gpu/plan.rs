@@ -24,7 +24,8 @@ const LEAST_SLOTS: usize = 1 << 20;
 /// A launch has a row of blocks for each tree.
 const MAX_BATCH: usize = 65_535;
 
-const THREADS_A_MULTIPROCESSOR: usize = 2048;
+/// As many as the searches' registers allow.
+const THREADS_A_MULTIPROCESSOR: usize = 512;
 
 /// The most scratch memory for one chunk of large nodes' tasks.
 const CHUNK_BYTES: usize = 256 << 20;
@@ -36,9 +37,13 @@ pub(super) struct Plan {
     pub trees: usize,
     pub tree_slots: usize,
     pub largest_size_on_chip: usize,
+    /// The features whose ranks a warp's search holds at once, and a block's.
+    pub shelves: [usize; 2],
     /// The threads that it takes to fill the device.
     pub busy_threads: usize,
     pub chunk_bytes: usize,
+    /// What the table and the workers leave of the budget.
+    pub spare_bytes: usize,
 }
 
 impl Plan {
@@ -68,14 +73,19 @@ impl Plan {
                 _ => rows,
             },
             largest_size_on_chip: on_chip::largest_size(gpu, variant),
+            shelves: [false, true]
+                .map(|whole_block| on_chip::shelves(gpu, job, variant, whole_block)),
             busy_threads: gpu.limits().multiprocessors as usize * THREADS_A_MULTIPROCESSOR,
             chunk_bytes: CHUNK_BYTES.min(room / 32),
+            spare_bytes: 0,
         };
         loop {
             let each = Workspace::bytes(job, variant, table, &plan)?;
             let needed = table.ranks.peak.max(table.bytes + each * plan.workers);
             match (plan.trees, plan.workers, plan.chunk_bytes) {
-                _ if needed <= budget.bytes => return Ok(plan),
+                _ if needed <= budget.bytes => {
+                    return Ok(Self { spare_bytes: room - each * plan.workers, ..plan });
+                }
                 (1, 1, 0) => return Err(budget.refusal(needed)),
                 (1, 1, _) => plan.chunk_bytes /= 2,
                 (1, _, _) => plan.workers -= 1,

@@ -2,6 +2,7 @@
 
 use woodlot_gpu::{Buffer, Range, Stream};
 
+use super::by_row::ByRow;
 use super::kernels::Kernels;
 use super::ranks::Ranks;
 use crate::dataset::Target;
@@ -18,6 +19,8 @@ pub(super) struct Table {
     /// What all of it takes, or would take.
     pub bytes: usize,
     pub ranks: Ranks,
+    /// Added later, from the memory that a plan leaves over.
+    pub by_row: Option<ByRow>,
     pub labels: Buffer<u32>,
     pub values: Buffer<f64>,
     pub first_channels: Buffer<u32>,
@@ -57,6 +60,7 @@ impl Table {
         let mut uploads = Uploads { stream, budget, bytes: ranks.bytes };
         let table = Self {
             ranks,
+            by_row: None,
             labels: uploads.add(job.data.labels())?,
             values: uploads.add(values)?,
             first_channels: uploads.add(&first_channels)?,

@@ -54,10 +54,11 @@ impl Variant {
 
     /// The bins of one span.
     pub fn bins_bytes(&self) -> usize {
-        if self.binary { 24 << 10 } else { 48 << 10 }
+        if self.binary { 24 << 10 } else { 64 << 10 }
     }
 
-    /// The shared memory that an on-chip search needs for each row that it could hold.
+    /// The shared memory that an on-chip search needs for each row that it could hold, apart from
+    /// its shelves.
     pub fn search_bytes(&self, whole_block: bool) -> usize {
         let target = match self.criterion.classifies() {
             true if self.binary && !self.fractional => 0,

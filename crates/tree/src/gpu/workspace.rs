@@ -7,7 +7,7 @@ use woodlot_gpu::{Buffer, Ptr, Stream};
 
 use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES, Signals};
 use super::budget::SCAN_BYTES;
-use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES};
+use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, SHARES_BYTES};
 use super::large::SPAN;
 use super::on_chip::{self, rows_of_size};
 use super::plan::Plan;
@@ -103,6 +103,7 @@ impl Workspace {
             tasks: supply.take(nodes * tasks * LARGE_RECORD_BYTES)?,
             cuts: supply.take(tiles * tasks * CUT_BYTES)?,
             totals: supply.take(1)?,
+            shares: supply.take(SHARES_BYTES)?,
             span_nodes: supply.take(spans)?,
             span_tasks: supply.take(spans * tasks)?,
             tile_tasks: supply.take(tiles * tasks)?,
@@ -115,6 +116,7 @@ impl Workspace {
             earlier: supply.take(sort_tiles * carries)?,
             all: supply.take(sort_tiles * carries)?,
             channels: channels as u32,
+            node_count: 0,
         };
         Ok(Self {
             batch,
@@ -166,7 +168,8 @@ fn batch(supply: &mut Supply, job: &Job, table: &Table, plan: &Plan) -> Result<B
         settled_entries,
         queues: supply.take(queued)?,
         next_queues: supply.take(queued)?,
-        next_counts: supply.take(SIZES)?,
+        // Levels take turns at two sets.
+        next_counts: supply.take(2 * SIZES)?,
         queue_starts,
         features: data.x.features() as u32,
         outputs: data.outputs as u32,

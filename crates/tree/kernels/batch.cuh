@@ -79,7 +79,7 @@ struct Batch {
   u32 queue_starts[SIZES];
 
   u32 features, outputs, max_features, min_varying, min_split_rows, min_leaf_rows;
-  u32 largest_size_on_chip, writes_pure_leaves, children_are_leaves, any_missing;
+  u32 largest_size_on_chip, writes_pure_leaves, children_are_leaves;
 
   __device__ u32 output_count() const { return MANY_OUTPUTS ? outputs : 1; }
 

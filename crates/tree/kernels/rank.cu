@@ -1,4 +1,5 @@
-// Ranks a group of columns: load_cells, a radix sort, mark_runs, a scan, write_ranks.
+// Ranks a group of columns: load_cells, a radix sort, mark_runs, a scan, write_ranks. Once all are
+// ranked, copy_ranks may lay them out a second time.
 //
 // A block takes one tile of one column, and a thread takes cells.
 #include "column.cuh"

@@ -91,6 +91,7 @@ struct Counters {
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2)
     count_rows(const __grid_constant__ LargeArgs args) {
+  // For values with whole weights, these come to all the 48 KiB that a kernel may declare.
   __shared__ Counters<u32> rows;
   __shared__ Counters<Weight> weights;
   __shared__ Counters<Sum> sums;
@@ -230,8 +231,9 @@ __device__ __forceinline__ void sweep_side(const LargeArgs& args, const Counting
   best = team.reduce(best, Better());
   if (team.rank != 0) return;
   if (task.shift == 0) args.cuts[task.first_cut] = best;
-  if (best.score > 0.0)
+  if (best.score > 0.0) {
     atomicMax(&args.nodes[task.node].score, u64(__double_as_longlong(best.score)));
+  }
 }
 
 extern "C" __global__ void __launch_bounds__(BIN_THREADS)
@@ -273,8 +275,9 @@ __device__ __forceinline__ void find_window(const LargeArgs& args, const Countin
     const bool is_missing = own.column.has_missing && bin == own.used - 1;
     const double inside = is_missing ? 0.0 : inner_score(measure, left, parts, all - through);
     const double at_end = score(through);
-    if (at_start >= needed || inside >= needed || at_end >= needed)
+    if (at_start >= needed || inside >= needed || at_end >= needed) {
       window = window + Extremes{at, at};
+    }
     left = through, at_start = at_end;
   }
   window = team.reduce(window, Plus());

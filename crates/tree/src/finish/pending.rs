@@ -1,6 +1,7 @@
 //! Gives a tree's pending leaves their figures, on several threads.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -25,6 +26,7 @@ pub(super) struct Leaves<'a> {
 impl Leaves<'_> {
     /// Replaces each pending node by its leaf, and returns the details that those point into.
     pub fn fill_in(&self, nodes: &mut [Node]) -> Result<Vec<f64>> {
+        let total = AtomicUsize::new(0);
         let new_maker = || LeafMaker::new(self.job, self.weights);
         let fill = |maker: &mut LeafMaker, piece: &mut [Node]| {
             let mut details = Vec::new();
@@ -34,14 +36,14 @@ impl Leaves<'_> {
                 let entries = &self.entries[range.start as usize..range.end as usize];
                 *node = maker.figures(entries).to_leaf(self.schema, &mut details)?;
             }
+            Node::check_offset(total.fetch_add(details.len(), Relaxed) + details.len())?;
             Ok(details)
         };
         let pieces: Vec<Vec<f64>> =
             nodes.par_chunks_mut(PIECE).map_init(new_maker, fill).collect::<Result<_>>()?;
 
         // Each piece counted its details from zero.
-        let total = pieces.iter().map(Vec::len).sum();
-        Node::check_offset(total)?;
+        let total = total.into_inner();
         let mut details = vec![0.0; total];
         let (mut rest, mut start) = (&mut details[..], 0);
         let mut moves = Vec::new();

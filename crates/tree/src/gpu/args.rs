@@ -109,7 +109,6 @@ device_struct! {
         pub largest_size_on_chip: u32,
         pub writes_pure_leaves: u32,
         pub children_are_leaves: u32,
-        pub any_missing: u32,
     }
 
     #[derive(Default)]

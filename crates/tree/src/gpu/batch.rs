@@ -98,7 +98,7 @@ impl<'a> Worker<'a> {
         let mut spare_counts = batch.next_counts.add(SIZES);
         for depth in 1.. {
             watch.check()?;
-            // Both streams are idle once the counts are read, and the next level's are zero.
+            // The download waits for this too, so both streams start a level with its counts at zero.
             self.clear(spare_counts, SIZES)?;
             self.chip_stream.synchronize()?;
             let mut counts = [0; SIZES];

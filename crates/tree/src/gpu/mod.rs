@@ -1,10 +1,11 @@
 //! The GPU builder: many trees at once, level by level.
 //!
-//! `ranks` puts the features on the device as ranks, `by_row` copies them, and a `plan` shares out what is left of the
-//! `budget`. A few workers, each with its streams and a `workspace`, then take a `batch` of trees at
-//! a time, so that one's thin last levels and copies overlap another's growth. At each level, nodes
-//! that fit `on_chip` take three kinds of launch, and `large` ones a dozen. The host reads back
-//! only counts until a batch is done, or nothing at all if it lets the GPU `conduct` the levels.
+//! `ranks` puts the features on the device as ranks, a `plan` shares out what is left of the
+//! `budget`, and `by_row` copies the ranks if there is room. A few workers, each with its streams and
+//! a `workspace`, then take a `batch` of trees at a time, so that one's thin last levels and copies
+//! overlap another's growth. At each level, nodes that fit `on_chip` take three kinds of launch, and
+//! `large` ones a dozen. The host reads back only counts until a batch is done, or nothing at all if
+//! it lets the GPU `conduct` the levels.
 
 mod args;
 mod batch;

@@ -84,7 +84,8 @@ impl Workspace {
         let features = job.data.x.features();
         let forgets = job.min_varying > 1 && features > 64;
         let passes = 1 + usize::from(table.ranks.any_missing && !variant.random);
-        let tasks = passes * if forgets { features } else { job.max_features as usize };
+        let draws = if forgets { features } else { job.max_features as usize };
+        let tasks = passes * draws;
         let nodes = plan.trees * (plan.tree_slots / (rows_of_size(plan.largest_size_on_chip) + 1));
         let [spans, tiles] = [SPAN, TILE].map(|size| only_if(nodes > 0, slots / size + nodes));
 
@@ -95,7 +96,7 @@ impl Workspace {
         let chunk_spans = (plan.chunk_bytes / variant.bins_bytes()).max(1);
         let chunk_tiles =
             (plan.chunk_bytes / (RadixSort::<u32>::bytes(1, true) + 2 * carries)).max(1);
-        let bin_spans = (chunk_spans + plan.tree_slots / SPAN).min(spans * tasks);
+        let bin_spans = (chunk_spans + plan.tree_slots / SPAN).min(spans * draws);
         let sort_tiles = (chunk_tiles + plan.tree_slots / TILE).min(tiles * tasks);
         let large = LargeArgs {
             batch,
@@ -105,7 +106,7 @@ impl Workspace {
             totals: supply.take(1)?,
             shares: supply.take(SHARES_BYTES)?,
             span_nodes: supply.take(spans)?,
-            span_tasks: supply.take(spans * tasks)?,
+            span_tasks: supply.take(spans * draws)?,
             tile_tasks: supply.take(tiles * tasks)?,
             chunk_start: 0,
             chunk_length: 0,
@@ -180,6 +181,5 @@ fn batch(supply: &mut Supply, job: &Job, table: &Table, plan: &Plan) -> Result<B
         largest_size_on_chip: plan.largest_size_on_chip as u32,
         writes_pure_leaves: job.writes_pure_leaves().into(),
         children_are_leaves: 0,
-        any_missing: table.ranks.any_missing.into(),
     })
 }

@@ -3,36 +3,37 @@
 
 use fastrand::Rng;
 use woodlot_tree::Criterion::{Gini, Poisson, SquaredError};
-use woodlot_tree::{Criterion, Params};
+use woodlot_tree::Params;
 
-use crate::common::{GPU, Problem, effort};
-
-fn stump(criterion: Criterion) -> Params {
-    let mut params = Params::tree(criterion);
-    params.max_depth = Some(1);
-    params
-}
+use crate::common::{CPU, GPU, Problem, effort};
 
 #[test]
-fn the_one_pure_cut_is_found_however_many_ranks_crowd_around_it() {
+fn each_pure_cut_is_found_however_many_ranks_crowd_around_it() {
     let mut random = Rng::with_seed(0);
-    // Rows without weight only take up ranks, so 400 others lie far apart and the crowd together.
     let rows = 100_000;
-    for crowd in [3, 9, 10, 17, 18, 42, 89, 112] {
-        for _ in 0..effort(1, 20) {
-            let start = random.usize(1000..rows - 1000);
-            let cut = start + random.usize(1..crowd);
+    for (crowds, size) in [(200, 3), (100, 9), (50, 17), (16, 42), (2, 130)] {
+        for _ in 0..effort(1, 10) {
+            // The label changes once within each crowd. Rows without weight only take up ranks.
+            let room = rows / crowds;
+            let starts: Vec<usize> = (0..crowds).map(|_| random.usize(..room - size)).collect();
+            let cuts: Vec<usize> =
+                (0..crowds).map(|at| at * room + starts[at] + random.usize(1..size)).collect();
             let mut values: Vec<usize> = (0..rows).collect();
             random.shuffle(&mut values);
-            let counts =
-                |value: usize| value.is_multiple_of(250) || (start..start + crowd).contains(&value);
-            let each =
-                |of: &dyn Fn(usize) -> bool| values.iter().map(|&v| f64::from(of(v))).collect();
+            let in_crowd = |value: usize| (value % room).wrapping_sub(starts[value / room]) < size;
+            let weights = values.iter().map(|&v| f64::from(in_crowd(v) || v % 443 == 0)).collect();
+            let label = |&value: &usize| (cuts.partition_point(|&cut| cut <= value) % 2) as f64;
+            let y: Vec<f64> = values.iter().map(label).collect();
             let cells: Vec<f32> = values.iter().map(|&value| value as f32).collect();
-            let y: Vec<f64> = each(&|value| value >= cut);
-            let problem = Problem { weights: Some(each(&counts)), ..Problem::new(1, cells, y) };
-            let table = problem.fit(&stump(Gini), GPU).tree_table(0).unwrap();
-            assert_eq!(table.threshold[0], cut as f64 - 0.5, "a crowd of {crowd}");
+            let problem = Problem { weights: Some(weights), ..Problem::new(1, cells, y) };
+
+            let [model, expected] = [GPU, CPU].map(|on| problem.fit(&Params::tree(Gini), on));
+            assert_eq!(model.fingerprint(), expected.fingerprint(), "crowds of {size}");
+            let table = model.tree_table(0).unwrap();
+            let splits = table.threshold.iter().filter(|&&threshold| threshold >= 0.0);
+            let mut found: Vec<usize> = splits.map(|threshold| threshold.ceil() as usize).collect();
+            found.sort_unstable();
+            assert_eq!(found, cuts, "crowds of {size}");
         }
     }
 }
@@ -56,12 +57,18 @@ fn large_nodes_of_awkward_values_are_the_same() {
         let mut y: Vec<f64> = cells.chunks(2).map(|row| target(&mut random, row[0])).collect();
         y[0] += 1.0;
         let mut problem = Problem::new(2, cells, y);
-        if turn >= 12 && turn % 5 < 2 {
+        let mut params = Params::tree([SquaredError, Poisson][turn % 2]);
+        params.max_depth = effort(Some(1), Some(5));
+        if turn % 5 < 2 {
             problem.weights = Some((0..rows).map(|_| (random.f64() * -40.0).exp()).collect());
         }
-        let mut params = stump([SquaredError, Poisson][turn % 2]);
-        params.max_depth = effort(Some(1), Some(5));
-        params.min_samples_leaf = [1, 1, 1, 1, 50][turn % 5];
+        match turn % 7 {
+            1 => params.min_samples_leaf = 50,
+            3 => params.min_weight_fraction_leaf = 0.1,
+            // The emulated device would take long to compile one more variant.
+            5 if effort(false, true) => params.monotonic = vec![1, -1],
+            _ => {}
+        }
         problem.fit_on_both(&params);
     }
 }

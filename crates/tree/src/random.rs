@@ -2,7 +2,7 @@
 //!
 //! kernels/random.cuh does the same on the GPU.
 
-const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+pub(crate) const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// The SplitMix64 finaliser: a one-to-one scramble.
 #[inline]

@@ -1,7 +1,7 @@
 //! Counts a node's rows into bins by rank, to save sorting all or most of them.
 
+use super::column::Column;
 use super::measure::Measure;
-use super::ranks::Column;
 use super::sort::{item, key_of, place_of};
 use super::tallies::{Corners, Merge, Tally};
 use crate::sample::Entry;

@@ -1,7 +1,7 @@
 //! A cut, the limits on it, and what is asked of a search for the best one.
 
+use super::column::Column;
 use super::measure::Measure;
-use super::ranks::Column;
 use super::sort::key_of;
 use crate::model::Node;
 use crate::random::Key;

@@ -40,7 +40,7 @@ impl Drawing {
                 features[kept] = feature;
                 kept += usize::from(!open.is_constant(feature));
             }
-            if open.entries.len() * kept >= SHARED_SEARCH && (grower.threads_are_spare)() {
+            if open.entries.len() * kept >= SHARED_SEARCH && grower.crew.has_idle_thread() {
                 share(searcher, &features[..kept], open.key, grower.watch, found)?;
             } else {
                 for features in features[..kept].chunks(searcher.at_once()) {

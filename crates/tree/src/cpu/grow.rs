@@ -1,5 +1,7 @@
 //! The order in which one tree's nodes are split.
 
+use std::sync::{Mutex, PoisonError};
+
 use super::open::Open;
 use super::split::{Grower, Outcome, Room, Split};
 use super::tallies::Tally;
@@ -8,10 +10,17 @@ use crate::finish::{Frontier, Skeleton};
 use crate::model::Node;
 use crate::sample::Entry;
 
-/// Rows from which a subtree is worth handing to a spare thread.
-const SHARED_SUBTREE: usize = 256;
-/// The most times that subtrees are shared within shared subtrees; each takes stack.
-const MAX_NESTING: u32 = 24;
+/// Rows from which a subtree is worth handing to another thread.
+const SHARED_SUBTREE: usize = 128;
+
+/// The parts of a tree that threads have grown. Each is listed after the one that holds its root.
+type Parts = Mutex<Vec<Part>>;
+
+struct Part {
+    /// The part that holds its root, and the place there.
+    root: [usize; 2],
+    nodes: Result<Vec<Node>>,
+}
 
 impl Grower<'_> {
     pub fn grow<T: Tally>(
@@ -23,21 +32,52 @@ impl Grower<'_> {
         let root = Open::root(seed, &mut entries, self.job);
         let nodes = match self.job.params.max_leaf_nodes {
             Some(max_leaves) => self.best_first::<T>(root, room, max_leaves)?,
-            None => self.depth_first::<T>(root, room, 0)?,
+            None => {
+                let parts = Parts::default();
+                rayon::in_place_scope(|scope| {
+                    let _shift = self.crew.start();
+                    self.grow_part(root, [0, 0], room, (scope, &parts));
+                });
+                joined(parts.into_inner().unwrap_or_else(PoisonError::into_inner))?
+            }
         };
         Ok(Skeleton { nodes, entries, gains: Vec::new() })
     }
 
-    fn depth_first<T: Tally>(
-        &self,
-        root: Open,
+    fn grow_part<'s, T: Tally>(
+        &'s self,
+        open: Open<'s>,
+        root: [usize; 2],
         room: &mut Room<T>,
-        nesting: u32,
+        (scope, parts): (&rayon::Scope<'s>, &'s Parts),
+    ) {
+        let lock = || parts.lock().unwrap_or_else(PoisonError::into_inner);
+        let part = {
+            let mut parts = lock();
+            parts.push(Part { root, nodes: Ok(Vec::new()) });
+            parts.len() - 1
+        };
+        let nodes = self.depth_first(open, room, |open, place| {
+            let shift = self.crew.start();
+            scope.spawn(move |scope| {
+                self.grow_part::<T>(open, [part, place], &mut Room::default(), (scope, parts));
+                drop(shift);
+            });
+        });
+        lock()[part].nodes = nodes;
+    }
+
+    /// Leaves to `hand_over` the subtrees that other threads should grow, each with its place.
+    fn depth_first<'e, T: Tally>(
+        &self,
+        root: Open<'e>,
+        room: &mut Room<T>,
+        hand_over: impl Fn(Open<'e>, usize),
     ) -> Result<Vec<Node>> {
         let mut nodes = vec![Node::default()];
         let mut stack = vec![(0, root)];
         while let Some((place, open)) = stack.pop() {
-            let Split { node, children: [left, right], .. } = match self.split(open, room)? {
+            let Split { node, children: [larger, smaller], .. } = match self.split(open, room)? {
                 Outcome::Split(split) => split,
                 Outcome::Leaf(leaf) => {
                     nodes[place] = leaf;
@@ -47,21 +87,13 @@ impl Grower<'_> {
             let link = nodes.len();
             nodes[place] = Node { link: link as u32, ..node };
             nodes.extend([Node::default(); 2]);
-            let both_are_large = left.entries.len().min(right.entries.len()) >= SHARED_SUBTREE;
-            if both_are_large && nesting < MAX_NESTING && (self.threads_are_spare)() {
-                let (left, right) = rayon::join(
-                    || self.depth_first::<T>(left, room, nesting + 1),
-                    || self.depth_first::<T>(right, &mut Room::default(), nesting + 1),
-                );
-                graft(&mut nodes, link, &left?);
-                graft(&mut nodes, link + 1, &right?);
-            } else if left.entries.len() <= right.entries.len() {
-                // The smaller child goes first, so that few nodes wait and hold cells.
-                stack.push((link + 1, right));
-                stack.push((link, left));
+            // The smaller child goes first, so that few nodes wait and hold cells.
+            stack.push((link + usize::from(larger.is_right), larger));
+            let place = link + usize::from(smaller.is_right);
+            if smaller.entries.len() >= SHARED_SUBTREE && self.crew.wants_subtree() {
+                hand_over(smaller, place);
             } else {
-                stack.push((link, left));
-                stack.push((link + 1, right));
+                stack.push((place, smaller));
             }
         }
         Ok(nodes)
@@ -74,7 +106,7 @@ impl Grower<'_> {
         max_leaves: usize,
     ) -> Result<Vec<Node>> {
         let (mut nodes, mut frontier) = (Vec::new(), Frontier::new(max_leaves));
-        let mut newest = vec![root];
+        let (mut newest, _shift) = (vec![root], self.crew.start());
         loop {
             for mut open in newest.drain(..) {
                 nodes.push(open.pending());
@@ -87,17 +119,28 @@ impl Grower<'_> {
             let Some((place, split)) = frontier.pop() else { return Ok(nodes) };
             nodes[place] = Node { link: nodes.len() as u32, ..split.node };
             newest.extend(split.children);
+            newest.sort_by_key(|open| open.is_right);
         }
     }
 }
 
-/// Puts the root of `subtree` at `place`, and its other nodes at the end.
-fn graft(nodes: &mut Vec<Node>, place: usize, subtree: &[Node]) {
-    let shift = nodes.len() as u32 - 1;
-    let moved = |node: &Node| {
-        if node.is_leaf() { *node } else { Node { link: node.link + shift, ..*node } }
-    };
-    let mut moved = subtree.iter().map(moved);
-    nodes[place] = moved.next().unwrap_or_default();
-    nodes.extend(moved);
+/// Puts each part's root in its place, and its other nodes at the end.
+fn joined(parts: Vec<Part>) -> Result<Vec<Node>> {
+    let all: usize = parts.iter().flat_map(|part| &part.nodes).map(|nodes| nodes.len() - 1).sum();
+    let (mut nodes, mut shifts) = (Vec::new(), Vec::new());
+    for Part { root: [parent, place], nodes: part } in parts {
+        let shift = nodes.len().saturating_sub(1);
+        shifts.push(shift);
+        if nodes.is_empty() {
+            nodes = part?;
+            nodes.reserve_exact(all + 1 - nodes.len());
+            continue;
+        }
+        let mut moved = part?.into_iter().map(|node| {
+            if node.is_leaf() { node } else { Node { link: node.link + shift as u32, ..node } }
+        });
+        nodes[shifts[parent] + place] = moved.next().unwrap_or_default();
+        nodes.extend(moved);
+    }
+    Ok(nodes)
 }

@@ -8,8 +8,11 @@
 
 mod arena;
 mod bins;
+mod column;
+mod crew;
 mod criteria;
 mod cut;
+mod distinct;
 mod draw;
 mod grow;
 mod measure;
@@ -31,11 +34,11 @@ use crate::job::Job;
 use crate::model::Tree;
 use crate::options::Watch;
 use crate::params::Criterion;
-use crate::turns::Turns;
 use arena::Arena;
 pub(crate) use arena::prefetch;
+use column::Column;
+use crew::Crew;
 use criteria::{AbsoluteError, Entropy, Gini, Poisson, SquaredError, SumScore};
-use ranks::Column;
 use screen::Screen;
 use split::{Grower, Room};
 use tallies::{Classes, ManySums, OneSum, Tally};
@@ -72,8 +75,7 @@ fn on_sums<C: SumScore<u64> + SumScore<u128>>(job: &Job) -> GrowAll {
 }
 
 fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Vec<Tree>> {
-    let (turns, threads) = (Turns::new(&job.seeds), rayon::current_num_threads());
-    let threads_are_spare = || threads > 1 && turns.all_taken();
+    let crew = Crew::new(&job.seeds);
     let screen = Screen::new(job, columns);
     let grow_one = |room: &RefCell<Room<T>>, &seed: &u64| {
         let weights = job.sampler.weights(job.data, seed, watch)?;
@@ -85,10 +87,10 @@ fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Ve
             fractions: weights.fractions.as_deref(),
             minima: job.minima(&weights),
             watch,
-            threads_are_spare: &threads_are_spare,
+            crew: &crew,
         };
         finish(job, seed, &weights, grower.grow(seed, entries, &mut room.borrow_mut())?, watch)
             .inspect(|_| watch.advance(1))
     };
-    turns.take_all(threads, || Ok(RefCell::default()), grow_one)
+    crew.turns.take_all(crew.threads, || Ok(RefCell::default()), grow_one)
 }

@@ -20,6 +20,7 @@ pub(super) struct Open<'a> {
     pub cells: Option<Box<Cells>>,
     /// Where that part starts.
     start: u32,
+    pub is_right: bool,
     pub key: Key,
     pub depth: u32,
     /// What constrained children may predict.
@@ -33,7 +34,7 @@ impl<'a> Open<'a> {
         let features = job.data.x.features().min(REMEMBERED * job.max_features as usize);
         let (bounds, key) = ([f64::NEG_INFINITY, f64::INFINITY], Key::root(seed));
         let constants = SmallVec::from_elem(0, features.div_ceil(64));
-        Self { entries, cells: None, start: 0, key, depth: 0, bounds, constants }
+        Self { entries, cells: None, start: 0, is_right: false, key, depth: 0, bounds, constants }
     }
 
     /// Puts the rows in the tree's list, where the leaf that this gives expects them.
@@ -61,7 +62,8 @@ impl<'a> Open<'a> {
             .is_some_and(|word| word >> (feature % 64) & 1 == 1)
     }
 
-    /// The children, once the rows have been parted. The larger one takes over this node's cells.
+    /// The children, once the rows have been parted. The larger one comes first, and takes over
+    /// this node's cells.
     #[inline(always)]
     pub fn children(
         self,
@@ -70,33 +72,39 @@ impl<'a> Open<'a> {
         smaller: Option<Box<Cells>>,
         monotonic: &[i8],
     ) -> [Self; 2] {
-        let Self { entries, cells, start, key, depth, bounds: [low, high], mut constants } = self;
+        let Self { entries, cells, start, key, depth, bounds: [low, high], mut constants, .. } =
+            self;
         for &feature in &found.constants {
             if let Some(word) = constants.get_mut(feature as usize / 64) {
                 *word |= 1 << (feature % 64);
             }
         }
         let cut = &found.best;
-        let bounds = match monotonic.get(cut.feature as usize) {
-            Some(1) => [[low, cut.middle], [cut.middle, high]],
-            Some(-1) => [[cut.middle, high], [low, cut.middle]],
-            _ => [[low, high]; 2],
-        };
-        let child = |right: bool, entries, cells, constants| Self {
+        let sign = monotonic.get(cut.feature as usize).copied().unwrap_or(0);
+        let child = |is_right: bool, entries, cells, constants| Self {
             entries,
             cells,
-            start: start + if right { sides.left as u32 } else { 0 },
-            key: key.child(right),
+            start: start + u32::from(is_right) * sides.left as u32,
+            is_right,
+            key: key.child(is_right),
             depth: depth + 1,
-            bounds: bounds[usize::from(right)],
+            bounds: match sign {
+                0 => [low, high],
+                _ if (sign > 0) == is_right => [cut.middle, high],
+                _ => [low, cut.middle],
+            },
             constants,
         };
-        let (left, right) = entries.split_at_mut(sides.left);
-        let cells = if sides.left_is_smaller() { (smaller, cells) } else { (cells, smaller) };
+        let ((left, right), right_is_larger) =
+            (entries.split_at_mut(sides.left), sides.left_is_smaller());
+        let (more, fewer) = if right_is_larger { (right, left) } else { (left, right) };
         let copy = match constants[..] {
             [word] => SmallVec::from_buf([word]),
             _ => SmallVec::from_slice(&constants),
         };
-        [child(false, left, cells.0, copy), child(true, right, cells.1, constants)]
+        [
+            child(right_is_larger, more, cells, constants),
+            child(!right_is_larger, fewer, smaller, copy),
+        ]
     }
 }

@@ -1,9 +1,9 @@
 //! One task: the best cut of one node on one feature.
 
 use super::bins::{Bin, Bins};
+use super::column::Column;
 use super::cut::{Cut, Found, Limits, Searcher};
 use super::measure::Measure;
-use super::ranks::Column;
 use super::sort::{Sorter, item, key_of, place_of};
 use super::tallies::{Corners, Merge, Tally};
 use crate::fixed::bit_length;

@@ -1,10 +1,11 @@
 //! One node: decide whether to split it, have its drawn features searched, and part its rows.
 
+use super::column::Column;
+use super::crew::Crew;
 use super::cut::{Cut, Limits, Searcher, Sides};
 use super::draw::Drawing;
 use super::measure::Measure;
 use super::open::Open;
-use super::ranks::Column;
 use super::screen::{self, Cells, Screen};
 use super::search::{Scratch, Search};
 use super::tallies::Tally;
@@ -22,7 +23,7 @@ pub(super) struct Grower<'a> {
     pub fractions: Option<&'a [f64]>,
     pub minima: Minima,
     pub watch: &'a Watch,
-    pub threads_are_spare: &'a (dyn Fn() -> bool + Sync),
+    pub crew: &'a Crew<'a>,
 }
 
 pub(super) enum Outcome<'a> {
@@ -34,6 +35,7 @@ pub(super) struct Split<'a> {
     /// The node, not yet linked to its children.
     pub node: Node,
     pub gain: f64,
+    /// The larger one first.
     pub children: [Open<'a>; 2],
 }
 

@@ -18,9 +18,9 @@ mod table;
 mod targets;
 mod window;
 
+use super::column::Column;
 use super::cut::{Cut, Limits, Sides};
 use super::measure::{Measure, Scale};
-use super::ranks::Column;
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::job::Job;

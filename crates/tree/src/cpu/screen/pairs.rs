@@ -16,6 +16,7 @@ impl Screened<'_> {
     pub(super) fn by_pairs(&self, Scratch { orders, estimates, .. }: &mut Scratch, best: &mut Cut) {
         let room = first(estimates, 2 * orders.list.len() * self.cells.width());
         match self.cells.rows {
+            2 => self.two_rows(orders, best),
             ..=4 => self.padded_to::<4>(orders, room, best),
             5..=8 => self.padded_to::<8>(orders, room, best),
             9..=16 => self.padded_to::<16>(orders, room, best),
@@ -23,6 +24,18 @@ impl Screened<'_> {
             25..=32 => self.padded_to::<32>(orders, room, best),
             33..=40 => self.padded_to::<40>(orders, room, best),
             _ => self.padded_to::<MAX_ROWS>(orders, room, best),
+        }
+    }
+
+    /// Every order has the same one cut.
+    #[inline(always)]
+    fn two_rows(&self, orders: &Orders, best: &mut Cut) {
+        let score = self.score(self.pulls.row(0), 1);
+        // Of two orders of one feature, the first wins.
+        if let Some(order) = orders.list.iter().min_by_key(|order| self.key.priority(order.feature))
+        {
+            let keys = orders.keys(self, order);
+            self.offer(order, keys.at(0).min(keys.at(1)), score, best);
         }
     }
 
@@ -54,8 +67,11 @@ impl Screened<'_> {
                 untried &= right | !rows_above(keys, key - 1);
                 let side = if right & 1 == 0 { right & all } else { !right & all };
                 if side != known.0 {
-                    let rows = set_bits(side).map(|place| self.pulls.row(place));
-                    let sums = rows.fold((0, 0), |sums, row| (sums.0 + row.0, sums.1 + row.1));
+                    let mut sums = (0, 0);
+                    for place in set_bits(side) {
+                        let (weight, pull) = self.pulls.row(place);
+                        sums = (sums.0 + weight, sums.1 + pull);
+                    }
                     known = (side, self.score(sums, side.count_ones()));
                     if self.sure_weight > 1 {
                         needed = needed.max(self.pulls.needed(guess, known.1));

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::lanes::{Ints, LANES};
 use crate::cpu::arena::{huge_pages, prefetch};
-use crate::cpu::ranks::Column;
+use crate::cpu::column::Column;
 use crate::fixed::bit_length;
 use crate::host::short_of;
 use crate::job::Job;

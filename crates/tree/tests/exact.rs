@@ -247,3 +247,21 @@ fn leaves_paths_and_out_of_bag_rows_follow_the_table() {
         assert!(out_of_bag[row] == mean || (mean.is_nan() && out_of_bag[row].is_nan()));
     }
 }
+
+#[test]
+fn a_tree_that_learns_a_feature_by_heart_cuts_between_all_its_values() {
+    // Either side of the fewest rows and the most values that are ranked by hashing.
+    for (rows, values) in [(4095, 300), (4096, 300), (9000, 8191), (9000, 8192)] {
+        let value = |row: usize| (row * 7919 % values) as f32 - 100.0;
+        let mut cells: Vec<f32> = (0..rows).map(value).collect();
+        (cells[rows - 1], cells[rows - 2]) = (f32::NAN, -0.0);
+        let y: Vec<f64> = cells.iter().map(|&x| f64::from(x.min(1e4))).collect();
+        let model = Problem::new(1, cells, y).fit(&Params::tree(Criterion::SquaredError), CPU);
+        let tree = model.tree_table(0).unwrap();
+        let splits = (0..tree.left.len()).filter(|&node| tree.left[node] >= 0);
+        let mut thresholds: Vec<f64> = splits.map(|node| tree.threshold[node]).collect();
+        thresholds.sort_by(f64::total_cmp);
+        let halfway = (1..values).map(|value| value as f64 - 100.5);
+        assert_eq!(thresholds, halfway.chain([f64::INFINITY]).collect::<Vec<_>>());
+    }
+}

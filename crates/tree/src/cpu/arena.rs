@@ -1,4 +1,4 @@
-//! One block of memory for all dense columns' ranks.
+//! Memory in huge pages, and one block of it for all dense columns' ranks.
 //!
 //! Searches read ranks at random, and with small pages much of their time goes to finding pages.
 
@@ -53,4 +53,10 @@ pub(crate) fn prefetch<T>(_address: *const T) {
     unsafe {
         std::arch::x86_64::_mm_prefetch(_address.cast(), std::arch::x86_64::_MM_HINT_T0);
     }
+}
+
+/// As `Vec::reserve`. Fresh memory costs less to touch, and to read at random, in huge pages.
+pub(super) fn reserve<T>(items: &mut Vec<T>, more: usize) {
+    items.reserve(more);
+    woodlot_gpu::ask_for_huge_pages(items.as_mut_ptr().cast(), items.capacity() * size_of::<T>());
 }

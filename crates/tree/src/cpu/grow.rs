@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::arena::reserve;
 use super::open::Open;
 use super::split::{Grower, Outcome, Room, Split};
 use super::tallies::Tally;
@@ -38,7 +39,7 @@ impl Grower<'_> {
                     let _shift = self.crew.start();
                     self.grow_part(root, [0, 0], room, (scope, &parts));
                 });
-                joined(parts.into_inner().unwrap_or_else(PoisonError::into_inner))?
+                joined(parts.into_inner().unwrap_or_else(PoisonError::into_inner), &mut room.nodes)?
             }
         };
         Ok(Skeleton { nodes, entries, gains: Vec::new() })
@@ -74,7 +75,9 @@ impl Grower<'_> {
         room: &mut Room<T>,
         hand_over: impl Fn(Open<'e>, usize),
     ) -> Result<Vec<Node>> {
-        let mut nodes = vec![Node::default()];
+        let mut nodes = std::mem::take(&mut room.nodes);
+        nodes.clear();
+        nodes.push(Node::default());
         let mut stack = vec![(0, root)];
         while let Some((place, open)) = stack.pop() {
             let Split { node, children: [larger, smaller], .. } = match self.split(open, room)? {
@@ -124,23 +127,25 @@ impl Grower<'_> {
     }
 }
 
-/// Puts each part's root in its place, and its other nodes at the end.
-fn joined(parts: Vec<Part>) -> Result<Vec<Node>> {
+/// Puts each part's root in its place, and its other nodes at the end. The first part's memory is
+/// left in `spare`, for the next tree to grow in.
+fn joined(parts: Vec<Part>, spare: &mut Vec<Node>) -> Result<Vec<Node>> {
     let all: usize = parts.iter().flat_map(|part| &part.nodes).map(|nodes| nodes.len() - 1).sum();
     let (mut nodes, mut shifts) = (Vec::new(), Vec::new());
+    reserve(&mut nodes, all + 1);
+    nodes.push(Node::default());
     for Part { root: [parent, place], nodes: part } in parts {
-        let shift = nodes.len().saturating_sub(1);
-        shifts.push(shift);
-        if nodes.is_empty() {
-            nodes = part?;
-            nodes.reserve_exact(all + 1 - nodes.len());
-            continue;
+        let (part, shift) = (part?, nodes.len() as u32 - 1);
+        let moved = |node: &Node| Node {
+            link: node.link + if node.is_leaf() { 0 } else { shift },
+            ..*node
+        };
+        shifts.push(shift as usize);
+        nodes[shifts[parent] + place] = moved(&part[0]);
+        nodes.extend(part[1..].iter().map(moved));
+        if shifts.len() == 1 {
+            *spare = part;
         }
-        let mut moved = part?.into_iter().map(|node| {
-            if node.is_leaf() { node } else { Node { link: node.link + shift as u32, ..node } }
-        });
-        nodes[shifts[parent] + place] = moved.next().unwrap_or_default();
-        nodes.extend(moved);
     }
     Ok(nodes)
 }

@@ -65,7 +65,11 @@ impl<T: Tally> Searcher for Search<'_, T> {
 
     fn search(&self, features: &[u32], scratch: &mut Scratch<T>, found: &mut Found) {
         let Found { best, constants } = found;
-        constants.extend(features.iter().filter(|&&feature| !self.feature(feature, scratch, best)));
+        for &feature in features {
+            if !self.feature(feature, scratch, best) {
+                constants.push(feature);
+            }
+        }
     }
 }
 
@@ -218,7 +222,9 @@ impl<T: Tally> Search<'_, T> {
         for &next in items {
             rows += add(&mut left, place_of(last));
             // A slow sweep ends early on request. The fit then fails, so its result is never used.
-            if !T::CHEAP && self.watch.check().is_err() {
+            if !T::CHEAP
+                && let Err(_stopped) = self.watch.check()
+            {
                 break;
             }
             let differs = key_of(next) != key_of(last);

@@ -48,6 +48,7 @@ pub(super) struct Room<T: Tally> {
     tally: T,
     scratch: Scratch<T>,
     right: Vec<Entry>,
+    pub nodes: Vec<Node>,
 }
 
 /// [`Tally::gain`].

@@ -1,5 +1,6 @@
 //! Walks many rows or trees at once, so that their cache misses overlap.
 
+use std::cell::Cell;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
@@ -12,6 +13,8 @@ use crate::sparse::Sparse;
 
 /// How many walks are under way at once.
 const LANES: usize = 128;
+/// Rounds between dropping the walks that have ended. Until then they stay at their leaf.
+const ROUNDS: usize = 3;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(super) struct Block<'a> {
@@ -89,11 +92,12 @@ impl<'a> Block<'a> {
                     f64::from(cells[row as usize * features + feature as usize]) > node.value
                 });
             }
-            walks.drain(..).for_each(|w| arrive(w.tree as usize, w.row as usize, w.at as usize));
+            walks.drain(..).for_each(|w| arrive(w.tree as usize, w.row as usize, w.place()));
         };
         for (index, tree) in model.trees.iter().enumerate() {
             for row in (0..self.rows.len()).filter(|&row| wanted(index, row)) {
-                walks.push(Walk { nodes: &tree.nodes, tree: index as u32, row: row as u32, at: 0 });
+                let (nodes, at) = (&tree.nodes[..], Cell::new(&tree.nodes[0]));
+                walks.push(Walk { nodes, tree: index as u32, row: row as u32, at });
                 if walks.len() == LANES {
                     finish(&mut walks);
                     if !self.goes_on() {
@@ -108,24 +112,32 @@ impl<'a> Block<'a> {
     /// Takes every walk one step a round, with no branch that depends on the data. A walk asks for
     /// its next node a round before it needs it.
     #[inline(never)]
-    fn descend(walks: &mut [Walk], goes_right: impl Fn(u32, &Node, u32) -> bool) {
-        let mut going: [u8; LANES] = std::array::from_fn(|lane| lane as u8);
-        let mut count = walks.len();
+    fn descend(walks: &[Walk], goes_right: impl Fn(u32, &Node, u32) -> bool) {
+        let Some(first) = walks.first() else { return };
+        let (mut going, mut count) = ([first; LANES], walks.len().min(LANES));
+        going.iter_mut().zip(walks).for_each(|(lane, walk)| *lane = walk);
         while count > 0 {
+            let mut ended = [false; LANES];
+            for _ in 0..ROUNDS {
+                for (walk, ended) in going[..count].iter().zip(&mut ended) {
+                    let node = walk.at.get();
+                    let leaf = node.is_leaf();
+                    let right =
+                        goes_right(walk.row, node, select_unpredictable(leaf, 0, node.feature()));
+                    let child =
+                        walk.nodes.as_ptr().wrapping_add(node.link as usize + usize::from(right));
+                    let next = select_unpredictable(leaf, node as *const Node, child);
+                    prefetch(next);
+                    // SAFETY: walks start at a root and follow links, which stay within their tree:
+                    // the builders write them so, and loading checks it.
+                    walk.at.set(unsafe { &*next });
+                    *ended = leaf;
+                }
+            }
             let mut kept = 0;
-            for turn in 0..count {
-                let lane = going[turn % LANES];
-                let walk = &mut walks[lane as usize];
-                // SAFETY: walks start at a root and follow links, which stay within their tree:
-                // the builders write them so, and loading checks it.
-                let node = unsafe { walk.nodes.get_unchecked(walk.at as usize) };
-                let leaf = node.is_leaf();
-                let right =
-                    goes_right(walk.row, node, select_unpredictable(leaf, 0, node.feature()));
-                walk.at = select_unpredictable(leaf, walk.at, node.link.wrapping_add(right.into()));
-                prefetch(walk.nodes.as_ptr().wrapping_add(walk.at as usize));
-                going[kept % LANES] = lane;
-                kept += usize::from(!leaf);
+            for lane in 0..count {
+                going[kept % LANES] = going[lane];
+                kept += usize::from(!ended[lane]);
             }
             count = kept;
         }
@@ -136,5 +148,11 @@ struct Walk<'a> {
     nodes: &'a [Node],
     tree: u32,
     row: u32,
-    at: u32,
+    at: Cell<&'a Node>,
+}
+
+impl Walk<'_> {
+    fn place(&self) -> usize {
+        (std::ptr::from_ref(self.at.get()).addr() - self.nodes.as_ptr().addr()) / size_of::<Node>()
+    }
 }

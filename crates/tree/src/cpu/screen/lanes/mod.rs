@@ -21,9 +21,15 @@ pub(super) const LANES: usize = 8;
 #[inline(always)]
 pub(super) fn first<T: bytemuck::Pod>(room: &mut Vec<T>, length: usize) -> &mut [T] {
     if room.len() < length {
-        room.resize(length, T::zeroed());
+        lengthen(room, length);
     }
     &mut room[..length]
+}
+
+#[cold]
+fn lengthen<T: bytemuck::Pod>(room: &mut Vec<T>, length: usize) {
+    crate::cpu::arena::reserve(room, length - room.len());
+    room.resize(length, T::zeroed());
 }
 
 macro_rules! across_lanes {

@@ -206,7 +206,7 @@ impl<T: Tally> Search<'_, T> {
         }
     }
 
-    /// Moves `items` across after the rows in `start`, and scores the cut wherever the rank changes.
+    /// Moves `items` across after the rows in `start`, and scores each cut between two ranks.
     /// Returns the tally for reuse.
     #[inline(always)]
     fn sweep<'i>(
@@ -221,7 +221,7 @@ impl<T: Tally> Search<'_, T> {
         let Some(&(mut last)) = items.next() else { return left };
         for &next in items {
             rows += add(&mut left, place_of(last));
-            // A slow sweep ends early on request. The fit then fails, so its result is never used.
+            // A slow sweep ends early on request. The fit then fails, and never uses its result.
             if !T::CHEAP
                 && let Err(_stopped) = self.watch.check()
             {

@@ -58,7 +58,7 @@ pub(super) struct Room {
     top: f64,
     varying: [i32; NARROW],
     scratch: Scratch,
-    /// Cells that no node holds. The smaller child is grown first, so the next is of the right size.
+    /// Cells that no node holds. As smaller children are grown first, the last is large enough.
     #[expect(clippy::vec_box, reason = "cells pass from node to node, and a box is quick to move")]
     pub unused: Vec<Box<Cells>>,
 }

@@ -27,7 +27,7 @@ pub(in crate::cpu) struct Screened<'a> {
     pub(super) varying: &'a [i32; NARROW],
     pub(super) key: Key,
     pub(super) limits: Limits,
-    /// A side that is lighter than the first breaks the limits; one as heavy as the second keeps them.
+    /// A side lighter than the first breaks the limits, and one as heavy as the second keeps them.
     pub(super) possible_weight: i32,
     pub(super) sure_weight: i32,
 }
@@ -118,7 +118,7 @@ impl Screened<'_> {
         Ints::all(least).above(weight.min(Ints::all(self.measure.weight as i32) - weight))
     }
 
-    /// The score of the cut with these sums and rows on one side; minus infinity if it breaks a limit.
+    /// The score of the cut with these sums and rows on one side, unless it breaks a limit.
     #[inline(always)]
     pub(super) fn score(&self, sums: (i32, i64), rows: u32) -> f64 {
         let side = self.pulls.side(sums);

@@ -83,7 +83,7 @@ impl Screened<'_> {
         }
     }
 
-    /// Estimates the cut after each row in each order. Returns the best that surely keeps the limits.
+    /// Estimates the cut after each row in each order. Returns the best that must keep the limits.
     #[inline(always)]
     fn estimate_all<const ROWS: usize>(&self, keys: &[Ints], estimates: &mut [Ints]) -> i32 {
         let (width, (weights, pulls)) = (ROWS.div_ceil(LANES), self.pulls.lanes());

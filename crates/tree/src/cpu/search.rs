@@ -261,11 +261,35 @@ impl<T: Tally> Search<'_, T> {
         let cut = low + between.partition_point(|&value| f64::from(value) <= threshold) as u32;
         let mirrored = zero.is_some_and(|zero| zero <= cut);
 
-        keep(items, |rank| ((rank <= cut) | (missing_left & (rank == missing))) != mirrored);
-        self.tally.clear(left);
-        let rows = items.iter().map(|&item| self.add(left, place_of(item))).sum();
+        let also_left = if missing_left { missing } else { cut };
+        let rows =
+            self.add_where(items, |rank| ((rank <= cut) | (rank == also_left)) != mirrored, left);
         let pass = Pass { missing_left, mirrored, threshold: Some(threshold), ..pass };
         self.consider(pass, self.tally.score(self.measure, left), left, rows, [cut, cut], best);
+    }
+
+    /// Makes `left` the tally of the `items` whose rank is `wanted`, and returns their number.
+    #[inline(always)]
+    fn add_where(
+        &self,
+        items: &mut Vec<u64>,
+        wanted: impl Fn(u32) -> bool,
+        left: &mut T::Left,
+    ) -> u32 {
+        let Some(merge) = T::MERGE.filter(|_| size_of::<T::Left>() <= 2 * size_of::<u64>()) else {
+            keep(items, wanted);
+            self.tally.clear(left);
+            return items.iter().map(|&item| self.add(left, place_of(item))).sum();
+        };
+        // Adding a small tally or nothing costs less than picking the rows out first.
+        let (mut sum, mut rows) = (T::Left::default(), 0);
+        for &item in items.iter() {
+            let (mut row, wanted) = (T::Left::default(), wanted(key_of(item)));
+            rows += self.add(&mut row, place_of(item)) * u32::from(wanted);
+            merge(&mut sum, &std::hint::select_unpredictable(wanted, row, T::Left::default()));
+        }
+        *left = sum;
+        rows
     }
 
     /// Makes the cut after `rows` rows the best, if it beats that and keeps the limits.

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::fmt;
 use std::sync::{Mutex, OnceLock};
 
+use crate::beacon::IdleBeacons;
 use crate::context::Context;
 use crate::driver::{self, Driver, call};
 use crate::memory::Memory;
@@ -108,6 +109,7 @@ pub struct Gpu {
     pub(crate) modules: Modules,
     pub(crate) memory: Memory,
     pub(crate) staging: Staging,
+    pub(crate) beacons: IdleBeacons,
     pub(crate) profile: Option<Profile>,
 }
 
@@ -154,6 +156,7 @@ impl Gpu {
             modules: Modules::default(),
             memory,
             staging: Staging::new(),
+            beacons: IdleBeacons::default(),
             profile: flag("WOODLOT_PROFILE").then(Profile::default),
         })
     }

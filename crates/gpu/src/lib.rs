@@ -28,6 +28,7 @@
 //! # Ok::<(), woodlot_gpu::Error>(())
 //! ```
 
+mod beacon;
 mod cache;
 mod choice;
 mod compiler;
@@ -70,6 +71,7 @@ pub use stream::Stream;
 // These serve woodlot's other crates, and may change in any release.
 #[doc(hidden)]
 pub use {
+    beacon::Beacon,
     choice::{gpu_pays, notice_of},
     compiler::{Compiler, compile},
     copy::ask_for_huge_pages,

@@ -30,12 +30,6 @@ LINKED open_children(LargeArgs);
 // Sizes from this one on need a whole block; smaller teams share a block of this many threads.
 constexpr u32 FIRST_BLOCK_SIZE = 7, BLOCK_OF_WARPS = 128;
 
-struct Signals {
-  // The host sets this to end the growth early.
-  volatile u32 stop;
-  u32 failure;
-};
-
 // What the next `conduct` does.
 enum Step : u32 { START_LEVEL, COUNT_CHUNK, SORT_CHUNK };
 
@@ -44,13 +38,15 @@ struct Conductor {
   const Column* chip_columns;
   Cut* chip_cuts;
   SortBuffers sort;
-  Signals* signals;
+  // The host sets this, in its own memory, to end the growth early.
+  const volatile u32* stop;
+  u32* failure;
   u32 busy_threads, most_parts, chunk_spans, chunk_tiles, tree_slots, max_depth;
   // For a warp's search and for a block's: the shelves, and the shared memory of a thread.
   u32 shelves[2], thread_bytes[2];
   u32 step, depth;
 
-  __device__ Launcher launcher() const { return {&signals->failure}; }
+  __device__ Launcher launcher() const { return {failure}; }
 
   __device__ void start_level(const u32 (&counts)[SIZES]) {
     Batch& batch = large.batch;
@@ -155,7 +151,7 @@ struct Conductor {
 
 // One thread. The roots are open when the host launches it.
 extern "C" __global__ void conduct(Conductor conductor) {
-  if (conductor.signals->stop) return;
+  if (*conductor.stop) return;
   if (conductor.step == START_LEVEL) {
     u32 counts[SIZES], any = 0;
     u32* const next_counts = conductor.large.batch.next_counts;

@@ -47,10 +47,11 @@ impl Stopwatch {
     }
 }
 
-/// Seconds that one CPU thread and a GPU take for a row-feature, and a GPU's fixed cost for a fit.
-/// They are fitted to `woodlot bench tree` on an H100, as is the next.
+/// Seconds that one CPU thread, with and without its screen, and a GPU take for a row-feature, and
+/// a GPU's fixed cost for a fit. They are fitted to `woodlot bench tree` on an H100, as is the next.
+const SCREENED_SECONDS: f64 = 4e-9;
 const CPU_SECONDS: f64 = 1.2e-8;
-const GPU_SECONDS: f64 = 3e-11;
+const GPU_SECONDS: f64 = 2e-11;
 const GPU_FIXED_SECONDS: f64 = 0.002;
 
 /// What a thread adds to the speed if it has no tree of its own.
@@ -67,10 +68,11 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
     let spare = threads.saturating_sub(job.seeds.len());
     let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
+    let cpu_seconds = if cpu::can_screen(&job) { SCREENED_SECONDS } else { CPU_SECONDS };
     let need = Need {
         x: &data.x,
         cpu_only: (params.criterion == Criterion::AbsoluteError).then_some("absolute_error"),
-        saving: job.work() * (CPU_SECONDS / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS,
+        saving: job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS,
     };
     let caps = options.caps();
     let placed = need.place(options.device, |gpu| {

@@ -40,6 +40,7 @@ use column::Column;
 use crew::Crew;
 use criteria::{AbsoluteError, Entropy, Gini, Poisson, SquaredError, SumScore};
 use screen::Screen;
+pub(crate) use screen::can_screen;
 use split::{Grower, Room};
 use tallies::{Classes, ManySums, OneSum, Tally};
 

@@ -159,17 +159,13 @@ device_struct! {
         pub node_count: u32,
     }
 
-    pub(super) struct Signals {
-        pub stop: u32,
-        pub failure: u32,
-    }
-
     pub(super) struct Conductor {
         pub large: LargeArgs,
         pub chip_columns: Ptr<Column>,
         pub chip_cuts: Opaque,
         pub sort: SortBuffers,
-        pub signals: Ptr<Signals>,
+        pub stop: Ptr<u32>,
+        pub failure: Ptr<u32>,
         pub busy_threads: u32,
         pub most_parts: u32,
         pub chunk_spans: u32,

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use woodlot_gpu::Grid;
+use woodlot_gpu::{Beacon, Grid};
 
 use super::args::{Batch, Conductor};
 use super::batch::Worker;
@@ -19,13 +19,14 @@ impl Worker<'_> {
     /// Grows the batch from its open roots to its last leaf.
     pub fn grow_from_device(&self, batch: Batch, watch: &Watch) -> Result<()> {
         let (workspace, plan, gpu) = (&self.workspace, self.plan, self.stream.gpu());
-        let signals = workspace.signals;
+        let (stop, failure) = (&Beacon::new(gpu)?, workspace.failure);
         let conductor = Conductor {
             large: self.large_args(batch),
             chip_columns: self.chip_columns,
             chip_cuts: workspace.chip_cuts,
             sort: self.sort.buffers(),
-            signals,
+            stop: stop.ptr(),
+            failure,
             busy_threads: plan.busy_threads as u32,
             most_parts: most_parts(self.job) as u32,
             chunk_spans: workspace.chunk_spans as u32,
@@ -39,29 +40,26 @@ impl Worker<'_> {
         };
         let shared = self.block_search_bytes(plan.largest_size_on_chip);
         self.kernels.kernel((Part::BlockSearch, "search_by_block"))?.reserve_shared(gpu, shared)?;
-        self.clear(signals, 1)?;
+        self.clear(failure, 1)?;
         self.launch((Part::Conduct, "conduct"), Grid::new(1, 1), &conductor)?;
 
         let (growing, ended) = channel::<()>();
-        let relay = move || -> Result<()> {
+        let relay = move || {
             while ended.recv_timeout(RELAY) == Err(RecvTimeoutError::Timeout) {
                 if watch.check().is_err() {
-                    // SAFETY: `stop` comes first, and the kernels only read it. The stream ends its
-                    // work when dropped.
-                    unsafe { gpu.stream()?.fill(signals.cast::<u32>(), 1, 1) }?;
+                    stop.light();
                 }
             }
-            Ok(())
         };
-        let signalled = std::thread::scope(|scope| {
+        let failure = std::thread::scope(|scope| {
             // Without the relay a stop only comes later, at the end of the batch.
             let _relay = std::thread::Builder::new().spawn_scoped(scope, relay);
             let _growing = growing;
             // SAFETY: the workspace holds one.
-            unsafe { self.stream.download_vec(signals, 1) }
+            unsafe { self.stream.download_vec(failure, 1) }
         })?;
         watch.check()?;
-        match signalled[0].failure {
+        match failure[0] {
             0 => Ok(()),
             code => Err(woodlot_gpu::Error::Launch {
                 kernel: "conduct".into(),

@@ -5,7 +5,7 @@ use woodlot_gpu::{Gpu, Grid, Kernel, Layout, Module, Program, Stream};
 
 use super::args::{
     Batch, ChipArgs, Column, Conductor, CopyArgs, DeviceMatrix, Group, LargeArgs, PredictArgs,
-    RankArgs, SampleArgs, Signals, Totals, TreeState, TreeView,
+    RankArgs, SampleArgs, Totals, TreeState, TreeView,
 };
 use super::variant::Variant;
 use crate::error::Result;
@@ -126,7 +126,6 @@ impl Variant {
     fn conductor(&self) -> Program {
         RadixSort::<u32>::configure(self.configure(program!("conduct.cu").dynamic_parallelism()))
             .check::<SortBuffers>()
-            .check::<Signals>()
             .check::<Conductor>()
     }
 }

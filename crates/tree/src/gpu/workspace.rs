@@ -5,7 +5,7 @@
 use woodlot_array::{RadixSort, TILE};
 use woodlot_gpu::{Buffer, Ptr, Stream};
 
-use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES, Signals};
+use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES};
 use super::budget::SCAN_BYTES;
 use super::kernels::{CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, SHARES_BYTES};
 use super::large::SPAN;
@@ -49,7 +49,8 @@ pub(super) struct Workspace {
     /// As it stands before the roots are opened.
     pub batch: Batch,
     pub chip_cuts: Opaque,
-    pub signals: Ptr<Signals>,
+    /// The error of a launch from the device.
+    pub failure: Ptr<u32>,
     /// All but the sort's buffers.
     pub large: LargeArgs,
     /// The spans and the tiles that may start in one chunk, and the tiles that the sort must hold.
@@ -122,7 +123,7 @@ impl Workspace {
         Ok(Self {
             batch,
             chip_cuts: supply.take(on_chip::most_cuts(plan, job) * CUT_BYTES)?,
-            signals: supply.take(1)?,
+            failure: supply.take(1)?,
             large,
             chunk_spans,
             chunk_tiles,

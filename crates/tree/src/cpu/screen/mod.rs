@@ -63,21 +63,25 @@ pub(super) struct Room {
     pub unused: Vec<Box<Cells>>,
 }
 
+pub(crate) fn can_screen(job: &Job) -> bool {
+    let (params, data) = (job.params, job.data);
+    let is_variance = (params.criterion == Criterion::Gini && data.is_binary())
+        || (params.criterion == Criterion::SquaredError && data.outputs == 1);
+    is_variance
+        && params.splitter == Splitter::Best
+        && params.monotonic.is_empty()
+        && !job.sampler.is_fractional()
+        && data.x.dense().is_some()
+        && data.x.rows() < MAX_ROWS
+        && cfg!(target_endian = "little")
+        && lanes::are_available()
+}
+
 impl<'a> Screen<'a> {
     /// `None` unless `job` can be screened.
     pub fn new(job: &'a Job, columns: &'a [Column<'a>]) -> Option<Self> {
-        let (params, data) = (job.params, job.data);
-        let is_variance = (params.criterion == Criterion::Gini && data.is_binary())
-            || (params.criterion == Criterion::SquaredError && data.outputs == 1);
-        let suits = is_variance
-            && params.splitter == Splitter::Best
-            && params.monotonic.is_empty()
-            && !job.sampler.is_fractional()
-            && columns[0].sparse().is_none()
-            && data.x.rows() < MAX_ROWS
-            && cfg!(target_endian = "little")
-            && lanes::are_available();
-        suits.then(|| {
+        let data = job.data;
+        can_screen(job).then(|| {
             let pays = job.seeds.len().saturating_mul(job.max_depth as usize) >= TABLE_LEVELS;
             let table = pays.then(|| Table::new(job, columns)).flatten();
             let first_word = cells::TARGET + if data.is_binary() { 0 } else { 2 };

@@ -114,8 +114,9 @@ impl Grower<'_> {
             for mut open in newest.drain(..) {
                 nodes.push(open.pending());
                 if frontier.is_open()
-                    && let Outcome::Split(split) = self.split(open, room)?
+                    && let Outcome::Split(mut split) = self.split(open, room)?
                 {
+                    split.children.iter_mut().for_each(|child| self.set_aside(child, room));
                     frontier.push(nodes.len() - 1, split.gain, split);
                 }
             }

@@ -77,7 +77,7 @@ fn on_sums<C: SumScore<u64> + SumScore<u128>>(job: &Job) -> GrowAll {
 
 fn grow_all<T: Tally>(job: &Job, columns: &[Column], watch: &Watch) -> Result<Vec<Tree>> {
     let crew = Crew::new(&job.seeds);
-    let screen = Screen::new(job, columns);
+    let screen = Screen::new(job, columns, watch);
     let grow_one = |room: &RefCell<Room<T>>, &seed: &u64| {
         let weights = job.sampler.weights(job.data, seed, watch)?;
         let entries = job.sampler.entries(job.data, seed, &weights, watch)?;

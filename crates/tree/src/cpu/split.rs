@@ -89,6 +89,12 @@ impl Grower<'_> {
         Ok(Outcome::Split(Split { node, gain: T::gain(&room.measure, found.best.score), children }))
     }
 
+    /// Lets a node wait without its cells, which may have room for far more rows than it has.
+    pub fn set_aside<T: Tally>(&self, open: &mut Open, room: &mut Room<T>) {
+        open.pending();
+        room.screen.unused.extend(open.cells.take());
+    }
+
     /// Measures the node, and gives its leaf if it is not to be searched.
     fn leaf(
         &self,
@@ -120,9 +126,8 @@ impl Grower<'_> {
         drawing: &mut Drawing,
         room: &mut screen::Room,
     ) -> Result<Option<(Sides, Option<Box<Cells>>)>> {
-        let (Some(screen), Some(mut cells)) = (self.screen, open.cells.take()) else {
-            return Ok(None);
-        };
+        let (screen, mut cells) =
+            self.screen.zip(open.cells.take()).expect("only a screen makes cells");
         let parted = screen.split(
             &mut cells,
             (measure, open.key, self.limits()),

@@ -104,3 +104,16 @@ fn a_node_too_large_to_read_all_its_features_at_once_is_screened_alike() {
     params.max_depth = Some(2);
     assert_same_splits(&problem, &params, 1);
 }
+
+#[test]
+fn many_rows_on_thousands_of_ranks_are_screened_alike() {
+    let mut random = Rng::with_seed(5);
+    for kind in kinds() {
+        // The root has a bin for each rank, and its children are too small for that.
+        let mut problem = Problem::random(&mut random, &kind, 50_000, 2);
+        problem.cells.fill_with(|| f32::from(random.u16(..3000)));
+        let mut params = Params::tree(kind.criterion);
+        params.max_leaf_nodes = Some(5);
+        assert_same_splits(&problem, &params, 1);
+    }
+}

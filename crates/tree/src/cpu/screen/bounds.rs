@@ -13,6 +13,9 @@ use crate::fixed::bit_length;
 const BINS_A_ROOT: usize = 6;
 const ROWS_A_BIN: usize = 2;
 const MAX_BINS: usize = 768;
+/// Up to this many keys get a bin each all the same, if that many rows share each key.
+const MAX_EXACT_BINS: usize = 1 << 14;
+const ROWS_A_KEY: usize = 16;
 /// How many lanes of rows are made ready to count at once.
 const BLOCK: usize = 32;
 /// Where bins are few, rows take turns at this many copies, so that one need not wait for the last
@@ -95,7 +98,8 @@ impl Screened<'_> {
         };
         let bins = bins.clamp(2, MAX_BINS);
         // A bin for each key needs no corners and no sort.
-        if span <= 2 * bins { 0 } else { bit_length((span as u32 / bins as u32).into()) }
+        let exact_bins = (2 * bins).max(MAX_EXACT_BINS.min(rows / ROWS_A_KEY));
+        if span <= exact_bins { 0 } else { bit_length((span as u32 / bins as u32).into()) }
     }
 
     /// Counts into `width` lanes of bins for the rows that pull up, and as many for the others.

@@ -60,7 +60,7 @@ impl Cells {
 
     #[inline(always)]
     pub(super) fn load(&mut self, screen: &Screen, entries: &[Entry]) {
-        let words = screen.narrow().map_or(0, |table| table.row_bytes / WORD);
+        let words = screen.words();
         self.shape(entries.len(), screen.first_word + words);
         for (chunk, some) in entries.chunks(LANES).enumerate() {
             let some: [Entry; LANES] = std::array::from_fn(|lane| some[lane.min(some.len() - 1)]);

@@ -24,6 +24,7 @@ use super::measure::{Measure, Scale};
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::job::Job;
+use crate::options::Watch;
 use crate::params::{Criterion, Splitter};
 use crate::random::Key;
 use crate::sample::Entry;
@@ -58,7 +59,7 @@ pub(super) struct Room {
     top: f64,
     varying: [i32; NARROW],
     scratch: Scratch,
-    /// Cells that no node holds. As smaller children are grown first, the last is large enough.
+    /// Cells that no node holds. As smaller children are grown first, the last seldom has to grow.
     #[expect(clippy::vec_box, reason = "cells pass from node to node, and a box is quick to move")]
     pub unused: Vec<Box<Cells>>,
 }
@@ -79,11 +80,11 @@ pub(crate) fn can_screen(job: &Job) -> bool {
 
 impl<'a> Screen<'a> {
     /// `None` unless `job` can be screened.
-    pub fn new(job: &'a Job, columns: &'a [Column<'a>]) -> Option<Self> {
+    pub fn new(job: &'a Job, columns: &'a [Column<'a>], watch: &Watch) -> Option<Self> {
         let data = job.data;
         can_screen(job).then(|| {
             let pays = job.seeds.len().saturating_mul(job.max_depth as usize) >= TABLE_LEVELS;
-            let table = pays.then(|| Table::new(job, columns)).flatten();
+            let table = pays.then(|| Table::new(job, columns, watch)).flatten();
             let first_word = cells::TARGET + if data.is_binary() { 0 } else { 2 };
             Self { data, columns, table, first_word }
         })
@@ -92,6 +93,12 @@ impl<'a> Screen<'a> {
     #[inline(always)]
     fn narrow(&self) -> Option<&Table> {
         self.table.as_ref().filter(|table| table.is_narrow)
+    }
+
+    /// The words of the table that cells hold for each row.
+    #[inline(always)]
+    fn words(&self) -> usize {
+        self.narrow().map_or(0, |table| table.row_bytes / WORD)
     }
 
     /// The cells of a node, unless it is too heavy to screen.
@@ -136,7 +143,7 @@ impl<'a> Screen<'a> {
                     true => pulls.round_labels(),
                     false => pulls.round_values(cells, *scale, *top),
                 }
-                let words = self.narrow().map_or(0, |table| table.row_bytes / WORD);
+                let words = self.words();
                 for (word, varying) in varying[..words].iter_mut().enumerate() {
                     *varying = varying_bits(cells.column(self.first_word + word));
                 }

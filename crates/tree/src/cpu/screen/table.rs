@@ -13,6 +13,7 @@ use crate::cpu::column::Column;
 use crate::fixed::bit_length;
 use crate::host::short_of;
 use crate::job::Job;
+use crate::options::Watch;
 
 pub(super) const WORD: usize = size_of::<u32>();
 /// The most words of ranks in a narrow row, whose fields never straddle two words.
@@ -71,17 +72,21 @@ fn lay_out(columns: &[Column], step: usize, limit: usize) -> Option<(Vec<Field>,
 }
 
 impl Table {
-    /// `None` where it would not pay, or memory is short.
-    pub fn new(job: &Job, columns: &[Column]) -> Option<Self> {
+    /// `None` where it would not pay, memory is short, or the fit has been stopped.
+    pub fn new(job: &Job, columns: &[Column], watch: &Watch) -> Option<Self> {
         let narrow = lay_out(columns, WORD, NARROW * WORD);
         let (is_narrow, rows) = (narrow.is_some(), job.data.x.rows());
         let limit = MAX_ROW_BYTES.min(job.max_features as usize * CACHE_LINE / 2);
         let (fields, row_bytes) = narrow.or_else(|| lay_out(columns, 1, limit))?;
-        // The trees need memory more than the table does.
-        short_of(4 * rows * row_bytes).is_none().then_some(())?;
+        // The trees need memory more than the table does, and each holds about two copies of a
+        // narrow one.
+        let growing = job.seeds.len().min(rayon::current_num_threads());
+        let copies = 4 + if is_narrow { 2 * growing } else { 0 };
+        short_of(copies * rows * row_bytes).is_none().then_some(())?;
         let mut bytes = huge_pages(rows * row_bytes + WORD).ok()?;
         let blocks = bytes[..rows * row_bytes].par_chunks_mut(BLOCK * row_bytes).enumerate();
-        blocks.for_each_init(Vec::new, |packed, (block, out)| {
+        blocks.try_for_each_init(Vec::new, |packed, (block, out)| {
+            watch.check().ok()?;
             let rows = block * BLOCK..block * BLOCK + out.len() / row_bytes;
             packed.clear();
             packed.resize(out.len() + WORD, 0);
@@ -93,7 +98,8 @@ impl Table {
                 });
             }
             out.copy_from_slice(&packed[..out.len()]);
-        });
+            Some(())
+        })?;
         Some(Self { bytes, row_bytes, is_narrow, fields })
     }
 
@@ -101,6 +107,7 @@ impl Table {
     pub fn rows(&self, rows: &Ints) -> Rows<'_> {
         let mut starts = [self.bytes.as_ptr(); LANES];
         for (start, &row) in starts.iter_mut().zip(bytemuck::cast_ref::<_, [u32; LANES]>(rows)) {
+            debug_assert!((row as usize + 1) * self.row_bytes < self.bytes.len());
             *start = start.wrapping_add(row as usize * self.row_bytes);
         }
         Rows { starts, table: self }

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -80,10 +80,11 @@ def measure_all(
     cases: list[Case], arguments: argparse.Namespace, sources: dict[str, Path | None], cache: Path
 ) -> Iterator[Result]:
     quick, repeats = arguments.quick, arguments.repeats
-    # Every workload is ready before anything is timed.
-    with ThreadPoolExecutor() as pool:
+    # Every workload is ready before anything is timed. Each has a process, since some change how
+    # many threads NumPy's BLAS has.
+    with ProcessPoolExecutor(mp_context=runner.PROCESSES) as makers:
         folders = {
-            name: pool.submit(workloads.cached, name, sources.get(name), quick, cache)
+            name: makers.submit(workloads.cached, name, sources.get(name), quick, cache)
             for name in {case.workload for case in cases}
         }
 

@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from functools import partial
@@ -69,6 +70,7 @@ def steps(job: Job, result: Result) -> Iterator[None]:
     weights = {"sample_weight": random.uniform(0.5, 1.5, len(y))} if kind.weighted else {}
     for cells in (x, test_x) if kind.missing else ():
         cells[random.random(cells.shape, np.float32) < kind.missing] = np.nan
+    result.data_checksum = zlib.crc32(y.data, zlib.crc32(x.data))
     classifies = y.dtype.kind == "i"
     new_model = partial(contender.estimator, kind, classifies)
     model = new_model()
@@ -96,6 +98,8 @@ def steps(job: Job, result: Result) -> Iterator[None]:
     if job.first_fit_only:
         return
 
+    contender.describe(model, result)
+    first_fingerprint = result.fingerprint
     once_is_enough = contender.starts_warm and 2 * first > FIT_SECONDS
     result.fit_seconds = [first] if once_is_enough else fits(job.repeats, ENERGY_SECONDS)
     yield
@@ -105,6 +109,8 @@ def steps(job: Job, result: Result) -> Iterator[None]:
     predict = model.predict_proba if classifies else model.predict
     result.prediction_digest = hashlib.sha256(predict(test_x).tobytes()).hexdigest()
     contender.describe(model, result)
+    if result.fingerprint != first_fingerprint:
+        result.failure = "the first fit and the last gave different models"
     yield
 
     if "predict" in job.measures:

@@ -55,6 +55,8 @@ class Result:
     disk_bytes: int | None = None
     batch_seconds: list[float] = field(default_factory=list)
     one_row_seconds: list[float] = field(default_factory=list)
+    #: Of the training data, so that a changed fingerprint can be traced to it or to the fit.
+    data_checksum: int | None = None
     fingerprint: str | None = None
     prediction_digest: str | None = None
     failure: str | None = None

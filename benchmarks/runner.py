@@ -16,8 +16,8 @@ from .results import Job, Result, write_json
 FRESH = {AUTO: "woodlot", SKLEARN: "sklearn.ensemble"}
 
 # Each process is a fork of one that has only imported these, which saves it a second or two.
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload([measure.__name__, "sklearn.ensemble"])
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload([measure.__name__, "sklearn.ensemble"])
 
 
 def run(job: Job, timeout: float) -> Result:
@@ -38,7 +38,7 @@ def _in_process(job: Job, timeout: float, environment: dict[str, str]) -> Result
     with tempfile.TemporaryDirectory() as folder:
         answer = Path(folder, "result.json")
         write_json(answer, asdict(Result(job.workload, job.model, job.contender)))
-        process = _PROCESSES.Process(target=measure.measure, args=(job, answer, environment))
+        process = PROCESSES.Process(target=measure.measure, args=(job, answer, environment))
         process.start()
         process.join(timeout)
         status = process.exitcode

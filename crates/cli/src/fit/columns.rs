@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use woodlot_table::{Kind, Plan, Reader, quoted};
+use woodlot_table::{Kind, Plan, Reader, Task, quoted};
 
 use crate::input::{columns, names};
 
@@ -17,7 +17,7 @@ pub struct Columns {
     /// The column that says how much each row counts
     #[arg(long, value_name = "COLUMN")]
     weights: Option<String>,
-    /// Read this column as categories, whatever it looks like
+    /// Read this column as categories or classes, one for each spelling, whatever it looks like
     #[arg(long, value_name = "COLUMN")]
     text: Vec<String>,
     /// Read this column as numbers
@@ -69,7 +69,12 @@ fn claims<T: Copy>(
 impl Columns {
     /// Every named column with no other use is a feature. Also returns the features' monotonic
     /// constraints, if any has one.
-    pub fn plan(&self, reader: &Reader, targets: &[String]) -> Result<(Plan, Vec<i8>)> {
+    pub fn plan(
+        &self,
+        reader: &Reader,
+        targets: &[String],
+        task: Option<Task>,
+    ) -> Result<(Plan, Vec<i8>)> {
         let uses = [
             ("--target", targets, ()),
             ("--weights", self.weights.as_slice(), ()),
@@ -83,7 +88,15 @@ impl Columns {
             ("--date", &self.date, Kind::Date),
             ("--time", &self.time, Kind::Time),
         ];
-        let kinds = claims(reader, &kinds, &others)?;
+        let (targets, mut untyped) = (columns(reader, targets)?, others.clone());
+        let mut text_targets = columns(reader, &self.text)?;
+        text_targets.retain(|column| targets.contains(column));
+        untyped.retain(|column, _| !text_targets.contains(column));
+        ensure!(
+            text_targets.is_empty() || task != Some(Task::Regression),
+            "--text makes classes of the target, and a regression needs numbers; choose one"
+        );
+        let kinds = claims(reader, &kinds, &untyped)?;
         let signs =
             [("--increasing", &self.increasing[..], 1), ("--decreasing", &self.decreasing, -1)];
         let signs = claims(reader, &signs, &others)?;
@@ -100,8 +113,9 @@ impl Columns {
             if signs.is_empty() { Vec::new() } else { features.iter().map(sign).collect() };
         let plan = Plan {
             features: features.iter().map(|at| (*at, kinds.get(at).map(|claim| claim.1))).collect(),
-            targets: columns(reader, targets)?,
-            task: None,
+            targets,
+            text_targets,
+            task,
             weights: reader.find(self.weights.as_slice())?.pop(),
         };
         Ok((plan, monotonic))

@@ -84,8 +84,10 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     metadata.feature_names = features.iter().map(|feature| feature.name.clone()).collect();
     metadata.output_names = targets.iter().map(|target| target.name.clone()).collect();
     metadata.columns = Some(encodings.to_json());
+    let merges = warnings::of_merges(&targets);
     let (known, choice) = task.choose(targets)?;
     metadata.class_names = known.class_names().into();
+    warnings.extend(merges.into_iter().filter(|_| !metadata.class_names.is_empty()));
     warnings.extend(warnings::of_classes(&metadata, rows));
     warnings.iter().for_each(warn);
     let mut params = parameters.params(&known, &metadata.output_names, rows, &mut weights)?;
@@ -159,8 +161,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
 fn read_table(arguments: &Arguments, task: Task) -> Result<(Table, Vec<i8>)> {
     let expected = input::possible_names(&arguments.target);
     let mut reader = arguments.input.open(&expected, &arguments.resources)?;
-    let (mut plan, monotonic) = arguments.columns.plan(&reader, &arguments.target)?;
-    plan.task = task.asked();
+    let (plan, monotonic) = arguments.columns.plan(&reader, &arguments.target, task.asked())?;
     let bar = progress("Reading {spinner} {elapsed}")?;
     bar.enable_steady_tick(Duration::from_millis(200));
     let table = reader.learn(&plan)?;

@@ -181,3 +181,24 @@ fn flags_take_a_name_that_two_columns_share_and_a_word_that_starts_with_a_dash()
     assert_eq!(desk.model().metadata.feature_names, ["x"]);
     desk.refuses("fit table.csv --target y --output -", "a model is saved to a file");
 }
+
+#[test]
+fn classes_keep_their_spelling_and_a_merge_is_told() {
+    let desk = Desk::with("x,y\n1,250.1\n2,250.10\n3,401.9\n4,038.9\n");
+    let fit = "fit table.csv --target y --output model --estimator decision-tree";
+    let (_, stderr) = succeeds(&mut desk.command(&format!("{fit} --task classification")));
+    assert_has(&stderr, "\"250.1\" and \"250.10\" are one class of \"y\"; --text");
+    assert_eq!(desk.run("predict model table.csv"), "y\n250.1\n250.1\n401.9\n038.9\n");
+    assert_has(&desk.run("score model table.csv"), "accuracy 1.0");
+    assert_eq!(succeeds(&mut desk.command(fit)).1, "");
+
+    assert_eq!(succeeds(&mut desk.command(&format!("{fit} --text y"))).1, "");
+    assert_eq!(desk.run("predict model table.csv"), "y\n250.1\n250.10\n401.9\n038.9\n");
+    assert_has(&desk.run("score model table.csv"), "accuracy 1.0");
+    desk.refuses(&format!("{fit} --text y --task regression"), "a regression needs numbers");
+    desk.refuses(&format!("{fit} --date y"), "--target and --date both name");
+
+    desk.write("table.csv", "x,y\n1,Yes\n2,yes\n3,no\n");
+    desk.run(&format!("{fit} --text y"));
+    assert_eq!(desk.model().metadata.class_names, [["Yes", "no", "yes"]]);
+}

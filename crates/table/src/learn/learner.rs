@@ -6,7 +6,7 @@
 //! stored into features.
 
 use super::tally::Tally;
-use super::target::boolean_classes;
+use super::target::{Spellings, boolean_classes};
 use crate::batch::Form;
 use crate::cell::number::{INEXACT, any_number};
 use crate::cell::{DateOrder, NO_INSTANT, Notation, date};
@@ -20,11 +20,16 @@ const TALLIED_DATES: usize = 1 << 16;
 /// The most distinct long whole numbers that a target takes for names, unasked.
 const LONG_NAMES: usize = 20;
 
+/// A target with more distinct words than this is not taken for numbered classes, unasked.
+const CLASS_SPELLINGS: usize = 256;
+
 pub struct Learner {
     pub name: String,
     pub purpose: Purpose,
     /// The kind that the user asked for. For a target, text means classes, which may be numbers.
     pub wanted: Option<Kind>,
+    /// Whether it is a target whose every spelling is a class.
+    pub is_verbatim: bool,
     /// Whether it is never settled.
     pub is_held: bool,
     tally: Tally,
@@ -65,11 +70,12 @@ impl Recode {
 impl Learner {
     pub fn new(name: String, purpose: Purpose, wanted: Option<Kind>) -> Self {
         let (tally, tallied_rows, settled, order, instants, faults) = Default::default();
-        let (is_held, doubtful_year) = (false, None);
+        let (is_verbatim, is_held, doubtful_year) = Default::default();
         Self {
             name,
             purpose,
             wanted,
+            is_verbatim,
             is_held,
             tally,
             tallied_rows,
@@ -98,6 +104,7 @@ impl Learner {
         };
         match (self.settled, self.purpose, self.wanted) {
             (Some(kind), ..) => kind,
+            _ if self.is_verbatim => Kind::Text,
             (_, Purpose::Target, Some(Kind::Text)) if others.rows == 0 && !has_long_names() => {
                 Kind::Number
             }
@@ -116,6 +123,18 @@ impl Learner {
     pub fn numbers(&self) -> impl Iterator<Item = &str> {
         let is_open = self.settled.is_none() && self.kind() == Kind::Number;
         is_open.then(|| self.tally.words().iter()).into_iter().flatten()
+    }
+
+    /// How its numbers were written, if they may be classes.
+    pub fn spellings(&self, notation: &Notation) -> Spellings {
+        Spellings::of(self.numbers().take_while(|_| self.needs_spelling()), notation)
+    }
+
+    fn needs_spelling(&self) -> bool {
+        match self.wanted {
+            None => self.purpose == Purpose::Target && self.tally.words().len() <= CLASS_SPELLINGS,
+            Some(kind) => kind == Kind::Text,
+        }
     }
 
     /// Takes the rows from `start` on, and returns what to store for each.
@@ -147,7 +166,7 @@ impl Learner {
 
     /// Settles the column, if it is clear how to read the rest of it.
     pub fn settle(&mut self, notation: &Notation) {
-        if self.settled.is_some() || self.is_held || self.wanted == Some(Kind::Text) {
+        if self.settled.is_some() || self.is_held || self.needs_spelling() {
             return;
         }
         let (kind, words) = (self.kind(), self.tally.words());
@@ -196,7 +215,7 @@ impl Learner {
             }
             rows.into_iter().map(|rows| rows > 0)
         };
-        if (self.purpose, kind) == (Purpose::Target, Kind::Text)
+        if (self.purpose, kind, self.is_verbatim) == (Purpose::Target, Kind::Text, false)
             && let Some(values) = boolean_classes(words, notation)
         {
             let by_code = faults.read_all(words, uses, |word| notation.boolean(word), f64::NAN);

@@ -32,6 +32,8 @@ pub struct Plan {
     pub features: Vec<(usize, Option<Kind>)>,
     /// A row that lacks any of them is skipped.
     pub targets: Vec<usize>,
+    /// The targets in which each spelling is a class of its own.
+    pub text_targets: Vec<usize>,
     /// Without one, a target holds either numbers or words.
     pub task: Option<Task>,
     /// Each row's weight.
@@ -43,8 +45,10 @@ impl Plan {
     pub(crate) fn columns(&self) -> impl Iterator<Item = (usize, Purpose, Option<Kind>)> {
         let kind = |task| if task == Task::Regression { Kind::Number } else { Kind::Text };
         let features = self.features.iter().map(|&(at, kind)| (at, Purpose::Feature, kind));
-        let targets =
-            self.targets.iter().map(move |&at| (at, Purpose::Target, self.task.map(kind)));
+        let targets = self.targets.iter().map(move |&at| {
+            let text = self.text_targets.contains(&at).then_some(Kind::Text);
+            (at, Purpose::Target, text.or(self.task.map(kind)))
+        });
         features
             .chain(targets)
             .chain(self.weights.map(|at| (at, Purpose::Fixed, Some(Kind::Number))))
@@ -86,8 +90,11 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn new(plan: &Plan, names: &[String], origin: Origin, notation: Notation) -> Self {
-        let learner =
-            |(at, purpose, kind): (usize, _, _)| Learner::new(names[at].clone(), purpose, kind);
+        let learner = |(at, purpose, kind): (usize, _, _)| {
+            let mut learner = Learner::new(names[at].clone(), purpose, kind);
+            learner.is_verbatim = plan.text_targets.contains(&at);
+            learner
+        };
         let learners: Vec<_> = plan.columns().map(learner).collect();
         let (width, lines) = (plan.features.len(), Lines::default());
         let others = vec![Vec::new(); learners.len() - width];
@@ -148,9 +155,10 @@ impl Builder {
         let (features, others) = self.learners.split_at_mut(width);
         let (mut targets, mut weights) = (Vec::new(), None);
         for (learner, mut values) in others.iter_mut().zip(self.others) {
+            let spellings = learner.spellings(notation);
             let (encoding, recode) = learner.finish(notation, &[], |row| values[row]);
             values.iter_mut().zip(0..).for_each(|(value, row)| *value = recode.value(row, *value));
-            let column = Target { name: learner.name.clone(), values, encoding };
+            let column = Target { name: learner.name.clone(), values, encoding, spellings };
             match learner.purpose {
                 Purpose::Target => targets.push(column),
                 _ => weights = Some(column),

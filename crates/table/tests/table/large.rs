@@ -101,6 +101,12 @@ fn the_whole_column_decides_however_it_starts() {
 }
 
 #[test]
+fn a_class_that_first_comes_far_down_keeps_its_spelling() {
+    let start = "1.000000000000000000000000000000,12\n".repeat(40_000);
+    assert_eq!(read(format!("x,price\n{start}1,007\n")).targets[0].classes().names, ["007", "12"]);
+}
+
+#[test]
 fn a_wide_table_is_read_whole() {
     let row =
         |row: usize| (0..30_000).map(|at| format!("{},", at + row)).collect::<String>() + "1\n";

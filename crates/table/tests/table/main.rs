@@ -48,7 +48,7 @@ fn read_with(bytes: impl AsRef<[u8]>, flags: &Flags) -> Result<Table> {
         let mut features = reader.columns();
         features.retain(|at| !targets.contains(at) && !flags.dropped.contains(&reader.name(*at)));
         let features = features.into_iter().map(|at| (at, kind(at))).collect();
-        reader.learn(&Plan { features, targets, task: flags.task, weights: None })
+        reader.learn(&Plan { features, targets, task: flags.task, ..Plan::default() })
     })
 }
 

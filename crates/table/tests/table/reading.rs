@@ -195,6 +195,9 @@ fn classes_are_numbers_or_text_in_rising_order() {
     assert_eq!(classes(&["Yes", "no"]), ("no yes".into(), vec![1, 0]));
     assert_eq!(classes(&["Yes", "No"]), ("No Yes".into(), vec![1, 0]));
     assert_eq!(classes(&["Yes", "None"]), ("None Yes".into(), vec![1, 0]));
+    assert_eq!(classes(&["10", "007", "9"]), ("007 9 10".into(), vec![2, 0, 1]));
+    assert_eq!(classes(&["250.10", "250.0"]).0, "250.0 250.10");
+    assert_eq!(classes(&["\"1,50\"", "2"]).0, "1.5 2");
     assert_eq!(classes(&["3", "3+"]), ("3 3+".into(), vec![0, 1]));
     assert_eq!(classes(&["9007199254740993", "9007199254740992"]).1, [1, 0]);
 }

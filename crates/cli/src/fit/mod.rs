@@ -15,7 +15,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 use woodlot_energy::Energy;
-use woodlot_table::Table;
+use woodlot_table::{Table, listed};
 use woodlot_tree::{Dataset, Fit, Launch, Matrix, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
@@ -45,7 +45,8 @@ pub struct Arguments {
     /// Whether the target holds classes or amounts
     #[arg(long, default_value = "auto")]
     task: Task,
-    /// Keep the trees of this forest, and grow more until there are --trees
+    /// Keep the trees and parameters of this forest, and grow more until there are --trees. Repeat
+    /// its flags for columns and weights
     #[arg(long, value_name = "MODEL")]
     warm_start: Option<PathBuf>,
     /// Save the time of scoring the model on out-of-bag rows
@@ -69,10 +70,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let Arguments { input, output, parameters, .. } = arguments;
-    let task = parameters.check(arguments.task)?;
     ensure!(output.as_os_str() != "-", "a model is saved to a file; give --output its name");
     output::check(output, &[(&input.table, "input table")])?;
     let earlier = arguments.warm_start.as_deref().map(Model::load).transpose()?;
+    let inherited = earlier.as_ref().map(Model::params);
+    let task = parameters.check(arguments.task, inherited)?;
 
     let start = Instant::now();
     let (table, monotonic) = read_table(arguments, task)?;
@@ -90,8 +92,11 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     warnings.extend(merges.into_iter().filter(|_| !metadata.class_names.is_empty()));
     warnings.extend(warnings::of_classes(&metadata, rows));
     warnings.iter().for_each(warn);
-    let mut params = parameters.params(&known, &metadata.output_names, rows, &mut weights)?;
-    params.monotonic = monotonic;
+    let mut params =
+        parameters.params(&known, &metadata.output_names, rows, &mut weights, inherited)?;
+    if !monotonic.is_empty() {
+        params.monotonic = monotonic;
+    }
     let data = known.dataset(Matrix::from_rows(&cells, features.len())?, weights.as_deref())?;
     if let (Some(earlier), Some(path)) = (&earlier, &arguments.warm_start) {
         follow(earlier, path, &metadata, &mut params)?;
@@ -173,18 +178,29 @@ fn read_table(arguments: &Arguments, task: Task) -> Result<(Table, Vec<i8>)> {
 /// Makes `params` grow the trees that follow those of `earlier`, which was loaded from `path`.
 fn follow(earlier: &Model, path: &Path, metadata: &Metadata, params: &mut Params) -> Result<()> {
     let (path, kept) = (path.display(), earlier.trees());
-    let (Some(forest), Some(_)) = (&mut params.forest, &earlier.params().forest) else {
+    let (Some(forest), Some(first)) = (&mut params.forest, &earlier.params().forest) else {
         bail!("--warm-start is for forests");
     };
+    let targets = &earlier.metadata.output_names;
+    ensure!(
+        targets.is_empty() || *targets == metadata.output_names,
+        "{path} predicts {}, and --warm-start needs the same --target",
+        listed(targets)
+    );
+    ensure!(
+        (params.splitter, forest.bootstrap, forest.max_samples)
+            == (earlier.params().splitter, first.bootstrap, first.max_samples),
+        "--warm-start keeps the --estimator, --bootstrap and --max-samples of {path}; leave them out"
+    );
     ensure!(forest.trees > kept, "{path} has {} already; raise --trees", count(kept, "tree"));
     let known =
         |own: &Metadata| (own.feature_names.clone(), own.class_names.clone(), own.columns.clone());
     ensure!(
         known(&earlier.metadata) == known(metadata),
         "--warm-start needs a table with the columns, categories, dates and classes that {path} was \
-         fitted on"
+         fitted on; repeat that fit's flags for columns"
     );
-    (forest.first_tree, forest.trees) = (kept, forest.trees - kept);
+    (forest.first_tree, forest.trees) = (first.first_tree + kept, forest.trees - kept);
     Ok(())
 }
 

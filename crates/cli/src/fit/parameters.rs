@@ -13,15 +13,16 @@ const DEFAULT_TREES: usize = 100;
 #[derive(Args)]
 #[command(next_help_heading = "The model (parameters as in scikit-learn)")]
 pub struct Parameters {
-    /// What to grow
-    #[arg(long, value_name = "KIND", default_value = "random-forest")]
-    estimator: Estimator,
+    /// What to grow [default: random-forest]
+    #[arg(long, value_name = "KIND")]
+    estimator: Option<Estimator>,
     /// The number of trees in a forest [default: 100]
     #[arg(long, value_name = "N", value_parser = at_least(1), alias = "n-estimators")]
     trees: Option<usize>,
     /// Fixes every random draw: the same table and seed give the same model on any device
-    #[arg(long, value_name = "N", default_value_t = 0, alias = "random-state")]
-    seed: u64,
+    /// [default: 0]
+    #[arg(long, value_name = "N", alias = "random-state")]
+    seed: Option<u64>,
     /// What splits improve [default: gini, or squared-error]
     #[arg(long, value_name = "NAME")]
     criterion: Option<Loss>,
@@ -42,20 +43,21 @@ pub struct Parameters {
     #[arg(long, value_name = "N", value_parser = at_least(2))]
     max_leaf_nodes: Option<usize>,
     /// The fewest rows that a node needs to be split: a count, or a share such as 0.01
-    #[arg(long, value_name = "ROWS", default_value = "2", value_parser = amount)]
-    min_samples_split: Amount,
-    /// The fewest rows in a leaf: a count or a share
-    #[arg(long, value_name = "ROWS", default_value = "1", value_parser = amount)]
-    min_samples_leaf: Amount,
-    /// The least share of the weight in a leaf, up to 0.5
-    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
-    min_weight_fraction_leaf: f64,
-    /// The least weighted fall in impurity that earns a split
-    #[arg(long, value_name = "X", default_value_t = 0.0)]
-    min_impurity_decrease: f64,
-    /// The price of a leaf in cost-complexity pruning
-    #[arg(long, value_name = "X", default_value_t = 0.0)]
-    ccp_alpha: f64,
+    /// [default: 2]
+    #[arg(long, value_name = "ROWS", value_parser = amount)]
+    min_samples_split: Option<Amount>,
+    /// The fewest rows in a leaf: a count or a share [default: 1]
+    #[arg(long, value_name = "ROWS", value_parser = amount)]
+    min_samples_leaf: Option<Amount>,
+    /// The least share of the weight in a leaf, up to 0.5 [default: 0]
+    #[arg(long, value_name = "SHARE")]
+    min_weight_fraction_leaf: Option<f64>,
+    /// The least weighted fall in impurity that earns a split [default: 0]
+    #[arg(long, value_name = "X")]
+    min_impurity_decrease: Option<f64>,
+    /// The price of a leaf in cost-complexity pruning [default: 0]
+    #[arg(long, value_name = "X")]
+    ccp_alpha: Option<f64>,
     /// Whether each tree draws its rows with replacement [default: true for a random forest only]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     bootstrap: Option<bool>,
@@ -129,11 +131,25 @@ fn max_features(text: &str) -> Result<MaxFeatures, &'static str> {
 
 impl Parameters {
     fn is_forest(&self) -> bool {
-        matches!(self.estimator, Estimator::RandomForest | Estimator::ExtraTrees)
+        !matches!(self.estimator, Some(Estimator::DecisionTree | Estimator::ExtraTree))
     }
 
-    fn bootstraps(&self) -> bool {
-        self.bootstrap.unwrap_or(self.estimator == Estimator::RandomForest)
+    /// What holds where no flag says otherwise. A warm start goes on as its `earlier` forest did.
+    fn defaults(&self, usual: Criterion, earlier: Option<&Params>) -> Params {
+        let mut own = match self.estimator.unwrap_or(Estimator::RandomForest) {
+            Estimator::RandomForest => Params::random_forest(usual, DEFAULT_TREES),
+            Estimator::ExtraTrees | Estimator::ExtraTree => {
+                Params::extra_trees(usual, DEFAULT_TREES)
+            }
+            Estimator::DecisionTree => Params::tree(usual),
+        };
+        if let Some(earlier) = earlier {
+            let splitter = if self.estimator.is_some() { own.splitter } else { earlier.splitter };
+            own = earlier.clone();
+            own.splitter = splitter;
+        }
+        own.forest = own.forest.filter(|_| self.is_forest());
+        own
     }
 
     fn criterion(&self) -> Option<Criterion> {
@@ -147,8 +163,8 @@ impl Parameters {
     }
 
     /// Refuses flags that do not go together, before the table is read. Returns the `asked` task, or
-    /// the one that they imply.
-    pub fn check(&self, asked: Task) -> Result<Task> {
+    /// the one that they or the `earlier` forest imply.
+    pub fn check(&self, asked: Task, earlier: Option<&Params>) -> Result<Task> {
         let for_forests = [
             ("--trees", self.trees.is_some()),
             ("--bootstrap", self.bootstrap.is_some()),
@@ -162,9 +178,11 @@ impl Parameters {
             self.splitter.is_none() || !self.is_forest(),
             "--splitter is for single trees; a forest of random thresholds is --estimator extra-trees"
         );
-        ensure!(self.max_samples.is_none() || self.bootstraps(), "--max-samples needs --bootstrap");
+        let forest = self.defaults(Criterion::Gini, earlier).forest;
+        let bootstraps = self.bootstrap.or(forest.map(|forest| forest.bootstrap)) == Some(true);
+        ensure!(self.max_samples.is_none() || bootstraps, "--max-samples needs --bootstrap");
         ensure!(
-            !matches!(self.min_samples_split, Amount::Count(1)),
+            !matches!(self.min_samples_split, Some(Amount::Count(1))),
             "--min-samples-split must be at least 2"
         );
 
@@ -173,6 +191,7 @@ impl Parameters {
             (asked != Task::Auto).then_some(("--task", asked)),
             self.criterion().map(|own| ("--criterion", task_of(own.classifies()))),
             self.class_weight.first().map(|_| ("--class-weight", Task::Classification)),
+            earlier.map(|own| ("--warm-start", task_of(own.criterion.classifies()))),
         ];
         let mut signs = signs.into_iter().flatten();
         let Some((first, task)) = signs.next() else { return Ok(Task::Auto) };
@@ -191,28 +210,28 @@ impl Parameters {
         targets: &[String],
         rows: usize,
         weights: &mut Option<Vec<f64>>,
+        earlier: Option<&Params>,
     ) -> Result<Params> {
-        let balances_each_tree = self.bootstraps() && self.class_weight == [ClassWeight::EachTree];
-        if !balances_each_tree {
-            weights::apply(&self.class_weight, known, targets, self.is_forest(), weights)?;
-        }
         let classifies = !known.class_names().is_empty();
         let usual = if classifies { Criterion::Gini } else { Criterion::SquaredError };
-        let (criterion, trees) =
-            (self.criterion().unwrap_or(usual), self.trees.unwrap_or(DEFAULT_TREES));
-        let mut params = match self.estimator {
-            Estimator::RandomForest => Params::random_forest(criterion, trees),
-            Estimator::ExtraTrees | Estimator::ExtraTree => Params::extra_trees(criterion, trees),
-            Estimator::DecisionTree => Params::tree(criterion),
-        };
-        params.forest = params.forest.filter(|_| self.is_forest());
+        let mut params = self.defaults(usual, earlier);
         if let Some(forest) = &mut params.forest {
+            forest.trees = self.trees.unwrap_or(DEFAULT_TREES);
+            forest.bootstrap = self.bootstrap.unwrap_or(forest.bootstrap);
+            if !self.class_weight.is_empty() {
+                forest.balance_classes =
+                    forest.bootstrap && self.class_weight == [ClassWeight::EachTree];
+            }
+        }
+        if !params.forest.as_ref().is_some_and(|forest| forest.balance_classes) {
+            weights::apply(&self.class_weight, known, targets, self.is_forest(), weights)?;
+        }
+        if let (Some(forest), Some(amount)) = (&mut params.forest, self.max_samples) {
             let total = weights.as_deref().map_or(rows as f64, weights::sum);
-            forest.max_samples = self.max_samples.map(|amount| match amount {
+            forest.max_samples = Some(match amount {
                 Amount::Count(count) => count,
                 Amount::Share(share) => ((share * total) as usize).max(1),
             });
-            (forest.bootstrap, forest.balance_classes) = (self.bootstraps(), balances_each_tree);
         }
         let of_rows = |amount| match amount {
             Amount::Count(count) => count,
@@ -223,15 +242,19 @@ impl Parameters {
             Thresholds::Random => Splitter::Random,
         });
         params.max_features = self.max_features.unwrap_or(params.max_features);
-        params.skip_constant_features = self.skip_constant_features;
-        params.max_depth = self.max_depth;
-        params.max_leaf_nodes = self.max_leaf_nodes;
-        params.min_samples_split = of_rows(self.min_samples_split).max(2);
-        params.min_samples_leaf = of_rows(self.min_samples_leaf);
-        params.min_weight_fraction_leaf = self.min_weight_fraction_leaf;
-        params.min_impurity_decrease = self.min_impurity_decrease;
-        params.ccp_alpha = self.ccp_alpha;
-        params.seed = self.seed;
+        params.criterion = self.criterion().unwrap_or(params.criterion);
+        params.skip_constant_features |= self.skip_constant_features;
+        params.max_depth = self.max_depth.or(params.max_depth);
+        params.max_leaf_nodes = self.max_leaf_nodes.or(params.max_leaf_nodes);
+        params.min_samples_split =
+            self.min_samples_split.map_or(params.min_samples_split, of_rows).max(2);
+        params.min_samples_leaf = self.min_samples_leaf.map_or(params.min_samples_leaf, of_rows);
+        params.min_weight_fraction_leaf =
+            self.min_weight_fraction_leaf.unwrap_or(params.min_weight_fraction_leaf);
+        params.min_impurity_decrease =
+            self.min_impurity_decrease.unwrap_or(params.min_impurity_decrease);
+        params.ccp_alpha = self.ccp_alpha.unwrap_or(params.ccp_alpha);
+        params.seed = self.seed.unwrap_or(params.seed);
         Ok(params)
     }
 }

@@ -87,6 +87,33 @@ fn a_warm_start_gives_the_forest_that_is_grown_at_once() {
     let again = "fit table.csv --target y --output model --warm-start model";
     desk.refuses(&format!("{again} --trees 5"), "has 5 trees already");
     desk.refuses(&format!("{again} --text noise"), "needs a table with the columns");
+    desk.refuses(&format!("{again} --estimator extra-trees"), "keeps the --estimator");
+    desk.refuses(&format!("{again} --estimator decision-tree"), "is for forests");
+    desk.refuses(&format!("{again} --criterion gini"), "--criterion and --warm-start disagree");
+}
+
+#[test]
+fn a_warm_start_keeps_the_parameters_that_are_not_given() {
+    let desk = Desk::with(&table_of(|x| x * x % 7));
+    for flags in [
+        "--task regression --max-depth 2 --seed 7 --increasing x --min-samples-leaf 3",
+        "--estimator extra-trees --bootstrap --max-samples 0.5 --class-weight balanced-subsample",
+    ] {
+        let whole = desk.fit(&format!("--target y --trees 5 {flags}"));
+        desk.fit(&format!("--target y --trees 2 {flags}"));
+        let grown = desk.fit("--target y --trees 5 --warm-start model");
+        assert_eq!(field(&grown, "Fingerprint"), field(&whole, "Fingerprint"), "{flags}");
+    }
+    desk.fit("--target y --trees 6 --warm-start model --max-depth 4");
+    assert_eq!(desk.model().params().max_depth, Some(4));
+}
+
+#[test]
+fn a_warm_start_refuses_another_target() {
+    let desk = Desk::with("x,qty,price\n1,2.5,3.5\n2,4.5,5.5\n");
+    desk.fit("--target qty --drop price --trees 2");
+    let other = "fit table.csv --target price --drop qty --output model --warm-start model";
+    desk.refuses(other, "model predicts \"qty\", and --warm-start needs the same --target");
 }
 
 #[test]

@@ -135,7 +135,7 @@ impl Encoder<'_> {
                 self.meanings.get_or_insert_with(|| meanings(known)).get(&meaning).copied()
             });
             let is_missing = notation.missing.in_text(word)
-                || is_target
+                || (is_target || known.is_empty())
                     && notation.missing.outside_text(word)
                     && known.iter().all(|n| any_number(n).is_some());
             codes.push(match (meant, meant.flatten().or(exact)) {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::batch::{Batch, Form, Lines, append_rows};
 use crate::cell::Notation;
-use crate::encoding::{Encodings, Kind};
+use crate::encoding::{Encoding, Encodings, Kind};
 use crate::error::{Result, listed, quoted};
 use crate::faults::{Origin, Purpose};
 use learner::{Learner, Recode};
@@ -169,7 +169,7 @@ impl Builder {
         let finish = |(at, learner): (usize, &mut Learner)| {
             learner.finish(notation, &skipped, |row| self.cells[row * width + at].into())
         };
-        let (encodings, recodes): (Vec<_>, Vec<_>) =
+        let (mut encodings, recodes): (Vec<_>, Vec<_>) =
             features.par_iter_mut().enumerate().map(finish).unzip();
         let faults = self.learners.iter().map(|own| (own.name.as_str(), own.purpose, &own.faults));
         self.origin.check(&self.lines, faults)?;
@@ -193,11 +193,18 @@ impl Builder {
         for column in targets.iter_mut().chain(&mut weights) {
             remove_rows(&mut column.values, 1, &skipped);
         }
-        self.learners.truncate(width);
+        let features =
+            summary::summaries(&self.learners[..width], &encodings, &self.cells, &self.origin);
+        for (at, encoding) in encodings.iter_mut().enumerate() {
+            // With no value, a column shows no kind. As text it accepts whatever comes later.
+            if features[at].missing == rows && self.learners[at].wanted.is_none() {
+                *encoding = Encoding::Text { values: Vec::new() };
+            }
+        }
         Ok(Table {
             rows,
             skipped: skipped.len(),
-            features: summary::summaries(self.learners, &encodings, &self.cells, &self.origin),
+            features,
             cells: self.cells,
             encodings: Encodings { features: encodings, missing: self.notation.missing },
             targets,

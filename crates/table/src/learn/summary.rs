@@ -51,7 +51,7 @@ fn unread_warning(column: &str, value: &str, origin: &Origin) -> String {
 
 /// `cells` has one row's features after another's.
 pub fn summaries(
-    learners: Vec<Learner>,
+    learners: &[Learner],
     encodings: &[Encoding],
     cells: &[f32],
     origin: &Origin,
@@ -66,27 +66,27 @@ pub fn summaries(
         counts
     };
     let missing = cells.par_chunks(width << 12).map(count).reduce(|| vec![0; width], add);
-    let summary = |(at, Learner { name, wanted, doubtful_year, .. }): (usize, Learner)| {
+    let summary = |(at, Learner { name, wanted, doubtful_year, .. }): (usize, &Learner)| {
         let present = cells.len() / width - missing[at];
         let first_rows = cells.iter().skip(at).step_by(width).take(SAMPLE_ROWS).copied();
         let looks_like_id = present >= FEWEST_ROWS
             && match &encodings[at] {
                 Encoding::Text { values } => nearly_all(values.len(), present),
-                Encoding::Number => missing[at] == 0 && numbers_its_rows(&name, first_rows),
+                Encoding::Number => missing[at] == 0 && numbers_its_rows(name, first_rows),
                 _ => false,
             };
         let unread = unread(&encodings[at]).filter(|_| wanted.is_none());
-        let warning = (unread.map(|value| unread_warning(&name, &value, origin)))
-            .or_else(|| Some(origin.doubtful_year(&name, &doubtful_year?)));
+        let warning = (unread.map(|value| unread_warning(name, &value, origin)))
+            .or_else(|| Some(origin.doubtful_year(name, doubtful_year.as_ref()?)));
         Summary {
-            name,
+            name: name.clone(),
             missing: missing[at],
             looks_like_id,
             lookalikes: lookalikes(&encodings[at]),
             warning,
         }
     };
-    learners.into_iter().enumerate().map(summary).collect()
+    learners.iter().enumerate().map(summary).collect()
 }
 
 /// Values that differ only in letter case, spaces, a last full stop, or how Unicode writes a letter.

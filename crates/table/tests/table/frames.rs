@@ -66,3 +66,18 @@ fn columns_that_do_not_fit_together_are_refused() {
     assert_fails(frame([text(&["a"])]).push("y", text(&[]), None), "has 0 rows, and others 1");
     assert_fails(frame([]).encode(&Encodings::numbers(1), &Options::default()), "0 columns for 1");
 }
+
+#[test]
+fn a_column_that_had_no_value_accepts_any_later() {
+    let options = Options::default();
+    let file = read("x,price\n,1\nNone,2\n7,\n");
+    for empty in [text(&[""]), Column::numbers(vec![f64::NAN]), Column::dates([None], Unit::Day)] {
+        assert_eq!(frame([empty]).learn(&options).unwrap().encodings, file.encodings);
+    }
+    for later in [text(&["late"]), Column::numbers(vec![1.5]), Column::dates([Some(0)], Unit::Day)]
+    {
+        let (cells, warning) = frame([later]).encode(&file.encodings, &options).unwrap();
+        assert!(cells[0].is_nan() && warning.unwrap().contains("not seen in training"));
+    }
+    assert_eq!(encode(column(&["None", ""]), &file).unwrap().1, None);
+}

@@ -54,8 +54,8 @@ struct Encoder<'a> {
     goal: Goal<'a>,
     /// Fixed by the first batch, so that one spelling has one meaning.
     order: Option<DateOrder>,
-    /// A date of the first batch, if neither they nor the model rule out that the year is first.
-    doubtful_year: Option<String>,
+    /// The warning, if that order may be wrong.
+    doubt: Option<String>,
     /// The code of each class's name.
     labels: HashMap<&'a str, usize>,
     /// The code for each meaning among the model's words, or `None` if several have it.
@@ -157,7 +157,7 @@ impl Encoder<'_> {
     }
 
     /// Takes the order of a date's numbers from the column at `at`, or else from the training table.
-    fn find_order(&mut self, batch: &Batch, at: usize, notation: &Notation) {
+    fn find_order(&mut self, batch: &Batch, at: usize, notation: &Notation, origin: &Origin) {
         let (Goal::Feature(&Encoding::Date { order, .. }), None) = (self.goal, self.order) else {
             return;
         };
@@ -167,7 +167,12 @@ impl Encoder<'_> {
         };
         self.order = notation.date_order(batch.words(at).filter(is_new)).or(order);
         if order.is_none() && batch.start == 0 {
-            self.doubtful_year = notation.doubtful_year(batch.words(at));
+            let cell = notation.doubtful_year(batch.words(at));
+            self.doubt = cell.map(|cell| origin.doubtful_year(&self.name, &cell));
+        } else if order.is_some() && self.order != order && notation.date_order.is_none() {
+            let shows = |word: &&str| notation.date_order([*word].into_iter()).is_some();
+            let cell = batch.words(at).filter(is_new).find(shows);
+            self.doubt = cell.map(|cell| origin.other_order(&self.name, cell));
         }
     }
 }
@@ -203,8 +208,8 @@ impl<'a> Encoders<'a> {
         let encoder = |(name, goal)| {
             let names = if let Goal::Labels(names) = goal { names } else { &[] };
             let labels = names.iter().map(String::as_str).zip(0..).collect();
-            let (order, doubtful_year, meanings, faults, unseen) = Default::default();
-            Encoder { name, goal, order, doubtful_year, labels, meanings, faults, unseen }
+            let (order, doubt, meanings, faults, unseen) = Default::default();
+            Encoder { name, goal, order, doubt, labels, meanings, faults, unseen }
         };
         Self { encoders: goals.map(encoder).collect(), origin, notation }
     }
@@ -219,7 +224,7 @@ impl<'a> Encoders<'a> {
         self.notation.find_decimal(numeric.flat_map(|(_, at)| batch.words(at)));
         let notation = &self.notation;
         let encode = |(at, encoder): (usize, &mut Encoder)| {
-            encoder.find_order(batch, at, notation);
+            encoder.find_order(batch, at, notation, &self.origin);
             let parts = batch.parts(at).map(|(part, start)| encoder.encode(part, start, notation));
             let values = parts.collect::<Vec<_>>().concat();
             match encoder.goal {
@@ -252,9 +257,7 @@ impl<'a> Encoders<'a> {
         }
         let lead = "values that were not seen in training count as missing";
         let unseen = (!named.is_empty()).then(|| format!("{lead}: {}", named.join("; ")));
-        let doubt = self.encoders.iter().find_map(|own| {
-            Some(self.origin.doubtful_year(&own.name, own.doubtful_year.as_ref()?))
-        });
-        unseen.into_iter().chain(doubt).reduce(|unseen, doubt| format!("{unseen}. Also, {doubt}"))
+        let doubts = self.encoders.iter().filter_map(|own| own.doubt.clone()).take(WARNED_COLUMNS);
+        unseen.into_iter().chain(doubts).reduce(|unseen, doubt| format!("{unseen}. Also, {doubt}"))
     }
 }

@@ -170,6 +170,19 @@ impl Origin {
         format!("{column} is read with the day first, but {cell} may have the year first; {fix}")
     }
 
+    /// The warning for a column in which `cell` overrules the training table's order of dates.
+    pub fn other_order(&self, column: &str, cell: &str) -> String {
+        let fix = match self {
+            Self::Frame => "convert the column from text to dates first",
+            _ => "name the order with --date-order",
+        };
+        let (column, cell) = (quoted(column), quoted(cell));
+        format!(
+            "all of {column} is read with the day and month in another order than in training, \
+             because of {cell}; correct that cell, or {fix}"
+        )
+    }
+
     pub fn error(&self, problem: impl std::fmt::Display) -> Error {
         match self {
             Self::Text(path) | Self::Parquet(path) => Error::in_file(path, problem),

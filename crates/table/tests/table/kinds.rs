@@ -119,6 +119,15 @@ fn the_order_of_day_and_month_is_shown_named_or_remembered_and_never_guessed() {
 }
 
 #[test]
+fn a_date_that_overrules_the_order_of_the_training_table_is_named() {
+    let table = read(column(&["01/13/2020", "02/03/2020", "03/02/2020"]));
+    assert_eq!(encode(column(&["02/03/2020"]), &table).unwrap(), (vec![1.0], None));
+    let (cells, warning) = encode(column(&["02/03/2020", "13/01/2020"]), &table).unwrap();
+    assert_eq!(cells, [2.0, 0.0]);
+    assert!(warning.unwrap().contains("than in training, because of \"13/01/2020\""));
+}
+
+#[test]
 fn a_short_year_that_may_come_first_is_pointed_out_and_can_be_named() {
     let named = |order| flags(|flags| flags.options.date_order = Some(order));
     let warning = |table: &Table| table.features[0].warning.clone();

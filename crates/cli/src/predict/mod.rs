@@ -17,6 +17,10 @@ use crate::resources::Resources;
 use crate::saved::Saved;
 use sheet::{Sheet, Style};
 
+/// The ends of names that promise a format that is not written here.
+const OTHER_FORMATS: &str = "7z arrow avro bz2 feather gz lz4 npy npz ods orc parq parquet pkl pq tar tgz tsv xls xlsx xz zip zst";
+const JSON_FORMATS: &str = "json jsonl ndjson";
+
 #[derive(Args)]
 pub struct Arguments {
     /// A model saved by `woodlot fit`, or from Python or Rust
@@ -48,6 +52,15 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let Some(file) = arguments.file() else { return write(arguments, out) };
+    let ending = file.extension().unwrap_or_default();
+    let names =
+        |formats: &str| formats.split(' ').any(|format| ending.eq_ignore_ascii_case(format));
+    ensure!(
+        !names(OTHER_FORMATS) && (arguments.json || !names(JSON_FORMATS)),
+        "cannot save to {}: predictions are plain CSV, or JSON Lines under --json; end the name in \
+         .csv or .jsonl to match, or pipe stdout to a program such as gzip",
+        file.display()
+    );
     output::check(file, &[(&arguments.input.table, "input table"), (&arguments.model, "model")])?;
     output::write(file, |out| write(arguments, out))
 }

@@ -132,6 +132,16 @@ fn an_output_file_is_replaced_only_when_every_row_is_done() {
 }
 
 #[test]
+fn an_output_is_not_named_for_a_format_that_it_lacks() {
+    let desk = fitted();
+    for name in ["p.parquet", "p.csv.gz", "p.XLSX", "p.tsv", "p.json"] {
+        desk.refuses(&format!("predict model table.csv --output {name}"), "are plain CSV");
+        assert!(!desk.path(name).exists());
+    }
+    desk.run("predict model table.csv --output p.jsonl --json");
+}
+
+#[test]
 fn damaged_encodings_are_refused() {
     let desk = fitted();
     let mut model = desk.model();

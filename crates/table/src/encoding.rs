@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::cell::date::{spell_date, spell_time};
-use crate::cell::{DateOrder, Missing, NO_INSTANT};
+use crate::cell::{DateOrder, Missing, NO_INSTANT, truth};
 use crate::error::{Error, Result};
 
 /// The most distinct values in a column of text. `f32` has no more whole numbers in a row.
@@ -75,6 +75,16 @@ impl Encoding {
             Self::Boolean => Some(2),
             Self::Text { values } => Some(values.len()),
             Self::Date { values, .. } | Self::Time { values } => Some(values.len()),
+        }
+    }
+
+    /// Whether a greater feature means more of something. The order of text is only that of its
+    /// letters, which happens to be right for no and yes.
+    pub fn is_ordered(&self) -> bool {
+        let Self::Text { values } = self else { return true };
+        match &values[..] {
+            [no, yes] => truth(no) == Some(0.0) && truth(yes) == Some(1.0),
+            values => values.len() < 2,
         }
     }
 

@@ -15,7 +15,7 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 use woodlot_energy::Energy;
-use woodlot_table::{Table, listed};
+use woodlot_table::{Table, listed, quoted};
 use woodlot_tree::{Dataset, Fit, Launch, Matrix, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
@@ -172,6 +172,14 @@ fn read_table(arguments: &Arguments, task: Task) -> Result<(Table, Vec<i8>)> {
     let table = reader.learn(&plan)?;
     drop(bar);
     reader.notes().into_iter().for_each(note);
+    for (at, &sign) in monotonic.iter().enumerate() {
+        ensure!(
+            sign == 0 || table.encodings.features[at].is_ordered(),
+            "--increasing and --decreasing need a column with an order, and {} is text, which is \
+             only sorted by its letters; write it as numbers in the order that you mean",
+            quoted(&table.features[at].name)
+        );
+    }
     Ok((table, monotonic))
 }
 

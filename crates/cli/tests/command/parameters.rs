@@ -117,6 +117,15 @@ fn a_warm_start_refuses_another_target() {
 }
 
 #[test]
+fn only_a_column_with_an_order_can_be_monotonic() {
+    let desk = Desk::with(
+        "size,member,vip,day,y\nsmall,no,N,2020-01-01,0.5\nlarge,yes,Y,2020-01-02,1.5\n",
+    );
+    desk.fit("--target y --trees 1 --increasing member,vip --decreasing day");
+    desk.refuses("fit table.csv --target y --output model --decreasing size", "\"size\" is text");
+}
+
+#[test]
 fn flags_that_do_not_go_together_are_named() {
     let desk = Desk::with("x,w,cost,y\n1,1,0.5,a\n2,-1,1.5,b\n");
     for (flags, words) in [

@@ -22,6 +22,17 @@ pub fn boolean(cell: &str) -> Option<bool> {
     (is(["true", "yes"]).then_some(true)).or(is(["false", "no"]).then_some(false))
 }
 
+/// Reads 0 or 1. Letters and digits do not make a column boolean, but are understood in one that is.
+pub fn truth(cell: &str) -> Option<f64> {
+    let as_number = || any_number(cell).filter(|&number| number == 0.0 || number == 1.0);
+    let truth = match cell {
+        "t" | "T" | "y" | "Y" => Some(true),
+        "f" | "F" | "n" | "N" => Some(false),
+        _ => boolean(cell),
+    };
+    truth.map(f64::from).or_else(as_number)
+}
+
 /// How one table writes its values.
 #[derive(Clone)]
 pub struct Notation {
@@ -106,19 +117,12 @@ impl Notation {
         }
     }
 
-    /// Reads 0 or 1, or NaN for a missing value. Letters and digits do not make a column boolean,
-    /// but are understood in one that is.
+    /// Reads 0 or 1, or NaN for a missing value.
     pub fn boolean(&self, cell: &str) -> Result<f64, Problem> {
         if self.missing.outside_text(cell) {
             return Ok(f64::NAN);
         }
-        let as_number = || any_number(cell).filter(|&number| number == 0.0 || number == 1.0);
-        let truth = match cell {
-            "t" | "T" | "y" | "Y" => Some(true),
-            "f" | "F" | "n" | "N" => Some(false),
-            _ => boolean(cell),
-        };
-        truth.map(f64::from).or_else(as_number).ok_or(Problem::Not(Kind::Boolean))
+        truth(cell).ok_or(Problem::Not(Kind::Boolean))
     }
 
     /// Reads a date or a time, as `kind` says, or [`NO_INSTANT`] for a missing one.

@@ -33,6 +33,8 @@ pub struct Reader {
     format: Format,
     header: Header,
     pool: Arc<ThreadPool>,
+    /// The place of the last row, if a fit has found it to add up the others.
+    totals: Option<String>,
 }
 
 impl Reader {
@@ -52,7 +54,15 @@ impl Reader {
             }
         };
         let (expected, pool) = (expected.into(), options.pool(MOST_THREADS)?.into());
-        Ok(Self { path: path.into(), expected, options: options.clone(), format, header, pool })
+        Ok(Self {
+            path: path.into(),
+            expected,
+            options: options.clone(),
+            format,
+            header,
+            pool,
+            totals: None,
+        })
     }
 
     /// What messages call the file.
@@ -108,18 +118,21 @@ impl Reader {
                     "{} has no rows under its header",
                     self.path().display()
                 ))),
-                _ => builder.finish(),
+                _ => builder.finish().inspect(|table| self.totals.clone_from(&table.totals)),
             }
         })
     }
 
     /// What has been passed over so far that the user may not expect.
     pub fn notes(&self) -> Vec<String> {
-        let notes = match &self.format {
-            Format::Csv(csv) => csv.notes(),
+        let (mut notes, labelled) = match &self.format {
+            Format::Csv(csv) => (csv.notes(), csv.totals()),
             #[cfg(feature = "parquet")]
-            Format::Parquet(parquet) => parquet.notes(),
+            Format::Parquet(parquet) => (parquet.notes(), None),
         };
+        if let Some(place) = labelled.or(self.totals.clone()) {
+            notes.push(format!("{place} is read as any other row; if it holds totals, remove it"));
+        }
         notes.iter().map(|note| format!("{}: {note}", self.path().display())).collect()
     }
 

@@ -30,6 +30,8 @@ pub struct Passed {
     pub nameless: BTreeSet<usize>,
     /// The line of the last row, if that is labelled as a row of totals.
     pub totals: Option<u64>,
+    /// The line of the first row that stray quotes may have made of several.
+    pub joined: Option<u64>,
 }
 
 impl Skipped {
@@ -57,6 +59,7 @@ impl Passed {
         self.inner_blanks.add(later.inner_blanks);
         self.last_blanks.add(later.last_blanks);
         self.headers.add(later.headers);
+        self.joined = self.joined.or(later.joined);
         self.nameless.extend(later.nameless);
     }
 }
@@ -94,6 +97,10 @@ impl Shape {
             }
             passed.end_blanks();
             self.check_width(&row, line)?;
+            // The last row may end with no line break.
+            if (records.line > line + 1 || records.at == text.len()) && self.is_joined(&row) {
+                passed.joined.get_or_insert(line);
+            }
             let unnamed = self.unnamed.iter().take_while(|&&at| at < row.len());
             passed.nameless.extend(unnamed.filter(|&&at| !is_blank(&row[at..=at])));
             cells.extend(wanted.iter().map(|&(at, _)| row[at]));
@@ -119,6 +126,18 @@ impl Shape {
         row.len() >= self.needed.max(2)
             && row.iter().zip(&self.names).all(is_name)
             && self.names.iter().any(|name| !name.is_empty() && !is_number(name))
+    }
+
+    /// Whether `row` has several lines, each with as many cells as the row. Only tabs tell: prose has
+    /// commas and semicolons of its own, and what writes those also quotes its cells.
+    fn is_joined(&self, row: &[&str]) -> bool {
+        if self.delimiter != b'\t' {
+            return false;
+        }
+        let written = row.join("\t");
+        let lines = written.split(['\r', '\n']).filter(|line| !line.is_empty());
+        let mut widths = lines.map(|line| line.split('\t').count());
+        row.len() > 1 && widths.clone().count() > 1 && widths.all(|width| width == row.len())
     }
 
     /// What ends some files: a database client's `(40 rows)`, or the Ctrl-Z of DOS.

@@ -102,6 +102,11 @@ impl Csv {
         Ok((!blocks.is_empty()).then_some(blocks))
     }
 
+    /// The place of the last row, if that is labelled as a row of totals.
+    pub fn totals(&self) -> Option<String> {
+        self.passed.totals.map(|line| format!("line {line}"))
+    }
+
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         if self.has_title {
@@ -114,9 +119,10 @@ impl Csv {
         if let Skipped { count, first_line: Some(line) } = self.passed.headers {
             notes.push(format!("copies of the header are skipped: {count}, from line {line} on"));
         }
-        if let Some(line) = self.passed.totals {
+        if let Some(line) = self.passed.joined {
             notes.push(format!(
-                "line {line} is read as any other row; if it holds totals, remove it"
+                "a quote on line {line} makes one row of lines that look like several; if it is \
+                 part of the text, remove it or quote the whole cell"
             ));
         }
         notes.extend(match (self.passed.nameless.first(), self.passed.nameless.len()) {

@@ -4,6 +4,7 @@ mod learner;
 mod summary;
 mod tally;
 mod target;
+mod totals;
 
 use rayon::prelude::*;
 
@@ -73,6 +74,8 @@ pub struct Table {
     pub targets: Vec<Target>,
     /// Each row's weight.
     pub weights: Option<Vec<f64>>,
+    /// The place of the last row, if it adds up the others.
+    pub(crate) totals: Option<String>,
 }
 
 pub(crate) struct Builder {
@@ -189,6 +192,8 @@ impl Builder {
             return Err(self.origin.error(format!("{place}, column {name}: {problem}")));
         }
         recode(&mut self.cells, recodes);
+        let totals = totals::ends_in_totals(&targets, &encodings, &self.cells, self.rows)
+            .then(|| self.origin.place(self.rows - 1, &self.lines));
         remove_rows(&mut self.cells, width, &skipped);
         for column in targets.iter_mut().chain(&mut weights) {
             remove_rows(&mut column.values, 1, &skipped);
@@ -209,6 +214,7 @@ impl Builder {
             encodings: Encodings { features: encodings, missing: self.notation.missing },
             targets,
             weights: weights.map(|weights| weights.values),
+            totals,
         })
     }
 }

@@ -217,3 +217,40 @@ fn copies_of_the_header_and_a_row_of_totals_get_a_note() {
     })
     .unwrap();
 }
+
+fn notes(file: &str) -> String {
+    let learn = |mut reader: Reader, targets: Vec<usize>| {
+        let features = reader.columns().into_iter().filter(|at| !targets.contains(at));
+        let features = features.map(|at| (at, None)).collect();
+        reader.learn(&Plan { features, targets, ..Plan::default() })?;
+        Ok(reader.notes().join("\n"))
+    };
+    with_reader(file, &["price"], &Options::default(), learn).unwrap()
+}
+
+#[test]
+fn a_last_row_of_sums_gets_one_note_whatever_its_label() {
+    let rows =
+        "town,size,age,price\nYork,1.1,30,10.1\nBath,2.2,50,20.2\nEly,5,,\nRye,4.4,40,30.3\n";
+    for last in [",12.7,120,60.6", "Summe,12.7,40,60.6", ",,,60.6", "Total,12.7,120,60.6"] {
+        let notes = notes(&format!("{rows}{last}\n"));
+        assert_eq!(notes.matches("line 6 is read as any other row").count(), 1, "{last}");
+    }
+    for last in ["Hull,3,35,60.6", ",12.7,120,60.7", ",12.7,120,"] {
+        assert_eq!(notes(&format!("{rows}{last}\n")), "", "{last}");
+    }
+    assert_eq!(notes("size,price\n1,1\n2,2\n3,3\n"), "");
+    assert_eq!(notes("town,price\na,1\nb,-1\na,1\nb,1\n"), "");
+}
+
+#[test]
+fn stray_quotes_that_join_rows_of_a_tsv_get_a_note() {
+    for file in [
+        "n\tremark\tprice\n1\tok\t5\n2\t\"Hello\t6\n3\tfine\t7\n4\tdisk 5\"\t8\n5\tok\t9\n",
+        "price\tremark\r\n1\tok\r\n2\t\"Hello\r\n3\tdisk 5\"",
+    ] {
+        assert!(notes(file).contains("a quote on line 3 makes one row"), "{file:?}");
+    }
+    assert_eq!(notes("remark\tprice\n\"two\nlines\"\t1\n\"a\tb\"\t2\n"), "");
+    assert_eq!(notes("remark,price\n\"Hello, you\nthere\",1\n"), "");
+}

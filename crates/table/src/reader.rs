@@ -8,10 +8,11 @@ use rayon::ThreadPool;
 use crate::batch::{Batch, Wanted};
 use crate::cell::{Missing, Notation};
 use crate::csv::Csv;
+use crate::encoding::Kind;
 use crate::error::{Error, Result};
 use crate::faults::Origin;
 use crate::header::Header;
-use crate::learn::{Builder, Plan, Table};
+use crate::learn::{Builder, Plan, Table, Task};
 use crate::options::Options;
 use crate::source::{self, Source};
 
@@ -104,6 +105,7 @@ impl Reader {
 
     /// Reads all rows for a fit.
     pub fn learn(&mut self, plan: &Plan) -> Result<Table> {
+        let plan = &self.with_categories(plan.clone());
         self.pool().install(|| {
             let mut builder = self.read_all(plan, &[])?;
             let misjudged = builder.misjudged();
@@ -134,6 +136,22 @@ impl Reader {
             notes.push(format!("{place} is read as any other row; if it holds totals, remove it"));
         }
         notes.iter().map(|note| format!("{}: {note}", self.path().display())).collect()
+    }
+
+    /// Makes text of the columns that the file marks as categories, unless `plan` says otherwise.
+    fn with_categories(&self, mut plan: Plan) -> Plan {
+        let has_categories = |_column: usize| match &self.format {
+            Format::Csv(_) => false,
+            #[cfg(feature = "parquet")]
+            Format::Parquet(parquet) => parquet.has_categories(_column),
+        };
+        for (at, kind) in &mut plan.features {
+            *kind = kind.or(has_categories(*at).then_some(Kind::Text));
+        }
+        if plan.task != Some(Task::Regression) {
+            plan.text_targets.extend(plan.targets.iter().filter(|&&at| has_categories(at)));
+        }
+        plan
     }
 
     fn read_all(&mut self, plan: &Plan, held: &[usize]) -> Result<Builder> {

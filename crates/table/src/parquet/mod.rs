@@ -3,6 +3,7 @@
 //! That crate trusts a file in places. Sizes that would make it abort are checked before it sees
 //! them, in `footer` and `pages`, and a panic in it becomes an error.
 
+mod arrow;
 mod file;
 mod footer;
 mod pages;
@@ -22,6 +23,7 @@ use rayon::prelude::*;
 use crate::batch::{Block, Lines, Wanted};
 use crate::error::{Error, Result, listed, quoted};
 use crate::header::Header;
+use arrow::Was;
 use file::Shared;
 use pages::Pages;
 
@@ -48,6 +50,7 @@ pub struct Parquet {
     metadata: ParquetMetaData,
     /// For each column, its place among the leaves of the schema, unless it is nested.
     leaves: Vec<Option<usize>>,
+    was: Vec<Was>,
     /// The readers of the current row group, its rows that are left, and the next group.
     readers: Vec<ColumnReader>,
     rows_left: usize,
@@ -58,6 +61,8 @@ impl Parquet {
     pub fn open(path: &Path, file: File) -> Result<(Self, Header)> {
         let file = Arc::new(Shared::new(file).map_err(|cause| Error::in_file(path, cause))?);
         let metadata = guarded(|| footer::read(&file)).map_err(|e| Error::in_file(path, e))?;
+        let was = guarded(|| arrow::read(metadata.file_metadata()))
+            .map_err(|e| Error::in_file(path, e))?;
         let schema = metadata.file_metadata().schema_descr();
         let fields = schema.root_schema().get_fields();
         let mut leaves = vec![None; fields.len()];
@@ -68,8 +73,13 @@ impl Parquet {
         let names = fields.iter().map(|field| field.name().trim());
         let names = names.map(|name| if name.starts_with(INDEX) { "" } else { name });
         let header = Header(names.map(String::from).collect());
-        let (path, readers) = (path.into(), Vec::new());
-        Ok((Self { path, file, metadata, leaves, readers, rows_left: 0, next_group: 0 }, header))
+        let (path, readers, rows_left, next_group) = (path.into(), Vec::new(), 0, 0);
+        Ok((Self { path, file, metadata, leaves, was, readers, rows_left, next_group }, header))
+    }
+
+    /// Whether its data frame held a column as categories of text.
+    pub fn has_categories(&self, column: usize) -> bool {
+        self.was[column] == Was::Categories
     }
 
     /// `wanted` must name the same columns each time.
@@ -96,16 +106,19 @@ impl Parquet {
     fn start_group(&mut self, wanted: &Wanted) -> Result<()> {
         let schema = self.metadata.file_metadata().schema_descr();
         let name = |at: usize| schema.root_schema().get_fields()[at].name();
-        let nested = wanted.iter().filter(|&&(at, _)| self.leaves[at].is_none());
-        let nested: Vec<_> = nested.map(|&(at, _)| name(at)).collect();
-        if !nested.is_empty() {
+        let refuse = |is_unread: &dyn Fn(usize) -> bool, what: &str, fix: &str| {
+            let unread = wanted.iter().filter(|&&(at, _)| is_unread(at));
+            let names: Vec<_> = unread.map(|&(at, _)| name(at)).collect();
             let problem = format!(
-                "lists, maps and structs cannot be read: {}\nFlatten such a column, or leave it out \
-                 of a fit with --drop COLUMN.",
-                listed(&nested)
+                "{what} cannot be read: {}\n{fix}, or leave it out of a fit with --drop COLUMN.",
+                listed(&names)
             );
-            return Err(Error::in_file(&self.path, problem));
-        }
+            if names.is_empty() { Ok(()) } else { Err(Error::in_file(&self.path, problem)) }
+        };
+        let is_nested = |at: usize| self.leaves[at].is_none();
+        refuse(&is_nested, "lists, maps and structs", "Flatten such a column")?;
+        let is_span = |at: usize| self.was[at] == Was::Spans;
+        refuse(&is_span, "durations and periods", "Convert such a column to seconds or dates")?;
         let group = self.metadata.row_group(self.next_group);
         let reader = |&(at, _): &(usize, _)| {
             let open = || {

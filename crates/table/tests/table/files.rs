@@ -78,3 +78,22 @@ fn nested_columns_are_named_and_endless_nesting_is_refused() {
     let file = [b"PAR1", &footer[..], &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat();
     assert_refused(file, "nest over 100 deep");
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn a_data_frames_categories_stay_text_and_its_durations_are_refused() {
+    let pandas = &include_bytes!("data/pandas-types.parquet")[..];
+    let polars = &include_bytes!("data/polars-types.parquet")[..];
+    assert_refused(pandas, "durations and periods cannot be read: \"wait\", \"month\"");
+    assert_refused(polars, "durations and periods cannot be read: \"wait\"");
+    for bytes in [pandas, polars] {
+        let mut flags = flags(|flags| flags.dropped = vec!["wait", "month"]);
+        let table = read_with(bytes, &flags).unwrap();
+        assert_eq!(table.cells, [2.0, 10.0, 3.0, 9.0, 0.0, 10.0, 1.0, 9.0]);
+        assert_eq!(table.targets[0].classes().names, ["01", "1", "1.1", "1.10"]);
+
+        (flags.kinds, flags.task) = (vec![("code", Kind::Number)], Some(Task::Regression));
+        let table = read_with(bytes, &flags).unwrap();
+        assert_eq!((table.cells[2], table.targets[0].values[1]), (1.1, 1.1));
+    }
+}

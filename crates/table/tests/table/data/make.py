@@ -1,4 +1,4 @@
-"""Writes the files beside it. All but the last hold the table in people.csv.
+"""Writes the files beside it. All but the last three hold the table in people.csv.
 
 pip install pandas pyarrow polars duckdb && python make.py
 """
@@ -95,6 +95,23 @@ pq.write_table(
     column_encoding={"town": "DELTA_LENGTH_BYTE_ARRAY"},
     **small,
 )
+
+# Types that only the Arrow schema tells.
+codes = ["1.1", "1.10", "01", "1"]
+typed = pd.DataFrame(
+    {
+        "code": pd.Categorical(codes),
+        "level": pd.Categorical([10, 9, 10, 9]),
+        "wait": pd.to_timedelta(range(4), unit="s"),
+        "price": pd.Categorical(codes),
+    }
+)
+typed.assign(month=pd.period_range("2020-01", periods=4, freq="M")).to_parquet(
+    HERE / "pandas-types.parquet", write_statistics=False
+)
+pl.DataFrame(typed.astype({"level": int})).with_columns(
+    pl.col("price").cast(pl.String).cast(pl.Enum(codes))
+).write_parquet(HERE / "polars-types.parquet", statistics=False)
 
 # Every row is the header again, so that copies of this file can be joined.
 row = b"x,price," + b" " * (1 << 16) + b"\n"

@@ -1,5 +1,7 @@
 //! Compressed sparse lines: the rows of CSR, or the columns of CSC.
 
+use std::ops::Range;
+
 use crate::error::{Result, require};
 
 #[derive(Clone, Copy, Debug)]
@@ -54,9 +56,41 @@ impl<'a> Sparse<'a> {
         let range = self.offsets[line]..self.offsets[line + 1];
         (&self.indices[range.clone()], &self.values[range])
     }
+}
 
+/// Some consecutive lines, in which most zeros can be told without a search.
+pub(crate) struct Lines<'a> {
+    sparse: Sparse<'a>,
+    first: usize,
+    /// For each line, a bit for each stored index, wrapped round to a power of two of `words`.
+    marks: Vec<u64>,
+    words: usize,
+}
+
+impl<'a> Lines<'a> {
+    /// The bits for each stored cell, at least.
+    const MARKS_A_CELL: usize = 32;
+
+    pub fn new(sparse: Sparse<'a>, lines: Range<usize>) -> Self {
+        let cells = sparse.offsets[lines.end] - sparse.offsets[lines.start];
+        let words = (Self::MARKS_A_CELL * cells / 64 / lines.len().max(1)).next_power_of_two();
+        let mut marks = vec![0; words * lines.len()];
+        for (line, marks) in lines.clone().zip(marks.chunks_exact_mut(words)) {
+            for &index in sparse.line(line).0 {
+                marks[index as usize / 64 % words] |= 1 << (index % 64);
+            }
+        }
+        Self { sparse, first: lines.start, marks, words }
+    }
+
+    /// `line` counts from the first of these.
+    #[inline]
     pub fn get(&self, line: usize, index: u32) -> f32 {
-        let (indices, values) = self.line(line);
+        let marks = self.marks[line * self.words + ((index as usize / 64) & (self.words - 1))];
+        if marks >> (index % 64) & 1 == 0 {
+            return 0.0;
+        }
+        let (indices, values) = self.sparse.line(self.first + line);
         indices.binary_search(&index).map_or(0.0, |at| values[at])
     }
 }

@@ -3,10 +3,12 @@
 mod common;
 #[path = "exact/screen.rs"]
 mod screen;
+#[path = "exact/sparse.rs"]
+mod sparse;
 
 use common::{CPU, Kind, Problem, Weights, on, oracle, random_params};
 use fastrand::Rng;
-use woodlot_tree::{Bootstrap, Criterion, Matrix, MaxFeatures, Model, Params, Splitter};
+use woodlot_tree::{Bootstrap, Criterion, MaxFeatures, Model, Params, Splitter};
 
 /// Calls `test` with a few random problems of up to `rows` rows for each kind that is `wanted`.
 fn for_problems(rows: usize, wanted: impl Fn(&Kind) -> bool, test: impl Fn(Problem, Params)) {
@@ -108,47 +110,6 @@ fn the_number_of_threads_changes_nothing() {
             assert!(one == two && one == seven);
         }
     }
-}
-
-#[test]
-fn a_sparse_matrix_gives_the_model_of_its_dense_form() {
-    for_problems(
-        300,
-        |_| true,
-        |mut problem, params| {
-            problem
-                .cells
-                .iter_mut()
-                .filter(|x| x.is_nan() || x.abs() > 300.0)
-                .for_each(|x| *x = 0.0);
-            let (rows, features) = (problem.rows(), problem.features);
-            let compress = |lines: usize, length: usize, steps: [usize; 2]| {
-                let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-                for line in 0..lines {
-                    for index in 0..length {
-                        let cell = problem.cells[line * steps[0] + index * steps[1]];
-                        if cell != 0.0 || index == 2 {
-                            indices.push(index as u32);
-                            values.push(cell);
-                        }
-                    }
-                    offsets.push(values.len());
-                }
-                (offsets, indices, values)
-            };
-            let (offsets, indices, values) = compress(features, rows, [1, features]);
-            let columns = Matrix::from_sparse_columns(rows, &offsets, &indices, &values).unwrap();
-            let model = problem.try_fit(columns, &params, &on(CPU)).unwrap();
-            assert_eq!(model.fingerprint(), problem.fit(&params, CPU).fingerprint(), "{params:?}");
-
-            let (offsets, indices, values) = compress(rows, features, [features, 1]);
-            let rows = Matrix::from_sparse_rows(features, &offsets, &indices, &values).unwrap();
-            assert_eq!(
-                model.predict(&rows, &on(CPU)).unwrap().values,
-                problem.predict(&model, CPU)
-            );
-        },
-    );
 }
 
 #[test]

@@ -1,32 +1,33 @@
 //! Counts a node's rows into bins by rank, to save sorting all or most of them.
 
+use std::ops::Add;
+
 use super::column::Column;
 use super::measure::Measure;
 use super::sort::{item, key_of, place_of};
-use super::tallies::{Corners, Merge, Tally};
+use super::tallies::{Corners, Tally};
 use crate::sample::Entry;
 
 const COPIES: usize = 4;
 
-/// Some rows, and their tally.
-#[derive(Clone, Default)]
-pub(super) struct Bin<Left> {
+/// Some rows, and their tally or their load.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bin<Sums> {
     pub rows: u32,
-    pub tally: Left,
+    pub sums: Sums,
 }
 
-impl<Left> Bin<Left> {
+impl<Load: Copy + Add<Output = Load>> Bin<Load> {
     #[inline(always)]
-    fn add(&mut self, tally: &impl Tally<Left = Left>, node: &Measure, place: usize) {
-        self.rows += 1;
-        tally.add(node, &mut self.tally, place);
+    fn add(&mut self, rows: u32, load: Load) {
+        *self = Self { rows: self.rows + rows, sums: self.sums + load };
     }
 }
 
-/// Each bin is for 2^`shift` ranks in a row.
+/// Each bin is for 2^`shift` ranks in a row, and has a part for each of the tally's channels.
 #[derive(Default)]
 pub(super) struct Bins<T: Tally> {
-    bins: Vec<Bin<T::Left>>,
+    parts: Vec<Bin<T::Load>>,
     shift: u32,
     /// The bins that hold any rows, in order, as items with their lowest possible rank.
     pub filled: Vec<u64>,
@@ -34,78 +35,72 @@ pub(super) struct Bins<T: Tally> {
 
 impl<T: Tally> Bins<T> {
     /// Counts `items`, whose ranks lie in `low..=high`.
-    pub fn count(
-        &mut self,
-        tally: &T,
-        node: &Measure,
-        items: &[u64],
-        [low, high]: [u32; 2],
-        shift: u32,
-    ) {
-        let bins = self.clear(((high - low) >> shift) as usize + 1);
+    pub fn count(&mut self, tally: &T, items: &[u64], [low, high]: [u32; 2], shift: u32) {
+        let channels = channels(tally);
+        let parts = self.clear((((high - low) >> shift) as usize + 1) * channels);
         for &item in items {
-            bins[((key_of(item) - low) >> shift) as usize].add(tally, node, place_of(item));
+            let (channel, load) = tally.load(place_of(item));
+            parts[((key_of(item) - low) >> shift) as usize * channels + channel].add(1, load);
         }
-        self.list_filled(low, shift);
+        self.list_filled(channels, low, shift);
     }
 
     /// Counts `entries` straight from `column`, with a bin for each of its ranks.
-    pub fn count_column(
-        &mut self,
-        tally: &T,
-        node: &Measure,
-        merge: Merge<T::Left>,
-        column: &Column,
-        entries: &[Entry],
-    ) {
-        // Where bins are few, rows take turns at several copies, so that one need not wait for the
+    pub fn count_column(&mut self, tally: &T, column: &Column, entries: &[Entry]) {
+        // Where parts are few, rows take turns at several copies, so that one need not wait for the
         // last one's addition.
-        let ranks = column.missing() as usize + 1;
-        let copies = if entries.len() >= 16 * COPIES * ranks && ranks <= 64 { COPIES } else { 1 };
-        let bins = self.clear(ranks * copies);
+        let channels = channels(tally);
+        let count = (column.top() as usize + 1) * channels;
+        let copies = if entries.len() >= 16 * COPIES * count && count <= 64 { COPIES } else { 1 };
+        let parts = self.clear(count * copies);
         column.visit(entries, |place, rank| {
-            bins[(place & (copies - 1)) * ranks + rank as usize].add(tally, node, place);
+            let (channel, load) = tally.load(place);
+            parts[(place & (copies - 1)) * count + rank as usize * channels + channel].add(1, load);
         });
-        let (first, others) = bins.split_at_mut(ranks);
-        for (copy, rank) in others.iter().zip((0..ranks).cycle()) {
-            first[rank].rows += copy.rows;
-            merge(&mut first[rank].tally, &copy.tally);
+        let (first, others) = parts.split_at_mut(count);
+        for (copy, part) in others.iter().zip((0..count).cycle()) {
+            first[part].add(copy.rows, copy.sums);
         }
-        self.bins.truncate(ranks);
-        self.list_filled(0, 0);
+        self.parts.truncate(count);
+        self.list_filled(channels, 0, 0);
     }
 
-    fn clear(&mut self, bins: usize) -> &mut [Bin<T::Left>] {
-        self.bins.clear();
-        self.bins.resize(bins, Bin::default());
-        &mut self.bins
+    fn clear(&mut self, parts: usize) -> &mut [Bin<T::Load>] {
+        self.parts.clear();
+        self.parts.resize(parts, Bin::default());
+        &mut self.parts
     }
 
-    fn list_filled(&mut self, low: u32, shift: u32) {
+    #[inline(always)]
+    fn list_filled(&mut self, channels: usize, low: u32, shift: u32) {
         self.shift = shift;
-        self.filled.resize(self.bins.len(), 0);
+        self.filled.resize(self.parts.len() / channels, 0);
         let (filled, mut kept) = (&mut self.filled[..], 0);
-        for (place, bin) in self.bins.iter().enumerate() {
-            filled[kept] = item(low + ((place as u32) << shift), place);
-            kept += usize::from(bin.rows > 0);
+        for (bin, parts) in self.parts.chunks_exact(channels).enumerate() {
+            filled[kept] = item(low + ((bin as u32) << shift), bin * channels);
+            kept += usize::from(parts.iter().fold(0, |rows, part| rows | part.rows) > 0);
         }
         self.filled.truncate(kept);
     }
 
-    /// Adds the bin at `place` to `left`, and returns its rows.
-    #[inline]
-    pub fn add(&self, merge: Merge<T::Left>, left: &mut T::Left, place: usize) -> u32 {
-        merge(left, &self.bins[place].tally);
-        self.bins[place].rows
+    /// Adds the bin whose parts start at `place` to `left`, and returns its rows.
+    #[inline(always)]
+    pub fn add(&self, tally: &T, node: &Measure, left: &mut T::Left, place: usize) -> u32 {
+        let mut rows = 0;
+        for (channel, part) in self.parts[place..][..channels(tally)].iter().enumerate() {
+            tally.add(node, left, (channel, part.sums));
+            rows += part.rows;
+        }
+        rows
     }
 
     /// The least range of ranks that holds every cut that could score `needed`, and the rows ahead
-    /// of it. `find_windows` in kernels/large/count.cu says why the corners of a bin are enough.
+    /// of it. `find_windows` in kernels/large/window.cuh says why the corners of a bin are enough.
     pub fn window(
         &self,
         tally: &T,
         node: &Measure,
-        (merge, corners): (Merge<T::Left>, Corners<T::Left>),
+        corners: Corners<T::Load>,
         needed: f64,
     ) -> Option<([u32; 2], Bin<T::Left>)> {
         // Rounding moves a gain by less than 1e-12 of the node's weight.
@@ -117,14 +112,15 @@ impl<T: Tally> Bins<T> {
         let (mut ahead, mut window) = (Bin::<T::Left>::default(), None);
         let mut start_is_enough = 0.0 >= needed;
         for &filled in &self.filled {
-            let (bin, before) = (&self.bins[place_of(filled)], ahead.clone());
+            let (place, before) = (place_of(filled), ahead.clone());
             let mut enough = start_is_enough;
-            for mut corner in corners(&bin.tally) {
-                merge(&mut corner, &before.tally);
+            for load in corners(self.parts[place].sums) {
+                let mut corner = before.sums.clone();
+                tally.add(node, &mut corner, (0, load));
                 enough |= score(&corner) >= needed;
             }
-            ahead.rows += self.add(merge, &mut ahead.tally, place_of(filled));
-            start_is_enough = score(&ahead.tally) >= needed;
+            ahead.rows += self.add(tally, node, &mut ahead.sums, place);
+            start_is_enough = score(&ahead.sums) >= needed;
             if enough | start_is_enough {
                 let (ranks, _) = window.get_or_insert(([key_of(filled); 2], before));
                 ranks[1] = key_of(filled) + ((1 << self.shift) - 1);
@@ -132,4 +128,9 @@ impl<T: Tally> Bins<T> {
         }
         window
     }
+}
+
+#[inline(always)]
+fn channels(tally: &impl Tally) -> usize {
+    tally.channels().expect("only a tally with channels is counted")
 }

@@ -17,6 +17,15 @@ pub(super) struct Scale {
     pub share: f64,
 }
 
+impl Scale {
+    /// Fits targets from `origin` to `high` into `bits`, and also gives the size of 1 there.
+    #[inline(always)]
+    fn over([origin, high]: [f64; 2], bits: i32) -> (Self, f64) {
+        let spare = bits - exponent_above(high - origin);
+        (Self { origin, factor: power2(spare), share: 1.0 }, power2(-spare))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Measure {
     /// Each row's weight in fixed point.
@@ -82,25 +91,24 @@ impl Measure {
     /// As [`Measure::take`] for one output and whole weights, but keeps nothing for each row.
     #[inline(always)]
     pub fn take_totals(&mut self, weight: u64, [low, high]: [f64; 2], classifies: bool) -> Scale {
-        let (bits, exponent) = (target_bits(weight, false), exponent_above(high - low));
+        let (scale, unit) = Scale::over([low, high], target_bits(weight, false));
         (self.weight, self.weight_factor) = (weight, 1.0);
-        self.unit = if classifies { 1.0 } else { power2(exponent - bits) };
-        Scale { origin: low, factor: power2(bits - exponent), share: 1.0 }
+        self.unit = if classifies { 1.0 } else { unit };
+        scale
     }
 
     fn scale_values(&mut self, bits: i32) {
-        let mut widest = i32::MIN;
+        let mut widest_factor = f64::INFINITY;
+        self.unit = 0.0;
         for ys in self.targets.chunks_exact(self.weights.len()) {
             let (low, high) = ys.iter().fold((ys[0], ys[0]), |(low, high), &y| {
                 (if y < low { y } else { low }, if y > high { y } else { high })
             });
             let origin = if self.keep_positive { 0.0 } else { low };
-            let exponent = exponent_above(high - origin);
-            widest = widest.max(exponent);
-            self.scales.push(Scale { origin, factor: power2(bits - exponent), share: 0.0 });
+            let (scale, unit) = Scale::over([origin, high], bits);
+            (widest_factor, self.unit) = (widest_factor.min(scale.factor), self.unit.max(unit));
+            self.scales.push(scale);
         }
-        self.unit = power2(widest - bits);
-        let widest_factor = power2(bits - widest);
         self.scales.iter_mut().for_each(|scale| scale.share = widest_factor / scale.factor);
     }
 

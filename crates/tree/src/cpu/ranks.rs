@@ -3,9 +3,10 @@
 use rayon::prelude::*;
 
 use super::arena::Arena;
-use super::column::{Column, Ranks, SparseRanks};
+use super::column::{Column, Ranks};
 use super::distinct::Distinct;
 use super::sort::{Sorter, item, key_of, place_of};
+use super::sparse::SparseRanks;
 use crate::error::{Error, Result, require};
 use crate::matrix::{Cells, Matrix};
 use crate::options::Watch;
@@ -55,7 +56,7 @@ impl Ranker {
             0x100..0x1_0000 => Ranks::Halves(self.ranks(arena.take(rows), |rank| rank as u16)),
             _ => Ranks::Words(self.ranks(arena.take(rows), |rank| rank)),
         };
-        Column { values, any_missing, ranks }
+        Column { values, any_missing, ranks, by_row: None }
     }
 
     fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Column<'static> {
@@ -69,7 +70,7 @@ impl Ranker {
         self.ranks(&mut ranks, |rank| rank);
         let zero = ranks.swap_remove(ranks.len() - 1);
         let ranks = Ranks::Sparse(SparseRanks { rows, ranks, zero });
-        Column { values, any_missing: self.any_missing(), ranks }
+        Column { values, any_missing: self.any_missing(), ranks, by_row: None }
     }
 
     fn any_missing(&self) -> bool {

@@ -4,8 +4,9 @@ use super::bins::{Bin, Bins};
 use super::column::Column;
 use super::cut::{Cut, Found, Limits, Searcher};
 use super::measure::Measure;
-use super::sort::{Sorter, item, key_of, place_of};
-use super::tallies::{Corners, Merge, Tally};
+use super::sort::{Sorter, item, keep, key_of, place_of};
+use super::sparse::Directory;
+use super::tallies::{Corners, Tally};
 use crate::fixed::bit_length;
 use crate::options::Watch;
 use crate::params::Splitter;
@@ -16,6 +17,8 @@ use crate::sample::Entry;
 pub(super) struct Search<'a, T> {
     pub columns: &'a [Column<'a>],
     pub entries: &'a [Entry],
+    /// Of the entries, if the columns are sparse.
+    pub directory: &'a Directory,
     pub measure: &'a Measure,
     pub tally: &'a T,
     pub key: Key,
@@ -48,12 +51,12 @@ const MAX_BOUNDED_BIN_BITS: i32 = 10;
 
 /// Which rows of a feature a sweep moves across, and where they stand.
 #[derive(Clone, Copy)]
-struct Pass {
-    feature: u32,
-    missing_left: bool,
+pub(super) struct Pass {
+    pub feature: u32,
+    pub missing_left: bool,
     /// Whether the rows that have moved are those right of the cut.
-    mirrored: bool,
-    threshold: Option<f64>,
+    pub mirrored: bool,
+    pub threshold: Option<f64>,
 }
 
 impl<T: Tally> Searcher for Search<'_, T> {
@@ -79,40 +82,38 @@ impl<T: Tally> Search<'_, T> {
         let column = &self.columns[feature as usize];
         let Scratch { items, sorter, bins, left } = scratch;
         let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
-        if let Some(merge) = T::MERGE
-            && (column.missing() as usize) < self.entries.len().min(MAX_BINS)
+        let has_fewer_parts = |ranks: usize, most: usize| {
+            self.tally.channels().is_some_and(|channels| ranks * channels <= most.min(MAX_BINS))
+        };
+        if has_fewer_parts(column.top() as usize + 1, self.entries.len())
             && self.splitter == Splitter::Best
             && column.sparse().is_none()
         {
-            bins.count_column(self.tally, self.measure, merge, column, self.entries);
-            self.sweep_bins(pass, (bins, merge), None, left, best);
+            bins.count_column(self.tally, column, self.entries);
+            self.sweep_bins(pass, bins, None, left, best);
             return bins.filled.len() > 1;
         }
         // A sparse column's zeros are left out: they are whatever has not been moved.
         let (low, high) = match column.sparse() {
             None => column.gather(self.entries, items),
-            Some(sparse) => {
-                items.clear();
-                sparse.visit(self.entries, |item| items.push(item))
-            }
+            Some(sparse) => sparse.gather(self.entries, self.directory, items),
         };
         if low == high {
             return false;
         }
         let zero = column.sparse().filter(|_| items.len() < self.entries.len()).map(|s| s.zero);
         let ranks = (high - low) as usize + 1;
-        let few_ranks = ranks <= MAX_BINS.min(RANKS_A_ROW * items.len());
         let may_bound = items.len() >= BOUNDED_ROWS && zero.is_none() && high != column.missing();
         if self.splitter == Splitter::Random {
             self.draw(pass, items, [low, high], zero, left, best);
-        } else if let Some(ways) = T::MERGE.zip(T::CORNERS)
+        } else if let Some(corners) = T::CORNERS
             && may_bound
             && ranks > items.len().min(MAX_BINS)
         {
-            self.bound(pass, [low, high], ways, scratch, best);
-        } else if let Some(merge) = T::MERGE.filter(|_| few_ranks) {
-            bins.count(self.tally, self.measure, items, [low, high], 0);
-            self.sweep_bins(pass, (bins, merge), zero, left, best);
+            self.bound(pass, [low, high], corners, scratch, best);
+        } else if has_fewer_parts(ranks, RANKS_A_ROW * items.len()) {
+            bins.count(self.tally, items, [low, high], 0);
+            self.sweep_bins(pass, bins, zero, left, best);
         } else {
             sorter.sort(items, low, high);
             self.sweep_all(pass, items, zero, |left, place| self.add(left, place), left, best);
@@ -124,7 +125,7 @@ impl<T: Tally> Search<'_, T> {
     fn sweep_bins(
         &self,
         pass: Pass,
-        (bins, merge): (&Bins<T>, Merge<T::Left>),
+        bins: &Bins<T>,
         zero: Option<u32>,
         room: &mut T::Left,
         best: &mut Cut,
@@ -133,7 +134,7 @@ impl<T: Tally> Search<'_, T> {
             pass,
             &bins.filled,
             zero,
-            |left, place| bins.add(merge, left, place),
+            |left, place| bins.add(self.tally, self.measure, left, place),
             room,
             best,
         );
@@ -141,8 +142,8 @@ impl<T: Tally> Search<'_, T> {
 
     /// Moves one row left.
     #[inline]
-    fn add(&self, left: &mut T::Left, place: usize) -> u32 {
-        self.tally.add(self.measure, left, place);
+    pub(super) fn add(&self, left: &mut T::Left, place: usize) -> u32 {
+        self.tally.add(self.measure, left, self.tally.load(place));
         1
     }
 
@@ -151,18 +152,19 @@ impl<T: Tally> Search<'_, T> {
         &self,
         pass: Pass,
         [low, high]: [u32; 2],
-        ways: (Merge<T::Left>, Corners<T::Left>),
+        corners: Corners<T::Load>,
         Scratch { items, sorter, bins, .. }: &mut Scratch<T>,
         best: &mut Cut,
     ) {
         let bin_bits = (bit_length(items.len() as u64) - BIN_ROW_BITS).min(MAX_BOUNDED_BIN_BITS);
         let shift = (bit_length((high - low).into()) - bin_bits).max(0) as u32;
-        bins.count(self.tally, self.measure, items, [low, high], shift);
+        bins.count(self.tally, items, [low, high], shift);
         // A cut between bins has its true score, though not its true ranks.
         let (mut known, add_bin) =
-            (*best, |left: &mut T::Left, place| bins.add(ways.0, left, place));
+            (*best, |left: &mut T::Left, place| bins.add(self.tally, self.measure, left, place));
         self.sweep(pass, Bin::default(), bins.filled.iter(), add_bin, &mut known);
-        let Some(([low, high], ahead)) = bins.window(self.tally, self.measure, ways, known.score)
+        let Some(([low, high], ahead)) =
+            bins.window(self.tally, self.measure, corners, known.score)
         else {
             return;
         };
@@ -185,7 +187,7 @@ impl<T: Tally> Search<'_, T> {
         let starting_with = |mut tally: T::Left, moved: &[u64]| {
             self.tally.clear(&mut tally);
             let rows = moved.iter().map(|&item| add(&mut tally, place_of(item))).sum();
-            Bin { rows, tally }
+            Bin { rows, sums: tally }
         };
         let below = |rank| items.split_at(items.partition_point(|&item| key_of(item) < rank));
         let start = starting_with(std::mem::take(room), &[]);
@@ -217,7 +219,7 @@ impl<T: Tally> Search<'_, T> {
         add: impl Fn(&mut T::Left, usize) -> u32,
         best: &mut Cut,
     ) -> T::Left {
-        let Bin { mut rows, tally: mut left } = start;
+        let Bin { mut rows, sums: mut left } = start;
         let Some(&(mut last)) = items.next() else { return left };
         for &next in items {
             rows += add(&mut left, place_of(last));
@@ -239,62 +241,9 @@ impl<T: Tally> Search<'_, T> {
         left
     }
 
-    /// Tries one threshold, drawn between the least and the greatest value in the node.
-    fn draw(
-        &self,
-        pass: Pass,
-        items: &mut Vec<u64>,
-        [low, high]: [u32; 2],
-        zero: Option<u32>,
-        left: &mut T::Left,
-        best: &mut Cut,
-    ) {
-        let column = &self.columns[pass.feature as usize];
-        let (missing, values) = (column.missing(), &column.values);
-        let present = items.iter().map(|&item| key_of(item)).filter(|&rank| rank != missing);
-        let top = if high == missing { present.fold(low, u32::max) } else { high };
-        let (threshold, missing_left) = match top == low {
-            true => (f64::from(values[low as usize]), false),
-            false => self.key.random_cut(pass.feature, values[low as usize], values[top as usize]),
-        };
-        let between = &values[low as usize + 1..=top as usize];
-        let cut = low + between.partition_point(|&value| f64::from(value) <= threshold) as u32;
-        let mirrored = zero.is_some_and(|zero| zero <= cut);
-
-        let also_left = if missing_left { missing } else { cut };
-        let rows =
-            self.add_where(items, |rank| ((rank <= cut) | (rank == also_left)) != mirrored, left);
-        let pass = Pass { missing_left, mirrored, threshold: Some(threshold), ..pass };
-        self.consider(pass, self.tally.score(self.measure, left), left, rows, [cut, cut], best);
-    }
-
-    /// Makes `left` the tally of the `items` whose rank is `wanted`, and returns their number.
-    #[inline(always)]
-    fn add_where(
-        &self,
-        items: &mut Vec<u64>,
-        wanted: impl Fn(u32) -> bool,
-        left: &mut T::Left,
-    ) -> u32 {
-        let Some(merge) = T::MERGE.filter(|_| size_of::<T::Left>() <= 2 * size_of::<u64>()) else {
-            keep(items, wanted);
-            self.tally.clear(left);
-            return items.iter().map(|&item| self.add(left, place_of(item))).sum();
-        };
-        // Adding a small tally or nothing costs less than picking the rows out first.
-        let (mut sum, mut rows) = (T::Left::default(), 0);
-        for &item in items.iter() {
-            let (mut row, wanted) = (T::Left::default(), wanted(key_of(item)));
-            rows += self.add(&mut row, place_of(item)) * u32::from(wanted);
-            merge(&mut sum, &std::hint::select_unpredictable(wanted, row, T::Left::default()));
-        }
-        *left = sum;
-        rows
-    }
-
     /// Makes the cut after `rows` rows the best, if it beats that and keeps the limits.
     #[inline(always)]
-    fn consider(
+    pub(super) fn consider(
         &self,
         pass: Pass,
         score: f64,
@@ -325,16 +274,4 @@ impl<T: Tally> Search<'_, T> {
             *best = cut;
         }
     }
-}
-
-/// As `retain` by rank, with no branch that depends on the answer.
-#[inline]
-fn keep(items: &mut Vec<u64>, wanted: impl Fn(u32) -> bool) {
-    let (all, mut kept) = (&mut items[..], 0);
-    for at in 0..all.len() {
-        let item = all[at];
-        all[kept] = item;
-        kept += usize::from(wanted(key_of(item)));
-    }
-    items.truncate(kept);
 }

@@ -55,3 +55,15 @@ impl Sorter {
         }
     }
 }
+
+/// As `retain` by rank, with no branch that depends on the answer.
+#[inline]
+pub(super) fn keep(items: &mut Vec<u64>, wanted: impl Fn(u32) -> bool) {
+    let (all, mut kept) = (&mut items[..], 0);
+    for at in 0..all.len() {
+        let item = all[at];
+        all[kept] = item;
+        kept += usize::from(wanted(key_of(item)));
+    }
+    items.truncate(kept);
+}

@@ -8,6 +8,7 @@ use super::measure::Measure;
 use super::open::Open;
 use super::screen::{self, Cells, Screen};
 use super::search::{Scratch, Search};
+use super::sparse::Directory;
 use super::tallies::Tally;
 use crate::error::Result;
 use crate::job::{Job, Minima};
@@ -46,6 +47,7 @@ pub(super) struct Room<T: Tally> {
     drawing: Drawing,
     screen: screen::Room,
     tally: T,
+    directory: Directory,
     scratch: Scratch<T>,
     right: Vec<Entry>,
     pub nodes: Vec<Node>,
@@ -141,11 +143,15 @@ impl Grower<'_> {
     }
 
     fn by_search<T: Tally>(&self, open: &mut Open, room: &mut Room<T>) -> Result<Option<Sides>> {
-        let Room { measure, drawing, tally, scratch, right, .. } = room;
+        let Room { measure, drawing, tally, directory, scratch, right, .. } = room;
         tally.prepare(measure);
+        if self.job.data.x.dense().is_none() {
+            directory.list(open.entries);
+        }
         let search = Search {
             columns: self.columns,
             entries: open.entries,
+            directory,
             measure,
             tally,
             key: open.key,

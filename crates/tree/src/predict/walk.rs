@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::matrix::{Cells, Matrix};
 use crate::model::{Model, Node};
 use crate::options::Watch;
-use crate::sparse::Sparse;
+use crate::sparse::Lines;
 
 /// How many walks are under way at once.
 const LANES: usize = 128;
@@ -23,7 +23,7 @@ pub(super) struct Block<'a> {
     /// The rows as `f32`, unless they are sparse.
     cells: Vec<f32>,
     any_missing: bool,
-    sparse: Option<Sparse<'a>>,
+    sparse: Option<Lines<'a>>,
     watch: &'a Watch,
 }
 
@@ -39,7 +39,9 @@ impl<'a> Block<'a> {
             watch,
         };
         match x.cells {
-            Cells::SparseRows(sparse) | Cells::SparseColumns(sparse) => block.sparse = Some(sparse),
+            Cells::SparseRows(sparse) | Cells::SparseColumns(sparse) => {
+                block.sparse = Some(Lines::new(sparse, rows))
+            }
             Cells::Dense(dense) => {
                 block.cells = vec![0.0; rows.len() * features];
                 dense.read_rows(rows.start, 0..features, 0, &mut block.cells);
@@ -67,7 +69,7 @@ impl<'a> Block<'a> {
     pub fn get(&self, row: usize, feature: u32) -> f32 {
         match &self.sparse {
             None => self.cells[row * self.features + feature as usize],
-            Some(sparse) => sparse.get(self.rows.start + row, feature),
+            Some(sparse) => sparse.get(row, feature),
         }
     }
 
@@ -83,7 +85,11 @@ impl<'a> Block<'a> {
         let (cells, features) = (&self.cells[..], self.features);
         let mut walks = Vec::with_capacity(LANES);
         let mut finish = |walks: &mut Vec<Walk>| {
-            if self.sparse.is_some() || self.any_missing {
+            if let Some(sparse) = &self.sparse {
+                Self::descend(walks, |row, node, feature| {
+                    f64::from(sparse.get(row as usize, feature)) > node.value
+                });
+            } else if self.any_missing {
                 Self::descend(walks, |row, node, feature| {
                     node.goes_right(self.get(row as usize, feature))
                 });

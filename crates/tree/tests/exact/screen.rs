@@ -40,7 +40,7 @@ fn nodes_on_either_side_of_each_size_limit_get_their_best_split() {
 fn rows_of_every_length_are_screened_alike() {
     let mut random = Rng::with_seed(1);
     // Rows of one word, of several, too long for a node to hold, and too long for a table.
-    for (rows, features) in [(3000, 1), (2000, 7), (300, 33), (5000, 45), (200, 500)] {
+    for (rows, features) in [(3000, 1), (2000, 7), (300, 33), (5000, 45), (200, 500), (100, 2500)] {
         for kind in kinds() {
             let problem = Problem::random(&mut random, &kind, rows, features);
             for threads in [1, 3] {

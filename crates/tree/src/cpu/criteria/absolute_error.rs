@@ -98,6 +98,7 @@ impl Output {
 
 impl Tally for AbsoluteError {
     type Left = Vec<Fenwick>;
+    type Load = u64;
 
     fn prepare(&mut self, node: &Measure) {
         self.0.resize_with(node.scales.len(), Output::default);
@@ -122,7 +123,7 @@ impl Tally for AbsoluteError {
         left.iter_mut().for_each(|fenwick| fenwick.clear(self.0[0].targets.len()));
     }
 
-    fn add(&self, node: &Measure, left: &mut Self::Left, place: usize) {
+    fn add(&self, node: &Measure, left: &mut Self::Left, (place, _): (usize, u64)) {
         for (output, left) in self.0.iter().zip(left) {
             let position = output.positions[place] as usize;
             left.add(position, node.weights[place], output.targets[position]);

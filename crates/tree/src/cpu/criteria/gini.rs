@@ -7,6 +7,8 @@ use crate::fixed::Sum;
 pub(in crate::cpu) struct Gini;
 
 impl<S: Sum> ClassScore<S> for Gini {
+    const CHEAP: bool = true;
+
     #[inline]
     fn term(_: &Measure, weight: u64) -> S {
         S::from(weight) * S::from(weight)

@@ -26,9 +26,8 @@ pub(super) struct Side<S> {
 }
 
 /// Where the target is 0 or 1, the sum is the weight of class 1.
-const TWO_CLASSES: Option<Corners<Side<u64>>> = Some(|&Side { weight, sum }| {
-    [Side { weight: sum, sum }, Side { weight: weight - sum, sum: 0 }]
-});
+const TWO_CLASSES: Option<Corners<Side<u64>>> =
+    Some(|Side { weight, sum }| [Side { weight: sum, sum }, Side { weight: weight - sum, sum: 0 }]);
 
 impl<S: Sum> Add for Side<S> {
     type Output = Self;
@@ -63,6 +62,9 @@ pub(super) trait SumScore<S>: Default + Send + Sync {
 
 /// A criterion that needs each side's sum of one term for each class.
 pub(super) trait ClassScore<S>: Default + Send + Sync {
+    /// See [`Tally`](super::tallies::Tally).
+    const CHEAP: bool = false;
+
     /// The term of a class of this weight.
     fn term(node: &Measure, weight: u64) -> S;
 

@@ -6,7 +6,7 @@ use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use super::Screen;
 use super::lanes::{Ints, LANES, first};
-use super::table::WORD;
+use crate::cpu::table::WORD;
 use crate::sample::Entry;
 
 /// The columns. The first two are an entry's halves. Then come a regression's targets, low bits

@@ -5,10 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::Screened;
 use super::cells::ROW;
 use super::lanes::{Ints, LANES, first};
-use super::table::{Field, WORD};
-
-/// Columns are faster than the table for a node with more than one in this many rows.
-const DENSE_SHARE: usize = 8;
+use crate::cpu::table::{DENSE_SHARE, Field, WORD};
 
 /// Where missing values go left they take this key, which is below every rank.
 pub(super) const MISSING_FIRST: i32 = -1;

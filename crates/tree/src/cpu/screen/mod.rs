@@ -4,7 +4,7 @@
 //! exactly only those whose estimate is within its error of the best.
 //!
 //! A node holds its rows as `cells`. `targets` rounds their targets into `pulls`, which knows the
-//! error, and `keys` finds their ranks, which `table` packs. `node` has small nodes estimated by
+//! error, and `keys` finds their ranks, which `rows` reads from the table. `node` has small nodes estimated by
 //! `pairs`, and larger ones by `bounds`, which leaves a few rows for `window` to sort.
 
 mod bounds;
@@ -14,17 +14,17 @@ mod lanes;
 mod node;
 mod pairs;
 mod pulls;
-mod table;
+mod rows;
 mod targets;
 mod window;
 
 use super::column::Column;
 use super::cut::{Cut, Limits, Sides};
 use super::measure::{Measure, Scale};
+use super::table::{NARROW, Table, WORD};
 use crate::dataset::Dataset;
 use crate::error::Result;
 use crate::job::Job;
-use crate::options::Watch;
 use crate::params::{Criterion, Splitter};
 use crate::random::Key;
 use crate::sample::Entry;
@@ -32,20 +32,17 @@ pub(super) use cells::Cells;
 use lanes::{Ints, with_lanes};
 use node::{Scratch, Screened};
 use pulls::Pulls;
-use table::{NARROW, Table, WORD};
 
 /// Only lighter nodes are screened, as `f32` must hold their weights exactly.
 const MAX_WEIGHT: u64 = 1 << 24;
 /// Ranks stay well within 32 bits below this many rows.
 const MAX_ROWS: usize = 1 << 30;
-/// Fewer levels of trees than this, in all, do not pay for a table.
-const TABLE_LEVELS: usize = 8;
 
 /// What all trees of one fit share.
 pub(super) struct Screen<'a> {
     data: &'a Dataset<'a>,
     columns: &'a [Column<'a>],
-    table: Option<Table>,
+    table: Option<&'a Table>,
     /// The column of cells at which a narrow table's words start.
     first_word: usize,
 }
@@ -80,11 +77,9 @@ pub(crate) fn can_screen(job: &Job) -> bool {
 
 impl<'a> Screen<'a> {
     /// `None` unless `job` can be screened.
-    pub fn new(job: &'a Job, columns: &'a [Column<'a>], watch: &Watch) -> Option<Self> {
+    pub fn new(job: &'a Job, columns: &'a [Column<'a>], table: Option<&'a Table>) -> Option<Self> {
         let data = job.data;
         can_screen(job).then(|| {
-            let pays = job.seeds.len().saturating_mul(job.max_depth as usize) >= TABLE_LEVELS;
-            let table = pays.then(|| Table::new(job, columns, watch)).flatten();
             let first_word = cells::TARGET + if data.is_binary() { 0 } else { 2 };
             Self { data, columns, table, first_word }
         })
@@ -92,7 +87,7 @@ impl<'a> Screen<'a> {
 
     #[inline(always)]
     fn narrow(&self) -> Option<&Table> {
-        self.table.as_ref().filter(|table| table.is_narrow)
+        self.table.filter(|table| table.is_narrow)
     }
 
     /// The words of the table that cells hold for each row.

@@ -5,12 +5,12 @@ use super::cells::Cells;
 use super::keys::{MISSING_FIRST, Order, Orders};
 use super::lanes::{Ints, LANES, first, with_lanes};
 use super::pulls::Pulls;
-use super::table::NARROW;
 use super::window::Window;
 use super::{MAX_WEIGHT, Screen};
 use crate::cpu::criteria::{SquaredError, SumScore};
 use crate::cpu::cut::{Cut, Found, Limits, Searcher, Sides};
 use crate::cpu::measure::Measure;
+use crate::cpu::table::NARROW;
 use crate::random::Key;
 
 /// The most features that are screened at once, and the most keys that are read for them.

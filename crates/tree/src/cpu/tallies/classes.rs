@@ -5,20 +5,22 @@
 
 use std::marker::PhantomData;
 
-use super::Tally;
+use smallvec::SmallVec;
+
+use super::{OneOutput, Tally};
 use crate::cpu::criteria::{ClassScore, Side};
 use crate::cpu::measure::Measure;
 use crate::fixed::Sum;
 
 #[derive(Default)]
 pub(in crate::cpu) struct Classes<S, C> {
-    /// For each output and row, its class as a place in `totals`.
-    classes: Vec<u32>,
+    /// Each row's class, as a place in `totals`, and its weight.
+    rows: Vec<(usize, u64)>,
     /// The weight of each class that is present.
     totals: Vec<u64>,
-    /// For each output, the sum of the terms of its classes.
-    terms: Vec<S>,
-    /// One more than each label's place in `totals`; all zero between outputs.
+    /// The sum of their terms.
+    terms: S,
+    /// One more than each label's place in `totals`; all zero between nodes.
     places: Vec<u32>,
     criterion: PhantomData<C>,
 }
@@ -27,57 +29,77 @@ pub(in crate::cpu) struct Classes<S, C> {
 pub(in crate::cpu) struct Left<S> {
     weight: u64,
     class_weights: Vec<u64>,
-    /// For each output, the sum of terms on the left and on the right.
-    terms: Vec<[S; 2]>,
+    /// The sum of terms on the left and on the right.
+    terms: [S; 2],
+}
+
+impl<S: Sum, C: ClassScore<S>> OneOutput for Classes<S, C> {
+    fn prepare_output(&mut self, node: &Measure, output: usize) {
+        let Self { rows, totals, places, .. } = self;
+        let mut labels = SmallVec::<[usize; 32]>::new();
+        rows.clear();
+        totals.clear();
+        rows.extend(node.targets(output).iter().zip(&node.weights).map(|(&label, &weight)| {
+            let label = label as i64 as usize;
+            if places.len() <= label {
+                places.resize(label + 1, 0);
+            }
+            if places[label] == 0 {
+                totals.push(0);
+                labels.push(label);
+                places[label] = totals.len() as u32;
+            }
+            let class = places[label] as usize - 1;
+            totals[class] += weight;
+            (class, weight)
+        }));
+        labels.iter().for_each(|&label| places[label] = 0);
+        self.terms = totals.iter().fold(S::default(), |sum, &total| sum + C::term(node, total));
+    }
+
+    #[inline]
+    fn score_output(&self, node: &Measure, left: &Left<S>, _: f64) -> f64 {
+        let right = Side { weight: node.weight - left.weight, sum: left.terms[1] };
+        C::score(node, Side { weight: left.weight, sum: left.terms[0] }, right, self.terms)
+    }
 }
 
 impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
     type Left = Left<S>;
+    type Load = u64;
+
+    const CHEAP: bool = C::CHEAP;
 
     fn prepare(&mut self, node: &Measure) {
-        self.classes.clear();
-        self.totals.clear();
-        self.terms.clear();
-        for output in 0..node.scales.len() {
-            let first = self.totals.len();
-            for (&label, weight) in node.targets(output).iter().zip(&node.weights) {
-                if self.places.len() <= label as usize {
-                    self.places.resize(label as usize + 1, 0);
-                }
-                let place = &mut self.places[label as usize];
-                if *place == 0 {
-                    self.totals.push(0);
-                    *place = self.totals.len() as u32;
-                }
-                self.classes.push(*place - 1);
-                self.totals[*place as usize - 1] += weight;
-            }
-            node.targets(output).iter().for_each(|&label| self.places[label as usize] = 0);
-            let terms = self.totals[first..].iter().map(|&total| C::term(node, total));
-            self.terms.push(terms.fold(S::default(), |sum, term| sum + term));
-        }
+        self.prepare_output(node, 0);
     }
 
     fn clear(&self, left: &mut Left<S>) {
-        left.weight = 0;
+        (left.weight, left.terms) = (0, [S::default(), self.terms]);
         left.class_weights.clear();
         left.class_weights.resize(self.totals.len(), 0);
-        left.terms.clear();
-        left.terms.extend(self.terms.iter().map(|&all| [S::default(), all]));
     }
 
     #[inline]
-    fn add(&self, node: &Measure, left: &mut Left<S>, place: usize) {
-        let weight = node.weights[place];
+    fn channels(&self) -> Option<usize> {
+        Some(self.totals.len())
+    }
+
+    #[inline]
+    fn load(&self, place: usize) -> (usize, u64) {
+        self.rows[place]
+    }
+
+    #[inline]
+    fn add(&self, node: &Measure, left: &mut Left<S>, (class, weight): (usize, u64)) {
+        let ([on_left, on_right], before) = (left.terms, left.class_weights[class]);
+        let rest = self.totals[class] - before;
         left.weight += weight;
-        for (output, [on_left, on_right]) in left.terms.iter_mut().enumerate() {
-            let class = self.classes[output * node.weights.len() + place] as usize;
-            let before = left.class_weights[class];
-            let rest = self.totals[class] - before;
-            left.class_weights[class] = before + weight;
-            *on_left = *on_left + C::term(node, before + weight) - C::term(node, before);
-            *on_right = *on_right + C::term(node, rest - weight) - C::term(node, rest);
-        }
+        left.class_weights[class] = before + weight;
+        left.terms = [
+            on_left + C::term(node, before + weight) - C::term(node, before),
+            on_right + C::term(node, rest - weight) - C::term(node, rest),
+        ];
     }
 
     fn weight(left: &Left<S>) -> u64 {
@@ -86,10 +108,7 @@ impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
 
     #[inline]
     fn score(&self, node: &Measure, left: &Left<S>) -> f64 {
-        left.terms.iter().zip(&self.terms).fold(0.0, |score, (&[on_left, on_right], &all)| {
-            let right = Side { weight: node.weight - left.weight, sum: on_right };
-            score + C::score(node, Side { weight: left.weight, sum: on_left }, right, all)
-        })
+        self.score_output(node, left, 1.0)
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

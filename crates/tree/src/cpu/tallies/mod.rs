@@ -1,17 +1,18 @@
 //! Running sums over the rows that have passed to the left of a cut.
 
 mod classes;
+mod many;
 mod sums;
+
+use std::ops::Add;
 
 use super::measure::Measure;
 pub(super) use classes::Classes;
-pub(super) use sums::{ManySums, OneSum};
+pub(super) use many::Many;
+pub(super) use sums::OneSum;
 
-/// Adds the second tally of rows to the first.
-pub(super) type Merge<Left> = fn(&mut Left, &Left);
-
-/// Splits a tally of two classes into one for each.
-pub(super) type Corners<Left> = fn(&Left) -> [Left; 2];
+/// Splits a load of two classes into one for each.
+pub(super) type Corners<Load> = fn(Load) -> [Load; 2];
 
 /// What scoring needs to know of one node's rows. All threads that search the node share it.
 ///
@@ -20,12 +21,11 @@ pub(super) trait Tally: Default + Send + Sync {
     /// The rows left of the cut.
     type Left: Clone + Default + Send;
 
-    /// Given where `Left` is small and its default is empty, so that rows can be counted into one
-    /// `Left` for each rank in place of being sorted.
-    const MERGE: Option<Merge<Self::Left>> = None;
+    /// What some rows add to one *channel* of `Left`, such as a class.
+    type Load: Copy + Default + Add<Output = Self::Load>;
 
     /// Given where there are two classes, so that the best cut within a bin can be bounded.
-    const CORNERS: Option<Corners<Self::Left>> = None;
+    const CORNERS: Option<Corners<Self::Load>> = None;
 
     /// Whether a score costs less than a mispredicted branch.
     const CHEAP: bool = false;
@@ -34,8 +34,19 @@ pub(super) trait Tally: Default + Send + Sync {
 
     fn clear(&self, left: &mut Self::Left);
 
-    /// Moves the row at `place` in the node to the left.
-    fn add(&self, node: &Measure, left: &mut Self::Left, place: usize);
+    /// Given where rows share channels, and so can be counted into bins in place of being sorted.
+    fn channels(&self) -> Option<usize> {
+        None
+    }
+
+    /// The channel and the load of the row at `place` in the node. Unless there are
+    /// [`Tally::channels`], each row is a channel of its own, and its load is not used.
+    fn load(&self, place: usize) -> (usize, Self::Load) {
+        (place, Self::Load::default())
+    }
+
+    /// Moves a channel's load to the left.
+    fn add(&self, node: &Measure, left: &mut Self::Left, load: (usize, Self::Load));
 
     fn weight(left: &Self::Left) -> u64;
 
@@ -49,4 +60,12 @@ pub(super) trait Tally: Default + Send + Sync {
     fn predictions(&self, _: &Measure, _: &Self::Left) -> Option<[f64; 2]> {
         None
     }
+}
+
+/// A tally of the only output, or of one among [`Many`].
+pub(super) trait OneOutput: Tally {
+    fn prepare_output(&mut self, node: &Measure, output: usize);
+
+    /// `share` is the size of the output's unit.
+    fn score_output(&self, node: &Measure, left: &Self::Left, share: f64) -> f64;
 }

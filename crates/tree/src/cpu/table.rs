@@ -1,15 +1,15 @@
 //! A second copy of the ranks, packed row by row.
 //!
-//! A node's rows are scattered, so columns cost a cache miss for each row and feature. Here a row
-//! costs one or two, and the rows of a small subtree stay in the cache. A *narrow* row is
-//! so short that each node holds its own copy.
+//! A node's rows are scattered, so columns cost a cache miss for each row and feature. Here features
+//! share their misses, and the rows of a small subtree stay in the cache. A *narrow* row is so short
+//! that the screen gives each node its own copy.
 
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::lanes::{Ints, LANES};
-use crate::cpu::arena::{huge_pages, prefetch};
-use crate::cpu::column::Column;
+use super::arena::huge_pages;
+use super::column::Column;
+use super::screen::can_screen;
 use crate::fixed::bit_length;
 use crate::host::short_of;
 use crate::job::Job;
@@ -20,12 +20,13 @@ pub(super) const WORD: usize = size_of::<u32>();
 pub(super) const NARROW: usize = 8;
 const CACHE_LINE: usize = 64;
 /// Longer rows would take much memory and save few misses.
-const MAX_ROW_BYTES: usize = 3 * CACHE_LINE;
+const MAX_ROW_BYTES: usize = 16 * CACHE_LINE;
+/// Fewer levels of trees than this, in all, do not pay for a table.
+const LEVELS: usize = 8;
+/// Columns are faster than the table for a node with more than one in this many rows.
+pub(super) const DENSE_SHARE: usize = 8;
 /// How many rows a thread packs at once.
 const BLOCK: usize = 512;
-/// Nodes of more lanes may not be in the cache, and ask for each row `AHEAD` lanes early.
-const CACHED: usize = 64;
-const AHEAD: usize = 4;
 
 /// Where a feature lies in a row: within the word that starts at `byte`.
 #[derive(Clone, Copy)]
@@ -35,24 +36,9 @@ pub(super) struct Field {
     pub mask: i32,
 }
 
-impl Field {
-    pub const WHOLE: Self = Self { byte: 0, shift: 0, mask: -1 };
-
-    #[inline(always)]
-    pub fn of(self, words: Ints) -> Ints {
-        words >> Ints::all(self.shift) & Ints::all(self.mask)
-    }
-
-    /// Whether any of its bits is set in a narrow `row`.
-    #[inline(always)]
-    pub fn is_among(self, row: &[i32; NARROW]) -> bool {
-        row[self.byte / WORD] >> self.shift & self.mask != 0
-    }
-}
-
 pub(super) struct Table {
     /// The rows, and a word to spare.
-    bytes: MmapMut,
+    pub bytes: MmapMut,
     pub row_bytes: usize,
     pub is_narrow: bool,
     pub fields: Vec<Field>,
@@ -74,14 +60,16 @@ fn lay_out(columns: &[Column], step: usize, limit: usize) -> Option<(Vec<Field>,
 impl Table {
     /// `None` where it would not pay, memory is short, or the fit has been stopped.
     pub fn new(job: &Job, columns: &[Column], watch: &Watch) -> Option<Self> {
+        let levels = job.seeds.len().saturating_mul(job.max_depth as usize);
+        job.data.x.dense().filter(|_| levels >= LEVELS && cfg!(target_endian = "little"))?;
         let narrow = lay_out(columns, WORD, NARROW * WORD);
         let (is_narrow, rows) = (narrow.is_some(), job.data.x.rows());
         let limit = MAX_ROW_BYTES.min(job.max_features as usize * CACHE_LINE / 2);
         let (fields, row_bytes) = narrow.or_else(|| lay_out(columns, 1, limit))?;
-        // The trees need memory more than the table does, and each holds about two copies of a
-        // narrow one.
+        // The trees need memory more than the table does, and each that is screened holds about
+        // two copies of a narrow one.
         let growing = job.seeds.len().min(rayon::current_num_threads());
-        let copies = 4 + if is_narrow { 2 * growing } else { 0 };
+        let copies = 4 + if is_narrow && can_screen(job) { 2 * growing } else { 0 };
         short_of(copies * rows * row_bytes).is_none().then_some(())?;
         let mut bytes = huge_pages(rows * row_bytes + WORD).ok()?;
         let blocks = bytes[..rows * row_bytes].par_chunks_mut(BLOCK * row_bytes).enumerate();
@@ -103,51 +91,32 @@ impl Table {
         Some(Self { bytes, row_bytes, is_narrow, fields })
     }
 
-    #[inline(always)]
-    pub fn rows(&self, rows: &Ints) -> Rows<'_> {
-        let mut starts = [self.bytes.as_ptr(); LANES];
-        for (start, &row) in starts.iter_mut().zip(bytemuck::cast_ref::<_, [u32; LANES]>(rows)) {
-            debug_assert!((row as usize + 1) * self.row_bytes < self.bytes.len());
-            *start = start.wrapping_add(row as usize * self.row_bytes);
-        }
-        Rows { starts, table: self }
-    }
-
-    /// Fills `keys` with one feature's ranks in `rows` after another's.
-    #[inline(always)]
-    pub fn gather(&self, features: &[u32], rows: &[Ints], keys: &mut [Ints]) {
-        for (chunk, some) in rows.iter().enumerate() {
-            if let Some(soon) = rows.get(chunk + AHEAD).filter(|_| rows.len() > CACHED) {
-                for start in self.rows(soon).starts {
-                    prefetch(start);
-                    prefetch(start.wrapping_add(self.row_bytes - 1));
-                }
-            }
-            let some = self.rows(some);
-            for (slot, &feature) in features.iter().enumerate() {
-                let field = self.fields[feature as usize];
-                keys[slot * rows.len() + chunk] = field.of(some.words(field.byte));
-            }
+    /// Lets `columns`, which this was made from, read small nodes' ranks here.
+    pub fn lend_to<'a>(&'a self, columns: &mut [Column<'a>]) {
+        let most_rows = self.bytes.len() / self.row_bytes / DENSE_SHARE;
+        for (column, &field) in columns.iter_mut().zip(&self.fields) {
+            column.by_row = Some(ByRow { table: self, field, most_rows });
         }
     }
 }
 
-/// A row for each lane.
-pub(super) struct Rows<'a> {
-    starts: [*const u8; LANES],
+/// One feature of a table.
+#[derive(Clone, Copy)]
+pub(super) struct ByRow<'a> {
     table: &'a Table,
+    field: Field,
+    /// Larger nodes are faster with the column.
+    pub most_rows: usize,
 }
 
-impl Rows<'_> {
-    /// Each row's word from `byte` on.
+impl ByRow<'_> {
     #[inline(always)]
-    pub fn words(&self, byte: usize) -> Ints {
-        assert!(byte <= self.table.row_bytes);
-        let mut words = [0; LANES];
-        for (word, start) in words.iter_mut().zip(self.starts) {
-            // SAFETY: a node's rows are rows of the table, and a word follows every row.
-            *word = unsafe { start.add(byte).cast::<i32>().read_unaligned() };
+    pub fn reader(self) -> impl Fn(usize) -> u32 {
+        let Self { table: Table { bytes, row_bytes, .. }, field, .. } = self;
+        let (bytes, row_bytes) = (&bytes[field.byte..], *row_bytes);
+        move |row| {
+            let word: u32 = bytemuck::pod_read_unaligned(&bytes[row * row_bytes..][..WORD]);
+            word >> field.shift & field.mask as u32
         }
-        Ints::new(words)
     }
 }

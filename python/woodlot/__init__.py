@@ -15,16 +15,16 @@ if TYPE_CHECKING:
         compress,
         cumsum,
         histogram,
-        max,
-        min,
         release_memory,
         segmented_sort,
         sort,
         sort_by_key,
-        sum,
         to_device,
         topk,
     )
+    from woodlot._arrays import max as max
+    from woodlot._arrays import min as min
+    from woodlot._arrays import sum as sum
     from woodlot._dlpack import DeviceArray
     from woodlot._files import load, save
     from woodlot._forests import (
@@ -60,17 +60,16 @@ __all__ = [
     "cumsum",
     "histogram",
     "load",
-    "max",
-    "min",
     "release_memory",
     "save",
     "segmented_sort",
     "sort",
     "sort_by_key",
-    "sum",
     "to_device",
     "topk",
 ]
+# Public too, but `import *` must not replace Python's own.
+_LIKE_BUILT_INS = ("max", "min", "sum")
 
 # Where pip put NVIDIA's wheels. None of their libraries is loaded until a job takes the GPU.
 for _folder in getattr(find_spec("nvidia"), "submodule_search_locations", None) or ():
@@ -82,7 +81,7 @@ if not TYPE_CHECKING:
         """Imports on first use, so that only the estimators wait for scikit-learn."""
         if name in ("dask", "energy"):
             return import_module(f"woodlot.{name}")
-        if name not in __all__:
+        if name not in (*__all__, *_LIKE_BUILT_INS):
             raise AttributeError(f"module 'woodlot' has no attribute {name!r}")
         lightest_first = ("_dlpack", "_arrays", "_kernel", "_trees", "_forests", "_files")
         modules = (import_module(f"woodlot.{m}") for m in lightest_first)
@@ -91,4 +90,5 @@ if not TYPE_CHECKING:
 
 
 def __dir__() -> list[str]:
-    return sorted({*__all__, *(name for name in globals() if name.startswith("_"))})
+    private = (name for name in globals() if name.startswith("_"))
+    return sorted({*__all__, *_LIKE_BUILT_INS, *private})

@@ -57,7 +57,7 @@ class Estimator(BaseEstimator):
     feature_names_in_: NDArray[np.object_]
 
     def fingerprint(self) -> str:
-        """A hex digest of every split and leaf. Equal fingerprints mean equal predictions."""
+        """A hex digest of every split and leaf. It leaves out labels and column encodings."""
         return self._fitted().fingerprint()
 
     def encode(self, X: Any) -> Any:

@@ -16,8 +16,9 @@ from woodlot._parameters import from_core
 
 _NOTES, _WEIGHTS, _ESTIMATES = "python", "python.weights", "python.out_of_bag"
 
-_WHOLE = re.compile(r"[+-]?[0-9]+")
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+# Numbers as programs write them. Spare zeros, as in 007 or 250.10, mark a code.
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]*)")
+_NUMBER = re.compile(_WHOLE.pattern + r"(\.0|\.[0-9]*[1-9])?([eE][+-]?[0-9]+)?")
 
 
 def save(model: Estimator, path: str | PathLike[str]) -> None:
@@ -153,8 +154,10 @@ def _guess_notes(core: _core.Model) -> dict[str, Any]:
 
 
 def _guess_dtype(labels: list[str]) -> str:
-    """Names become numbers where all are numbers, and stay distinct as such."""
-    if all(_WHOLE.fullmatch(label) and len(label) < 19 for label in labels):
+    """Names become booleans or numbers where all are such, and stay distinct."""
+    if all(label.lower() in ("false", "true") for label in labels):
+        dtype = "bool"
+    elif all(_WHOLE.fullmatch(label) and len(label) < 19 for label in labels):
         dtype = "int64"
     elif all(map(_NUMBER.fullmatch, labels)):
         dtype = "float64"
@@ -165,7 +168,7 @@ def _guess_dtype(labels: list[str]) -> str:
 
 def _parse_labels(labels: list[str], dtype: str) -> NDArray[Any]:
     if dtype == "bool":
-        return np.array([label == "True" for label in labels])
+        return np.array([label.lower() == "true" for label in labels])
     if dtype not in ("str", "object") and np.dtype(dtype).kind not in "iufM":
         raise ValueError(f"labels cannot be of type {dtype}")
     # NumPy pads every label to the longest, which a few long ones could make gigabytes.

@@ -153,7 +153,7 @@ class Forest(Ensemble):
             "max_samples": None if self.max_samples is None else draws,
             "balance_classes": self._balances_each_tree(),
         }
-        params = to_core(self, lesson.features, lesson.target, self.estimator.splitter, forest)
+        params = to_core(self, lesson, self.estimator.splitter, forest)
         with progress_bar(trees, self.verbose > 0) as draw:
             model, device, phases = trainer.grow(params, self._placement(), draw)
         recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]

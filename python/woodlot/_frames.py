@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from numbers import Number
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -28,8 +30,25 @@ def _is_plain_in_pandas(dtype: Any) -> bool:
     return (is_sparse or isinstance(dtype, np.dtype)) and dtype.kind in "biufc"
 
 
+def column_name(feature: int, names: Any) -> str:
+    """A column, for a message."""
+    return f"column {feature if names is None else repr(names[feature])}"
+
+
+def _refuse_raw_array(X: Any) -> None:
+    """NumPy would make numbers of dates and of text such as "007", but not the model's."""
+    cells = X if isinstance(X, np.ndarray) else np.array(X, object)
+    types = set(map(type, cells.flat)) if cells.dtype == object else {cells.dtype.type}
+    if not all(issubclass(each, Number | np.bool_ | NoneType) for each in types):
+        raise ValueError(
+            "X holds more than numbers, but an array or list is taken as already encoded; pass "
+            "this model a data frame, or the result of its encode()"
+        )
+
+
 def needs_encoding(X: Any, encodings: _core.Encodings | None) -> bool:
     """Whether `X` is a frame whose cells are not yet the features, under a model's `encodings`."""
+    recodes = encodings is not None and not encodings.keeps_numbers
     if _is_a(X, "pandas", "DataFrame"):
         plain = all(map(_is_plain_in_pandas, set(X.dtypes)))
     elif _is_a(X, "polars", "DataFrame"):
@@ -38,8 +57,10 @@ def needs_encoding(X: Any, encodings: _core.Encodings | None) -> bool:
     elif _is_arrow(X):
         plain = False
     else:
+        if recodes and isinstance(X, np.ndarray | list | tuple):
+            _refuse_raw_array(X)
         return False
-    return X.shape[1] > 0 and not (plain and (encodings is None or encodings.keeps_numbers))
+    return X.shape[1] > 0 and (recodes or not plain)
 
 
 def learn(X: Any, threads: int | None) -> tuple[NDArray[np.float32], _core.Encodings]:

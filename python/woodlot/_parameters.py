@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from woodlot import _core
-from woodlot._targets import Target
+from woodlot._frames import column_name
+from woodlot._training import Lesson
 
 # These mean the same on both sides.
 _PLAIN: dict[str, Callable[[Any], Any]] = {
@@ -63,11 +64,9 @@ class ForestParameters(Parameters, total=False):
     max_samples: int | float | None
 
 
-def to_core(
-    estimator: Any, features: int, target: Target, splitter: str, forest: dict[str, Any] | None
-) -> str:
+def to_core(estimator: Any, lesson: Lesson, splitter: str, forest: dict[str, Any] | None) -> str:
     """The core's `Params` for this data, as JSON."""
-    rows = len(target.y)
+    rows = len(lesson.target.y)
     if 2 * int(estimator.max_leaf_nodes or 0) > sys.maxsize:
         raise MemoryError(
             f"max_leaf_nodes={estimator.max_leaf_nodes} is more than memory can address; "
@@ -81,7 +80,7 @@ def to_core(
         max_features=_max_features(estimator.max_features),
         min_samples_split=max(2, _count_of_rows(estimator.min_samples_split, rows)),
         min_samples_leaf=_count_of_rows(estimator.min_samples_leaf, rows),
-        monotonic=_monotonic(estimator.monotonic_cst, features, target),
+        monotonic=_monotonic(estimator.monotonic_cst, lesson),
         seed=_seed(estimator.random_state),
         forest=forest,
     )
@@ -129,10 +128,10 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
-def _monotonic(constraints: Any, features: int, target: Target) -> list[int]:
+def _monotonic(constraints: Any, lesson: Lesson) -> list[int]:
     if constraints is None:
         return []
-    signs = np.asarray(constraints)
+    signs, features, target = np.asarray(constraints), lesson.features, lesson.target
     if target.y.shape[1] > 1:
         raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
     if signs.shape != (features,):
@@ -148,4 +147,11 @@ def _monotonic(constraints: Any, features: int, target: Target) -> list[int]:
         raise ValueError(
             "Monotonicity constraints are not supported with multiclass classification"
         )
+    for feature in map(int, np.flatnonzero(signs)):
+        if lesson.encodings and not lesson.encodings.is_ordered(feature):
+            raise ValueError(
+                f"monotonic_cst needs a column with an order, and "
+                f"{column_name(feature, lesson.names)} is text, which is only sorted by its "
+                "letters; pass numbers in the order that you mean, such as its .cat.codes"
+            )
     return [int(sign) for sign in signs]

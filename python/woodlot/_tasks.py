@@ -9,6 +9,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from woodlot import _core
 from woodlot._dlpack import like, on_host
 from woodlot._estimator import Estimator
+from woodlot._frames import column_name
 from woodlot._targets import Floats, Target, encode_labels, encode_values
 
 
@@ -91,6 +92,17 @@ class Regressor(Estimator):
     def _predict(self, X: Any, check_names: bool) -> Any:
         outputs = self._fitted().outputs
         return self._values(X, (outputs,) if outputs > 1 else (), check_names)
+
+    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Any:
+        """scikit-learn compares `grid` with thresholds as it is, so it must need no encoding."""
+        for feature in map(int, target_features):
+            if self._encodings and self._encodings.is_coded(feature):
+                name = column_name(feature, getattr(self, "feature_names_in_", None))
+                raise ValueError(
+                    f"{name} holds text, dates or times, so its partial dependence needs "
+                    'method="brute"'
+                )
+        return super()._compute_partial_dependence_recursion(grid, target_features)
 
 
 def _score(metric: Any, y: Any, predicted: Any, weights: Any) -> float:

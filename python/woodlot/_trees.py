@@ -16,6 +16,7 @@ from woodlot._nodes import sklearn_tree
 from woodlot._parameters import TreeParameters, drawn_features, to_core
 from woodlot._targets import read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
+from woodlot._training import Lesson
 
 
 class Tree(Estimator):
@@ -81,7 +82,8 @@ class Tree(Estimator):
         names, (x, encodings) = _get_feature_names(X), self._training_rows(X)
         target = self._target(read_y(y, self), x)
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
-        params = to_core(self, x.shape[1], target, self.splitter, None)
+        lesson = Lesson(x.shape[1], names, encodings, target, weights)
+        params = to_core(self, lesson, self.splitter, None)
         model, device, self._phases = _core.fit(x, target.y, weights, params, self._options())
         return self._adopt(model.with_encodings(encodings), target.classes, names, device)
 

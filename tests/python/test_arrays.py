@@ -206,3 +206,11 @@ def test_a_device_array_describes_itself_and_comes_back_only_when_asked(dtype):
     same(there.to_numpy(), a)
     with pytest.raises(TypeError, match="to_numpy"):
         np.asarray(there)
+
+
+def test_a_star_import_leaves_pythons_own_functions_alone():
+    names = {}
+    exec("from woodlot import *", names)
+    assert "sort" in names
+    assert not {"max", "min", "sum"} & set(names)
+    assert {"max", "min", "sum"} <= set(dir(woodlot))

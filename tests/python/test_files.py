@@ -174,3 +174,25 @@ def test_models_cross_between_python_and_the_command(labels, path, tmp_path):
     woodlot.save(model, path)
     _, *rows = csv.reader(command("predict", path, table).splitlines())
     assert_array_equal(np.array([row[0] for row in rows], expected.dtype), expected)
+
+
+@pytest.mark.parametrize(
+    ("written", "loaded"),
+    [
+        (["False", "True"], [False, True]),
+        (["FALSE", "TRUE"], [False, True]),
+        (["no", "yes"], None),
+        (["0", "10"], [0, 10]),
+        (["-0.25", "1.0"], [-0.25, 1.0]),
+        (["007", "120"], None),
+        (["038.9", "250.1"], None),
+        (["38.9", "250.10"], None),
+    ],
+    ids=str,
+)
+def test_the_commands_classes_load_as_what_they_spell(written, loaded, path, tmp_path):
+    table = tmp_path / "table.csv"
+    pd.DataFrame({"a": [0, 1] * 10, "y": written * 10}).to_csv(table, index=False)
+    command("fit", table, "--target", "y", "--task", "classification", "--output", path)
+    expected = np.array(written, object) if loaded is None else np.array(loaded)
+    assert_array_equal(woodlot.load(path).predict(pd.DataFrame({"a": [0, 1]})), expected, strict=True)

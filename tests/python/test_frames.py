@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy import nan
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.inspection import partial_dependence
 
 import woodlot
 from support import NAMES, make, need, towns, values
@@ -216,3 +217,54 @@ def test_a_warm_start_keeps_the_encodings_and_a_new_fit_replaces_them():
     model.set_params(warm_start=False).fit(codes, y)
     with pytest.raises(ValueError, match="is not a number"):
         model.predict(X.set_axis(range(3), axis=1))
+
+
+def postcodes():
+    """Columns that NumPy would read as other numbers than their features, and a target."""
+    place, day = np.repeat([0, 1, 2], 3), np.tile([0, 1, 2], 3)
+    X = {
+        "zip": pd.Categorical(np.array(["010", "100", "9"])[place]),
+        "day": np.array(["1999-01-01", "2020-01-01", "2020-01-02"], "M8[s]")[day],
+        "size": np.arange(9.0) % 2,
+    }
+    return pd.DataFrame(X), 10.0 * place + day
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("column", ["zip", "day"])
+def test_an_array_of_raw_cells_is_refused(column):
+    X, y = postcodes()
+    X = X[[column]]
+    model = make("RandomForestRegressor", warm_start=True).fit(X, y)
+    for raw in X.to_numpy(), X.to_numpy(object), X.to_numpy(str), X.to_numpy(object).tolist():
+        with pytest.raises(ValueError, match="taken as already encoded"):
+            model.predict(raw)
+        with pytest.raises(ValueError, match="taken as already encoded"):
+            model.set_params(n_estimators=9).fit(raw, y)
+    codes = model.encode(X)
+    for encoded in codes.astype(object), codes.tolist():
+        assert_array_equal(model.predict(encoded), model.predict(X))
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
+def test_partial_dependence_never_takes_cells_for_their_codes(name):
+    X, y = postcodes()
+    model = make(name).fit(X, y)
+    if name == "RandomForestRegressor":
+        model.set_params(bootstrap=False).fit(X, y)
+    for column, expected in ("zip", [1, 11, 21]), ("day", [10, 11, 12]):
+        asked = {"features": [column], "categorical_features": [column]}
+        with pytest.raises(ValueError, match=f"column '{column}' holds text.*brute"):
+            partial_dependence(model, X, **asked)
+        assert_allclose(partial_dependence(model, X, method="brute", **asked).average[0], expected)
+    assert partial_dependence(model, X, ["size"]).average.shape == (1, 2)
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
+def test_a_monotonic_constraint_needs_a_column_with_an_order(name):
+    X, y = postcodes()
+    with pytest.raises(ValueError, match="column 'zip' is text"):
+        make(name, monotonic_cst=[1, 0, 0]).fit(X, y)
+    model = make(name, monotonic_cst=[0, -1, 0]).fit(X, y)
+    by_day = model.predict(X.assign(size=0.0)).reshape(3, 3)
+    assert (np.diff(by_day) <= 0).all()

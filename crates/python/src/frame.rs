@@ -42,6 +42,16 @@ impl Encodings {
         self.0.features.iter().all(|encoding| *encoding == Encoding::Number)
             && self.0.missing == Missing::default()
     }
+
+    /// Whether `feature` is a code or a rank, and not its column's own value.
+    fn is_coded(&self, feature: usize) -> bool {
+        !matches!(self.0.features.get(feature), None | Some(Encoding::Number | Encoding::Boolean))
+    }
+
+    /// Whether more of `feature` means more of anything.
+    fn is_ordered(&self, feature: usize) -> bool {
+        self.0.features.get(feature).is_none_or(Encoding::is_ordered)
+    }
 }
 
 /// Gathers columns, and is empty again once it has given their features, row after row.

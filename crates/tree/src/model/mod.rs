@@ -189,7 +189,7 @@ impl Model {
         Ok(Self { metadata: self.metadata.clone(), ..joined })
     }
 
-    /// A hex digest of every split and leaf. Equal fingerprints mean equal predictions.
+    /// A hex digest of every split and leaf. Equal ones mean the same numbers from the same matrix.
     pub fn fingerprint(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         let sizes = [self.features(), self.outputs(), self.classes().len()].map(|size| size as u64);

@@ -150,7 +150,7 @@ def _monotonic(constraints: Any, lesson: Lesson) -> list[int]:
     for feature in map(int, np.flatnonzero(signs)):
         if lesson.encodings and not lesson.encodings.is_ordered(feature):
             raise ValueError(
-                f"monotonic_cst needs a column with an order, and "
+                "monotonic_cst needs a column with an order, and "
                 f"{column_name(feature, lesson.names)} is text, which is only sorted by its "
                 "letters; pass numbers in the order that you mean, such as its .cat.codes"
             )

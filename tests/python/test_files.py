@@ -195,4 +195,6 @@ def test_the_commands_classes_load_as_what_they_spell(written, loaded, path, tmp
     pd.DataFrame({"a": [0, 1] * 10, "y": written * 10}).to_csv(table, index=False)
     command("fit", table, "--target", "y", "--task", "classification", "--output", path)
     expected = np.array(written, object) if loaded is None else np.array(loaded)
-    assert_array_equal(woodlot.load(path).predict(pd.DataFrame({"a": [0, 1]})), expected, strict=True)
+    assert_array_equal(
+        woodlot.load(path).predict(pd.DataFrame({"a": [0, 1]})), expected, strict=True
+    )

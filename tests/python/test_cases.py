@@ -105,9 +105,10 @@ def test_memory_stays_flat_over_many_fits():
 
     model = make("RandomForestClassifier", n_estimators=10, device="cpu")
     X, y = data(model, rows=4000)
-    before = pages_after(20)
+    # The allocator grows in a few steps, but a leak in every round.
+    least_growth = np.diff([pages_after(40) for _ in range(5)]).min()
     # One leak of the model in each fit would be four times this.
-    assert (pages_after(120) - before) * 4096 < 30 * model._model.bytes
+    assert least_growth * 4096 < 10 * model._model.bytes
 
 
 def test_an_int8_constraint_array_is_left_alone():

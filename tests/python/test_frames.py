@@ -249,9 +249,10 @@ def test_an_array_of_raw_cells_is_refused(column):
 @pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
 def test_partial_dependence_never_takes_cells_for_their_codes(name):
     X, y = postcodes()
-    model = make(name).fit(X, y)
-    if name == "RandomForestRegressor":
-        model.set_params(bootstrap=False).fit(X, y)
+    # With each row in both sizes, no split on the size ties with one on the day.
+    X, y = pd.concat([X, X.assign(size=1 - X["size"])]), np.tile(y, 2)
+    whole = {"bootstrap": False} if name == "RandomForestRegressor" else {}
+    model = make(name, **whole).fit(X, y)
     for column, expected in ("zip", [1, 11, 21]), ("day", [10, 11, 12]):
         asked = {"features": [column], "categorical_features": [column]}
         with pytest.raises(ValueError, match=f"column '{column}' holds text.*brute"):

@@ -69,6 +69,7 @@ class Woodlot(Contender):
     def describe(self, fitted: Any, result: Result) -> None:
         super().describe(fitted, result)
         result.fingerprint = fitted.fingerprint()
+        result.phase_seconds = {}
         for name, seconds in fitted._phases:
             result.phase_seconds[name] = result.phase_seconds.get(name, 0.0) + seconds
 

@@ -48,6 +48,8 @@ def test_a_quick_run_fills_in_every_figure(tmp_path):
         for times in ("fit_seconds", "batch_seconds", "one_row_seconds"):
             assert result[times]
     assert "| speed over scikit-learn's | " in done.stdout
+    # The phases are parts of the last fit alone.
+    assert 0 < sum(results[0]["phase_seconds"].values()) <= results[0]["fit_seconds"][-1]
 
 
 def test_each_variant_grows_another_model_and_has_its_target(tmp_path):

@@ -77,7 +77,8 @@ impl<'a> Lines<'a> {
         let mut marks = vec![0; words * lines.len()];
         for (line, marks) in lines.clone().zip(marks.chunks_exact_mut(words)) {
             for &index in sparse.line(line).0 {
-                marks[index as usize / 64 % words] |= 1 << (index % 64);
+                let (word, bit) = mark_of(index, words);
+                marks[word] |= bit;
             }
         }
         Self { sparse, first: lines.start, marks, words }
@@ -86,11 +87,17 @@ impl<'a> Lines<'a> {
     /// `line` counts from the first of these.
     #[inline]
     pub fn get(&self, line: usize, index: u32) -> f32 {
-        let marks = self.marks[line * self.words + ((index as usize / 64) & (self.words - 1))];
-        if marks >> (index % 64) & 1 == 0 {
+        let (word, bit) = mark_of(index, self.words);
+        if self.marks[line * self.words + word] & bit == 0 {
             return 0.0;
         }
         let (indices, values) = self.sparse.line(self.first + line);
         indices.binary_search(&index).map_or(0.0, |at| values[at])
     }
+}
+
+/// The word, among a line's `words`, and the bit that stand for `index`.
+#[inline(always)]
+fn mark_of(index: u32, words: usize) -> (usize, u64) {
+    ((index as usize / 64) & (words - 1), 1 << (index % 64))
 }

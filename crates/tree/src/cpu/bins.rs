@@ -4,7 +4,7 @@ use std::ops::Add;
 
 use super::column::Column;
 use super::measure::Measure;
-use super::sort::{item, key_of, place_of};
+use super::sort::{item, key_of, pick, place_of};
 use super::tallies::{Corners, Tally};
 use crate::sample::Entry;
 
@@ -74,13 +74,11 @@ impl<T: Tally> Bins<T> {
     #[inline(always)]
     fn list_filled(&mut self, channels: usize, low: u32, shift: u32) {
         self.shift = shift;
-        self.filled.resize(self.parts.len() / channels, 0);
-        let (filled, mut kept) = (&mut self.filled[..], 0);
-        for (bin, parts) in self.parts.chunks_exact(channels).enumerate() {
-            filled[kept] = item(low + ((bin as u32) << shift), bin * channels);
-            kept += usize::from(parts.iter().fold(0, |rows, part| rows | part.rows) > 0);
-        }
-        self.filled.truncate(kept);
+        let bins = self.parts.chunks_exact(channels).enumerate().map(|(bin, parts)| {
+            let any_rows = parts.iter().fold(0, |rows, part| rows | part.rows) > 0;
+            (item(low + ((bin as u32) << shift), bin * channels), any_rows)
+        });
+        pick(&mut self.filled, bins);
     }
 
     /// Adds the bin whose parts start at `place` to `left`, and returns its rows.

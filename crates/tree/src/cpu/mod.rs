@@ -53,10 +53,11 @@ type GrowAll = fn(&Job, &[Column], Option<&Table>, &Watch) -> Result<Vec<Tree>>;
 pub(crate) fn grow(job: &Job, watch: &Watch, stopwatch: &Stopwatch) -> Result<Vec<Tree>> {
     let mut room = arena::room_for(&job.data.x)?;
     let arena = Arena::new(&mut room);
-    let columns = with_host_matrix(&job.data.x, |x| ranks::rank(x, &arena, watch))?;
+    let mut columns = with_host_matrix(&job.data.x, |x| ranks::rank(x, &arena, watch))?;
     let table = Table::new(job, &columns, watch);
-    let mut columns = columns;
-    table.iter().for_each(|table| table.lend_to(&mut columns));
+    if let Some(table) = &table {
+        table.lend_to(&mut columns);
+    }
     stopwatch.end("rank");
     let grow_all: GrowAll = match (job.params.criterion, job.data.is_binary()) {
         (Criterion::Gini, true) => grow_all::<OneSum<u64, Gini>>,

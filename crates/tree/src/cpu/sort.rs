@@ -56,6 +56,18 @@ impl Sorter {
     }
 }
 
+/// Replaces `items` by those of `offered` that are wanted, with no branch that depends on which.
+#[inline(always)]
+pub(super) fn pick(items: &mut Vec<u64>, offered: impl ExactSizeIterator<Item = (u64, bool)>) {
+    items.resize(offered.len(), 0);
+    let (picked, mut kept) = (&mut items[..], 0);
+    for (item, wanted) in offered {
+        picked[kept] = item;
+        kept += usize::from(wanted);
+    }
+    items.truncate(kept);
+}
+
 /// As `retain` by rank, with no branch that depends on the answer.
 #[inline]
 pub(super) fn keep(items: &mut Vec<u64>, wanted: impl Fn(u32) -> bool) {

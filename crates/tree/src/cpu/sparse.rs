@@ -1,6 +1,6 @@
 //! A sparse column's ranks, and how to find those of a node's rows. Its entries must rise.
 
-use super::sort::{item, keep, key_of, place_of};
+use super::sort::{item, keep, key_of, pick, place_of};
 use crate::fixed::bit_length;
 use crate::sample::Entry;
 
@@ -42,16 +42,13 @@ impl Directory {
     /// Replaces `items` by those of `rows` that the node may have: each one's number, below the
     /// place to look from.
     fn find(&self, rows: &[u32], items: &mut Vec<u64>) {
-        items.resize(rows.len(), 0);
         let (first_row, shift, slots) = (self.first_row, self.shift, &self.slots[..]);
-        let (found, mut kept) = (&mut items[..], 0);
-        for (at, row) in rows.iter().enumerate() {
+        let found = rows.iter().enumerate().map(|(at, row)| {
             let slot = (row.wrapping_sub(first_row) >> shift) as usize;
             let start = slots[slot.min(slots.len() - 1)];
-            found[kept] = item(start, at);
-            kept += usize::from(start != EMPTY);
-        }
-        items.truncate(kept);
+            (item(start, at), start != EMPTY)
+        });
+        pick(items, found);
     }
 }
 

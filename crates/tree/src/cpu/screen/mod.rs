@@ -4,8 +4,8 @@
 //! exactly only those whose estimate is within its error of the best.
 //!
 //! A node holds its rows as `cells`. `targets` rounds their targets into `pulls`, which knows the
-//! error, and `keys` finds their ranks, which `rows` reads from the table. `node` has small nodes estimated by
-//! `pairs`, and larger ones by `bounds`, which leaves a few rows for `window` to sort.
+//! error, and `keys` finds their ranks, which `rows` reads from the table. `node` has small nodes
+//! estimated by `pairs`, and larger ones by `bounds`, which leaves a few rows for `window` to sort.
 
 mod bounds;
 mod cells;

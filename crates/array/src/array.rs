@@ -142,7 +142,7 @@ impl Items {
         match &self.stream {
             // SAFETY: the items are on the stream's GPU, and any bytes are a `T`.
             Some(stream) => Ok(unsafe { stream.download_vec(self.ptr(), len) }?),
-            None => Ok(self.slice().to_vec()),
+            None => collected(self.slice().iter().copied()),
         }
     }
 
@@ -179,4 +179,12 @@ pub(crate) fn zeros<T: Pod>(len: usize) -> Result<Vec<T>> {
         ask_for_huge_pages(first, layout.size());
         Ok(Vec::from_raw_parts(first.cast(), len, len))
     }
+}
+
+/// As `collect`, or an error where that would abort.
+pub(crate) fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    woodlot_memory::grow(&mut all, items.len())?;
+    all.extend(items);
+    Ok(all)
 }

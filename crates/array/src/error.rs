@@ -24,6 +24,12 @@ pub enum Error {
     Gpu(#[from] woodlot_gpu::Error),
 }
 
+impl From<woodlot_memory::Shortage> for Error {
+    fn from(shortage: woodlot_memory::Shortage) -> Self {
+        Self::OutOfMemory(shortage.bytes)
+    }
+}
+
 /// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {

@@ -1,6 +1,6 @@
 //! Histograms, with NumPy's edges.
 
-use crate::array::{Items, zeros};
+use crate::array::{Items, collected, zeros};
 use crate::dtype::sealed::Number;
 use crate::dtype::with_type;
 use crate::error::require;
@@ -38,11 +38,11 @@ pub fn histogram(a: &View, bins: Bins, options: &Options) -> Result<(Array, Arra
                 even_edges(count, end(side, &items, false)?, end(side, &items, true)?, narrow)?
             }
             Bins::Between(_, low, high) => even_edges(count, low, high, false)?,
-            Bins::Edges(edges) => edges.to_vec(),
+            Bins::Edges(edges) => collected(edges.iter().copied())?,
         };
         let returned = if narrow {
             edges.iter_mut().for_each(|edge| *edge = f64::from(*edge as f32));
-            Items::of(&edges.iter().map(|&edge| edge as f32).collect::<Vec<_>>())?
+            Items::of(&collected(edges.iter().map(|&edge| edge as f32))?)?
         } else {
             Items::of(&edges)?
         };

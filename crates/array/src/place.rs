@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use woodlot_gpu::{Device, Error as GpuError, Gpu, Stream, gpu_pays, notice_of};
+use woodlot_memory::Reserve;
 
 use crate::array::Items;
 use crate::cpu::Cpu;
@@ -28,6 +29,9 @@ const COPY_RATES: (f64, f64) = (7e9, 25e9);
 /// Work on host arrays keeps at most this share of the GPU's memory for the next call. Their user
 /// may not even know that a GPU was taken.
 const KEPT_SHARE: usize = 8;
+
+/// The most that a thread allocates besides the buffers that it may be refused.
+const THREAD_BYTES: usize = 1 << 20;
 
 /// What an operation costs, for choosing the device and the number of threads.
 pub(crate) struct Cost {
@@ -157,11 +161,16 @@ fn threads(options: &Options, nanoseconds: f64) -> usize {
 
 /// The pool lives for this call only, so a forked child never meets one that has lost its threads.
 fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let threads = woodlot_memory::threads_with_room(threads, THREAD_BYTES);
+    let _reserve = Reserve::new(threads * THREAD_BYTES)?;
     if threads == 1 {
         return work();
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|error| Error::Threads(error.to_string()))?.install(work)
+    let pool = woodlot_memory::pool(threads).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::OutOfMemory => Error::OutOfMemory(threads * THREAD_BYTES),
+        _ => Error::Threads(cause.to_string()),
+    });
+    pool?.install(work)
 }
 
 /// A copy of `a` on the GPU that `options` name; else on the one that holds it, or the first.

@@ -2,9 +2,14 @@
 //!
 //! This serves woodlot's other crates, and may change in any release.
 
+mod drafts;
+
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+
+use drafts::Listed;
+pub use drafts::remove_drafts;
 
 /// Has `write` fill a file beside `path`, and renames it once all went well. An earlier file's
 /// permissions are kept, and saving through a link replaces the file that it points to.
@@ -14,24 +19,24 @@ pub fn replace<E: From<io::Error>>(
 ) -> Result<(), E> {
     let (path, folder) = resolve(path)?;
     // Made as any new file is, since a temporary file's own permissions are private.
-    let create = |name: &Path| File::create_new(name);
+    let create = |name: &Path| {
+        let listed = Listed::new(name);
+        File::create_new(name).map(|file| (file, listed))
+    };
     let draft = tempfile::Builder::new().prefix(".woodlot").make_in(folder, create)?;
     if let Ok(earlier) = path.metadata() {
-        draft.as_file().set_permissions(earlier.permissions())?;
+        draft.as_file().0.set_permissions(earlier.permissions())?;
     }
-    let mut writer = BufWriter::new(draft.as_file());
+    let mut writer = BufWriter::new(&draft.as_file().0);
     write(&mut writer)?;
     writer.into_inner().map_err(io::Error::from)?.sync_all()?;
     Ok(draft.persist(path).map(drop).map_err(io::Error::from)?)
 }
 
-/// Fails before some long work where [`replace`] would fail after it, or if the file is read-only.
-/// Returns the file's real path.
+/// Fails before some long work where [`replace`] would fail after it. Returns the file's real path.
 pub fn check(path: &Path) -> io::Result<PathBuf> {
     let (path, folder) = resolve(path)?;
-    if path.metadata().is_ok_and(|earlier| earlier.permissions().readonly()) {
-        return Err(io::Error::other("the file is read-only"));
-    } else if !folder.is_dir() {
+    if !folder.is_dir() {
         return Err(io::Error::other(format!("there is no folder {}", folder.display())));
     }
     tempfile::tempfile_in(&folder)?;
@@ -43,6 +48,8 @@ fn resolve(path: &Path) -> io::Result<(PathBuf, PathBuf)> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     if path.exists() && !path.is_file() {
         return Err(io::Error::other("it is not a plain file"));
+    } else if path.metadata().is_ok_and(|earlier| earlier.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
     } else if path.to_string_lossy().ends_with(std::path::is_separator) {
         return Err(io::Error::other("that names a folder"));
     }

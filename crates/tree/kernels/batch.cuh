@@ -106,8 +106,13 @@ struct Batch {
 
   __device__ Measure measure(const Open& node) const {
     const double unit = LABELS ? 1.0 : power2(node.widest - target_bits(node.weight, FRACTIONAL));
-    return {Weight(node.weight), FRACTIONAL ? node.weight_factor : 1.0, unit,
-            power2(56 - bit_length(node.weight)), x_log2_x};
+    const bool has_base = Criterion::KEEPS_POSITIVE && !MANY_OUTPUTS && node.rows > 0;
+    return {Weight(node.weight),
+            FRACTIONAL ? node.weight_factor : 1.0,
+            unit,
+            power2(56 - bit_length(node.weight)),
+            x_log2_x,
+            has_base ? range(node, 0).origin / unit : 0.0};
   }
 };
 
@@ -128,7 +133,7 @@ struct Scale {
   __device__ Target target(const Batch& batch, Entry entry) const {
     if (LABELS) return batch.label(entry, output);
     const double y = batch.value(entry, output);
-    return Target(Criterion::KEEPS_POSITIVE ? to_positive_fixed(y, factor)
+    return Target(Criterion::KEEPS_POSITIVE ? to_positive_fixed(y - origin, factor)
                                             : to_fixed((y - origin) * factor));
   }
 };

@@ -75,3 +75,13 @@ static __device__ __noinline__ double logarithm2(double x) {
   for (i32 term = 10; term >= 0; --term) series = series * square + 1.0 / double(2 * term + 1);
   return double(e) + s * series * (2.0 * LOG2_E);
 }
+
+constexpr double NEAR_MEAN = 1.0 / 1024.0;
+
+__device__ __forceinline__ double poisson_near_mean(double u) {
+  return u * u * (0.5 - u * (1.0 / 6.0 - u * (1.0 / 12.0 - u * (1.0 / 20.0 - u * (1.0 / 30.0)))));
+}
+
+__device__ __forceinline__ double positive_origin(double low, double high) {
+  return high > low && high - low < low * (NEAR_MEAN / 4.0) ? low : 0.0;
+}

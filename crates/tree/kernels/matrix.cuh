@@ -41,6 +41,21 @@ struct DeviceMatrix {
     }
   }
 
+  // The low 64 bits of the whole number nearest to a cell, the lower of two. The cell is about
+  // 2^64 in size at most.
+  __device__ u64 get_whole(u64 row, u32 feature) const {
+    const u8* cell = cells + i64(row) * row_stride + i64(feature) * feature_stride;
+    if (dtype == U32) return *(const u32*)cell;
+    if (dtype == I32) return u64(i64(*(const i32*)cell));
+    if (dtype == U64 || dtype == I64) return *(const u64*)cell;
+    const double x = dtype == F64 ? *(const double*)cell : double(get(row, feature));
+    const double size = x < 0.0 ? -x : x, wrap = 18446744073709551616.0;
+    const double wrapped = size >= wrap ? size - wrap : size;
+    const u64 whole = u64(wrapped);
+    const double fraction = wrapped - double(whole);
+    return x < 0.0 ? 0 - whole - (fraction >= 0.5) : whole + (fraction > 0.5);
+  }
+
  private:
   static __device__ float from_half(u32 half) {
     const u32 exponent = half >> 10 & 31, fraction = half & 1023;

@@ -68,7 +68,8 @@ __device__ bool measure(const Team& team, const Batch& batch, Open& node, const 
     pure &= spread.low == spread.high;
     target = spread.low;
     if (!LABELS && node.rows >= 2) {
-      const double origin = Criterion::KEEPS_POSITIVE ? 0.0 : spread.low;
+      const double origin =
+          Criterion::KEEPS_POSITIVE ? positive_origin(spread.low, spread.high) : spread.low;
       const i32 exponent = exponent_above(spread.high - origin);
       node.widest = max(node.widest, exponent);
       if (team.rank == 0) batch.range(node, output) = {origin, exponent};

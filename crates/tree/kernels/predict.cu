@@ -16,22 +16,44 @@ struct PredictArgs {
   const TreeView* trees;
   double* sums;
   u64* first_infinity;
+  // For a matrix that came from the host as float32: the features of the wide splits, rising, and
+  // for each the low 64 bits of its rows' whole numbers.
+  const u32* wide_features;
+  const u64* wholes;
   u64 first_row;
-  u32 rows, features, tree_count, width, classifies;
+  u32 wide_count, rows, features, tree_count, width, classifies;
   // Whether shared memory has room for the block's rows.
   u32 staged;
   // What the sums are divided by at the end: 1, unless these are the model's last trees.
   u32 divisor;
 };
 
-template <class Get>
-__device__ __forceinline__ void add_trees(const PredictArgs& args, double* sums, Get get) {
+// The twin of `Node::goes_right_exactly` in src/model/node.rs, for a wide split and a number.
+static __device__ __noinline__ bool is_left_of_whole(const PredictArgs& args, Node split, u32 row,
+                                                     float x) {
+  const u64 size = u64(__double_as_longlong(split.value));
+  const bool negative = split.tag & Node::NEGATIVE;
+  const float rounded = negative ? -float(size) : float(size);
+  if (x != rounded) return x < rounded;
+  const u32 feature = split.tag % Node::NEGATIVE;
+  u32 slot = 0;
+  while (slot < args.wide_count && args.wide_features[slot] != feature) ++slot;
+  const u64 whole = slot < args.wide_count ? args.wholes[u64(slot) * args.rows + row]
+                                           : args.matrix.get_whole(row, feature);
+  // The two round to the same float32, so their low bits tell their difference.
+  return i64(whole - (negative ? 0 - size : size)) <= 0;
+}
+
+template <bool ANY_WIDE, class Get>
+__device__ __forceinline__ void add_trees(const PredictArgs& args, u32 row, double* sums, Get get) {
   for (u32 index = 0; index < args.tree_count; ++index) {
     const TreeView tree = args.trees[index];
     Node node = tree.nodes[0];
     while (!(node.tag & Node::LEAF)) {
-      const float x = get(node.tag % Node::MISSING_LEFT);
-      const bool left = double(x) <= node.value || (x != x && node.tag & Node::MISSING_LEFT);
+      const float x = get(node.tag % Node::NEGATIVE);
+      const bool below = ANY_WIDE && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
+                                                           : double(x) <= node.value;
+      const bool left = below || (x != x && node.tag & Node::MISSING_LEFT);
       node = tree.nodes[node.link + !left];
     }
     const bool detailed = node.link & Node::DETAILED;
@@ -58,7 +80,8 @@ extern "C" __global__ void check_cells(const __grid_constant__ PredictArgs args)
   }
 }
 
-extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
+template <bool ANY_WIDE>
+__device__ __forceinline__ void predict_row(const PredictArgs& args) {
   const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= args.rows) return;
   float* const cells = (float*)shared_bytes + threadIdx.x;
@@ -69,9 +92,18 @@ extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
       note_infinity(cell, args.first_row + row, feature, args.first_infinity);
       cells[feature * blockDim.x] = cell;
     }
-    add_trees(args, sums, [&](u32 feature) { return cells[feature * blockDim.x]; });
+    add_trees<ANY_WIDE>(args, row, sums, [&](u32 feature) { return cells[feature * blockDim.x]; });
   } else {
-    add_trees(args, sums, [&](u32 feature) { return args.matrix.get(row, feature); });
+    add_trees<ANY_WIDE>(args, row, sums,
+                        [&](u32 feature) { return args.matrix.get(row, feature); });
   }
   for (u32 channel = 0; channel < args.width; ++channel) sums[channel] /= double(args.divisor);
+}
+
+extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
+  predict_row<false>(args);
+}
+
+extern "C" __global__ void predict_wide(const __grid_constant__ PredictArgs args) {
+  predict_row<true>(args);
 }

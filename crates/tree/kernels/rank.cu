@@ -17,6 +17,8 @@ struct RankArgs {
   // 1 where a run of equal keys ends. After the scan, the number of runs that ended earlier.
   u32* runs;
   Column* columns;
+  // For each column, whether a cell is so large that float32 may have rounded a whole number.
+  u32* are_large;
   u64* first_infinity;
   u32 rows, features, first_feature, column_tiles;
 };
@@ -65,6 +67,10 @@ extern "C" __global__ void mark_runs(RankArgs args) {
   }
 }
 
+__device__ __forceinline__ float cell_of(u32 key) {
+  return __uint_as_float(key ^ (u32(i32(~key) >> 31) | 1u << 31));
+}
+
 // One thread for each column: tells the host how much room its ranks and values need.
 extern "C" __global__ void count_values(RankArgs args) {
   const u32 feature = blockIdx.x * blockDim.x + threadIdx.x;
@@ -75,6 +81,13 @@ extern "C" __global__ void count_values(RankArgs args) {
   const u8 shift = top < 1 << 8 ? 0 : top < 1 << 16 ? 1 : 2;
   args.columns[feature] = {nullptr,         nullptr, top + !has_missing,
                            u16(1 << shift), shift,   has_missing};
+  u64 greatest = first;
+  for (u32 step = 1u << 30; step > 0; step /= 2) {
+    if (greatest + step <= last && args.keys[greatest + step] != MISSING_KEY) greatest += step;
+  }
+  const float large = float(1 << 24);
+  args.are_large[feature] =
+      cell_of(args.keys[first]) <= -large || cell_of(args.keys[greatest]) >= large;
 }
 
 extern "C" __global__ void write_ranks(RankArgs args) {
@@ -87,7 +100,7 @@ extern "C" __global__ void write_ranks(RankArgs args) {
     column.set_rank(row, rank);
     const u32 key = keys[at];
     if (key != MISSING_KEY && (at == 0 || keys[at - 1] != key)) {
-      column.values[rank] = __uint_as_float(key ^ (u32(i32(~key) >> 31) | 1u << 31));
+      column.values[rank] = cell_of(key);
     }
   }
 }

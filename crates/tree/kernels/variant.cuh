@@ -43,4 +43,6 @@ struct Measure {
   Weight weight;
   double weight_factor, unit, entropy_factor;
   const double* x_log2_x;
+  // The origin of the output that is being scored, in its fixed point. Only Poisson reads it.
+  double base;
 };

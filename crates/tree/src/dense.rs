@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 
-/// A number that a [`Matrix`](crate::Matrix) can hold. Trees see every one as the nearest `f32`.
+/// A number that a [`Matrix`](crate::Matrix) can hold. Trees see it as the nearest `f32`, except in
+/// a column of whole numbers where that would merge two of them.
 pub trait Element: sealed::Cell {
     /// The name of this type at run time.
     const DTYPE: Dtype;
@@ -91,6 +92,16 @@ unsafe fn read_cells<T, U>(first: usize, step: isize, out: &mut [U], convert: im
     if step == size_of::<T>() as isize { read(size_of::<T>() as isize) } else { read(step) }
 }
 
+/// The nearest whole number, the lower of two, and whether `x` is that number.
+#[inline]
+pub(crate) fn nearest_whole(x: f64) -> (i128, bool) {
+    if x.abs() >= (1u64 << 52) as f64 {
+        return (x as i128, true);
+    }
+    let fraction = x - x as i64 as f64;
+    ((x as i64 + i64::from(fraction > 0.5) - i64::from(fraction <= -0.5)).into(), fraction == 0.0)
+}
+
 /// Cells at fixed distances from one another.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Dense {
@@ -107,6 +118,31 @@ impl Dense {
     pub fn address_of(&self, row: usize, feature: usize) -> usize {
         let offset = row as isize * self.strides[0] + feature as isize * self.strides[1];
         self.address.wrapping_add_signed(offset)
+    }
+
+    /// Whether the type has whole numbers that `f32` lacks.
+    pub fn outdoes_f32(&self) -> bool {
+        self.dtype != Dtype::F32 && self.dtype.size() >= size_of::<f32>()
+    }
+
+    /// As [`Matrix::exact`](crate::Matrix::exact), for a type that [outdoes `f32`](Self::outdoes_f32).
+    #[inline]
+    pub fn exact(&self, row: usize, feature: usize) -> (i128, bool) {
+        assert!(self.gpu.is_none() && row < self.shape[0] && feature < self.shape[1]);
+        macro_rules! read {
+            ($type:ty) => {
+                // SAFETY: the cell is in the matrix, and of this type.
+                unsafe { (self.address_of(row, feature) as *const $type).read_unaligned() }
+            };
+        }
+        match self.dtype {
+            Dtype::U32 => (read!(u32).into(), true),
+            Dtype::I32 => (read!(i32).into(), true),
+            Dtype::U64 => (read!(u64).into(), true),
+            Dtype::I64 => (read!(i64).into(), true),
+            Dtype::F64 => nearest_whole(read!(f64)),
+            _ => unreachable!("f32 holds every cell of this type"),
+        }
     }
 
     /// Whether a column's cells lie closer together than a row's.

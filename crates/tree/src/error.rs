@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
+use woodlot_memory::Shortage;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -101,13 +102,15 @@ impl Error {
     }
 }
 
+impl From<Shortage> for Error {
+    #[cold]
+    fn from(shortage: Shortage) -> Self {
+        Self::Memory { bytes: shortage.bytes, cause: shortage.cause() }
+    }
+}
+
 /// A table of default items, or an error where `vec!` would abort: a result can be far larger than
 /// the input that asks for it.
 pub(crate) fn try_table<T: Clone + Default>(rows: usize, width: usize) -> Result<Vec<T>> {
-    let (mut table, items) = (Vec::new(), rows.saturating_mul(width));
-    let bytes = items.saturating_mul(size_of::<T>());
-    crate::host::check_room(bytes)?;
-    table.try_reserve_exact(items).map_err(|cause| Error::Memory { bytes, cause: cause.into() })?;
-    table.resize(items, T::default());
-    Ok(table)
+    Ok(woodlot_memory::filled(T::default(), rows.saturating_mul(width))?)
 }

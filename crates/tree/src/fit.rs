@@ -3,10 +3,12 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use woodlot_memory::Reserve;
+
 use crate::dataset::Dataset;
 use crate::device::{Device, Need};
 use crate::error::Result;
-use crate::job::Job;
+use crate::job::{Job, MAX_TREES};
 use crate::model::{Model, Schema};
 use crate::options::Options;
 use crate::params::{Criterion, Params};
@@ -64,6 +66,9 @@ const WORK_A_THREAD: f64 = 5e4;
 pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let stopwatch = Stopwatch(Mutex::new((Instant::now(), Vec::new())));
     let most_threads = options.thread_limit();
+    // A job keeps its trees' seeds, and up to 8 bytes for each weight.
+    let trees = params.forest.as_ref().map_or(1, |forest| forest.trees.min(MAX_TREES));
+    let _reserve = Reserve::new(256 * trees + 16 * data.weights.map_or(0, <[f64]>::len))?;
     let job = Job::new(data, params, most_threads)?;
     let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
     let spare = threads.saturating_sub(job.seeds.len());
@@ -76,7 +81,7 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     };
     let caps = options.caps();
     let placed = need.place(options.device, |gpu| {
-        options.run(threads, job.seeds.len(), |watch| {
+        options.run(threads, job.working_bytes(), job.seeds.len(), |watch| {
             stopwatch.end("start");
             job.projection.restart();
             match gpu {

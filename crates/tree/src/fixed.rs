@@ -92,6 +92,22 @@ pub(crate) fn log2(x: f64) -> f64 {
     e as f64 + s * series * (2.0 * std::f64::consts::LOG2_E)
 }
 
+/// Within this share of the mean, a logarithm cannot tell a Poisson loss, and a series is used.
+pub(crate) const NEAR_MEAN: f64 = 1.0 / 1024.0;
+
+/// `(1 + u) ln(1 + u) - u`, for `u` smaller than [`NEAR_MEAN`].
+#[inline]
+pub(crate) fn poisson_near_mean(u: f64) -> f64 {
+    u * u * (0.5 - u * (1.0 / 6.0 - u * (1.0 / 12.0 - u * (1.0 / 20.0 - u * (1.0 / 30.0)))))
+}
+
+/// What is taken from targets that must stay positive: nothing, unless they lie so close together
+/// that their differences would lose their bits.
+#[inline]
+pub(crate) fn positive_origin(low: f64, high: f64) -> f64 {
+    if high > low && high - low < low * (NEAR_MEAN / 4.0) { low } else { 0.0 }
+}
+
 /// How many whole numbers [`x_log2_x_table`] holds.
 pub(crate) const TABLE_LENGTH: usize = 1 << 14;
 

@@ -8,7 +8,7 @@ use crate::random::Key;
 use crate::sample::{Sampler, Weights};
 
 /// The most trees in a forest.
-const MAX_TREES: usize = 10_000_000;
+pub(crate) const MAX_TREES: usize = 10_000_000;
 
 pub(crate) struct Job<'a> {
     pub data: &'a Dataset<'a>,
@@ -78,6 +78,15 @@ impl<'a> Job<'a> {
             && !self.sampler.is_fractional()
             && self.params.max_leaf_nodes.is_none()
             && self.params.criterion != Criterion::AbsoluteError
+    }
+
+    /// The most host memory that one thread takes to rank a column, or to grow and finish a tree.
+    pub fn working_bytes(&self) -> usize {
+        let (data, params) = (self.data, self.params);
+        let reads_figures = params.ccp_alpha > 0.0 || !params.monotonic.is_empty();
+        let a_row = (160 + 48 * data.outputs) * if reads_figures { 3 } else { 1 };
+        let classes: usize = data.classes.iter().map(|&classes| classes as usize).sum();
+        data.x.rows().saturating_mul(a_row) + 256 * data.x.features() + 64 * classes + (2 << 20)
     }
 
     /// A rough count of the row-features that the whole fit looks at.

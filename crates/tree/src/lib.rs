@@ -36,7 +36,6 @@ mod finish;
 mod fit;
 mod fixed;
 mod gpu;
-mod host;
 mod job;
 mod matrix;
 mod model;
@@ -48,6 +47,7 @@ mod random;
 mod sample;
 mod sparse;
 mod turns;
+mod wide;
 
 pub use dataset::{Dataset, MAX_CLASSES, MAX_FEATURES, MAX_MAGNITUDE, MAX_ROWS};
 pub use device::Device;

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 pub(crate) use crate::dense::Dense;
+use crate::dense::nearest_whole;
 pub use crate::dense::{Dtype, Element};
 use crate::error::{Result, require};
 use crate::sparse::Sparse;
@@ -19,6 +20,7 @@ pub(crate) enum Cells<'a> {
 pub struct Matrix<'a> {
     shape: [usize; 2],
     pub(crate) cells: Cells<'a>,
+    remainders: &'a [Vec<i64>],
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -96,7 +98,43 @@ impl<'a> Matrix<'a> {
     }
 
     fn new(shape: [usize; 2], cells: Cells<'a>) -> Self {
-        Self { shape, cells, borrow: PhantomData }
+        Self { shape, cells, remainders: &[], borrow: PhantomData }
+    }
+
+    /// Adds to a host matrix of `f32` what rounding took from its large whole numbers, so that a
+    /// few 64-bit columns need not widen all the others.
+    ///
+    /// `remainders` has a list for each feature. It is empty, or has for each row the true number
+    /// less its cell, which is the nearest `f32`.
+    pub fn with_remainders(self, remainders: &'a [Vec<i64>]) -> Result<Self> {
+        require!(
+            self.dense().is_some_and(|dense| dense.dtype == Dtype::F32 && dense.gpu.is_none()),
+            "only a dense matrix of f32 on the host takes remainders"
+        );
+        require!(
+            remainders.len() == self.features()
+                && remainders.iter().all(|list| [0, self.rows()].contains(&list.len())),
+            "remainders need a list for each feature, which is empty or has a number for each row"
+        );
+        Ok(Self { remainders, ..self })
+    }
+
+    /// Whether `feature` may hold whole numbers that its `f32` cells do not tell.
+    pub(crate) fn may_be_wide(&self, feature: usize) -> bool {
+        self.dense().is_some_and(Dense::outdoes_f32)
+            || self.remainders.get(feature).is_some_and(|list| !list.is_empty())
+    }
+
+    /// The whole number that is nearest to a value of a host matrix, and whether the value is that
+    /// number. `cell` is the value as an `f32`.
+    #[inline]
+    pub(crate) fn exact(&self, row: usize, feature: usize, cell: f32) -> (i128, bool) {
+        if let Some(dense) = self.dense().filter(|dense| dense.outdoes_f32()) {
+            return dense.exact(row, feature);
+        }
+        let (whole, is_whole) = nearest_whole(cell.into());
+        let remainder = self.remainders.get(feature).and_then(|list| list.get(row));
+        (whole.saturating_add(remainder.map_or(0, |&remainder| remainder.into())), is_whole)
     }
 
     /// The number of rows.
@@ -112,6 +150,14 @@ impl<'a> Matrix<'a> {
     /// The bytes that hold all that trees see of a dense cell: its own, or those of an `f32`.
     pub(crate) fn narrow_size(&self) -> usize {
         self.dense().map_or(0, |dense| dense.dtype.size().min(size_of::<f32>()))
+    }
+
+    /// The cells that a sparse matrix stores; 0 for a dense one.
+    pub(crate) fn stored_cells(&self) -> usize {
+        match self.cells {
+            Cells::SparseRows(sparse) | Cells::SparseColumns(sparse) => sparse.cells(),
+            Cells::Dense(_) => 0,
+        }
     }
 
     pub(crate) fn dense(&self) -> Option<&Dense> {

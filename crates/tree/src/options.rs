@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use woodlot_memory::{Alarm, Reserve};
+
 use crate::device::Device;
 use crate::error::{Error, Result};
 
@@ -80,9 +82,15 @@ pub(crate) struct Caps {
 pub(crate) struct Watch {
     done: AtomicUsize,
     stopped: AtomicBool,
+    alarm: Option<Alarm>,
 }
 
 impl Watch {
+    /// A watch that also stops the work when memory runs out.
+    pub fn of(reserve: &Reserve) -> Self {
+        Self { alarm: Some(reserve.alarm), ..Self::default() }
+    }
+
     pub fn advance(&self, by: usize) {
         self.done.fetch_add(by, Relaxed);
     }
@@ -93,6 +101,7 @@ impl Watch {
 
     #[inline]
     pub fn check(&self) -> Result<()> {
+        self.alarm.as_ref().map_or(Ok(()), Alarm::check)?;
         if self.stopped.load(Relaxed) { Err(Error::Stopped) } else { Ok(()) }
     }
 }
@@ -114,17 +123,21 @@ impl Options<'_> {
 
     /// Runs `work` on a pool of `threads` threads while this thread serves the monitor.
     ///
-    /// The pool lives for this call only, so a forked child never meets one that has lost its
-    /// threads.
+    /// `working_bytes` is the most that one thread allocates between two looks at the watch.
     pub(crate) fn run<T: Send>(
         &self,
         threads: usize,
+        working_bytes: usize,
         total: usize,
         work: impl FnOnce(&Watch) -> Result<T> + Send,
     ) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.max(1)).build();
-        let pool = pool.map_err(|error| Error::Threads(error.to_string()))?;
-        let watch = &Watch::default();
+        let threads = woodlot_memory::threads_with_room(threads.max(1), working_bytes);
+        let reserve = Reserve::new(working_bytes.saturating_mul(threads))?;
+        let pool = woodlot_memory::pool(threads).map_err(|cause| match cause.kind() {
+            std::io::ErrorKind::OutOfMemory => Error::Memory { bytes: threads << 22, cause },
+            _ => Error::Threads(cause.to_string()),
+        })?;
+        let watch = &Watch::of(&reserve);
         let (sender, receiver) = channel();
         pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(work(watch))));
@@ -155,7 +168,7 @@ pub(crate) fn map_in_parallel<T: Sync, R: Send>(
     let threads = (work / 100_000).min(items.len());
     let on_pool = |_: &Watch| Ok(items.par_iter().map(&map).collect());
     (threads > 1)
-        .then(|| options.run(threads.min(options.thread_limit()), 0, on_pool).ok())
+        .then(|| options.run(threads.min(options.thread_limit()), 0, 0, on_pool).ok())
         .flatten()
         .unwrap_or_else(|| items.iter().map(&map).collect())
 }

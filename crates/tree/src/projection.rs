@@ -2,8 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use woodlot_memory::{WORTH_CHECKING, short_of};
+
 use crate::error::{Error, Result};
-use crate::host::{WORTH_CHECKING, short_of};
 use crate::model::{Model, Tree};
 
 /// Fewer trees say too little of how their sizes vary.

@@ -30,6 +30,7 @@ impl Bootstrap {
         if let Some(weights) = weights {
             check_weights(weights, rows)?;
             let factor = weight_factor(weights.iter().fold(0.0, |a, &b| b.max(a)), rows);
+            woodlot_memory::grow(&mut totals, rows)?;
             totals.extend(weights.iter().scan(0, |total, &weight| {
                 *total += round_positive(weight, factor);
                 Some(*total)

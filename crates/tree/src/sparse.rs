@@ -52,6 +52,10 @@ impl<'a> Sparse<'a> {
         self.offsets.len() - 1
     }
 
+    pub fn cells(&self) -> usize {
+        self.values.len()
+    }
+
     pub fn line(&self, line: usize) -> (&'a [u32], &'a [f32]) {
         let range = self.offsets[line]..self.offsets[line + 1];
         (&self.indices[range.clone()], &self.values[range])

@@ -3,8 +3,12 @@
 mod common;
 #[path = "devices/launch.rs"]
 mod launch;
+#[path = "devices/rounding.rs"]
+mod rounding;
 #[path = "devices/skew.rs"]
 mod skew;
+#[path = "devices/wide.rs"]
+mod wide;
 
 use common::{CPU, GPU, Kind, Problem, Weights, effort, on, oracle, random_params};
 use fastrand::Rng;

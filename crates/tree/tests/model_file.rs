@@ -48,9 +48,9 @@ fn a_file_that_is_cut_short_altered_or_longer_is_refused() {
 #[test]
 fn a_newer_format_asks_for_an_upgrade() {
     let mut bytes = models().next().unwrap().1.to_bytes().unwrap();
-    bytes[8] = 2;
+    bytes[8] = 3;
     let message = Model::from_bytes(&bytes).unwrap_err().to_string();
-    assert!(message.contains("version 2") && message.contains("upgrade"), "{message}");
+    assert!(message.contains("version 3") && message.contains("upgrade"), "{message}");
 }
 
 #[test]

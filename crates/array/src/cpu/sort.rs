@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use rayon::prelude::*;
 
 use super::{Bits, cut, fill, share, spread, threads};
-use crate::array::{Items, zeros};
+use crate::array::{Items, collected, zeros};
 use crate::dtype::sealed::Number;
 use crate::dtype::with_width;
 use crate::engine::{Cargo, Segments, Sort, bad_offsets};
@@ -57,9 +57,9 @@ fn sort_pairs(
 /// Where each segment starts, and where the last one ends.
 fn ends(segments: &Segments, len: usize) -> Result<Vec<usize>> {
     let ends: Vec<_> = match segments {
-        Segments::Rows(row) => return Ok((0..=len).step_by(*row).collect()),
+        Segments::Rows(row) => return collected((0..len + 1).step_by(*row)),
         Segments::Offsets(offsets) => with_width!(offsets.dtype, T => {
-            offsets.slice::<T>().iter().map(|offset| offset.to_u64() as usize).collect()
+            collected(offsets.slice::<T>().iter().map(|offset| offset.to_u64() as usize))?
         }),
     };
     let is_wrong = |&at: &usize| {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use woodlot_emulator::{is_emulated, isolated};
 use woodlot_gpu::Program;
@@ -86,4 +87,21 @@ fn a_change_to_the_source_or_a_header_alone_is_another_program() {
     assert_eq!(with(ADD.into(), "constexpr unsigned amount = 2;"), 2);
     assert_eq!(with(ADD.into(), "constexpr unsigned amount = 3;"), 3);
     assert_eq!(with(ADD.replace("times *", "times +"), "constexpr unsigned amount = 3;"), 4);
+}
+
+#[test]
+fn a_cache_past_its_limit_loses_the_entries_that_have_gone_unused_for_longest() {
+    let Some(cache) = Folder::new() else { return };
+    fs::create_dir_all(&cache.0).unwrap();
+    let plant = |name: String, days_ago: u64| {
+        let file = fs::File::create(cache.0.join(&name)).unwrap();
+        file.set_len(100 << 20).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(days_ago * 86_400)).unwrap();
+        cache.0.join(name)
+    };
+    let entries = [1, 2, 3, 4].map(|days| plant(format!("{days:032}.cubin"), days));
+    let foreign = plant("mine.cubin".into(), 9);
+    assert!(loads_nvrtc(&cache.0) && !loads_nvrtc(&cache.0));
+    assert_eq!(entries.map(|path| path.exists()), [true, true, false, false]);
+    assert!(foreign.exists());
 }

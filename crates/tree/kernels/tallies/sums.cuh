@@ -20,10 +20,11 @@ template <class Team, class Rows, class Found>
 __device__ __forceinline__ void score_cuts(const Team& team, const Batch& batch, const Open& node,
                                            const Rows& rows, u32 wanted, const Carry* earlier,
                                            const Carry* all, void*, Found found) {
-  const Measure measure = batch.measure(node);
+  Measure measure = batch.measure(node);
   double scores[ITEMS] = {};
   for (u32 output = 0; output < batch.output_count(); ++output) {
     const Scale scale(batch, node, output);
+    measure.base = scale.origin * scale.factor;
     Sums running[ITEMS], mine{};
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {

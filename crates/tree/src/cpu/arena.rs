@@ -6,9 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use bytemuck::Pod;
 use memmap2::MmapMut;
+use woodlot_memory::check_room;
 
 use crate::error::{Error, Result};
-use crate::host::check_room;
 use crate::matrix::Matrix;
 
 /// Room for the widest ranks that `x` could need. What is never written takes no memory.

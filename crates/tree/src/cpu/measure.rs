@@ -2,8 +2,8 @@
 
 use crate::dataset::Dataset;
 use crate::fixed::{
-    Sum, bit_length, exponent_above, power2, round, round_positive, target_bits, weight_factor,
-    x_log2_x_table,
+    Sum, bit_length, exponent_above, positive_origin, power2, round, round_positive, target_bits,
+    weight_factor, x_log2_x_table,
 };
 use crate::params::Criterion;
 use crate::sample::Entry;
@@ -104,7 +104,7 @@ impl Measure {
             let (low, high) = ys.iter().fold((ys[0], ys[0]), |(low, high), &y| {
                 (if y < low { y } else { low }, if y > high { y } else { high })
             });
-            let origin = if self.keep_positive { 0.0 } else { low };
+            let origin = if self.keep_positive { positive_origin(low, high) } else { low };
             let (scale, unit) = Scale::over([origin, high], bits);
             (widest_factor, self.unit) = (widest_factor.min(scale.factor), self.unit.max(unit));
             self.scales.push(scale);
@@ -124,7 +124,11 @@ impl Measure {
             let shifted = y - origin;
             (
                 weight,
-                if keep_positive { round_positive(y, factor) } else { round(shifted * factor) },
+                if keep_positive {
+                    round_positive(shifted, factor)
+                } else {
+                    round(shifted * factor)
+                },
             )
         })
     }

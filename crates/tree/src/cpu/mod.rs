@@ -37,6 +37,7 @@ use crate::job::Job;
 use crate::model::Tree;
 use crate::options::Watch;
 use crate::params::Criterion;
+use crate::wide::restore_thresholds;
 use arena::Arena;
 pub(crate) use arena::prefetch;
 use column::Column;
@@ -53,7 +54,7 @@ type GrowAll = fn(&Job, &[Column], Option<&Table>, &Watch) -> Result<Vec<Tree>>;
 pub(crate) fn grow(job: &Job, watch: &Watch, stopwatch: &Stopwatch) -> Result<Vec<Tree>> {
     let mut room = arena::room_for(&job.data.x)?;
     let arena = Arena::new(&mut room);
-    let mut columns = with_host_matrix(&job.data.x, |x| ranks::rank(x, &arena, watch))?;
+    let (mut columns, wide) = with_host_matrix(&job.data.x, |x| ranks::rank(x, &arena, watch))?;
     let table = Table::new(job, &columns, watch);
     if let Some(table) = &table {
         table.lend_to(&mut columns);
@@ -71,7 +72,8 @@ pub(crate) fn grow(job: &Job, watch: &Watch, stopwatch: &Stopwatch) -> Result<Ve
         (Criterion::Poisson, _) => on_sums::<Poisson>(job),
         (Criterion::AbsoluteError, _) => grow_all::<AbsoluteError>,
     };
-    let trees = grow_all(job, &columns, table.as_ref(), watch)?;
+    let mut trees = grow_all(job, &columns, table.as_ref(), watch)?;
+    restore_thresholds(&mut trees, &wide);
     stopwatch.end("grow");
     Ok(trees)
 }

@@ -1,5 +1,7 @@
 //! Replaces each cell by its rank among its column's distinct values. NaN ranks last.
 
+use std::sync::{Mutex, PoisonError};
+
 use rayon::prelude::*;
 
 use super::arena::Arena;
@@ -10,29 +12,44 @@ use super::sparse::SparseRanks;
 use crate::error::{Error, Result, require};
 use crate::matrix::{Cells, Matrix};
 use crate::options::Watch;
+use crate::wide::{LARGE, WideFeature};
 
-pub(super) fn rank<'a>(x: &Matrix, arena: &Arena<'a>, watch: &Watch) -> Result<Vec<Column<'a>>> {
+pub(super) fn rank<'a>(
+    x: &Matrix,
+    arena: &Arena<'a>,
+    watch: &Watch,
+) -> Result<(Vec<Column<'a>>, Vec<WideFeature>)> {
     require!(
         !matches!(x.cells, Cells::SparseRows(_)),
         "a fit takes a sparse matrix by columns, not by rows"
     );
+    let wide = Mutex::new(Vec::new());
     let columns = (0..x.features()).into_par_iter().map_init(Ranker::default, |ranker, feature| {
         watch.check()?;
         match x.cells {
             Cells::Dense(dense) => {
                 ranker.cells.resize(x.rows(), 0.0);
                 dense.transposed().read_rows(feature, 0..x.rows(), 0, &mut ranker.cells);
-                match ranker.cells.iter().position(|cell| cell.is_infinite()) {
-                    Some(row) => Err(Error::infinite(row, feature)),
-                    None => Ok(ranker.dense(arena)),
+                let cells = &mut ranker.cells[..];
+                if cells.iter().fold(false, |any, cell| any | (cell.abs() >= LARGE)) {
+                    if let Some(row) = cells.iter().position(|cell| cell.is_infinite()) {
+                        return Err(Error::infinite(row, feature));
+                    } else if x.may_be_wide(feature) {
+                        let found = WideFeature::find(x, feature, cells)?;
+                        wide.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+                    }
                 }
+                Ok(ranker.dense(arena))
             }
             Cells::SparseColumns(sparse) | Cells::SparseRows(sparse) => {
                 Ok(ranker.sparse(sparse.line(feature)))
             }
         }
     });
-    columns.collect()
+    let columns = columns.collect::<Result<_>>()?;
+    let mut wide = wide.into_inner().unwrap_or_else(PoisonError::into_inner);
+    wide.sort_by_key(|wide| wide.feature);
+    Ok((columns, wide))
 }
 
 #[derive(Default)]

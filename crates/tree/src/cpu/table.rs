@@ -6,12 +6,12 @@
 
 use memmap2::MmapMut;
 use rayon::prelude::*;
+use woodlot_memory::short_of;
 
 use super::arena::huge_pages;
 use super::column::Column;
 use super::screen::can_screen;
 use crate::fixed::bit_length;
-use crate::host::short_of;
 use crate::job::Job;
 use crate::options::Watch;
 

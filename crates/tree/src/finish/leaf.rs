@@ -1,11 +1,12 @@
 //! A leaf's figures from its rows. The order of the rows cannot change a bit of them.
 
+use fsum::FSum;
 use smallvec::SmallVec;
 
 use crate::dataset::Dataset;
 use crate::fixed::{Sum, exponent_above, power2, round, round_positive, weight_factor};
 use crate::job::Job;
-use crate::model::{Figures, Part};
+use crate::model::{Figures, Part, TOLERANCE};
 use crate::params::Criterion;
 use crate::sample::{Entry, Weights};
 
@@ -52,9 +53,15 @@ impl<'a> LeafMaker<'a> {
             for (row, entry) in self.rows.iter_mut().zip(entries) {
                 row.0 = self.data.y(entry.row, output);
             }
-            let value = self.centre(total);
-            impurity += self.mean(total, |y| self.criterion.loss(y, value));
-            parts.push(Part { channel: output as u32, value, total: value * weight });
+            let value = match self.criterion {
+                Criterion::AbsoluteError => self.median(total),
+                _ => {
+                    let low = self.rows.iter().fold(f64::INFINITY, |low, row| low.min(row.0));
+                    self.mean(entries, (total, factor), low, |y| y)
+                }
+            };
+            impurity += self.mean(entries, (total, factor), 0.0, |y| self.criterion.loss(y, value));
+            parts.push(Part::new(output as u32, value, value * weight));
         }
         Figures { rows, weight, impurity: impurity / self.data.outputs as f64, parts }
     }
@@ -75,23 +82,14 @@ impl<'a> LeafMaker<'a> {
             present.sort_unstable();
             parts.extend(present.iter().map(|&label| {
                 let own = std::mem::take(&mut self.class_weights[label as usize]).real();
-                Part {
-                    channel: first_channel + label,
-                    value: own / total.real(),
-                    total: own / factor,
-                }
+                Part::new(first_channel + label, own / total.real(), own / factor)
             }));
             first_channel += classes;
         }
         parts
     }
 
-    /// The value with the least loss: the mean, or the median.
-    fn centre(&self, total: u64) -> f64 {
-        if self.criterion != Criterion::AbsoluteError {
-            let low = self.rows.iter().fold(f64::INFINITY, |low, row| low.min(row.0));
-            return low + self.mean(total, |y| y - low);
-        }
+    fn median(&self, total: u64) -> f64 {
         let mut sorted = self.rows.clone();
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let first_past = |half: u64| {
@@ -106,11 +104,34 @@ impl<'a> LeafMaker<'a> {
         (first_past((total - 1) / 2) + first_past(total / 2)) / 2.0
     }
 
-    /// The weighted mean of a function of the target that is never negative.
-    fn mean(&self, total: u64, of: impl Fn(f64) -> f64) -> f64 {
-        let largest = self.rows.iter().fold(0.0, |largest, row| of(row.0).max(largest));
-        let factor = power2(62 - exponent_above(largest));
-        let term = |row: &(f64, u64)| u128::from(round(of(row.0) * factor)) * u128::from(row.1);
-        self.rows.iter().map(term).sum::<u128>().real() / total.real() / factor
+    /// The weighted mean of a function of the target that is never below `low`. The weights in
+    /// fixed point add up to `total`, and are the user's times `weight_factor`.
+    fn mean(
+        &self,
+        entries: &[Entry],
+        (total, weight_factor): (u64, f64),
+        low: f64,
+        of: impl Fn(f64) -> f64,
+    ) -> f64 {
+        let range = self.rows.iter().fold(0.0, |range, row| (of(row.0) - low).max(range));
+        let factor = power2(62 - exponent_above(range));
+        let term =
+            |row: &(f64, u64)| u128::from(round((of(row.0) - low) * factor)) * u128::from(row.1);
+        let mean = low + self.rows.iter().map(term).sum::<u128>().real() / total.real() / factor;
+
+        let rounded_weights = self.fractions.map_or(0.0, |_| entries.len() as f64 / total.real());
+        if range * (f64::EPSILON + rounded_weights) <= mean.abs() * TOLERANCE {
+            return mean;
+        }
+        // Large values cancel, or a light row is far out. These sums are exact.
+        let (mut sum, mut weights) = (FSum::new(), FSum::new());
+        for (entry, row) in entries.iter().zip(&self.rows) {
+            let weight =
+                self.fractions.map_or(row.1.real(), |all| all[entry.row as usize] * weight_factor);
+            let product = of(row.0) * weight;
+            sum.add(product).add(of(row.0).mul_add(weight, -product));
+            weights.add(weight);
+        }
+        sum.value() / weights.value()
     }
 }

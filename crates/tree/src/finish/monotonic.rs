@@ -30,7 +30,7 @@ pub(super) fn clip(tree: &mut Tree, schema: &Schema, signs: &[i8]) -> Result<()>
         }
         let own = &mut figures[at];
         let value = value_of(own).clamp(low, high);
-        let part = |channel, value| Part { channel, value, total: value * own.weight };
+        let part = |channel, value| Part::new(channel, value, value * own.weight);
         // Class 0 always gets the rest of class 1, so that it is monotonic to the last bit too.
         own.parts = match schema.classifies() {
             true if value == 0.0 || value == 1.0 => smallvec![part(value as u32, 1.0)],

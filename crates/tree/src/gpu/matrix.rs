@@ -7,7 +7,6 @@ use woodlot_gpu::{Buffer, Gpu, Ptr, Stream};
 use super::args::DeviceMatrix;
 use crate::dataset::MAX_FEATURES;
 use crate::error::{Error, Result};
-use crate::host::check_room;
 use crate::matrix::{Dense, Dtype, Matrix};
 
 /// Runs `work` on `x`, or on a copy of it if it is on a GPU.
@@ -19,10 +18,10 @@ pub(crate) fn with_host_matrix<T>(
         return work(x);
     };
     let (span, stream) = (dense.span(), Gpu::open(gpu)?.stream()?);
-    check_room(span.len())?;
+    let mut copy: Vec<u8> = woodlot_memory::zeros(span.len())?;
+    woodlot_gpu::ask_for_huge_pages(copy.as_mut_ptr(), copy.len());
     // SAFETY: the span runs from the matrix's first cell to its last, within one allocation.
-    let copy: Vec<u8> =
-        unsafe { stream.download_vec(Ptr::from_address(span.start as u64), span.len()) }?;
+    unsafe { stream.download(Ptr::from_address(span.start as u64), &mut copy) }?;
     let address = copy.as_ptr() as usize + (dense.address - span.start);
     // SAFETY: the copy holds the same cells at the same distances, and outlives the view.
     work(&unsafe { Matrix::from_raw(address, dense.dtype, dense.shape, dense.strides) })
@@ -117,5 +116,50 @@ impl<'a> Viewer<'a> {
                 Err(Error::infinite(cell as usize / MAX_FEATURES, cell as usize % MAX_FEATURES))
             }
         }
+    }
+}
+
+/// The exact values of some features, which a [`Viewer`] of a host matrix rounds to `f32`.
+pub(super) struct Wholes<'a> {
+    stream: &'a Stream,
+    x: &'a Matrix<'a>,
+    wanted: Vec<u32>,
+    pub features: Buffer<u32>,
+    /// The low 64 bits of each, one feature after another.
+    values: Buffer<u64>,
+}
+
+impl<'a> Wholes<'a> {
+    pub fn are_needed(x: &Matrix, feature: u32) -> bool {
+        x.may_be_wide(feature as usize) && x.dense().is_some_and(|dense| dense.gpu.is_none())
+    }
+
+    /// The most device memory that they take for each row.
+    pub fn bytes(features: &[u32]) -> usize {
+        features.len() * (size_of::<u64>() + size_of::<u32>())
+    }
+
+    pub fn new(stream: &'a Stream, x: &'a Matrix, wanted: Vec<u32>, rows: usize) -> Result<Self> {
+        let (features, values) = (stream.to_device(&wanted)?, stream.alloc(wanted.len() * rows)?);
+        Ok(Self { stream, x, wanted, features, values })
+    }
+
+    /// The values hold for the stream's work until the next call.
+    pub fn upload(&self, rows: Range<usize>) -> Result<Ptr<u64>> {
+        let dense = self.x.dense().ok_or(Error::CpuOnly("a sparse matrix"))?.transposed();
+        assert!(self.wanted.len() * rows.len() <= self.values.len());
+        for (slot, &feature) in self.wanted.iter().enumerate() {
+            let fill = |at: usize, chunk: &mut [u64]| {
+                let mut cells = vec![0.0; chunk.len()];
+                dense.read_rows(feature as usize, rows.clone(), at, &mut cells);
+                for ((value, cell), row) in chunk.iter_mut().zip(cells).zip(rows.start + at..) {
+                    *value = self.x.exact(row, feature as usize, cell).0 as u64;
+                }
+            };
+            let to = self.values.ptr().add(slot * rows.len());
+            // SAFETY: the buffer has room, and only this stream uses it.
+            unsafe { self.stream.upload_with(to, rows.len(), fill) }?;
+        }
+        Ok(self.values.ptr())
     }
 }

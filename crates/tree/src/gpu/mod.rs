@@ -31,6 +31,7 @@ use crate::job::Job;
 use crate::model::Tree;
 use crate::options::{Caps, Watch};
 use crate::turns::Turns;
+use crate::wide::restore_thresholds;
 use batch::Worker;
 use budget::Budget;
 use by_row::ByRow;
@@ -84,6 +85,8 @@ fn grow_batches(
     let grown = Turns::new(&batches).take_all(plan.workers, worker, |worker, seeds| {
         worker.grow(seeds, watch).inspect(|_| watch.advance(seeds.len()))
     })?;
+    let mut trees: Vec<Tree> = grown.into_iter().flatten().collect();
+    restore_thresholds(&mut trees, &table.ranks.wide);
     stopwatch.end("grow and download");
-    Ok(grown.into_iter().flatten().collect())
+    Ok(trees)
 }

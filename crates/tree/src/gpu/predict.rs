@@ -8,7 +8,7 @@ use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Ptr, Range, Stream};
 use super::args::{PredictArgs, TreeView};
 use super::budget::Budget;
 use super::kernels::predict_program;
-use super::matrix::Viewer;
+use super::matrix::{Viewer, Wholes};
 use crate::error::{Result, try_table};
 use crate::matrix::Matrix;
 use crate::model::{Model, Node, Tree};
@@ -130,6 +130,7 @@ struct Predictor<'a> {
     kernel: Kernel,
     check_cells: Kernel,
     viewer: Viewer<'a>,
+    wholes: Wholes<'a>,
     rows: usize,
     /// The rows that are predicted at once.
     turn: usize,
@@ -147,12 +148,17 @@ impl<'a> Predictor<'a> {
     ) -> Result<Self> {
         let gpu = stream.gpu();
         let module = gpu.module(&predict_program())?;
-        let (kernel, check_cells) = (module.kernel("predict")?, module.kernel("check_cells")?);
+        let mut wide = model.wide_features();
+        let kernel = module.kernel(if wide.is_empty() { "predict" } else { "predict_wide" })?;
+        let check_cells = module.kernel("check_cells")?;
+        wide.retain(|&feature| Wholes::are_needed(x, feature));
         let budget = Budget::new(gpu, limit)?;
         let room = budget.bytes / 4;
         let trees = model.trees.iter().map(|tree| tree.bytes() + size_of::<TreeView>());
         let largest = trees.clone().fold(1, usize::max);
-        let row = Viewer::bytes(x, x.features()) + model.width() * size_of::<f64>();
+        let row = Viewer::bytes(x, x.features())
+            + model.width() * size_of::<f64>()
+            + Wholes::bytes(&wide);
         let needed = (largest + row).div_ceil(3) * 4;
         if needed > budget.bytes {
             return Err(budget.refusal(needed));
@@ -164,8 +170,9 @@ impl<'a> Predictor<'a> {
         let turn =
             (TURN_BYTES.min(room) / row).min(TURN_WALKS / model.trees()).min(x.rows()).max(1);
         let viewer = Viewer::new(stream, x, turn * x.features())?;
+        let wholes = Wholes::new(stream, x, wide, turn)?;
         let group = (room / largest).max(1);
-        Ok(Self { stream, model, kernel, check_cells, viewer, rows: x.rows(), turn, group })
+        Ok(Self { stream, model, kernel, check_cells, viewer, wholes, rows: x.rows(), turn, group })
     }
 
     /// `take` makes `items` for each row of a turn from its sums.
@@ -194,7 +201,10 @@ impl<'a> Predictor<'a> {
             trees: Ptr::NULL,
             sums,
             first_infinity: self.viewer.first_infinity(),
+            wide_features: self.wholes.features.ptr(),
+            wholes: self.wholes.upload(first_row..first_row + rows)?,
             first_row: first_row as u64,
+            wide_count: self.wholes.features.len() as u32,
             rows: rows as u32,
             features: model.features() as u32,
             tree_count: 0,

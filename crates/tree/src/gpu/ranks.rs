@@ -5,13 +5,14 @@ use std::ops::Range;
 use woodlot_array::{RadixSort, Scan, TILE, radix_passes};
 use woodlot_gpu::{Buffer, Grid, Stream};
 
-use super::args::{Column, RankArgs};
+use super::args::{Column, DeviceMatrix, RankArgs};
 use super::budget::SCAN_BYTES;
 use super::kernels::{Kernels, Part};
-use super::matrix::Viewer;
-use crate::error::Result;
-use crate::matrix::Matrix;
+use super::matrix::{Viewer, with_host_matrix};
+use crate::error::{Result, try_table};
+use crate::matrix::{Dtype, Matrix};
 use crate::options::Watch;
+use crate::wide::WideFeature;
 
 /// The most cells that are sorted at once.
 const GROUP_CELLS: usize = 1 << 26;
@@ -22,6 +23,8 @@ const THREADS: u32 = 512;
 pub(super) struct Ranks {
     pub columns: Buffer<Column>,
     pub any_missing: bool,
+    /// The features that are ranked by their stand-ins, in rising order.
+    pub wide: Vec<WideFeature>,
     /// What all the ranks take, or would take.
     pub bytes: usize,
     /// The least budget in which they can be made.
@@ -43,17 +46,18 @@ impl Ranks {
         let headers = features * size_of::<Column>();
         let peak = headers + for_one;
         let columns = stream.alloc(if peak <= budget { features } else { 0 })?;
-        let mut ranks =
-            Self { columns, any_missing: false, bytes: headers, peak, storage: Vec::new() };
+        let (wide, storage) = Default::default();
+        let mut ranks = Self { columns, any_missing: false, wide, bytes: headers, peak, storage };
         if peak > budget {
             // There is no room even to count, so the worst is assumed.
             ranks.any_missing = true;
-            ranks.add(features * widest);
+            let twice = (0..features).filter(|&feature| x.may_be_wide(feature)).count();
+            ranks.add((features + twice) * widest);
             return Ok(ranks);
         }
 
         let most = (GROUP_CELLS / x.rows().next_multiple_of(TILE)).clamp(1, features);
-        let (mut first, mut kept) = (0, None::<Scratch>);
+        let (mut first, mut kept, mut large) = (0, None::<Scratch>, Vec::new());
         while first < features {
             watch.check()?;
             // The scratch shrinks as the ranks fill the budget.
@@ -63,35 +67,72 @@ impl Ranks {
             kept.take_if(|scratch| !(wanted..=fitting).contains(&scratch.group));
             let scratch = kept.take().map_or_else(|| Scratch::new(stream, x, wanted), Ok)?;
             let end = features.min(first + scratch.group);
-            ranks.rank(stream, &scratch, first..end, kernels, budget)?;
+            let cells = scratch.viewer.view(0..x.rows(), first..end)?;
+            large.extend(ranks.rank(stream, &scratch, cells, first..end, kernels, budget)?);
             (first, kept) = (end, Some(scratch));
         }
+        drop(kept);
+        large.retain(|&feature| x.may_be_wide(feature));
+        if !large.is_empty() {
+            with_host_matrix(x, |on_host| {
+                let scratch = Scratch::new(stream, x, 1)?;
+                large.into_iter().try_for_each(|feature| {
+                    watch.check()?;
+                    ranks.rank_if_wide(stream, &scratch, on_host, feature, kernels, budget)
+                })
+            })?;
+        }
         Ok(ranks)
+    }
+
+    /// Ranks a wide feature a second time, by its stand-ins.
+    fn rank_if_wide(
+        &mut self,
+        stream: &Stream,
+        scratch: &Scratch,
+        x: &Matrix,
+        feature: usize,
+        kernels: &Kernels,
+        budget: usize,
+    ) -> Result<()> {
+        let mut cells = try_table(x.rows(), 1)?;
+        x.dense()
+            .inspect(|dense| dense.transposed().read_rows(feature, 0..x.rows(), 0, &mut cells));
+        let Some(wide) = WideFeature::find(x, feature, &mut cells)? else { return Ok(()) };
+        self.wide.push(wide);
+        let spare = scratch.sort.keys(1 - unsorted());
+        // SAFETY: the sort has room for a column in each of its buffers, and is not under way.
+        unsafe { stream.upload(&cells, spare.cast()) }?;
+        let (row_stride, dtype) = (size_of::<f32>() as i64, Dtype::F32 as u32);
+        let cells = DeviceMatrix { cells: spare.cast(), row_stride, feature_stride: 0, dtype };
+        self.rank(stream, scratch, cells, feature..feature + 1, kernels, budget).map(drop)
     }
 
     fn add(&mut self, bytes: usize) {
         (self.bytes, self.peak) = (self.bytes + bytes, self.peak + bytes);
     }
 
+    /// Returns the features with cells so large that they may be wide.
     fn rank(
         &mut self,
         stream: &Stream,
         scratch: &Scratch,
+        matrix: DeviceMatrix,
         features: Range<usize>,
         kernels: &Kernels,
         budget: usize,
-    ) -> Result<()> {
+    ) -> Result<Vec<usize>> {
         let Scratch { viewer, sort, scan, rows, .. } = scratch;
         let (count, column_tiles) = (features.len(), rows.div_ceil(TILE));
         let tiles = count * column_tiles;
-        let unsorted = radix_passes(u32::BITS) as usize & 1;
         let mut args = RankArgs {
-            matrix: viewer.view(0..*rows, features.clone())?,
-            keys: sort.keys(unsorted),
-            rows_of_keys: sort.values(unsorted),
+            matrix,
+            keys: sort.keys(unsorted()),
+            rows_of_keys: sort.values(unsorted()),
             tiles: sort.tiles().cast(),
             runs: sort.keys(1),
             columns: self.columns.ptr().add(features.start),
+            are_large: sort.values(1),
             first_infinity: viewer.first_infinity(),
             rows: *rows as u32,
             features: count as u32,
@@ -102,7 +143,7 @@ impl Ranks {
         let by_column = Grid::new(count.div_ceil(THREADS as usize), THREADS);
         // SAFETY: the sort and the scan were made for this many tiles, and each column gets the
         // room that `count_values` asks for before `write_ranks` fills it.
-        unsafe {
+        let are_large = unsafe {
             kernels.launch(stream, (Part::Rank, "load_cells"), by_tile, &args)?;
             sort.sort(stream, tiles, u32::BITS)?;
             (args.keys, args.rows_of_keys) = (sort.keys(0), sort.values(0));
@@ -110,12 +151,15 @@ impl Ranks {
             scan.exclusive(stream, args.runs, tiles * TILE)?;
             kernels.launch(stream, (Part::Rank, "count_values"), by_column, &args)?;
             let mut columns = stream.download_vec(args.columns, count)?;
+            let are_large = stream.download_vec(args.are_large, count)?;
             if self.make_room(stream, &mut columns, *rows, budget)? {
                 stream.upload(&columns, args.columns)?;
                 kernels.launch(stream, (Part::Rank, "write_ranks"), by_tile, &args)?;
             }
-        }
-        viewer.check_finite()
+            are_large
+        };
+        viewer.check_finite()?;
+        Ok(features.zip(are_large).filter(|&(_, large)| large != 0).map(|(at, _)| at).collect())
     }
 
     /// Returns whether the budget had the room.
@@ -144,6 +188,11 @@ impl Ranks {
         self.storage.push(room);
         Ok(true)
     }
+}
+
+/// Which of the sort's two buffers takes the keys, so that they end in the first.
+fn unsorted() -> usize {
+    radix_passes(u32::BITS) as usize & 1
 }
 
 /// The most that one column's ranks and distinct values can take.

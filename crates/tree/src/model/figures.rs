@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Node, Schema, Tree};
 use crate::error::Result;
-use crate::fixed::log2;
+use crate::fixed::{NEAR_MEAN, log2, poisson_near_mean};
 use crate::params::Criterion;
 
 /// What a node holds in one channel: a class that is present, or an output.
@@ -17,7 +17,26 @@ pub(crate) struct Part {
     pub value: f64,
     /// `value` times the node's weight, which adds up exactly where weights are whole.
     pub total: f64,
+    /// What rounding took from `total` as leaves were added up. It matters where they cancel.
+    lost: f64,
 }
+
+impl Part {
+    pub fn new(channel: u32, value: f64, total: f64) -> Self {
+        Self { channel, value, total, lost: 0.0 }
+    }
+
+    /// Adds the totals, by Knuth's two-sum.
+    fn plus(self, other: Self) -> Self {
+        let total = self.total + other.total;
+        let taken = total - self.total;
+        let lost = (self.total - (total - taken)) + (other.total - taken);
+        Self { total, lost: lost + self.lost + other.lost, ..self }
+    }
+}
+
+/// A figure that may be off by more than this share is worked out again, with more care.
+pub(crate) const TOLERANCE: f64 = 1.0 / (1u64 << 36) as f64;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Figures {
@@ -37,7 +56,7 @@ impl Figures {
         };
         let mut parts = SmallVec::new();
         tree.leaf_values(leaf, schema, |channel, value| {
-            parts.push(Part { channel: channel as u32, value, total: value * weight });
+            parts.push(Part::new(channel as u32, value, value * weight));
         });
         Self { rows: leaf.rows(), weight, impurity, parts }
     }
@@ -73,10 +92,13 @@ impl Figures {
         for &part in &self.parts {
             parts.extend(std::iter::from_fn(|| others.next_if(|o| o.channel < part.channel)));
             let twin = others.next_if(|o| o.channel == part.channel);
-            parts.push(Part { total: part.total + twin.map_or(0.0, |twin| twin.total), ..part });
+            parts.push(twin.map_or(part, |twin| part.plus(twin)));
         }
         parts.extend(others);
-        parts.iter_mut().for_each(|part| part.value = part.total / weight);
+        for part in &mut parts {
+            let cancels = part.lost.abs() > part.total.abs() * TOLERANCE;
+            part.value = if cancels { part.total + part.lost } else { part.total } / weight;
+        }
 
         let impurity = if criterion.classifies() {
             class_impurity(&parts, criterion, outputs)
@@ -119,6 +141,9 @@ impl Criterion {
         match self {
             Self::AbsoluteError => (y - guess).abs(),
             Self::Poisson if y == 0.0 => guess,
+            Self::Poisson if (y - guess).abs() < guess * NEAR_MEAN => {
+                guess * poisson_near_mean((y - guess) / guess)
+            }
             Self::Poisson => (y * log2_of(y / guess) * LN_2 - (y - guess)).max(0.0),
             _ => (y - guess) * (y - guess),
         }

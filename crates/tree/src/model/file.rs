@@ -9,20 +9,24 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
+use woodlot_memory::{Reserve, grow, short_of};
 
 use super::{Metadata, Model, Schema, Tree};
 use crate::error::{Error, Result};
-use crate::host::{check_room, short_of};
 use crate::options::map_in_parallel;
 use crate::params::{Criterion, Params};
 
 const _: () = assert!(cfg!(target_endian = "little"), "model files are little-endian");
 
 const MAGIC: &[u8; 8] = b"WOODLOT\0";
-const VERSION: u64 = 1;
+/// Version 2 added wide splits, and ways to read a column. A file of version 1 is read as it is.
+const VERSION: u64 = 2;
 
 /// How many trees are tidied at once while saving.
-const TREES_A_TURN: usize = 32;
+pub(super) const TREES_A_TURN: usize = 32;
+
+/// The most memory that a byte of the header takes once it is parsed.
+const PARSED_BYTES: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -45,17 +49,28 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         self.check_metadata().map_err(Error::Invalid)?;
-        woodlot_file::replace(path, |out| self.write(out))
+        let _reserve = self.reserve(TREES_A_TURN)?;
+        woodlot_file::replace(path, |out| self.write(&self.header()?, out))
             .map_err(|cause| Error::File { path: path.into(), cause })
     }
 
     /// The bytes that [`Model::save`] writes. Equal models give equal bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.check_metadata().map_err(Error::Invalid)?;
-        check_room(self.bytes())?;
-        let mut bytes = Vec::with_capacity(self.bytes() + (1 << 16));
-        self.write(&mut bytes).map_err(|error| Error::Invalid(error.to_string()))?;
+        let _reserve = self.reserve(TREES_A_TURN)?;
+        let header = self.header().map_err(|error| Error::Invalid(error.to_string()))?;
+        let sections = self.metadata.sections.values().map(|bytes| 8 + bytes.len()).sum::<usize>();
+        let mut bytes = Vec::new();
+        grow(&mut bytes, 64 + header.len() + self.bytes() + 24 * self.trees() + sections)?;
+        self.write(&header, &mut bytes).map_err(|error| Error::Invalid(error.to_string()))?;
         Ok(bytes)
+    }
+
+    /// Whether `path` begins as a model file does.
+    #[doc(hidden)]
+    pub fn is_in(path: &Path) -> bool {
+        let mut start = [0; MAGIC.len()];
+        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *MAGIC
     }
 
     /// Reads and checks the model in `path`.
@@ -90,7 +105,7 @@ impl Model {
         })
     }
 
-    fn write(&self, out: impl Write) -> io::Result<()> {
+    fn header(&self) -> io::Result<Vec<u8>> {
         let tree_header = |tree: &Arc<Tree>| TreeHeader {
             seed: tree.seed,
             criterion: tree.criterion,
@@ -103,10 +118,14 @@ impl Model {
             trees: self.trees.iter().map(tree_header).collect(),
             sections: self.metadata.sections.keys().cloned().collect(),
         };
+        Ok(serde_json::to_vec(&header)?)
+    }
+
+    fn write(&self, header: &[u8], out: impl Write) -> io::Result<()> {
         let mut writer = Writer { out, hasher: blake3::Hasher::new() };
         writer.bytes(MAGIC)?;
         writer.bytes(&VERSION.to_le_bytes())?;
-        writer.array(&serde_json::to_vec(&header)?)?;
+        writer.array(header)?;
         for trees in self.trees.chunks(TREES_A_TURN) {
             let trees: Vec<&Tree> = trees.iter().map(Arc::as_ref).collect();
             let nodes = trees.iter().map(|tree| tree.nodes.len()).sum();
@@ -131,13 +150,15 @@ impl Model {
             return Err(damaged("it does not begin as a model file does"));
         }
         let version = reader.number()?;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(damaged(format!(
-                "its format is version {version}, and this release reads version {VERSION}; \
-                 upgrade woodlot"
+                "its format is version {version}, and this release reads versions 1 to \
+                 {VERSION}; upgrade woodlot"
             )));
         }
-        let mut header: Header = serde_json::from_slice(&reader.array::<u8>()?)
+        let header = reader.array::<u8>()?;
+        let reserve = Reserve::new(header.len() * PARSED_BYTES)?;
+        let mut header: Header = serde_json::from_slice(&header)
             .map_err(|error| damaged(format!("its header is damaged ({error})")))?;
         if short_of(reader.left as usize).is_some() {
             return Err(io::ErrorKind::OutOfMemory.into());
@@ -147,6 +168,8 @@ impl Model {
             let mut tree = Tree::new(seed, criterion, reader.array()?);
             (tree.details, tree.as_leaves) = (reader.array()?, reader.array()?);
             tree.best_first = best_first;
+            tree.note_wide_features();
+            reserve.alarm.check()?;
             trees.push(Arc::new(tree));
         }
         for name in header.sections {
@@ -158,6 +181,7 @@ impl Model {
         }
         let model = Self::new(header.schema, header.params, trees);
         let model = Self { metadata: header.metadata, ..model };
+        let _reserve = Reserve::new(model.nodes())?;
         model.validate().map_err(damaged)?;
         Ok(model)
     }

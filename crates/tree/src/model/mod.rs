@@ -8,17 +8,18 @@ mod table;
 mod tree;
 mod validate;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use woodlot_memory::Reserve;
 
 use crate::dataset::Dataset;
 use crate::error::{Result, require};
 use crate::gpu::Resident;
-use crate::options::map_in_parallel;
+use crate::options::{Options, map_in_parallel};
 use crate::params::Params;
-pub(crate) use figures::{Figures, Part};
+pub(crate) use figures::{Figures, Part, TOLERANCE};
 pub(crate) use node::Node;
 pub use pruning::PruningPath;
 pub use table::TreeTable;
@@ -70,6 +71,26 @@ pub struct Metadata {
     /// Named bytes that belong to the caller.
     #[serde(skip)]
     pub sections: BTreeMap<String, Vec<u8>>,
+}
+
+impl Metadata {
+    /// Roughly the memory that it takes.
+    fn bytes(&self) -> usize {
+        fn of_json(value: &serde_json::Value) -> usize {
+            use serde_json::Value;
+            size_of::<Value>()
+                + match value {
+                    Value::String(text) => 16 + text.len(),
+                    Value::Array(items) => items.iter().map(of_json).sum(),
+                    Value::Object(fields) => 640 + fields.values().map(of_json).sum::<usize>(),
+                    _ => 0,
+                }
+        }
+        let names = self.feature_names.iter().chain(self.class_names.iter().flatten());
+        names.map(|name| 40 + name.len()).sum::<usize>()
+            + self.columns.as_ref().map_or(0, of_json)
+            + self.sections.values().map(Vec::len).sum::<usize>()
+    }
 }
 
 /// A fitted tree or forest. Clones share their trees.
@@ -189,6 +210,41 @@ impl Model {
         Ok(Self { metadata: self.metadata.clone(), ..joined })
     }
 
+    /// The same trees, with missing values going left at every split of `features`.
+    #[doc(hidden)]
+    pub fn send_missing_left(&mut self, features: &[u32]) {
+        self.resident = Arc::default();
+        for tree in &mut self.trees {
+            let splits = Arc::make_mut(tree).nodes.iter_mut().filter(|node| !node.is_leaf());
+            for split in splits.filter(|split| features.contains(&split.feature())) {
+                *split = split.with_missing_left();
+            }
+        }
+    }
+
+    /// The features, in rising order, on which some split parts two whole numbers that `f32`
+    /// merges. A tool that rounds its rows to `f32` cannot follow such a split.
+    pub fn wide_features(&self) -> Vec<u32> {
+        let all: BTreeSet<_> = self.trees.iter().flat_map(|tree| &tree.wide_features).collect();
+        all.into_iter().copied().collect()
+    }
+
+    /// Holds back the memory for working on `at_once` trees, as saving or reading figures does.
+    #[doc(hidden)]
+    pub fn reserve(&self, at_once: usize) -> Result<Reserve> {
+        let largest = self.trees.iter().map(|tree| tree.working_bytes()).fold(0, usize::max);
+        let threads =
+            if at_once > 1 { Options::default().thread_limit().min(self.trees()) } else { at_once };
+        // Saving keeps a copy of a turn's trees, and importances a figure for each feature of each.
+        let copies =
+            self.trees.iter().take(at_once.min(file::TREES_A_TURN)).map(|tree| tree.bytes());
+        let figures =
+            self.trees.iter().take(at_once).map(|tree| 32 * tree.nodes.len().min(self.features()));
+        let notes =
+            self.metadata.bytes() + 32 * (4 * self.trees() + self.features() + self.width());
+        Ok(Reserve::new(largest * threads + copies.chain(figures).sum::<usize>() + 4 * notes)?)
+    }
+
     /// A hex digest of every split and leaf. Equal ones mean the same numbers from the same matrix.
     pub fn fingerprint(&self) -> String {
         let mut hasher = blake3::Hasher::new();
@@ -215,7 +271,9 @@ impl Model {
 
     /// One tree's nodes, as columns.
     pub fn tree_table(&self, index: usize) -> Result<TreeTable> {
-        TreeTable::new(self.tree_at(index)?, &self.schema)
+        let tree = self.tree_at(index)?;
+        let _reserve = Reserve::new(tree.working_bytes())?;
+        TreeTable::new(tree, &self.schema)
     }
 
     /// As [`Model::tree_table`] with no `values`, which many classes make huge. Instead `take` gets
@@ -233,7 +291,9 @@ impl Model {
 
     /// The values of `ccp_alpha` at which one tree would lose a branch.
     pub fn pruning_path(&self, index: usize) -> Result<PruningPath> {
-        self.tree_at(index)?.pruning_path(&self.schema)
+        let tree = self.tree_at(index)?;
+        let _reserve = Reserve::new(tree.working_bytes())?;
+        tree.pruning_path(&self.schema)
     }
 
     pub(crate) fn map_trees<R: Send>(&self, map: impl Fn(&Tree) -> R + Sync) -> Vec<R> {

@@ -6,12 +6,15 @@ use crate::error::{Result, require};
 
 const LEAF: u32 = 1 << 31;
 const MISSING_LEFT: u32 = 1 << 30;
+const WIDE: u32 = 1 << 29;
+const NEGATIVE: u32 = 1 << 28;
 const DETAILED: u32 = 1 << 31;
 const PENDING: u32 = u32::MAX;
 
 /// | Kind | `value` | `tag` | `link` |
 /// |---|---|---|---|
 /// | split | threshold | feature, and where NaN goes | left child; the right one follows it |
+/// | wide split | the size of a whole threshold, as a `u64` | also a mark, and the sign | the same |
 /// | plain leaf | its one target or label | rows | whole weight |
 /// | detailed leaf | first output, or number of classes | rows | offset of its details |
 /// | pending leaf, only during a fit | its first entry | rows | all ones |
@@ -43,6 +46,16 @@ impl Node {
         Self { value: threshold, tag, link: left }
     }
 
+    /// This split as a wide one, which sends whole numbers up to `threshold` left.
+    pub fn with_whole_threshold(self, threshold: i128) -> Self {
+        let tag = self.tag | WIDE | if threshold < 0 { NEGATIVE } else { 0 };
+        Self { value: f64::from_bits(threshold.unsigned_abs() as u64), tag, ..self }
+    }
+
+    pub fn with_missing_left(self) -> Self {
+        Self { tag: self.tag | MISSING_LEFT, ..self }
+    }
+
     pub fn plain(value: f64, rows: u32, weight: u32) -> Self {
         Self { value, tag: LEAF | rows, link: weight }
     }
@@ -66,7 +79,23 @@ impl Node {
 
     #[inline]
     pub fn feature(&self) -> u32 {
-        self.tag & (MISSING_LEFT - 1)
+        self.tag & (NEGATIVE - 1)
+    }
+
+    /// The greatest whole number that goes left, if this is a wide split.
+    #[inline]
+    pub fn whole_threshold(&self) -> Option<i128> {
+        let size = i128::from(self.value.to_bits());
+        (self.tag & (LEAF | WIDE) == WIDE).then_some(if self.tag & NEGATIVE != 0 {
+            -size
+        } else {
+            size
+        })
+    }
+
+    /// A split's threshold, as nearly as `f64` holds it.
+    pub fn threshold(&self) -> f64 {
+        self.whole_threshold().map_or(self.value, |whole| whole as f64 + 0.5)
     }
 
     #[inline]
@@ -79,10 +108,21 @@ impl Node {
         (!self.is_leaf()).then(|| [self.link as usize, self.link as usize + 1])
     }
 
-    /// Whether a split sends a row whose feature is `x` to its right child.
+    /// Whether a split that is not wide sends a row whose feature is `x` to its right child.
     #[inline]
     pub fn goes_right(&self, x: f32) -> bool {
         (f64::from(x) > self.value) | (x.is_nan() & !self.missing_left())
+    }
+
+    /// As [`Node::goes_right`] for any split. `exact` is asked only where `x` does not settle it.
+    #[inline]
+    pub fn goes_right_exactly(&self, x: f32, exact: impl FnOnce() -> i128) -> bool {
+        let Some(threshold) = self.whole_threshold() else { return self.goes_right(x) };
+        let size = self.value.to_bits() as f32;
+        match if threshold < 0 { -size } else { size } {
+            rounded if x == rounded => exact() > threshold,
+            rounded => (x > rounded) | (x.is_nan() & !self.missing_left()),
+        }
     }
 
     pub fn rows(&self) -> u32 {

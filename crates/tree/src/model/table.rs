@@ -1,5 +1,7 @@
 //! A tree spelled out as one column for each property of a node.
 
+use std::collections::BTreeMap;
+
 use super::{Part, Schema, Tree};
 use crate::error::{Result, try_table};
 
@@ -18,6 +20,9 @@ pub struct TreeTable {
     pub feature: Vec<i64>,
     /// What it is compared with; -2 for a leaf.
     pub threshold: Vec<f64>,
+    /// For each split between whole numbers that `f32` merges: the node, and the greatest number
+    /// that goes left. Its `threshold` is a half more, as nearly as `f64` holds that.
+    pub whole_thresholds: BTreeMap<usize, i128>,
     /// Whether rows that miss the feature go left.
     pub missing_left: Vec<bool>,
     /// The impurity, averaged over the outputs.
@@ -56,6 +61,7 @@ impl TreeTable {
             right: vec![-1; nodes],
             feature: vec![-2; nodes],
             threshold: vec![-2.0; nodes],
+            whole_thresholds: BTreeMap::new(),
             missing_left: vec![false; nodes],
             impurity: vec![0.0; nodes],
             rows: vec![0; nodes],
@@ -70,7 +76,8 @@ impl TreeTable {
                 table.left[number] = numbers[left].into();
                 table.right[number] = numbers[right].into();
                 table.feature[number] = node.feature().into();
-                table.threshold[number] = node.value;
+                table.threshold[number] = node.threshold();
+                table.whole_thresholds.extend(node.whole_threshold().map(|whole| (number, whole)));
                 table.missing_left[number] = node.missing_left();
                 heights[at] = 1 + heights[left].max(heights[right]);
             }

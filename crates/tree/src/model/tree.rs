@@ -1,6 +1,6 @@
 //! One tree: its storage, and walks over it that do not depend on how its nodes are laid out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::{Figures, Node, Schema};
@@ -18,18 +18,39 @@ pub(crate) struct Tree {
     /// Each node as the leaf it would be. Empty where that follows from the leaves below it, which
     /// it does unless values are medians or clipped.
     pub as_leaves: Vec<Node>,
+    /// The features of its wide splits, in rising order.
+    pub wide_features: Vec<u32>,
     numbers: OnceLock<Vec<u32>>,
 }
 
 impl Tree {
     pub fn new(seed: u64, criterion: Criterion, nodes: Vec<Node>) -> Self {
-        let (details, as_leaves, numbers) = Default::default();
-        Self { seed, criterion, best_first: false, nodes, details, as_leaves, numbers }
+        let (details, as_leaves, wide_features, numbers) = Default::default();
+        Self {
+            seed,
+            criterion,
+            best_first: false,
+            nodes,
+            details,
+            as_leaves,
+            wide_features,
+            numbers,
+        }
+    }
+
+    pub fn note_wide_features(&mut self) {
+        let wide = self.nodes.iter().filter(|node| node.whole_threshold().is_some());
+        self.wide_features = wide.map(Node::feature).collect::<BTreeSet<_>>().into_iter().collect();
     }
 
     pub fn bytes(&self) -> usize {
         (self.nodes.capacity() + self.as_leaves.capacity()) * size_of::<Node>()
             + self.details.capacity() * size_of::<f64>()
+    }
+
+    /// The most memory that reading its figures, numbering, tidying or pruning it takes.
+    pub fn working_bytes(&self) -> usize {
+        self.nodes.len() * 128 + 2 * size_of_val(&self.details[..])
     }
 
     /// The places of the nodes: each before its children, left before right.
@@ -160,6 +181,6 @@ impl Tree {
                 tidy.as_leaves[to] = if node.is_leaf() { tidy.nodes[to] } else { moved(as_leaf) };
             }
         }
-        Self { details, ..tidy }
+        Self { details, wide_features: self.wide_features.clone(), ..tidy }
     }
 }

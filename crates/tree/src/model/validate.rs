@@ -57,7 +57,7 @@ impl Tree {
                 check(at < child && child < count, "a child lies out of place")?;
                 check(!std::mem::replace(&mut has_parent[child], true), "a node has two parents")?;
                 check((node.feature() as usize) < schema.features, "a feature does not exist")?;
-                check(!node.value.is_nan(), "a threshold is NaN")?;
+                check(!node.threshold().is_nan(), "a threshold is NaN")?;
             }
         }
         self.validate_leaves(self.nodes.iter().filter(|node| node.is_leaf()), schema)?;

@@ -1,12 +1,14 @@
 //! Predictions, leaves and paths on the CPU, a block of rows to a thread.
 
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
 use rayon::prelude::*;
+use woodlot_memory::{Reserve, check_room, grow};
 
 use super::Paths;
 use super::walk::Block;
 use crate::error::{Result, try_table};
 use crate::gpu::with_host_matrix;
-use crate::host::check_room;
 use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::options::{Options, Watch};
@@ -27,16 +29,19 @@ fn by_block<T: Clone + Default + Send>(
     let cells_a_row = if x.dense().is_some() { x.features() } else { 1 }.max(scratch);
     let rows = (BLOCK_CELLS / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
     let mut result = try_table(x.rows(), width)?;
+    let working_bytes = rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8;
     with_host_matrix(x, |x| {
         let one = |(index, out): (usize, &mut [T]), watch: &Watch| {
             let first = index * rows;
             Block::read(x, first..first + out.len() / width, watch).map(|block| work(&block, out))
         };
         let Some(threads) = threads else {
-            let mut blocks = result.chunks_mut(rows * width).enumerate();
-            return blocks.try_for_each(|block| one(block, &Watch::default()));
+            let reserve = Reserve::new(working_bytes)?;
+            let (watch, mut blocks) =
+                (Watch::of(&reserve), result.chunks_mut(rows * width).enumerate());
+            return blocks.try_for_each(|block| one(block, &watch).and_then(|()| watch.check()));
         };
-        options.run(threads, x.rows(), |watch| {
+        options.run(threads, working_bytes, x.rows(), |watch| {
             let blocks = result.par_chunks_mut(rows * width).enumerate().with_max_len(1);
             let outcomes = blocks.map(|block| {
                 watch.check()?;
@@ -97,6 +102,36 @@ pub(super) fn classes(
     })
 }
 
+/// For each tree, a bit for each row that its bootstrap drew.
+struct Drawn {
+    bits: Vec<u64>,
+    words: usize,
+}
+
+impl Drawn {
+    fn new(
+        model: &Model,
+        rows: usize,
+        bootstrap: &Bootstrap,
+        options: &Options,
+        threads: Option<usize>,
+    ) -> Result<Self> {
+        let words = rows.div_ceil(64);
+        let mut bits = try_table(model.trees(), words)?;
+        options.run(threads.unwrap_or(1), 0, rows, |watch| {
+            bits.par_chunks_mut(words).zip(&model.trees).try_for_each(|(bits, tree)| {
+                bootstrap.visit(tree.seed, watch, |row| bits[row / 64] |= 1 << (row % 64))
+            })
+        })?;
+        Ok(Self { bits, words })
+    }
+
+    #[inline]
+    fn has(&self, tree: usize, row: usize) -> bool {
+        self.bits[tree * self.words + row / 64] >> (row % 64) & 1 == 1
+    }
+}
+
 pub(super) fn mean_out_of_bag(
     model: &Model,
     x: &Matrix,
@@ -104,18 +139,40 @@ pub(super) fn mean_out_of_bag(
     options: &Options,
     threads: Option<usize>,
 ) -> Result<Vec<f64>> {
-    let drawn: Vec<Vec<u64>> = options.run(threads.unwrap_or(1), x.rows(), |watch| {
-        let rows_of = |seed| {
-            let mut drawn = vec![0u64; x.rows().div_ceil(64)];
-            bootstrap.visit(seed, watch, |row| drawn[row / 64] |= 1 << (row % 64))?;
-            Ok(drawn)
-        };
-        model.trees.par_iter().map(|tree| rows_of(tree.seed)).collect()
-    })?;
-    let left_out = |tree: usize, row: usize| drawn[tree][row / 64] >> (row % 64) & 1 == 0;
+    let drawn = Drawn::new(model, x.rows(), bootstrap, options, threads)?;
     by_block(x, options, threads, [model.width(), 0], |block, sums| {
-        mean_into(model, block, sums, left_out)
+        mean_into(model, block, sums, |tree, row| !drawn.has(tree, row))
     })
+}
+
+/// Whether each leaf is reached by as many drawn rows as it holds.
+pub(super) fn fills_leaves(
+    model: &Model,
+    x: &Matrix,
+    bootstrap: &Bootstrap,
+    options: &Options,
+    threads: Option<usize>,
+) -> Result<bool> {
+    let drawn = Drawn::new(model, x.rows(), bootstrap, options, threads)?;
+    let roots = running_totals(model.trees.iter().map(|tree| tree.nodes.len()))?;
+    let mut counts = Vec::new();
+    grow(&mut counts, model.nodes())?;
+    counts.resize_with(model.nodes(), AtomicU32::default);
+    by_block(x, options, threads, [1, 0], |block, _: &mut [()]| {
+        let wanted = |tree, row| drawn.has(tree, block.rows.start + row);
+        block.walk(model, wanted, |tree, _, leaf| {
+            _ = counts[roots[tree] + leaf].fetch_add(1, Relaxed)
+        });
+    })?;
+    let mut nodes = model.trees.iter().flat_map(|tree| &tree.nodes).zip(counts);
+    Ok(nodes.all(|(node, count)| !node.is_leaf() || node.rows() == count.into_inner()))
+}
+
+/// The numbers that users see for each tree's nodes.
+fn numbers_of(model: &Model) -> Result<Vec<&[u32]>> {
+    let largest = model.trees.iter().map(|tree| tree.nodes.len()).fold(0, usize::max);
+    let reserve = Reserve::new(16 * (largest + 2 * model.trees()))?;
+    model.trees.iter().map(|tree| Ok(reserve.alarm.check().map(|()| tree.numbers())?)).collect()
 }
 
 pub(super) fn leaves(
@@ -124,7 +181,7 @@ pub(super) fn leaves(
     options: &Options,
     threads: Option<usize>,
 ) -> Result<Vec<u32>> {
-    let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
+    let numbers = numbers_of(model)?;
     by_block(x, options, threads, [numbers.len(), 0], |block, leaves| {
         let arrive = |tree: usize, row: usize, leaf: usize| {
             leaves[row * numbers.len() + tree] = numbers[tree][leaf];
@@ -139,30 +196,46 @@ pub(super) fn paths(
     options: &Options,
     threads: Option<usize>,
 ) -> Result<Paths> {
-    let numbers: Vec<&[u32]> = model.trees.iter().map(|tree| tree.numbers()).collect();
-    let roots = running_totals(numbers.iter().map(|numbers| numbers.len()));
-    let paths = by_block(x, options, threads, [1, 0], |block, paths: &mut [Vec<usize>]| {
-        for ((tree, numbers), root) in model.trees.iter().zip(&numbers).zip(&roots) {
-            for (row, path) in paths.iter_mut().enumerate().take_while(|_| block.goes_on()) {
-                let next = |&at: &usize| {
-                    let split = Some(&tree.nodes[at]).filter(|node| !node.is_leaf())?;
-                    Some(
-                        split.link as usize
-                            + usize::from(split.goes_right(block.get(row, split.feature()))),
-                    )
-                };
-                let passed = std::iter::successors(Some(0), next);
-                path.extend(passed.map(|at| root + numbers[at] as usize));
-            }
-        }
+    let numbers = numbers_of(model)?;
+    let roots = running_totals(numbers.iter().map(|numbers| numbers.len()))?;
+    // The paths are walked twice, so that the result is asked for once and at its full size.
+    let lengths = by_block(x, options, threads, [1, 0], |block, lengths: &mut [usize]| {
+        follow(model, block, |_, row, _| lengths[row] += 1);
     })?;
-    let offsets = running_totals(paths.iter().map(Vec::len));
-    Ok(Paths { offsets, nodes: paths.into_iter().flatten().collect(), roots })
+    let offsets = running_totals(lengths.into_iter())?;
+    let mut nodes = Vec::new();
+    grow(&mut nodes, offsets[x.rows()])?;
+    nodes.resize_with(offsets[x.rows()], AtomicUsize::default);
+    by_block(x, options, threads, [1, 1], |block, _: &mut [()]| {
+        let mut next = offsets[block.rows.clone()].to_vec();
+        follow(model, block, |tree, row, at| {
+            nodes[next[row]].store(roots[tree] + numbers[tree][at] as usize, Relaxed);
+            next[row] += 1;
+        });
+    })?;
+    let nodes = nodes.into_iter().map(AtomicUsize::into_inner).collect();
+    Ok(Paths { offsets, nodes, roots })
+}
+
+/// Calls `pass(tree, row, place of the node)` for each node that each of the block's rows passes.
+fn follow(model: &Model, block: &Block, mut pass: impl FnMut(usize, usize, usize)) {
+    for (index, tree) in model.trees.iter().enumerate() {
+        for row in (0..block.rows.len()).take_while(|_| block.goes_on()) {
+            let next = |&at: &usize| {
+                let split = Some(&tree.nodes[at]).filter(|node| !node.is_leaf())?;
+                Some(
+                    split.link as usize
+                        + usize::from(block.goes_right(row, split, split.feature())),
+                )
+            };
+            std::iter::successors(Some(0), next).for_each(|at| pass(index, row, at));
+        }
+    }
 }
 
 /// Zero, and then the total after each of `lengths`.
-fn running_totals(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
-    let mut totals = vec![0];
-    lengths.for_each(|length| totals.push(totals[totals.len() - 1] + length));
-    totals
+fn running_totals(lengths: impl ExactSizeIterator<Item = usize>) -> Result<Vec<usize>> {
+    let mut totals = try_table(lengths.len() + 1, 1)?;
+    lengths.enumerate().for_each(|(at, length)| totals[at + 1] = totals[at] + length);
+    Ok(totals)
 }

@@ -46,6 +46,9 @@ const GPU_SECONDS: f64 = 2e-11;
 const GPU_FIXED_SECONDS: f64 = 1e-3;
 const COPY_SECONDS: f64 = 5e-11;
 
+/// The host memory that a thread takes to serve a prediction on a GPU.
+const GPU_WORKING_BYTES: usize = 4 << 20;
+
 type OnGpu<T> = fn(&'static Gpu, &Model, &Matrix, Option<usize>, &Watch) -> Result<Vec<T>>;
 type OnCpu<T> = fn(&Model, &Matrix, &Options, Option<usize>) -> Result<Vec<T>>;
 
@@ -77,8 +80,9 @@ impl Model {
             - GPU_FIXED_SECONDS;
         let limit = options.memory_limit;
         let placed = Need { x, cpu_only: None, saving }.place(options.device, |gpu| match gpu {
-            Some(gpu) => options
-                .run(threads.unwrap_or(1), x.rows(), |watch| on_gpu(gpu, self, x, limit, watch)),
+            Some(gpu) => options.run(threads.unwrap_or(1), GPU_WORKING_BYTES, x.rows(), |watch| {
+                on_gpu(gpu, self, x, limit, watch)
+            }),
             None => on_cpu(self, x, options, threads),
         })?;
         Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
@@ -97,7 +101,9 @@ impl Model {
         let gpu = Gpu::open(holder)?;
         let threads = options.thread_limit().min(1 + (self.bytes() >> 24));
         let limit = options.memory_limit;
-        options.run(threads, x.rows(), |watch| gpu::predict_in_place(gpu, self, x, limit, watch))
+        options.run(threads, GPU_WORKING_BYTES, x.rows(), |watch| {
+            gpu::predict_in_place(gpu, self, x, limit, watch)
+        })
     }
 
     /// For each row of the data that this forest was fitted on, the mean over the trees whose
@@ -111,6 +117,14 @@ impl Model {
         let threads = self.threads_for(&data.x, options);
         let values = cpu::mean_out_of_bag(self, &data.x, &bootstrap, options, threads)?;
         Ok(Prediction { values, device: Device::Cpu, notice: None })
+    }
+
+    /// Whether this forest's bootstraps, drawn from `data`, fill each leaf with as many rows as it
+    /// was grown on. If not, [`Model::predict_out_of_bag`] would be given rows that trees have seen.
+    pub fn was_grown_on(&self, data: &Dataset, options: &Options) -> Result<bool> {
+        self.check_rows(&data.x)?;
+        let Some(bootstrap) = Bootstrap::of(data, self.params())? else { return Ok(false) };
+        cpu::fills_leaves(self, &data.x, &bootstrap, options, self.threads_for(&data.x, options))
     }
 
     /// For each row, the number of its leaf in each tree, as in [`Model::tree_table`]. Runs on the

@@ -18,6 +18,7 @@ const ROUNDS: usize = 3;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(super) struct Block<'a> {
+    x: Matrix<'a>,
     pub rows: Range<usize>,
     features: usize,
     /// The rows as `f32`, unless they are sparse.
@@ -31,6 +32,7 @@ impl<'a> Block<'a> {
     pub fn read(x: &Matrix<'a>, rows: Range<usize>, watch: &'a Watch) -> Result<Self> {
         let features = x.features();
         let mut block = Self {
+            x: *x,
             rows: rows.clone(),
             features,
             cells: Vec::new(),
@@ -66,11 +68,20 @@ impl<'a> Block<'a> {
 
     /// The value of `feature` in the block's row number `row`.
     #[inline]
-    pub fn get(&self, row: usize, feature: u32) -> f32 {
+    fn get(&self, row: usize, feature: u32) -> f32 {
         match &self.sparse {
             None => self.cells[row * self.features + feature as usize],
             Some(sparse) => sparse.get(row, feature),
         }
+    }
+
+    /// Whether `split`, whose feature is given, sends the block's row number `row` right.
+    #[inline]
+    pub fn goes_right(&self, row: usize, split: &Node, feature: u32) -> bool {
+        let cell = self.get(row, feature);
+        split.goes_right_exactly(cell, || {
+            self.x.exact(self.rows.start + row, feature as usize, cell).0
+        })
     }
 
     /// Calls `arrive(tree, row, place of the leaf)` for each pair that `wanted(tree, row)` accepts.
@@ -83,9 +94,14 @@ impl<'a> Block<'a> {
         mut arrive: impl FnMut(usize, usize, usize),
     ) {
         let (cells, features) = (&self.cells[..], self.features);
+        let any_wide = model.trees.iter().any(|tree| !tree.wide_features.is_empty());
         let mut walks = Vec::with_capacity(LANES);
         let mut finish = |walks: &mut Vec<Walk>| {
-            if let Some(sparse) = &self.sparse {
+            if any_wide {
+                Self::descend(walks, |row, node, feature| {
+                    self.goes_right(row as usize, node, feature)
+                });
+            } else if let Some(sparse) = &self.sparse {
                 Self::descend(walks, |row, node, feature| {
                     f64::from(sparse.get(row as usize, feature)) > node.value
                 });

@@ -32,7 +32,7 @@ impl SumScore<u64> for Entropy {
     const CORNERS: Option<Corners<Side<u64>>> = TWO_CLASSES;
 
     #[inline]
-    fn score(node: &Measure, left: Side<u64>, right: Side<u64>, _: f64) -> f64 {
+    fn score(node: &Measure, left: Side<u64>, right: Side<u64>, _: f64, _: f64) -> f64 {
         let terms = |side: Side<u64>| {
             let sum = Self::term(node, side.sum) + Self::term(node, side.weight - side.sum);
             Side { sum, ..side }

@@ -32,8 +32,8 @@ impl SumScore<u64> for Gini {
     const CHEAP: bool = true;
 
     #[inline]
-    fn score(node: &Measure, left: Side<u64>, right: Side<u64>, share: f64) -> f64 {
-        SquaredError::score(node, left, right, share)
+    fn score(node: &Measure, left: Side<u64>, right: Side<u64>, share: f64, base: f64) -> f64 {
+        SquaredError::score(node, left, right, share, base)
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

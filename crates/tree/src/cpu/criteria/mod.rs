@@ -53,8 +53,8 @@ pub(super) trait SumScore<S>: Default + Send + Sync {
     const CORNERS: Option<Corners<Side<S>>> = None;
     const CHEAP: bool = false;
 
-    /// One output's score; `share` is the size of its unit.
-    fn score(node: &Measure, left: Side<S>, right: Side<S>, share: f64) -> f64;
+    /// One output's score. `share` is the size of its unit, and `base` its origin in fixed point.
+    fn score(node: &Measure, left: Side<S>, right: Side<S>, share: f64, base: f64) -> f64;
 
     /// The fall in weight times impurity that `score` stands for.
     fn gain(node: &Measure, score: f64) -> f64;

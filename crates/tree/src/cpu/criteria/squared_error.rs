@@ -10,7 +10,7 @@ impl<S: Sum> SumScore<S> for SquaredError {
     const CHEAP: bool = true;
 
     #[inline]
-    fn score(_: &Measure, left: Side<S>, right: Side<S>, share: f64) -> f64 {
+    fn score(_: &Measure, left: Side<S>, right: Side<S>, share: f64, _: f64) -> f64 {
         let (left_weight, right_weight) = (left.weight.real(), right.weight.real());
         let difference = (left.sum.real() * right_weight - right.sum.real() * left_weight) * share;
         difference * difference / (left_weight * right_weight)

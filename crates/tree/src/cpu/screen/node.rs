@@ -125,7 +125,7 @@ impl Screened<'_> {
         if !self.limits.allow(self.measure, [rows, self.cells.rows as u32], side.weight) {
             return f64::NEG_INFINITY;
         }
-        SquaredError::score(self.measure, side, self.pulls.all - side, 1.0)
+        SquaredError::score(self.measure, side, self.pulls.all - side, 1.0, 0.0)
     }
 
     /// Makes the cut after `key` the best, if it beats that.

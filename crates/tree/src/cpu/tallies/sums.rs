@@ -11,12 +11,14 @@ use crate::fixed::Sum;
 pub(in crate::cpu) struct OneSum<S, C> {
     rows: Vec<Side<S>>,
     all: Side<S>,
+    base: f64,
     criterion: PhantomData<C>,
 }
 
 impl<S: Sum, C: SumScore<S>> OneOutput for OneSum<S, C> {
     fn prepare_output(&mut self, node: &Measure, output: usize) {
         let row = |(weight, y): (u64, u64)| Side { weight, sum: S::from(weight) * S::from(y) };
+        self.base = node.scales[output].origin * node.scales[output].factor;
         self.rows.clear();
         self.rows.extend(node.fixed(output).map(row));
         self.all = self.rows.iter().fold(Side::default(), |all, &row| all + row);
@@ -24,7 +26,7 @@ impl<S: Sum, C: SumScore<S>> OneOutput for OneSum<S, C> {
 
     #[inline]
     fn score_output(&self, node: &Measure, left: &Side<S>, share: f64) -> f64 {
-        C::score(node, *left, self.all - *left, share)
+        C::score(node, *left, self.all - *left, share, self.base)
     }
 }
 

@@ -6,10 +6,8 @@
 use std::fs::read_to_string;
 use std::path::Path;
 
-use crate::error::{Error, Result};
-
 /// Smaller needs are not worth reading the system's files for.
-pub(crate) const WORTH_CHECKING: usize = 16 << 20;
+pub const WORTH_CHECKING: usize = 16 << 20;
 
 /// Where one version of cgroups is mounted, and what it calls a group's figures.
 struct Hierarchy {
@@ -39,16 +37,9 @@ const HIERARCHIES: [Hierarchy; 2] = [
 ];
 
 /// What is available, if that is less than `bytes`.
-pub(crate) fn short_of(bytes: usize) -> Option<usize> {
+pub fn short_of(bytes: usize) -> Option<usize> {
     let available = (bytes >= WORTH_CHECKING).then(|| available(Path::new("/")))??;
     (available < bytes).then_some(available)
-}
-
-/// Fails unless the host has room for `bytes`.
-pub(crate) fn check_room(bytes: usize) -> Result<()> {
-    let Some(available) = short_of(bytes) else { return Ok(()) };
-    let cause = format!("only {} is available", bytesize::ByteSize(available as u64));
-    Err(Error::Memory { bytes, cause: std::io::Error::other(cause) })
 }
 
 /// The least that the machine, the process's cgroups and its `ulimit -v` leave.

@@ -1,0 +1,101 @@
+//! Wide features: columns of whole numbers, such as keys and timestamps, that float32 would merge.
+//!
+//! The builders know only `f32`. So a wide feature is given to them as stand-ins, which are distinct
+//! and ordered as its values are, and about as far apart. Afterwards each threshold is turned back
+//! into the column's own units.
+
+use rayon::prelude::*;
+use woodlot_memory::grow;
+
+use crate::error::{Result, require};
+use crate::matrix::Matrix;
+use crate::model::{Node, Tree};
+
+/// Float32 holds every whole number that is smaller than this.
+pub(crate) const LARGE: f32 = (1 << 24) as f32;
+
+pub(crate) struct WideFeature {
+    pub feature: usize,
+    least: i128,
+    /// The distinct values less the least, rising.
+    offsets: Vec<u64>,
+    /// What the builders see for each.
+    stand_ins: Vec<f32>,
+}
+
+impl WideFeature {
+    /// If `feature` of the host matrix `x` is wide, replaces its `cells` by their stand-ins.
+    pub fn find(x: &Matrix, feature: usize, cells: &mut [f32]) -> Result<Option<Self>> {
+        let present = || (0..cells.len()).filter(|&row| !cells[row].is_nan());
+        let (mut least, mut greatest, mut any_rounded) = (i128::MAX, i128::MIN, false);
+        for row in present() {
+            let (value, is_whole) = x.exact(row, feature, cells[row]);
+            if !is_whole || !(i64::MIN.into()..=u64::MAX.into()).contains(&value) {
+                return Ok(None);
+            }
+            (least, greatest) = (least.min(value), greatest.max(value));
+            any_rounded |= cells[row].abs() >= LARGE && value != cells[row] as i128;
+        }
+        if !any_rounded || greatest - least > u64::MAX.into() {
+            return Ok(None);
+        }
+
+        let mut sorted: Vec<(u64, u32)> = Vec::new();
+        grow(&mut sorted, cells.len())?;
+        let offset = |row| (x.exact(row, feature, cells[row]).0 - least) as u64;
+        sorted.extend(present().map(|row| (offset(row), row as u32)));
+        sorted.par_sort_unstable_by_key(|&(offset, _)| offset);
+        let cell = |&(_, row): &(u64, u32)| cells[row as usize];
+        if !sorted.windows(2).any(|two| two[0].0 != two[1].0 && cell(&two[0]) == cell(&two[1])) {
+            return Ok(None);
+        }
+
+        // Float32 is finest near zero, so that is where the median goes.
+        let median = sorted[sorted.len() / 2].0;
+        let (mut offsets, mut stand_ins, mut last) = (Vec::new(), Vec::new(), f32::MIN);
+        for run in sorted.chunk_by(|a, b| a.0 == b.0) {
+            let distance = run[0].0.abs_diff(median) as f32;
+            last = last.next_up().max(if run[0].0 < median { -distance } else { distance });
+            run.iter().for_each(|&(_, row)| cells[row as usize] = last);
+            offsets.push(run[0].0);
+            stand_ins.push(last);
+        }
+        require!(last.is_finite(), "feature {feature} has too many distinct large whole numbers");
+        Ok(Some(Self { feature, least, offsets, stand_ins }))
+    }
+
+    /// The split that parts the values as `split` parts their stand-ins.
+    fn in_own_units(&self, split: Node) -> Node {
+        let above = self.stand_ins.partition_point(|&stand_in| f64::from(stand_in) <= split.value);
+        if above == self.stand_ins.len() {
+            // Only the missing values go right.
+            return Node { value: f64::INFINITY, ..split };
+        }
+        let [from, to] = [above - 1, above].map(|at| f64::from(self.stand_ins[at]));
+        let [low, high] = [above - 1, above].map(|at| self.least + i128::from(self.offsets[at]));
+        let step = (split.value - from) / (to - from) * (high - low) as f64;
+        if low as f32 == high as f32 {
+            return split.with_whole_threshold((low + step as i128).min(high - 1));
+        }
+        // Float32 tells the two apart, so any tool can follow this split.
+        let value =
+            (low as f64 + step).clamp((low as f32).into(), f64::from(high as f32).next_down());
+        Node { value, ..split }
+    }
+}
+
+/// Turns the thresholds of the `wide` features, which are in rising order, into their own units.
+pub(crate) fn restore_thresholds(trees: &mut [Tree], wide: &[WideFeature]) {
+    if wide.is_empty() {
+        return;
+    }
+    trees.par_iter_mut().for_each(|tree| {
+        tree.nodes.par_iter_mut().with_min_len(1 << 12).for_each(|node| {
+            let found = wide.binary_search_by_key(&(node.feature() as usize), |wide| wide.feature);
+            if let (false, Ok(at)) = (node.is_leaf(), found) {
+                *node = wide[at].in_own_units(*node);
+            }
+        });
+        tree.note_wide_features();
+    });
+}

@@ -11,7 +11,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let targets = reader.find(&arguments[1..])?;
     let features = reader.columns().into_iter().filter(|column| !targets.contains(column));
     let features = features.map(|column| (column, None)).collect();
+    let targets = targets.into_iter().map(|column| (column, None)).collect();
     let table = reader.learn(&Plan { features, targets, ..Plan::default() })?;
-    println!("{} {}", table.rows, table.features.len());
+    println!("{} {}", table.features.rows, table.summaries.len());
     Ok(())
 }

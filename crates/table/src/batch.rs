@@ -1,19 +1,26 @@
 //! Rows on their way from a source to a matrix.
 
-use rayon::prelude::*;
-
+use crate::cell::{Decimal, Notation};
 use crate::column::Column;
-use crate::error::{Error, Result};
+use crate::encoding::Kind;
 
 /// How a source should give one of its columns.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     /// As the source has it.
     Any,
-    /// As text, with every digit of a long whole number.
-    Spelled,
     /// As numbers where all cells are, which is quickest and forgets how they were spelled.
-    Numbers,
+    Numbers(Option<Decimal>),
+}
+
+impl Form {
+    /// For a column that is known to hold `kind`.
+    pub fn of(kind: Kind, notation: &Notation) -> Self {
+        match kind {
+            Kind::Number if notation.has_plain_numbers() => Self::Numbers(notation.decimal),
+            _ => Self::Any,
+        }
+    }
 }
 
 /// The columns to read, each with its number in the source.
@@ -32,6 +39,8 @@ pub struct Batch {
     /// The number of the first row.
     pub start: usize,
     pub blocks: Vec<Block>,
+    /// Whether it is known that no rows follow.
+    pub is_last: bool,
 }
 
 impl Batch {
@@ -77,29 +86,4 @@ impl Lines {
         let before = self.0[..self.0.partition_point(|entry| entry.0 <= row)].last();
         before.map_or(0, |&(first, line)| line + (row - first) as u64)
     }
-}
-
-/// Appends `columns` to `cells`, one row after another.
-pub fn append_rows(cells: &mut Vec<f32>, columns: &[Vec<f32>]) -> Result<()> {
-    let (start, width) = (cells.len(), columns.len());
-    let more = width * columns.first().map_or(0, Vec::len);
-    if more == 0 {
-        return Ok(());
-    }
-    cells.try_reserve(more).or_else(|_| cells.try_reserve_exact(more)).map_err(|_| {
-        Error::new(format!(
-            "the table's features need over {} MiB, which is more memory than can be had",
-            (start + more) >> 18
-        ))
-    })?;
-    cells.resize(start + more, 0.0);
-    // A tile fits in the cache, and takes whole cache lines of each column.
-    let tile_rows = ((1 << 13) / width).max(16);
-    cells[start..].par_chunks_mut(tile_rows * width).enumerate().for_each(|(tile, rows)| {
-        for (at, column) in columns.iter().enumerate() {
-            let values = &column[tile * tile_rows..];
-            rows.chunks_exact_mut(width).zip(values).for_each(|(row, &value)| row[at] = value);
-        }
-    });
-    Ok(())
 }

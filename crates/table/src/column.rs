@@ -2,36 +2,29 @@
 
 use std::borrow::Cow;
 
-use crate::cell::date::{DAY, SECOND, spell_date, spell_time};
-use crate::cell::{DateOrder, NO_INSTANT, Notation};
-use crate::encoding::Kind;
+use crate::cell::date::{spell_date, spell_time};
+use crate::encoding::{Kind, Unit};
 use crate::error::{Error, Result};
-use crate::faults::{Faults, Problem};
-use crate::words::{Dictionary, Words, tidy};
+use crate::numbers::{INEXACT, Number, Numbers};
+use crate::words::{Dictionary, Words};
 
-/// What a timestamp counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Unit {
-    Day,
-    Second,
-    Millisecond,
-    Microsecond,
-    Nanosecond,
-}
+/// The count of a missing date or time, as in NumPy.
+pub const NO_INSTANT: i64 = i64::MIN;
 
-impl Unit {
-    /// Rounds down, and stops at the ends of the range, 292,000 years from 1970.
-    pub(crate) fn to_microseconds(self, count: i64) -> i64 {
-        let microseconds = match self {
-            Self::Day => count.saturating_mul(DAY),
-            Self::Second => count.saturating_mul(SECOND),
-            Self::Millisecond => count.saturating_mul(1000),
-            Self::Microsecond => count,
-            Self::Nanosecond => count.div_euclid(1000),
-        };
-        microseconds.max(NO_INSTANT + 1)
-    }
+/// The code of a missing cell.
+pub(crate) const NULL: u32 = u32::MAX;
+
+/// What a source says of a whole column's text.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Declared {
+    /// Nothing: it is a file's text, in which `NA` may mean a missing value.
+    Nothing,
+    /// Its strings are values, and only a null is missing. They may all spell numbers or dates.
+    Strings,
+    /// Each string is a category.
+    Categories,
+    /// These are its categories, in rising order.
+    Levels(Vec<String>),
 }
 
 /// The values of one column, before they are encoded.
@@ -40,17 +33,16 @@ pub struct Column(pub(crate) Cells);
 
 #[derive(Clone, Debug)]
 pub(crate) enum Cells {
-    /// NaN is missing.
-    Numbers(Vec<f64>),
-    /// Dates or times, in microseconds.
-    Instants(Kind, Vec<i64>),
+    Numbers(Numbers),
+    /// Dates or times.
+    Instants(Kind, Unit, Vec<i64>),
     Text(Text),
 }
 
-/// Cells as they are spelled. A missing one is empty.
+/// Cells as they are spelled.
 #[derive(Clone, Debug)]
 pub(crate) struct Text {
-    /// In the order of their first rows.
+    /// Each is in some row.
     pub words: Words,
     pub codes: Vec<u32>,
     /// Whether the spelling is ours, as the source held numbers or dates.
@@ -67,67 +59,59 @@ pub(crate) struct Use {
 impl Column {
     /// Numbers, with NaN for a missing one.
     pub fn numbers(values: Vec<f64>) -> Self {
-        Self(Cells::Numbers(values))
+        Self(Cells::Numbers(values.into()))
+    }
+
+    /// Whole numbers, with all their digits.
+    pub fn wholes(values: impl IntoIterator<Item = Option<i128>>) -> Self {
+        let number = |value: Option<i128>| value.map_or(Number::MISSING, Number::whole);
+        Self(Cells::Numbers(values.into_iter().map(number).collect()))
     }
 
     /// True and false.
     pub fn booleans(values: impl IntoIterator<Item = Option<bool>>) -> Self {
-        let spell = |value| if value { "true" } else { "false" };
-        Text::of(values.into_iter().map(|value| value.map_or("", spell))).into()
+        Text::of(values.into_iter().map(|value| Some(if value? { "true" } else { "false" }))).into()
     }
 
-    /// Text, as each row's place among `values`, which may repeat or go unused. It is read just as
-    /// a file's text is, so it may turn out to hold numbers, booleans, dates or times.
+    /// Text, as each row's place among `values`, which may repeat or go unused.
     pub fn text(
         values: &[impl AsRef<str>],
         places: impl IntoIterator<Item = Option<usize>>,
     ) -> Result<Self> {
-        let (mut dictionary, mut known) = (Dictionary::default(), vec![None; values.len()]);
-        let code =
-            |place: Option<usize>| match place {
-                None => Ok(dictionary.code("")),
-                Some(place) if place < values.len() => Ok(*known[place]
-                    .get_or_insert_with(|| dictionary.code(&tidy(values[place].as_ref())))),
-                Some(place) => Err(Error::new(format!("no value {place} among {}", values.len()))),
-            };
+        let (mut dictionary, mut known) = (Dictionary::default(), vec![NULL; values.len()]);
+        let code = |place: Option<usize>| {
+            let Some(place) = place else { return Ok(NULL) };
+            let absent = || Error::new(format!("no value {place} among {}", values.len()));
+            let code = known.get_mut(place).ok_or_else(absent)?;
+            if *code == NULL {
+                *code = dictionary.code(values[place].as_ref());
+            }
+            Ok(*code)
+        };
         let codes = places.into_iter().map(code).collect::<Result<_>>()?;
         Ok(Text { words: dictionary.words, codes, is_respelled: false }.into())
     }
 
     /// Dates or timestamps, counted from the start of 1970: in UTC, if they have a time zone.
-    pub fn dates(counts: impl IntoIterator<Item = Option<i64>>, unit: Unit) -> Self {
-        Self::instants(Kind::Date, counts, unit)
+    pub fn dates(counts: Vec<i64>, unit: Unit) -> Self {
+        Self(Cells::Instants(Kind::Date, unit, counts))
     }
 
-    /// Times of day, counted from midnight.
-    pub fn times(counts: impl IntoIterator<Item = Option<i64>>, unit: Unit) -> Self {
-        Self::instants(Kind::Time, counts, unit)
-    }
-
-    fn instants(kind: Kind, counts: impl IntoIterator<Item = Option<i64>>, unit: Unit) -> Self {
-        let instant = |count: Option<i64>| count.map_or(NO_INSTANT, |n| unit.to_microseconds(n));
-        Self(Cells::Instants(kind, counts.into_iter().map(instant).collect()))
+    /// Durations, or times of day counted from midnight.
+    pub fn times(counts: Vec<i64>, unit: Unit) -> Self {
+        Self(Cells::Instants(Kind::Time, unit, counts))
     }
 
     pub(crate) fn rows(&self) -> usize {
         match &self.0 {
-            Cells::Numbers(values) => values.len(),
-            Cells::Instants(_, values) => values.len(),
+            Cells::Numbers(numbers) => numbers.values.len(),
+            Cells::Instants(.., counts) => counts.len(),
             Cells::Text(text) => text.codes.len(),
         }
     }
 
-    /// The kind that the source gave it, if it is not text.
-    pub(crate) fn kind(&self) -> Option<Kind> {
-        match self.0 {
-            Cells::Numbers(_) => Some(Kind::Number),
-            Cells::Instants(kind, _) => Some(kind),
-            Cells::Text(_) => None,
-        }
-    }
-
     /// Its distinct words, if it is text.
-    pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = &str> + Clone {
         let text = if let Cells::Text(text) = &self.0 { Some(text) } else { None };
         text.into_iter().flat_map(|text| text.words.iter())
     }
@@ -135,59 +119,26 @@ impl Column {
     pub(crate) fn spelled(&self) -> Cow<'_, Text> {
         let text = match &self.0 {
             Cells::Text(text) => return Cow::Borrowed(text),
-            Cells::Numbers(values) => Text::of(values.iter().map(|&number| spell_number(number))),
-            Cells::Instants(kind, values) => {
-                Text::of(values.iter().map(|&instant| match instant {
-                    NO_INSTANT => String::new(),
-                    _ if *kind == Kind::Time => spell_time(instant),
-                    _ => spell_date(instant),
-                }))
+            Cells::Numbers(numbers) => Text::of(numbers.iter().map(spell_number)),
+            Cells::Instants(kind, unit, counts) => {
+                let spell = if *kind == Kind::Time { spell_time } else { spell_date };
+                let cell =
+                    |&count| (count != NO_INSTANT).then(|| spell(unit.to_nanoseconds(count)));
+                Text::of(counts.iter().map(cell))
             }
         };
         Cow::Owned(Text { is_respelled: true, ..text })
     }
-
-    /// Each row's number. A cell that has none is NaN, and joins `faults`, where the column starts
-    /// at row `start`.
-    pub(crate) fn to_numbers(
-        &self,
-        notation: &Notation,
-        as_f32: bool,
-        (faults, start): (&mut Faults, usize),
-    ) -> Vec<f64> {
-        let Cells::Numbers(values) = &self.0 else {
-            let read = |word: &str| notation.checked(notation.number(word)?, as_f32);
-            return self.spelled().read(read, f64::NAN, (faults, start));
-        };
-        let check = |(&number, first)| {
-            notation.checked(number, as_f32).unwrap_or_else(|problem| {
-                faults.add(&format!("{number:e}"), problem, Use { first, rows: 1 });
-                f64::NAN
-            })
-        };
-        values.iter().zip(start..).map(check).collect()
-    }
-
-    /// Each row's date or time, as [`Column::to_numbers`] gives numbers.
-    pub(crate) fn to_instants(
-        &self,
-        notation: &Notation,
-        (kind, order): (Kind, Option<DateOrder>),
-        faults: (&mut Faults, usize),
-    ) -> Cow<'_, [i64]> {
-        match &self.0 {
-            Cells::Instants(own, values) if *own == kind => values.into(),
-            _ => {
-                let read = |word: &str| notation.instant(word, kind, order);
-                self.spelled().read(read, NO_INSTANT, faults).into()
-            }
-        }
-    }
 }
 
-fn spell_number(number: f64) -> String {
-    // Adding zero turns -0.0 into 0.0.
-    if number.is_nan() { String::new() } else { (number + 0.0).to_string() }
+fn spell_number(number: Number) -> Option<String> {
+    Some(match number.value.abs() {
+        size if size.is_nan() => return None,
+        // Adding zero turns -0.0 into 0.0.
+        ..INEXACT => (number.value + 0.0).to_string(),
+        ..1e21 => number.nearest_whole().to_string(),
+        _ => format!("{:e}", number.value),
+    })
 }
 
 impl From<Text> for Column {
@@ -197,10 +148,10 @@ impl From<Text> for Column {
 }
 
 impl Text {
-    /// From cells that are already tidy.
-    pub fn of(cells: impl Iterator<Item = impl AsRef<str>>) -> Self {
+    pub fn of(cells: impl Iterator<Item = Option<impl AsRef<str>>>) -> Self {
         let mut dictionary = Dictionary::default();
-        let codes = cells.map(|cell| dictionary.code(cell.as_ref())).collect();
+        let codes =
+            cells.map(|cell| cell.map_or(NULL, |own| dictionary.code(own.as_ref()))).collect();
         Self { words: dictionary.words, codes, is_respelled: false }
     }
 
@@ -208,23 +159,16 @@ impl Text {
     pub fn uses(&self, start: usize) -> Vec<Use> {
         let mut uses = vec![Use::default(); self.words.len()];
         for (row, &code) in self.codes.iter().enumerate().rev() {
-            uses[code as usize] = Use { first: start + row, rows: uses[code as usize].rows + 1 };
+            if let Some(used) = uses.get_mut(code as usize) {
+                *used = Use { first: start + row, rows: used.rows + 1 };
+            }
         }
         uses
     }
 
-    /// For each row, the value of its word.
-    pub fn spread<T: Copy>(&self, values: &[T]) -> Vec<T> {
-        self.codes.iter().map(|&code| values[code as usize]).collect()
-    }
-
-    /// Each row's value, reading each distinct word once. One that fails is `missing`.
-    pub fn read<T: Copy>(
-        &self,
-        read: impl FnMut(&str) -> std::result::Result<T, Problem>,
-        missing: T,
-        (faults, start): (&mut Faults, usize),
-    ) -> Vec<T> {
-        self.spread(&faults.read_all(&self.words, &self.uses(start), read, missing))
+    /// For each row, the number of its word.
+    pub fn spread(&self, numbers: &[Number]) -> Numbers {
+        let number = |&code: &u32| numbers.get(code as usize).copied().unwrap_or(Number::MISSING);
+        self.codes.iter().map(number).collect()
     }
 }

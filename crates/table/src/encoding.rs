@@ -4,21 +4,22 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cell::date::{spell_date, spell_time};
-use crate::cell::{DateOrder, Missing, NO_INSTANT, truth};
+use crate::categories::{Categories, Order};
+use crate::cell::date::{DAY, SECOND, spell_date, spell_time};
+use crate::cell::{DateOrder, Decimal, Missing};
+use crate::column::NO_INSTANT;
 use crate::error::{Error, Result};
 
-/// The most distinct values in a column of text. `f32` has no more whole numbers in a row.
-pub const MAX_CATEGORIES: usize = 1 << f32::MANTISSA_DIGITS;
-
 /// What a column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
 pub enum Kind {
     Number,
     Boolean,
     Text,
     Date,
+    /// A time of day, or a duration.
     Time,
 }
 
@@ -28,96 +29,147 @@ impl fmt::Display for Kind {
     }
 }
 
+/// What a date or a time counts. The saved names are NumPy's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Unit {
+    #[serde(rename = "D")]
+    Day,
+    #[serde(rename = "s")]
+    Second,
+    #[serde(rename = "ms")]
+    Millisecond,
+    #[serde(rename = "us")]
+    Microsecond,
+    #[serde(rename = "ns")]
+    Nanosecond,
+}
+
+impl Unit {
+    /// This many of it, in nanoseconds.
+    pub fn to_nanoseconds(self, count: impl Into<i128>) -> i128 {
+        count.into().saturating_mul([DAY, SECOND, 1_000_000, 1000, 1][self as usize])
+    }
+}
+
 /// How one column becomes a feature. A missing value is always NaN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Encoding {
-    /// The nearest `f64`, and then the nearest `f32`.
-    Number,
+    /// The number itself.
+    Number {
+        /// What stood beside the training table's numbers, such as `%`, `€` or `kg`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        unit: Option<String>,
+        /// Their decimal mark, if they were text and had any.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        decimal: Option<Decimal>,
+    },
     /// 0 for false and 1 for true.
     Boolean,
-    /// The place among `values`. Other text is missing.
-    Text {
-        /// The training values, in the order of their code points.
-        values: Vec<String>,
-    },
-    /// The place among `values`. Another date lies half way between the places of its neighbours.
-    Date {
-        /// The training values in rising order, in microseconds from the start of 1970 in UTC.
-        values: Vec<i64>,
+    /// A number for each category. Other text is missing.
+    Text(Categories),
+    /// The count of `unit`s from the start of 1970 in UTC.
+    Timestamp {
+        /// What it counts.
+        unit: Unit,
         /// How the training table wrote a date such as 03/04/2020, if that is known.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         order: Option<DateOrder>,
+        /// The earliest year that two digits stood for, if that was named or shown.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        first_year: Option<i32>,
     },
-    /// As for dates.
-    Time {
+    /// A duration, or the time since midnight.
+    Duration {
+        /// What it counts.
+        unit: Unit,
+    },
+    /// Format 1's dates: the place among `values`, or half way between those of its neighbours.
+    #[serde(rename = "date")]
+    DateRank {
+        /// The training values in rising order, in microseconds from the start of 1970 in UTC.
+        values: Vec<i64>,
+        /// As for a timestamp.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        order: Option<DateOrder>,
+    },
+    /// Format 1's times, which are ranked as its dates are.
+    #[serde(rename = "time")]
+    TimeRank {
         /// The training values in rising order, in microseconds from midnight.
         values: Vec<i64>,
     },
 }
 
 impl Encoding {
+    /// Numbers, with nothing known of their spelling.
+    pub const NUMBER: Self = Self::Number { unit: None, decimal: None };
+
     /// What the column holds.
     pub fn kind(&self) -> Kind {
         match self {
-            Self::Number => Kind::Number,
+            Self::Number { .. } => Kind::Number,
             Self::Boolean => Kind::Boolean,
-            Self::Text { .. } => Kind::Text,
-            Self::Date { .. } => Kind::Date,
-            Self::Time { .. } => Kind::Time,
+            Self::Text(_) => Kind::Text,
+            Self::Timestamp { .. } | Self::DateRank { .. } => Kind::Date,
+            Self::Duration { .. } | Self::TimeRank { .. } => Kind::Time,
         }
     }
 
-    /// The number of values that have a code; `None` for numbers.
+    /// The number of values, where the feature is a place among them.
     pub fn codes(&self) -> Option<usize> {
         match self {
-            Self::Number => None,
             Self::Boolean => Some(2),
-            Self::Text { values } => Some(values.len()),
-            Self::Date { values, .. } | Self::Time { values } => Some(values.len()),
+            Self::Text(own) if own.order() != Order::Numbers => Some(own.values().len()),
+            Self::DateRank { values, .. } | Self::TimeRank { values } => Some(values.len()),
+            _ => None,
         }
     }
 
-    /// Whether a greater feature means more of something. The order of text is only that of its
-    /// letters, which happens to be right for no and yes.
+    /// Whether a greater feature means more of something.
     pub fn is_ordered(&self) -> bool {
-        let Self::Text { values } = self else { return true };
-        match &values[..] {
-            [no, yes] => truth(no) == Some(0.0) && truth(yes) == Some(1.0),
-            values => values.len() < 2,
+        if let Self::Text(categories) = self { categories.is_ordered() } else { true }
+    }
+
+    /// Whether a value has the same feature under both, however their tables spelled it.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let is_number = |own: &Self| {
+            matches!(own.kind(), Kind::Number | Kind::Boolean)
+                || matches!(own, Self::Text(text) if text.order() == Order::Numbers)
+        };
+        match (self, other) {
+            (Self::Number { unit: Some(a), .. }, Self::Number { unit: Some(b), .. }) => a == b,
+            (Self::Timestamp { unit: a, .. }, Self::Timestamp { unit: b, .. }) => a == b,
+            (Self::DateRank { values: a, .. }, Self::DateRank { values: b, .. }) => a == b,
+            _ => self == other || is_number(self) && is_number(other),
         }
     }
 
-    /// The value that has this code, for people to read.
-    pub fn spell(&self, code: usize) -> Option<String> {
+    /// The value whose feature is this whole number, for people to read; `None` for numbers.
+    pub fn spell(&self, feature: i128) -> Option<String> {
+        let code = usize::try_from(feature).unwrap_or(usize::MAX);
+        let ranked = |values: &[i64]| Some(Unit::Microsecond.to_nanoseconds(*values.get(code)?));
         match self {
-            Self::Number => None,
+            Self::Number { .. } => None,
             Self::Boolean => ["false", "true"].get(code).map(|&word| word.into()),
-            Self::Text { values } => values.get(code).cloned(),
-            Self::Date { values, .. } => values.get(code).copied().map(spell_date),
-            Self::Time { values } => values.get(code).copied().map(spell_time),
+            Self::Text(own) => self.codes().and(own.values().get(code).cloned()),
+            Self::Timestamp { unit, .. } => Some(spell_date(unit.to_nanoseconds(feature))),
+            Self::Duration { unit } => Some(spell_time(unit.to_nanoseconds(feature))),
+            Self::DateRank { values, .. } => ranked(values).map(spell_date),
+            Self::TimeRank { values } => ranked(values).map(spell_time),
         }
     }
 
     fn is_sound(&self) -> bool {
         match self {
-            Self::Number | Self::Boolean => true,
-            Self::Text { values } => {
-                values.len() <= MAX_CATEGORIES && values.is_sorted_by(|a, b| a < b)
-            }
-            Self::Date { values, .. } | Self::Time { values } => {
+            Self::Text(categories) => categories.is_sound(),
+            Self::DateRank { values, .. } | Self::TimeRank { values } => {
                 values.first() != Some(&NO_INSTANT) && values.is_sorted_by(|a, b| a < b)
             }
+            Self::Timestamp { first_year, .. } => first_year.is_none_or(|year| year.abs() < 10_000),
+            _ => true,
         }
-    }
-}
-
-/// The feature for `instant`, given the training `values`.
-pub(crate) fn rank(values: &[i64], instant: i64) -> f64 {
-    match values.binary_search(&instant) {
-        _ if instant == NO_INSTANT => f64::NAN,
-        Ok(place) => place as f64,
-        Err(next) => next as f64 - 0.5,
     }
 }
 
@@ -130,12 +182,16 @@ pub struct Encodings {
     /// The user's words for a missing value.
     #[serde(flatten)]
     pub missing: Missing,
+    /// What parted the cells of the training table, if that was a file of text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delimiter: Option<char>,
 }
 
 impl Encodings {
     /// For a model that was fitted on a plain array, and so keeps none.
     pub fn numbers(features: usize) -> Self {
-        Self { features: vec![Encoding::Number; features], missing: Missing::default() }
+        let (missing, delimiter) = Default::default();
+        Self { features: vec![Encoding::NUMBER; features], missing, delimiter }
     }
 
     /// What a model file keeps.

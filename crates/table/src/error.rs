@@ -3,21 +3,36 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use woodlot_memory::Shortage;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a table could not be read.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+#[error("{message}")]
+pub struct Error {
+    pub(crate) message: String,
+    /// Whether the cause is a lack of memory, and not the table.
+    pub is_out_of_memory: bool,
+}
+
+impl From<Shortage> for Error {
+    fn from(shortage: Shortage) -> Self {
+        Self {
+            message: format!("the table does not fit in memory: {shortage}"),
+            is_out_of_memory: true,
+        }
+    }
+}
 
 impl Error {
     pub(crate) fn new(problem: impl Display) -> Self {
-        Self(problem.to_string())
+        Self { message: problem.to_string(), is_out_of_memory: false }
     }
 
     pub(crate) fn in_file(path: &Path, problem: impl Display) -> Self {
-        Self(format!("{}: {problem}", path.display()))
+        Self::new(format!("{}: {problem}", path.display()))
     }
 
     pub(crate) fn at_line(path: &Path, line: u64, problem: impl Display) -> Self {

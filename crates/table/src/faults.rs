@@ -4,33 +4,39 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use crate::batch::Lines;
+use crate::categories::MAX_CATEGORIES;
 use crate::cell::{DateOrder, Decimal};
 use crate::column::Use;
-use crate::encoding::{Kind, MAX_CATEGORIES};
+use crate::encoding::Kind;
 use crate::error::{Error, Result, listed, quoted};
-use crate::words::Words;
 
 /// How many distinct cells are kept of a column, and how many columns a message lists.
-pub const KEPT_CELLS: usize = 4;
+const KEPT_CELLS: usize = 4;
 const LISTED_COLUMNS: usize = 100;
 
 /// What is wrong with a cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Problem {
     Not(Kind),
-    Amount,
+    OtherUnit,
+    NoPercent,
     Infinite,
     TooLarge,
     DoubtfulMark,
-    /// It lacks the mark that the table has shown.
+    /// It lacks the mark that the column has shown.
     OtherMark(Decimal),
     DoubtfulDate,
-    /// It does not exist in the order that the column has shown.
+    DoubtfulYear,
+    /// Its two digits may stand for this year, or for the one a century earlier.
+    DoubtfulCentury(i32),
+    /// It does not exist in the order that the column has.
     OtherOrder(DateOrder),
     /// It exists only in the order that the user must name.
     YearFirst,
+    /// A word such as `NA` among classes.
+    DoubtfulClass,
     TooManyValues,
-    /// Text that was not among the training values.
+    /// A value that was not among those of the training table.
     Unseen,
     /// A number that several categories spell.
     Twins,
@@ -51,62 +57,93 @@ impl Problem {
         let cause = match self {
             Self::Not(Kind::Boolean) => "is neither true nor false",
             Self::Not(kind) => return format!("is not a {kind}"),
-            Self::Amount => "is not a number, as it has a percent or currency sign",
+            Self::OtherUnit => "has another unit than the column's other numbers",
+            Self::NoPercent => "has no percent sign, and the column's other numbers do",
             Self::Infinite => "is infinite",
             Self::TooLarge => "is too large for float32, which ends at 3.4e38",
             Self::DoubtfulMark => "may have a decimal mark or a thousands mark",
             Self::OtherMark(Decimal::Point) => "has a decimal comma where points are expected",
             Self::OtherMark(Decimal::Comma) => "has a decimal point where commas are expected",
             Self::DoubtfulDate => "may have the day or the month first",
+            Self::DoubtfulYear => "may have the year first or last",
+            Self::DoubtfulCentury(year) => return format!("may be in {} or in {year}", year - 100),
             Self::OtherOrder(DateOrder::DayFirst) => "is no date with the day first",
             Self::OtherOrder(DateOrder::MonthFirst) => "is no date with the month first",
             Self::OtherOrder(DateOrder::YearFirst) => "is no date with the year first",
             Self::YearFirst => "is a date only if the year comes first",
+            Self::DoubtfulClass => "may be a class or a missing value",
             Self::TooManyValues => {
                 return format!("is past the limit of {MAX_CATEGORIES} distinct values");
             }
-            Self::Unseen => "was not seen in training",
+            Self::Unseen => "is new to the trees that a warm start keeps",
             Self::Twins => "is a number here, and the model has it as text in several spellings",
         };
         cause.into()
     }
 
-    /// The ways out, in the command's flags, or for a data frame if `is_frame`.
-    fn advice(self, purpose: Purpose, is_frame: bool) -> Vec<&'static str> {
+    /// The way out: in the command's flags, and in Python's arguments if that differs.
+    fn fix(self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Not(_) | Self::Infinite => (
+                "Correct such cells or, if a word means a missing value, pass --na WORD.",
+                Some(
+                    "Correct such cells or, if a word means a missing value, add it to na_values.",
+                ),
+            ),
+            Self::OtherUnit | Self::NoPercent => {
+                ("Write all of a column's numbers in one unit.", None)
+            }
+            Self::TooLarge => ("Scale the column down.", None),
+            Self::DoubtfulMark => (
+                "Name the decimal mark with --decimal point or --decimal comma.",
+                Some("Name the decimal mark with decimal=\"point\" or decimal=\"comma\"."),
+            ),
+            Self::OtherMark(_) => ("Use one decimal mark throughout a column.", None),
+            Self::DoubtfulDate | Self::DoubtfulYear | Self::YearFirst => (
+                "Name the order with --date-order day-first, month-first or year-first.",
+                Some(
+                    "Name the order with date_order=\"day-first\", \"month-first\" or \"year-first\".",
+                ),
+            ),
+            Self::DoubtfulCentury(_) => (
+                "Name the earliest year that two digits stand for, as in --first-year 1930 or 2000.",
+                Some("Name the earliest year that two digits stand for, as in first_year=1930."),
+            ),
+            Self::OtherOrder(_) => (
+                "Correct such cells or, if the whole column has another order, pass --date-order COLUMN=ORDER.",
+                Some(
+                    "Correct such cells or, if the whole column has another order, set date_order.",
+                ),
+            ),
+            Self::DoubtfulClass => {
+                ("To keep it as a class, pass --not-na WORD; to skip its rows, --na WORD.", None)
+            }
+            Self::TooManyValues => ("Leave out a column that only names its rows.", None),
+            Self::Unseen => ("Fit a new model, or leave such rows out.", None),
+            Self::Twins => ("Keep the column as text when you load it.", None),
+        }
+    }
+
+    fn advice(self, purpose: Purpose, is_frame: bool) -> impl Iterator<Item = &'static str> {
         let as_text = match purpose {
+            _ if !matches!(
+                self,
+                Self::Not(_) | Self::OtherUnit | Self::OtherMark(_) | Self::YearFirst
+            ) =>
+            {
+                None
+            }
             Purpose::Fixed => None,
-            _ if is_frame => Some("To take a column's values as categories, give it that dtype."),
+            _ if is_frame => {
+                Some("To read a column as categories, pass column_types={COLUMN: \"text\"}.")
+            }
             Purpose::Feature => Some(
                 "To read a column as categories, pass --text COLUMN; to leave it out, --drop COLUMN.",
             ),
             Purpose::Target => Some("If the target names classes, pass --task classification."),
         };
-        let (fix, may_be_text) = match self {
-            Self::Not(_) | Self::Infinite if is_frame => {
-                ("Correct such cells, or make them missing values.", self != Self::Infinite)
-            }
-            Self::DoubtfulMark | Self::DoubtfulDate | Self::YearFirst if is_frame => {
-                ("Convert the column from text to numbers or dates first.", false)
-            }
-            Self::Not(_) | Self::Infinite | Self::Unseen => (
-                "Correct such cells or, if a word means a missing value, pass --na WORD.",
-                self != Self::Infinite,
-            ),
-            Self::Amount => ("Save amounts as plain numbers, without their signs.", true),
-            Self::TooLarge => ("Scale the column down.", false),
-            Self::DoubtfulMark => {
-                ("Name the file's decimal mark with --decimal point or --decimal comma.", false)
-            }
-            Self::OtherMark(_) => ("Use one decimal mark throughout.", true),
-            Self::DoubtfulDate => {
-                ("Name the order with --date-order day-first or --date-order month-first.", false)
-            }
-            Self::YearFirst => ("If the year does come first, pass --date-order year-first.", true),
-            Self::OtherOrder(_) => ("Write all of a column's dates in one order.", false),
-            Self::TooManyValues => ("Leave out a column that only names its rows.", false),
-            Self::Twins => ("Keep the column as text when you load it.", false),
-        };
-        [Some(fix), as_text.filter(|_| may_be_text)].into_iter().flatten().collect()
+        let (flags, arguments) = self.fix();
+        [arguments.filter(|_| is_frame).unwrap_or(flags)].into_iter().chain(as_text)
     }
 }
 
@@ -130,20 +167,6 @@ impl Faults {
         }
     }
 
-    /// The value of each of `words`. One that fails is `missing`, and a fault.
-    pub fn read_all<T: Copy>(
-        &mut self,
-        words: &Words,
-        uses: &[Use],
-        mut read: impl FnMut(&str) -> std::result::Result<T, Problem>,
-        missing: T,
-    ) -> Vec<T> {
-        let value = |(word, &used)| {
-            read(word).map_err(|problem| self.add(word, problem, used)).unwrap_or(missing)
-        };
-        words.iter().zip(uses).map(value).collect()
-    }
-
     /// The kept cells from the one at `start` on, quoted.
     pub fn examples(&self, start: usize) -> String {
         listed(&self.first[start..].iter().map(|fault| &fault.1).collect::<Vec<_>>())
@@ -153,49 +176,38 @@ impl Faults {
 /// Where a table comes from.
 #[derive(Clone)]
 pub enum Origin {
-    Text(PathBuf),
-    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    /// With its delimiter.
+    Text(PathBuf, char),
+    Sheet(PathBuf),
     Parquet(PathBuf),
     Frame,
 }
 
 impl Origin {
-    /// The warning for a column whose dates, such as `cell`, may have the year first.
-    pub fn doubtful_year(&self, column: &str, cell: &str) -> String {
-        let fix = match self {
-            Self::Frame => "convert the column from text to dates first",
-            _ => "name the order with --date-order day-first or --date-order year-first",
-        };
-        let (column, cell) = (quoted(column), quoted(cell));
-        format!("{column} is read with the day first, but {cell} may have the year first; {fix}")
-    }
-
-    /// The warning for a column in which `cell` overrules the training table's order of dates.
-    pub fn other_order(&self, column: &str, cell: &str) -> String {
-        let fix = match self {
-            Self::Frame => "convert the column from text to dates first",
-            _ => "name the order with --date-order",
-        };
-        let (column, cell) = (quoted(column), quoted(cell));
-        format!(
-            "all of {column} is read with the day and month in another order than in training, \
-             because of {cell}; correct that cell, or {fix}"
-        )
+    pub fn delimiter(&self) -> Option<char> {
+        if let Self::Text(_, delimiter) = self { Some(*delimiter) } else { None }
     }
 
     pub fn error(&self, problem: impl std::fmt::Display) -> Error {
         match self {
-            Self::Text(path) | Self::Parquet(path) => Error::in_file(path, problem),
+            Self::Text(path, _) | Self::Sheet(path) | Self::Parquet(path) => {
+                Error::in_file(path, problem)
+            }
             Self::Frame => Error::new(problem),
         }
     }
 
-    /// Where to find `row`, which counts from 0.
+    /// The line of `row`, which counts from 0, if `--skip-line` can name it.
+    pub fn line(&self, row: usize, lines: &Lines) -> Option<u64> {
+        matches!(self, Self::Text(..) | Self::Sheet(_)).then(|| lines.of(row))
+    }
+
+    /// Where to find `row`.
     pub fn place(&self, row: usize, lines: &Lines) -> String {
-        match self {
-            Self::Text(_) => format!("line {}", lines.of(row)),
-            Self::Parquet(_) => format!("row {}", row + 1),
-            Self::Frame => format!("row {row} (counted from 0)"),
+        match (self, self.line(row, lines)) {
+            (_, Some(line)) => format!("line {line}"),
+            (Self::Frame, _) => format!("row {row} (counted from 0)"),
+            _ => format!("row {}", row + 1),
         }
     }
 
@@ -228,6 +240,16 @@ impl Origin {
         }
         if let more @ 1.. = columns.len().saturating_sub(LISTED_COLUMNS) {
             let _ = write!(message, "\n  and {more} more");
+        }
+        let row = columns[0].2.first[0].0;
+        let is_in_row = |faults: &Faults| {
+            faults.rows == 1 && matches!(faults.first[0], (own, _, Problem::Not(_)) if own == row)
+        };
+        if let Some(line) =
+            self.line(row, lines).filter(|_| columns.iter().all(|own| is_in_row(own.2)))
+        {
+            let _ =
+                write!(message, "\nIf that line holds units or a note, pass --skip-line {line}.");
         }
         Err(self.error(format_args!("{message}\n{}", advice.join("\n"))))
     }

@@ -1,33 +1,39 @@
-//! Reads tables, as people really save them, and turns their columns into `f32` features.
+//! Reads tables, as people really save them, and turns their columns into features.
 //!
 //! This serves woodlot's command and Python package, and may change in any release.
 //!
-//! Every source gives batches of [`Column`]s: a [`Reader`] from a CSV or Parquet file, and a
-//! [`Frame`] from memory. For a fit, whole columns decide their [`Encodings`], which the model
-//! keeps; for a prediction, those are applied to each batch. So a table gives the same features
-//! wherever it comes from. What cannot be read in just one way is an [`Error`] that names the line,
-//! the column, the value and the fix.
+//! Every source gives [`Column`]s: a [`Reader`] from a CSV, .xlsx or Parquet file, and a [`Frame`]
+//! from memory. For a fit, whole columns decide their [`Encodings`], which the model keeps; for a
+//! prediction, those are applied to each batch. Four rules hold throughout:
+//!
+//! 1. What a source declares is believed. Only a file's text is guessed at.
+//! 2. A feature is in its column's own units.
+//! 3. A column is read by its own cells, whatever the others hold.
+//! 4. What can be read in two ways, or in none, is an [`Error`] that names the place and the fix.
 //!
 //! ```
-//! use woodlot_table::{Column, Encodings, Frame, Options};
+//! use woodlot_table::{Column, Declared, Encodings, Field, Frame, Options};
 //!
-//! let frame = |towns: &[&str]| {
-//!     let mut frame = Frame::default();
-//!     frame.push("town", Column::text(towns, (0..towns.len()).map(Some))?, None)?;
-//!     Ok::<_, woodlot_table::Error>(frame)
+//! let frame = |towns: &'static [&str]| {
+//!     let read = Box::new(move || Column::text(towns, (0..towns.len()).map(Some)));
+//!     let text_size = [towns.len(), towns.concat().len()];
+//!     let field = Field { name: "town", declared: Declared::Strings, kind: None, text_size, read };
+//!     Frame { rows: towns.len(), fields: vec![field] }
 //! };
-//! let table = frame(&["York", "Bath", "York"])?.learn(&Options::default())?;
-//! assert_eq!(table.cells, [1.0, 0.0, 1.0]);
+//! let table = frame(&["York", "Bath", "York"]).learn(None, &Options::default())?;
+//! assert_eq!(table.features.cells, [1.0, 0.0, 1.0]);
 //!
 //! let encodings = Encodings::from_json(&table.encodings.to_json(), 1)?;
-//! let (cells, warning) = frame(&["Leeds", "Bath"])?.encode(&encodings, &Options::default())?;
-//! assert!(cells[0].is_nan() && cells[1] == 0.0 && warning.is_some());
+//! let (features, unseen) = frame(&["Leeds", "Bath"]).encode(&encodings, &Options::default())?;
+//! assert!(features.cells[0].is_nan() && features.cells[1] == 0.0 && unseen.len() == 1);
 //! # Ok::<(), woodlot_table::Error>(())
 //! ```
 //!
-//! docs/tables.md gives the rules, and the saved form of the encodings.
+//! docs/tables.md gives the rules in full, and docs/model-file.md the saved form of the encodings.
 
+mod archive;
 mod batch;
+mod categories;
 mod cell;
 mod column;
 mod csv;
@@ -35,25 +41,36 @@ mod encode;
 mod encoding;
 mod error;
 mod faults;
+mod features;
 mod frame;
+mod guard;
 mod header;
 mod learn;
+mod numbers;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;
+mod reading;
 mod source;
 mod stream;
+mod threads;
+mod totals;
+mod unpacked;
 mod words;
-mod zip;
+mod workbook;
 
+pub use categories::{Categories, MAX_CATEGORIES, Order};
+pub use cell::amount::is_amount;
 pub use cell::{DateOrder, Decimal, Missing};
-pub use column::{Column, Unit};
+pub use column::{Column, Declared, NO_INSTANT};
 pub use csv::{MAX_COLUMNS, MAX_ROW_BYTES};
-pub use encoding::{Encoding, Encodings, Kind, MAX_CATEGORIES};
+pub use encode::unseen_warning;
+pub use encoding::{Encoding, Encodings, Kind, Unit};
 pub use error::{Error, Result, listed, quoted};
-pub use frame::Frame;
+pub use features::Features;
+pub use frame::{Field, Frame};
 pub use learn::{Classes, Plan, Summary, Table, Target, Task};
-pub use options::Options;
+pub use options::{ByColumn, Options, Quoting};
 pub use reader::Reader;
 pub use stream::{Request, Rows, Stream};

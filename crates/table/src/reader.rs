@@ -6,23 +6,38 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use crate::batch::{Batch, Wanted};
-use crate::cell::{Missing, Notation};
+use crate::cell::Missing;
+use crate::column::Declared;
 use crate::csv::Csv;
-use crate::encoding::Kind;
+use crate::encode::Context;
 use crate::error::{Error, Result};
 use crate::faults::Origin;
 use crate::header::Header;
-use crate::learn::{Builder, Plan, Table, Task};
-use crate::options::Options;
+use crate::learn::{Builder, Plan, Table};
+use crate::options::{Options, Quoting, pool};
 use crate::source::{self, Source};
+use crate::totals::Suspect;
 
 /// More threads than this find no work in a batch.
 const MOST_THREADS: usize = 32;
+/// The working memory of each.
+const THREAD_BYTES: usize = 8 << 20;
 
 enum Format {
     Csv(Csv),
     #[cfg(feature = "parquet")]
     Parquet(crate::parquet::Parquet),
+}
+
+impl Format {
+    fn csv(
+        path: &Path,
+        bytes: source::Bytes,
+        expected: &[String],
+        options: &Options,
+    ) -> Result<(Self, Header)> {
+        Csv::open(path, bytes, expected, options).map(|(csv, header)| (Self::Csv(csv), header))
+    }
 }
 
 /// An open table, read up to the end of its header. Columns count from 0.
@@ -34,8 +49,8 @@ pub struct Reader {
     format: Format,
     header: Header,
     pool: Arc<ThreadPool>,
-    /// The place of the last row, if a fit has found it to add up the others.
-    totals: Option<String>,
+    /// What to tell of a workbook's sheet, if it is one.
+    sheet: Option<Option<String>>,
 }
 
 impl Reader {
@@ -43,18 +58,35 @@ impl Reader {
     /// from a title.
     pub fn open(path: &Path, expected: &[String], options: &Options) -> Result<Self> {
         let name = source::name_of(path);
-        let (format, header) = match Source::open(path).map_err(|e| Error::in_file(name, e))? {
-            Source::Text(bytes) => {
-                let (csv, header) = Csv::open(name, bytes, expected, options)?;
-                (Format::Csv(csv), header)
+        let source =
+            Source::open(path, options.sheet.as_deref()).map_err(|e| Error::in_file(name, e))?;
+        let ((format, header), sheet) = match source {
+            Source::Text(bytes) => (Format::csv(name, bytes, expected, options)?, None),
+            Source::Sheet(bytes, note) => {
+                let mut written = options.clone();
+                (written.delimiter, written.quoting, written.encoding) =
+                    (Some(b','), Some(Quoting::Standard), None);
+                (Format::csv(name, bytes, expected, &written)?, Some(note))
             }
             #[cfg(feature = "parquet")]
             Source::Parquet(file) => {
                 let (parquet, header) = crate::parquet::Parquet::open(name, file)?;
-                (Format::Parquet(parquet), header)
+                ((Format::Parquet(parquet), header), None)
             }
         };
-        let (expected, pool) = (expected.into(), options.pool(MOST_THREADS)?.into());
+        if options.sheet.is_some() && sheet.is_none() {
+            return Err(Error::in_file(name, "--sheet is for an .xlsx workbook, and this is none"));
+        } else if !options.skipped_lines.is_empty() && !matches!(format, Format::Csv(_)) {
+            return Err(Error::in_file(
+                name,
+                "--skip-line is for text and sheets, and this is Parquet",
+            ));
+        }
+        options
+            .check_names(header.0.iter().map(String::as_str))
+            .map_err(|e| Error::in_file(name, e))?;
+        let (expected, pool) =
+            (expected.into(), pool(options.threads(MOST_THREADS, THREAD_BYTES))?.into());
         Ok(Self {
             path: path.into(),
             expected,
@@ -62,7 +94,7 @@ impl Reader {
             format,
             header,
             pool,
-            totals: None,
+            sheet,
         })
     }
 
@@ -93,9 +125,16 @@ impl Reader {
     }
 
     fn in_header(&self, mut problem: String) -> Error {
-        if matches!(self.format, Format::Csv(_)) && self.header.0.len() == 1 {
-            problem += "\nIf that is several names, pass --delimiter, or save the table as CSV.";
-        }
+        problem += match (&self.format, &self.sheet) {
+            (_, Some(_)) => "\nIf the table is on another sheet, pass --sheet NAME.",
+            (Format::Csv(_), _) if self.header.0.len() == 1 => {
+                "\nIf that is several names, pass --delimiter, or save the table as CSV."
+            }
+            (Format::Csv(_), _) if problem.contains("lacks") => {
+                "\nIf that line is a title, pass --skip-line and its number."
+            }
+            _ => "",
+        };
         match &self.format {
             Format::Csv(csv) => Error::at_line(self.path(), csv.header_line, problem),
             #[cfg(feature = "parquet")]
@@ -105,66 +144,80 @@ impl Reader {
 
     /// Reads all rows for a fit.
     pub fn learn(&mut self, plan: &Plan) -> Result<Table> {
-        let plan = &self.with_categories(plan.clone());
+        let (options, origin) = (self.options.clone(), self.origin());
+        let context = Context::new(&options, &origin, plan.known.as_ref());
         self.pool().install(|| {
-            let mut builder = self.read_all(plan, &[])?;
+            let mut builder = self.read_all(plan, &[], &context)?;
             let misjudged = builder.misjudged();
             // A pipe cannot be read again, so there the words stay faults, whose message has the fix.
             if !misjudged.is_empty() && source::can_reopen(&self.path) {
                 drop(builder);
-                *self = Self::open(&self.path, &self.expected, &self.options)?;
-                builder = self.read_all(plan, &misjudged)?;
+                *self = Self::open(&self.path, &self.expected, &options)?;
+                builder = self.read_all(plan, &misjudged, &context)?;
             }
             match builder.rows {
                 0 => Err(Error::new(format!(
                     "{} has no rows under its header",
                     self.path().display()
                 ))),
-                _ => builder.finish().inspect(|table| self.totals.clone_from(&table.totals)),
+                _ => builder.finish(&self.suspects(), &context),
             }
         })
     }
 
-    /// What has been passed over so far that the user may not expect.
-    pub fn notes(&self) -> Vec<String> {
-        let (mut notes, labelled) = match &self.format {
-            Format::Csv(csv) => (csv.notes(), csv.totals()),
-            #[cfg(feature = "parquet")]
-            Format::Parquet(parquet) => (parquet.notes(), None),
+    fn read_all(&mut self, plan: &Plan, held: &[usize], context: &Context) -> Result<Builder> {
+        let about = |at| {
+            let declared = match &self.format {
+                Format::Csv(_) => Declared::Nothing,
+                #[cfg(feature = "parquet")]
+                Format::Parquet(parquet) => parquet.declared(at),
+            };
+            (self.name(at), declared)
         };
-        if let Some(place) = labelled.or(self.totals.clone()) {
-            notes.push(format!("{place} is read as any other row; if it holds totals, remove it"));
-        }
-        notes.iter().map(|note| format!("{}: {note}", self.path().display())).collect()
-    }
-
-    /// Makes text of the columns that the file marks as categories, unless `plan` says otherwise.
-    fn with_categories(&self, mut plan: Plan) -> Plan {
-        let has_categories = |_column: usize| match &self.format {
-            Format::Csv(_) => false,
-            #[cfg(feature = "parquet")]
-            Format::Parquet(parquet) => parquet.has_categories(_column),
-        };
-        for (at, kind) in &mut plan.features {
-            *kind = kind.or(has_categories(*at).then_some(Kind::Text));
-        }
-        if plan.task != Some(Task::Regression) {
-            plan.text_targets.extend(plan.targets.iter().filter(|&&at| has_categories(at)));
-        }
-        plan
-    }
-
-    fn read_all(&mut self, plan: &Plan, held: &[usize]) -> Result<Builder> {
-        let notation = self.notation(&Missing::default());
-        let mut builder = Builder::new(plan, &self.header.0, self.origin(), notation);
-        builder.hold(held);
+        let mut builder = Builder::new(plan, about, held, context);
         loop {
-            let wanted: Vec<_> = plan.columns().map(|(at, ..)| at).zip(builder.forms()).collect();
-            match self.next(&wanted, &builder.notation, builder.rows)? {
-                Some(batch) => builder.take(&batch)?,
+            let wanted: Vec<_> = plan.columns().zip(builder.forms()).collect();
+            match self.next(&wanted, &context.missing, builder.rows)? {
+                Some(batch) => builder.take(&batch),
                 None => return Ok(builder),
             }
         }
+    }
+
+    /// What has been passed over so far that the user may not expect.
+    pub fn notes(&self) -> Vec<String> {
+        let notes = match &self.format {
+            Format::Csv(csv) => csv.notes(),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(parquet) => parquet.notes(),
+        };
+        let notes = self.sheet.iter().flatten().chain(&notes);
+        notes.map(|note| format!("{}: {note}", self.path().display())).collect()
+    }
+
+    fn csv(&self) -> Option<&Csv> {
+        match &self.format {
+            Format::Csv(csv) => Some(csv),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(_) => None,
+        }
+    }
+
+    /// Once all rows are read, those that seem to be no part of the table.
+    pub(crate) fn suspects(&self) -> Vec<Suspect> {
+        self.csv().filter(|_| !self.options.all_rows).map_or_else(Vec::new, Csv::suspects)
+    }
+
+    pub(crate) fn keep_blank_rows(&mut self) {
+        match &mut self.format {
+            Format::Csv(csv) => csv.keep_blank_rows(),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(_) => {}
+        }
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
     }
 
     pub(crate) fn pool(&self) -> Arc<ThreadPool> {
@@ -172,35 +225,31 @@ impl Reader {
     }
 
     pub(crate) fn origin(&self) -> Origin {
-        match self.format {
-            Format::Csv(_) => Origin::Text(self.path().into()),
-            #[cfg(feature = "parquet")]
-            Format::Parquet(_) => Origin::Parquet(self.path().into()),
+        let path = self.path().into();
+        match (self.csv(), &self.sheet) {
+            (_, Some(_)) => Origin::Sheet(path),
+            (Some(csv), _) => Origin::Text(path, csv.delimiter().into()),
+            (None, _) => Origin::Parquet(path),
         }
-    }
-
-    pub(crate) fn notation(&self, known: &Missing) -> Notation {
-        let doubts_points = matches!(&self.format, Format::Csv(csv) if csv.doubts_points());
-        Notation::new(&self.options, known, doubts_points)
     }
 
     /// The next rows, of which the first is number `start`, or `None` at the end.
     pub(crate) fn next(
         &mut self,
         wanted: &Wanted,
-        notation: &Notation,
+        missing: &Missing,
         start: usize,
     ) -> Result<Option<Batch>> {
         loop {
-            let blocks = match &mut self.format {
-                Format::Csv(csv) => csv.next(wanted, notation)?,
+            let (blocks, is_last) = match &mut self.format {
+                Format::Csv(csv) => (csv.next(wanted, missing)?, csv.has_ended()),
                 #[cfg(feature = "parquet")]
-                Format::Parquet(parquet) => parquet.next(wanted)?,
+                Format::Parquet(parquet) => (parquet.next(wanted)?, parquet.has_ended()),
             };
             let Some(mut blocks) = blocks else { return Ok(None) };
             blocks.retain(|block| block.rows > 0);
             if !blocks.is_empty() {
-                return Ok(Some(Batch { start, blocks }));
+                return Ok(Some(Batch { start, blocks, is_last }));
             }
         }
     }

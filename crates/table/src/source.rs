@@ -1,19 +1,14 @@
 //! Opens a file or stdin, and tells its format and compression from its first bytes.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
 
-use crate::zip::Zip;
-
-/// Past its first `FREE_BYTES`, a file may grow this many times as it is unpacked.
-const MAX_EXPANSION: u64 = 1000;
-const FREE_BYTES: u64 = 256 << 20;
+use crate::archive;
+use crate::unpacked::Limit;
 
 /// The most memory that unpacking xz may take. Its strongest preset needs 65 MiB.
 const XZ_KIB: u32 = 1 << 20;
@@ -22,6 +17,8 @@ pub type Bytes = Box<dyn Read + Send>;
 
 pub enum Source {
     Text(Bytes),
+    /// A workbook's sheet, written out as CSV, and what to tell the user of it.
+    Sheet(Bytes, Option<String>),
     #[cfg(feature = "parquet")]
     Parquet(File),
 }
@@ -40,20 +37,35 @@ pub fn can_reopen(path: &Path) -> bool {
 }
 
 impl Source {
-    pub fn open(path: &Path) -> io::Result<Self> {
+    pub fn open(path: &Path, sheet: Option<&str>) -> io::Result<Self> {
         let file: Bytes =
             if is_stdin(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let (start, file) = peek(file)?;
-        #[cfg(feature = "parquet")]
-        if is_parquet(&start) && can_reopen(path) {
-            return File::open(path).map(Self::Parquet);
-        }
-        let (start, bytes) = peek(unpack(&start, file)?)?;
+        let ((start, file), limit) = (peek(file)?, Limit::default());
+        let counted = |file| BufReader::with_capacity(1 << 16, limit.count_packed(file));
+        let seekable = |file| if can_reopen(path) { File::open(path) } else { spooled(file) };
+        let bytes: Bytes = match start[..] {
+            [0x1f, 0x8b, ..] => {
+                Box::new(limit.count_unpacked("gzip", MultiGzDecoder::new(counted(file))))
+            }
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(
+                limit.count_unpacked("xz", XzReader::new_mem_limit(counted(file), true, XZ_KIB)),
+            ),
+            [b'P', b'K', 3, 4, ..] => match archive::open(seekable(file)?, sheet)? {
+                Self::Text(bytes) => bytes,
+                sheet => return Ok(sheet),
+            },
+            _ if is_parquet(&start) => return parquet(seekable(file)?),
+            _ => file,
+        };
+        let (start, bytes) = peek(bytes)?;
         match start[..] {
-            _ if is_parquet(&start) => parquet(bytes),
+            _ if is_parquet(&start) => parquet(spooled(bytes)?),
+            [b'P', b'K', 3, 4, ..] => {
+                Err(io::Error::other("this holds a workbook or another archive; unpack it first"))
+            }
             [0x28, 0xb5, 0x2f, 0xfd, ..] => Err(packed_by("zstd")),
             [b'B', b'Z', b'h', _, 0x31, 0x41, ..] => Err(packed_by("bzip2")),
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(workbook()),
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(other_workbook()),
             _ => Ok(Self::Text(bytes)),
         }
     }
@@ -64,16 +76,20 @@ fn is_parquet(start: &[u8]) -> bool {
     matches!(start, [b'P', b'A', b'R', b'1', 0x15..0x20, ..])
 }
 
-/// A Parquet file is read from its end, so a stream of one goes to a file first.
-#[cfg(feature = "parquet")]
-fn parquet(mut bytes: Bytes) -> io::Result<Source> {
+/// Parquet and zip are read from their ends, so a stream of one goes to a file first.
+pub fn spooled(mut bytes: impl Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut bytes, &mut file)?;
+    file.rewind().map(|()| file)
+}
+
+#[cfg(feature = "parquet")]
+fn parquet(file: File) -> io::Result<Source> {
     Ok(Source::Parquet(file))
 }
 
 #[cfg(not(feature = "parquet"))]
-fn parquet(_: Bytes) -> io::Result<Source> {
+fn parquet(_: File) -> io::Result<Source> {
     Err(io::Error::other("this woodlot was built without its feature \"parquet\"; use CSV"))
 }
 
@@ -81,8 +97,10 @@ fn packed_by(program: &str) -> io::Error {
     io::Error::other(format!("this is packed by {program}; pipe `{program} -dc` into the table -"))
 }
 
-pub fn workbook() -> io::Error {
-    io::Error::other("this is a spreadsheet's workbook; save the sheet as CSV")
+pub fn other_workbook() -> io::Error {
+    io::Error::other(
+        "this is a workbook with a password, or in another format than .xlsx; save it as .xlsx, or save the sheet as CSV",
+    )
 }
 
 /// The first bytes, and all of them.
@@ -90,50 +108,4 @@ fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let mut start = Vec::new();
     (&mut bytes).take(8).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
-}
-
-fn unpack(start: &[u8], file: Bytes) -> io::Result<Bytes> {
-    let packed = Arc::new(AtomicU64::new(0));
-    let counted = |file| BufReader::with_capacity(1 << 16, Counted(file, packed.clone()));
-    let (format, bytes): (_, Bytes) = match start {
-        [0x1f, 0x8b, ..] => ("gzip", Box::new(MultiGzDecoder::new(counted(file)))),
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
-            ("xz", Box::new(XzReader::new_mem_limit(counted(file), true, XZ_KIB)))
-        }
-        [b'P', b'K', 3, 4, ..] => ("zip", Box::new(Zip::open(counted(file))?)),
-        _ => return Ok(file),
-    };
-    Ok(Box::new(Unpacked { format, bytes, packed, unpacked: 0 }))
-}
-
-struct Counted(Bytes, Arc<AtomicU64>);
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&length| _ = self.1.fetch_add(length as u64, Relaxed))
-    }
-}
-
-struct Unpacked {
-    format: &'static str,
-    bytes: Bytes,
-    packed: Arc<AtomicU64>,
-    unpacked: u64,
-}
-
-impl Read for Unpacked {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let format = self.format;
-        if self.unpacked > FREE_BYTES.max(MAX_EXPANSION * self.packed.load(Relaxed)) {
-            return Err(io::Error::other(format!(
-                "this {format} file unpacks to over {MAX_EXPANSION} times its size, which is the \
-                 limit; if it is a table, unpack it first"
-            )));
-        }
-        let explain = |cause: io::Error| match cause.kind() {
-            io::ErrorKind::Interrupted | io::ErrorKind::Unsupported => cause,
-            _ => io::Error::other(format!("this {format} file is damaged or cut short ({cause})")),
-        };
-        self.bytes.read(buffer).inspect(|&length| self.unpacked += length as u64).map_err(explain)
-    }
 }

@@ -1,18 +1,26 @@
 //! A file's rows as a model's features, a batch at a time.
 
+use std::sync::Arc;
+
 use crate::batch::{Batch, Form, Lines};
-use crate::encode::{Encoders, Goal};
-use crate::encoding::Encodings;
+use crate::cell::Missing;
+use crate::column::NULL;
+use crate::encode::{Context, Encoder, unseen_warning};
+use crate::encoding::{Encodings, Kind};
 use crate::error::Result;
-use crate::faults::Origin;
+use crate::faults::{Origin, Purpose};
+use crate::features::{Feature, Features};
 use crate::reader::Reader;
+use crate::threads::map_each;
+use crate::totals::{Ending, refusal, summed_up};
 
 /// Which columns to stream, by their numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Request<'a> {
     /// One for each of the model's features.
     pub features: Vec<usize>,
-    /// Each with the names of its classes, if it does not hold numbers.
+    /// Each with the names of its classes, if it does not hold numbers. With no target, a row of
+    /// empty cells is a row too.
     pub targets: Vec<(usize, Option<&'a [String]>)>,
     /// Columns to pass on as they are written.
     pub kept: Vec<usize>,
@@ -20,8 +28,8 @@ pub struct Request<'a> {
 
 /// Some rows of a file.
 pub struct Rows {
-    /// One row's features after another's, with NaN for missing values.
-    pub cells: Vec<f32>,
+    /// What the model takes.
+    pub features: Features,
     /// For each target, each row's number or label. NaN is missing, and -1 a class with no label.
     pub targets: Vec<Vec<f64>>,
     /// For each kept column, each row's text.
@@ -41,40 +49,105 @@ impl Rows {
 /// Reads a file in bounded memory.
 pub struct Stream<'a> {
     reader: Reader,
-    encoders: Encoders<'a>,
-    wanted: Vec<(usize, Form)>,
-    kept: usize,
+    request: &'a Request<'a>,
+    /// For the features, and then the targets.
+    encoders: Vec<(Encoder<'a>, Ending)>,
+    missing: Arc<Missing>,
     rows: usize,
 }
 
 impl<'a> Stream<'a> {
     /// Reads the rest of `reader`, and applies a model's `encodings`.
-    pub fn new(reader: Reader, request: &Request<'a>, encodings: &'a Encodings) -> Self {
-        let features = request.features.iter().zip(encodings.features.iter().map(Goal::Feature));
-        let goal = |classes: Option<_>| classes.map_or(Goal::Values, Goal::Labels);
-        let goals =
-            features.chain(request.targets.iter().map(|(at, classes)| (at, goal(*classes))));
-        let named = goals.clone().map(|(&at, goal)| (reader.name(at).into(), goal));
-        let notation = reader.notation(&encodings.missing);
-        let encoders = Encoders::new(named, reader.origin(), notation);
-        let kept = request.kept.iter().map(|&at| (at, Form::Spelled));
-        let wanted = goals.map(|(&at, _)| at).zip(encoders.forms()).chain(kept).collect();
-        Self { reader, encoders, wanted, kept: request.kept.len(), rows: 0 }
+    pub fn new(mut reader: Reader, request: &'a Request<'a>, encodings: &'a Encodings) -> Self {
+        if request.targets.is_empty() {
+            reader.keep_blank_rows();
+        }
+        let origin = reader.origin();
+        let context = Context::new(reader.options(), &origin, Some(encodings));
+        let name = |at| reader.name(at).to_owned();
+        let features = request
+            .features
+            .iter()
+            .zip(0..)
+            .map(|(&at, place)| Encoder::for_feature(name(at), place, encodings, &context));
+        let targets = request
+            .targets
+            .iter()
+            .map(|&(at, classes)| Encoder::for_target(name(at), classes, &context));
+        let encoders =
+            features.chain(targets).map(|encoder| (encoder, Ending::default())).collect();
+        let missing = context.missing;
+        Self { reader, request, encoders, missing, rows: 0 }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = usize> {
+        self.request.features.iter().copied().chain(self.request.targets.iter().map(|&(at, _)| at))
     }
 
     /// The next rows, or `None` at the end.
     pub fn next_rows(&mut self) -> Result<Option<Rows>> {
+        let kept = self.request.kept.iter().map(|&at| (at, Form::Any));
+        let wanted: Vec<_> =
+            self.columns().zip(self.encoders.iter().map(|own| own.0.form())).chain(kept).collect();
         self.reader.pool().install(|| {
-            let batch = self.reader.next(&self.wanted, &self.encoders.notation, self.rows)?;
-            let Some(batch) = batch else { return Ok(None) };
-            let (cells, targets) = self.encoders.encode(&batch)?;
-            let kept =
-                (self.wanted.len() - self.kept..self.wanted.len()).map(|at| text(&batch, at));
-            let (origin, start, mut lines) = (self.reader.origin(), self.rows, Lines::default());
-            batch.add_lines(&mut lines);
-            self.rows += batch.rows();
-            Ok(Some(Rows { cells, targets, kept: kept.collect(), origin, start, lines }))
+            let batch = self.reader.next(&wanted, &self.missing, self.rows)?;
+            if batch.as_ref().is_none_or(|batch| batch.is_last) {
+                self.check_suspects()?;
+            }
+            batch.map(|batch| self.encode(&batch)).transpose()
         })
+    }
+
+    fn encode(&mut self, batch: &Batch) -> Result<Rows> {
+        let (width, encoded) = (self.request.features.len(), self.encoders.len());
+        let mut columns: Vec<_> = self.encoders.iter_mut().enumerate().collect();
+        let targets = map_each(columns.split_off(width), |(at, (encoder, ending))| {
+            encoder.learn(batch.words(at));
+            let values: Vec<f64> = batch
+                .parts(at)
+                .flat_map(|(part, start)| encoder.encode(part, start).into_owned().values)
+                .collect();
+            ending.add(values.iter().copied());
+            values
+        });
+        let (features, _) = Features::new(batch.rows(), columns, |(at, (encoder, ending))| {
+            let mut feature = Feature::default();
+            encoder.learn(batch.words(at));
+            batch.parts(at).for_each(|(part, start)| feature.extend(&encoder.encode(part, start)));
+            ending.add(feature.cells.iter().map(|&cell| cell.into()));
+            Ok((feature, ()))
+        })?;
+        let (origin, start, mut lines) = (self.reader.origin(), self.rows, Lines::default());
+        batch.add_lines(&mut lines);
+        self.rows += batch.rows();
+        origin.check(
+            &lines,
+            self.encoders.iter().map(|(own, _)| (&*own.name, Purpose::Fixed, &own.faults)),
+        )?;
+
+        let numbers = self.encoders.iter().filter(|(own, _)| own.kind() == Kind::Number);
+        let cause = summed_up(&numbers.map(|&(_, ending)| ending).collect::<Vec<_>>());
+        if let Some(cause) = cause.filter(|_| batch.is_last && !self.reader.options().all_rows) {
+            let last = self.rows - 1;
+            return Err(refusal(
+                &origin,
+                &origin.place(last, &lines),
+                origin.line(last, &lines),
+                cause,
+            ));
+        }
+        let kept = (encoded..encoded + self.request.kept.len()).map(|at| text(batch, at)).collect();
+        Ok(Rows { features, targets, kept, origin, start, lines })
+    }
+
+    /// A word such as `Average` marks no summary if the model has it as a category.
+    fn check_suspects(&self) -> Result<()> {
+        let is_known = |column, cell: &str| {
+            self.columns().zip(&self.encoders).any(|(at, own)| at == column && own.0.knows(cell))
+        };
+        let suspects = self.reader.suspects();
+        let suspect = suspects.iter().find(|own| !is_known(own.column, &own.cell));
+        suspect.map_or(Ok(()), |suspect| Err(suspect.error(&self.reader.origin())))
     }
 
     /// What has been passed over so far that the user may not expect.
@@ -84,7 +157,9 @@ impl<'a> Stream<'a> {
 
     /// One warning for all the values so far that were not seen in training.
     pub fn warning(&self) -> Option<String> {
-        self.encoders.warning()
+        unseen_warning(
+            &self.encoders.iter().filter_map(|(own, _)| own.unseen()).collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -92,7 +167,8 @@ fn text(batch: &Batch, column: usize) -> Vec<String> {
     let mut cells = Vec::with_capacity(batch.rows());
     for (part, _) in batch.parts(column) {
         let text = part.spelled();
-        cells.extend(text.codes.iter().map(|&code| text.words.get(code as usize).to_owned()));
+        let cell = |&code: &u32| if code == NULL { "" } else { text.words.get(code as usize) };
+        cells.extend(text.codes.iter().map(cell).map(String::from));
     }
     cells
 }

@@ -5,13 +5,33 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use unicode_normalization::UnicodeNormalization;
+
+/// Unicode's own line break, which no reader of CSV counts as the end of a line.
+pub const LINE_SEPARATOR: char = '\u{2028}';
+const BREAKS: [char; 2] = ['\r', LINE_SEPARATOR];
 
 /// A cell without what depends on how it was saved: spaces around it, and its kind of line break.
 pub fn tidy(cell: &str) -> Cow<'_, str> {
     match cell.trim() {
-        cell if cell.contains('\r') => cell.replace("\r\n", "\n").replace('\r', "\n").into(),
+        cell if cell.contains(BREAKS) => cell.replace("\r\n", "\n").replace(BREAKS, "\n").into(),
         cell => cell.into(),
     }
+}
+
+/// A [`tidy`] word, also without what cannot be seen: which of Unicode's spaces it has, characters
+/// of no width, and whether an accent is a character of its own.
+pub fn normal(word: &str) -> Cow<'_, str> {
+    if word.is_ascii() {
+        return tidy(word);
+    }
+    let is_space =
+        |c: char| matches!(c, '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{3000}');
+    let is_seen = |c: &char| {
+        !matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}')
+    };
+    let seen = word.chars().filter(is_seen).map(|c| if is_space(c) { ' ' } else { c });
+    tidy(&seen.nfc().collect::<String>()).into_owned().into()
 }
 
 /// A list of strings in two allocations.
@@ -31,7 +51,7 @@ impl Words {
         &self.text[code.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[code]]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
+    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
         (0..self.len()).map(|code| self.get(code))
     }
 }

@@ -2,8 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Missing in any column.
-const ANYWHERE: &[&str] = &["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?"];
+use super::number::any_number;
+
+/// What programs write for a missing value, and nobody for a class.
+const MARKERS: &[&str] = &["#n/a", "<na>", "\\n"];
+/// Missing also among a file's text.
+const WORDS: &[&str] = &["na", "n/a", "n.a.", "nan", "null", "?"];
 /// Missing among numbers, booleans, dates and times, but a category among text.
 const OUTSIDE_TEXT: &[&str] = &["none", "nil", "missing", "nat", "-nan", ".", "-", "--", "–", "—"];
 
@@ -25,7 +29,25 @@ fn is_among(spellings: &[impl AsRef<str>], cell: &str) -> bool {
 
 impl Missing {
     pub(crate) fn in_text(&self, cell: &str) -> bool {
-        cell.is_empty() || self.is_usual(ANYWHERE, cell) || is_among(&self.na, cell)
+        cell.is_empty()
+            || self.is_usual(MARKERS, cell)
+            || self.is_usual(WORDS, cell)
+            || self.is_given(cell)
+    }
+
+    /// Whether the user has named it.
+    pub(crate) fn is_given(&self, cell: &str) -> bool {
+        is_among(&self.na, cell)
+    }
+
+    /// Whether it is a usual word for a missing value that may as well name a class.
+    pub(crate) fn is_doubtful(&self, cell: &str) -> bool {
+        self.is_usual(WORDS, cell) && !self.is_given(cell)
+    }
+
+    /// The numbers that stand for a missing value.
+    pub fn numbers(&self) -> Vec<f64> {
+        self.na.iter().filter_map(|word| Some(any_number(word)?.value)).collect()
     }
 
     pub(crate) fn outside_text(&self, cell: &str) -> bool {
@@ -39,6 +61,7 @@ impl Missing {
     /// The words of both.
     pub(crate) fn and(&self, other: &Self) -> Self {
         let both = |own: &[String], more: &[String]| {
+            let more = more.iter().filter(|word| !own.contains(word));
             own.iter().chain(more).map(|word| word.trim().into()).collect()
         };
         Self { na: both(&self.na, &other.na), not_na: both(&self.not_na, &other.not_na) }

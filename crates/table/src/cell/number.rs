@@ -1,7 +1,12 @@
 //! From a cell's text to a number.
 
+use serde::{Deserialize, Serialize};
+
+use crate::numbers::{INEXACT, Number};
+
 /// The mark before a number's fraction. The other one may then group thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Decimal {
     /// 1,234.5
     Point,
@@ -9,17 +14,11 @@ pub enum Decimal {
     Comma,
 }
 
-/// From here on, `f64` cannot tell neighbouring whole numbers apart.
-pub const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-
 /// Marks that group thousands under either decimal mark: spaces of several widths, and apostrophes.
-const GROUPING: &[char] = &[' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
-
-/// Signs that stand beside an amount, and make it more than a number.
-const UNITS: &[char] = &['%', '$', '€', '£', '¥', '₹'];
+pub const GROUPING: &[char] = &[' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
 /// The number that `cell` spells under either decimal mark.
-pub fn any_number(cell: &str) -> Option<f64> {
+pub fn any_number(cell: &str) -> Option<Number> {
     Decimal::Point.parse(cell).or_else(|| Decimal::Comma.parse(cell))
 }
 
@@ -27,9 +26,39 @@ pub fn is_number(cell: &str) -> bool {
     any_number(cell).is_some()
 }
 
-/// Whether `cell` is a number with a percent or currency sign.
-pub fn is_amount(cell: &str) -> bool {
-    cell.contains(UNITS) && is_number(cell.replacen(UNITS, "", 1).trim())
+/// The number that Python's `float`, and so scikit-learn, makes of `cell`, if float32 can hold it.
+/// It may be NaN.
+pub fn plain_number(cell: &str) -> Option<Number> {
+    let (cell, is_digit) = (cell.trim(), |c: char| c.is_ascii_digit());
+    let parts = |(at, _): (usize, &str)| {
+        cell[..at].ends_with(is_digit) && cell[at + 1..].starts_with(is_digit)
+    };
+    let number = match cell.contains('_') {
+        true => cell.match_indices('_').all(parts).then(|| parse(&cell.replace('_', "")))?,
+        false => parse(cell),
+    };
+    number.filter(|number| !(number.value as f32).is_infinite())
+}
+
+/// Whether `cell` is only digits, as a code may be.
+pub fn is_digits(cell: &str) -> bool {
+    !cell.is_empty() && cell.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether `cell` is a whole number such as 007.
+pub fn has_leading_zero(cell: &str) -> bool {
+    cell.len() > 1 && cell.starts_with('0') && is_digits(cell)
+}
+
+/// Whether `cell` is a whole number of more than 64 bits.
+pub fn is_too_long(cell: &str) -> bool {
+    cell.len() >= 20 && is_digits(cell) && cell.parse::<u64>().is_err()
+}
+
+fn parse(cell: &str) -> Option<Number> {
+    let value: f64 = cell.parse().ok()?;
+    let whole = (value.abs() >= INEXACT).then(|| cell.parse().ok()).flatten();
+    Some(whole.map_or(value.into(), Number::whole))
 }
 
 /// Reads the commonest cells quickly: a sign, and up to 15 digits with `mark` among them.
@@ -41,7 +70,8 @@ pub fn short_number(cell: &[u8], mark: Option<Decimal>) -> Option<f64> {
         [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let is_negative = *cell.first()? == b'-';
     let digits = &cell[usize::from(is_negative)..];
-    if digits.len() >= POWERS.len() {
+    // A leading zero may mark a code.
+    if digits.len() >= POWERS.len() || matches!(digits, [b'0', b'0'..=b'9', ..]) {
         return None;
     }
     let mark = mark.map(|mark| if mark == Decimal::Point { b'.' } else { b',' });
@@ -59,6 +89,14 @@ pub fn short_number(cell: &[u8], mark: Option<Decimal>) -> Option<f64> {
 }
 
 impl Decimal {
+    /// The mark that users call `point` or `comma`.
+    pub fn named(name: &str) -> Option<Self> {
+        [("point", Self::Point), ("comma", Self::Comma)]
+            .into_iter()
+            .find(|own| own.0 == name)
+            .map(|own| own.1)
+    }
+
     /// The mark, if `cell` is a number under one mark only.
     pub(crate) fn shown_by(cell: &str) -> Option<Self> {
         if !cell.contains(['.', ',']) {
@@ -72,14 +110,14 @@ impl Decimal {
     }
 
     /// The number that `cell` spells under this mark; never NaN.
-    pub(crate) fn parse(self, cell: &str) -> Option<f64> {
+    pub(crate) fn parse(self, cell: &str) -> Option<Number> {
         let is_plain = self == Self::Point || !cell.contains('.');
-        let plain = is_plain.then(|| cell.parse().ok()).flatten();
-        plain.or_else(|| self.parse_formatted(cell)).filter(|number| !number.is_nan())
+        let plain = is_plain.then(|| parse(cell)).flatten();
+        plain.or_else(|| self.parse_formatted(cell)).filter(|number| !number.value.is_nan())
     }
 
     /// Reads a decimal comma, groups of thousands and a typeset minus sign.
-    fn parse_formatted(self, cell: &str) -> Option<f64> {
+    fn parse_formatted(self, cell: &str) -> Option<Number> {
         let (mark, other) = if self == Self::Point { ('.', ',') } else { (',', '.') };
         let (sign, digits) = match cell.strip_prefix(['-', '−']) {
             Some(digits) => ('-', digits),
@@ -103,6 +141,6 @@ impl Decimal {
             }
         }
         let point = if digits.contains(mark) { "." } else { "" };
-        format!("{sign}{}{point}{fraction}", groups.concat()).parse().ok()
+        parse(&format!("{sign}{}{point}{fraction}", groups.concat()))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use memchr::{memchr, memrchr2};
 
-use super::records::{MAX_ROW_BYTES, closing_quote, count_lines, too_long};
+use super::records::{Dialect, MAX_ROW_BYTES, closing_quote, count_lines, too_long};
 use crate::error::{Error, Result};
 use crate::source::Bytes;
 
@@ -13,12 +13,14 @@ pub struct Chunk {
     pub bytes: Vec<u8>,
     /// The number of its first line.
     pub line: u64,
+    /// Whether the file ends with it.
+    pub is_last: bool,
 }
 
 pub struct Chunks {
     pub path: PathBuf,
     source: Bytes,
-    /// What has been read and not handed out. It starts with a row.
+    /// What has been read and not handed out. It starts with the line break of the last row.
     pub rest: Chunk,
     pub has_ended: bool,
 }
@@ -44,7 +46,7 @@ pub fn as_text<'a>(path: &Path, bytes: &'a [u8], line: u64) -> Result<&'a str> {
 
 impl Chunks {
     pub fn new(path: &Path, source: Bytes) -> Self {
-        let rest = Chunk { bytes: Vec::new(), line: 1 };
+        let rest = Chunk { bytes: Vec::new(), line: 1, is_last: false };
         Self { path: path.into(), source, rest, has_ended: false }
     }
 
@@ -62,19 +64,25 @@ impl Chunks {
     /// Hands out the first `length` bytes.
     pub fn cut(&mut self, length: usize) -> Chunk {
         let line = self.rest.line + count_lines(&self.rest.bytes[..length]);
-        let rest = Chunk { bytes: self.rest.bytes.split_off(length), line };
-        std::mem::replace(&mut self.rest, rest)
+        let rest = Chunk { bytes: self.rest.bytes.split_off(length), line, is_last: false };
+        let is_last = self.has_ended && rest.bytes.is_empty();
+        Chunk { is_last, ..std::mem::replace(&mut self.rest, rest) }
     }
 
     /// The next chunk, of about `length` bytes unless a row is longer, or `None` at the end.
-    pub fn next(&mut self, mut length: usize, delimiter: u8) -> Result<Option<Chunk>> {
+    pub fn next(&mut self, mut length: usize, dialect: Dialect) -> Result<Option<Chunk>> {
         loop {
             self.fill(length)?;
             let waiting = &self.rest.bytes;
             if self.has_ended && waiting.len() <= length {
                 return Ok((!waiting.is_empty()).then_some(waiting.len()).map(|all| self.cut(all)));
             }
-            match end_of_rows(&waiting[..length], delimiter) {
+            // A row's line break goes with what follows, so that empty lines are never parted from it.
+            let end = end_of_rows(&waiting[..length], dialect).and_then(|end| {
+                let last = waiting[..end].iter().rposition(|byte| !b"\r\n".contains(byte));
+                last.map(|last| last + 1).or((2 * end > length).then_some(end))
+            });
+            match end {
                 Some(end) => return Ok(Some(self.cut(end))),
                 None if length > MAX_ROW_BYTES + 1 => {
                     return Err(too_long(&self.path, self.rest.line));
@@ -86,12 +94,12 @@ impl Chunks {
 }
 
 /// The end of the last whole row in `text`, which starts with a row.
-fn end_of_rows(text: &[u8], delimiter: u8) -> Option<usize> {
+fn end_of_rows(text: &[u8], Dialect { delimiter, has_quotes }: Dialect) -> Option<usize> {
     // The other half of a CRLF may be yet to come.
     let text = text.strip_suffix(b"\r").unwrap_or(text);
     let (mut end, mut at) = (None, 0);
     loop {
-        let quote = memchr(b'"', &text[at..]).map(|found| at + found);
+        let quote = has_quotes.then(|| memchr(b'"', &text[at..])).flatten().map(|found| at + found);
         let outside = &text[at..quote.unwrap_or(text.len())];
         end = memrchr2(b'\n', b'\r', outside).map(|found| at + found + 1).or(end);
         let Some(quote) = quote else { return end };

@@ -8,11 +8,13 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::records::{Records, is_blank, value};
+use super::records::{Dialect, Records};
+use crate::cell::Missing;
+use crate::cell::date::{USUAL_FIRST_YEAR, date};
 use crate::cell::number::is_number;
-use crate::cell::{Missing, date};
 use crate::error::{Error, Result};
 use crate::header::folded;
+use crate::options::{Options, Quoting};
 
 /// In order of preference.
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -41,7 +43,7 @@ impl Row {
 }
 
 pub struct Layout {
-    pub delimiter: u8,
+    pub dialect: Dialect,
     pub header: Row,
     pub has_title: bool,
     /// How many of the expected names the header holds, and how many rows under it are as wide.
@@ -51,19 +53,28 @@ pub struct Layout {
 
 impl Layout {
     /// Looks at `start`, the first lines of the file.
-    pub fn find(path: &Path, start: &str, expected: &[String], given: Option<u8>) -> Result<Self> {
+    pub fn find(path: &Path, start: &str, expected: &[String], options: &Options) -> Result<Self> {
         let expected = expected.iter().map(|name| folded(name)).collect();
-        let given = given.or(match start.as_bytes() {
+        let given = options.delimiter.or(match start.as_bytes() {
             // Excel's way to name the delimiter.
             &[b's', b'e', b'p', b'=', mark, b'\r' | b'\n', ..] if !b"\" \r\n".contains(&mark) => {
                 Some(mark)
             }
             _ => None,
         });
-        let mut best = Self::under(given.unwrap_or(DELIMITERS[0]), path, start, &expected)?;
+        let under = |delimiter| {
+            let dialect = Dialect { delimiter, has_quotes: options.quoting != Some(Quoting::None) };
+            Self::under(
+                dialect,
+                path,
+                sample(path, start, dialect, &options.skipped_lines)?,
+                &expected,
+            )
+        };
+        let mut best = under(given.unwrap_or(DELIMITERS[0]))?;
         for &delimiter in DELIMITERS[1..].iter().filter(|_| given.is_none()) {
             if memchr::memchr(delimiter, start.as_bytes()).is_some()
-                && let Ok(other) = Self::under(delimiter, path, start, &expected)
+                && let Ok(other) = under(delimiter)
                 && other.merit() > best.merit()
             {
                 best = other;
@@ -80,12 +91,16 @@ impl Layout {
         Ok(best)
     }
 
-    fn under(delimiter: u8, path: &Path, start: &str, expected: &HashSet<String>) -> Result<Self> {
-        let mut rows = sample(Records::new(path, start, delimiter, 1))?;
+    fn under(
+        dialect: Dialect,
+        path: &Path,
+        mut rows: Vec<Row>,
+        expected: &HashSet<String>,
+    ) -> Result<Self> {
         let most_filled = rows.iter().map(|row| row.filled().count()).max();
         let most_filled = most_filled.ok_or_else(|| Error::in_file(path, "the file is empty"))?;
         let is_wide = |row: &Row| 2 * row.filled().count() > most_filled;
-        let is_value = |cell: &&str| is_number(cell) || date::date(cell).is_some();
+        let is_value = |cell: &&str| is_number(cell) || date(cell, USUAL_FIRST_YEAR).is_some();
         let is_data =
             |row: &Row| is_wide(row) && 2 * row.filled().filter(is_value).count() >= most_filled;
         let matches = |row: &Row| {
@@ -112,7 +127,7 @@ impl Layout {
             header.end = rule.end;
         }
         let regular = below.iter().filter(|row| row.cells.len() == header.cells.len()).count();
-        Ok(Self { delimiter, has_title: at > 0, matches: matches(&header), regular, header })
+        Ok(Self { dialect, has_title: at > 0, matches: matches(&header), regular, header })
     }
 
     fn merit(&self) -> impl Ord {
@@ -122,14 +137,15 @@ impl Layout {
 }
 
 /// The first rows that are not blank. An error further down waits until the reader gets there.
-fn sample(mut records: Records) -> Result<Vec<Row>> {
+fn sample(path: &Path, start: &str, dialect: Dialect, skipped: &[u64]) -> Result<Vec<Row>> {
+    let mut records = Records::new(path, start, dialect, 1);
     let (mut rows, mut written, mut count) = (Vec::new(), Vec::new(), 0);
     while rows.len() < SAMPLE_ROWS && (count < SAMPLE_CELLS || rows.len() < 4) {
         match records.read(&mut written) {
-            Ok(Some(_)) if is_blank(&written) => {}
+            Ok(Some(line)) if dialect.is_blank(&written) || skipped.contains(&line) => {}
             Ok(Some(line)) => {
                 count += written.len();
-                let cells = written.iter().map(|cell| value(cell).into()).collect();
+                let cells = written.iter().map(|cell| dialect.value(cell).into()).collect();
                 rows.push(Row { cells, line, end: records.at });
             }
             Err(error) if rows.is_empty() => return Err(error),

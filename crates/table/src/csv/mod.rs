@@ -3,7 +3,9 @@
 mod block;
 mod chunks;
 mod layout;
+mod passed;
 mod records;
+mod shape;
 
 use std::path::Path;
 
@@ -12,16 +14,18 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use rayon::prelude::*;
 
 use crate::batch::{Block, Wanted};
-use crate::cell::Notation;
+use crate::cell::Missing;
 use crate::error::{Error, Result, quoted};
 use crate::header::Header;
 use crate::options::Options;
 use crate::source::Bytes;
-use block::{Passed, Shape, Skipped};
+use crate::totals::Suspect;
 use chunks::{Chunk, Chunks, as_text};
 use layout::Layout;
+use passed::Passed;
 use records::count_lines;
 pub use records::{MAX_COLUMNS, MAX_ROW_BYTES};
+use shape::Shape;
 
 /// A chunk's cells fit in a core's cache. In a wide table it is longer, to hold several rows.
 const CHUNK_BYTES: usize = 1 << 18;
@@ -62,87 +66,78 @@ impl Csv {
             let end = memchr::memrchr2(b'\n', b'\r', start);
             start = &start[..=end.ok_or_else(|| records::too_long(path, 1))?];
         }
-        let layout = Layout::find(path, as_text(path, start, 1)?, expected, options.delimiter)?;
-        let Layout { delimiter, header, has_title, .. } = layout;
+        let layout = Layout::find(path, as_text(path, start, 1)?, expected, options)?;
+        let Layout { dialect, header, has_title, .. } = layout;
         // The cut must not part a CRLF, so the header's line break stays with the rows.
         let is_break = |byte: &u8| b"\r\n".contains(byte);
         chunks.cut(start[..header.end].iter().rposition(|b| !is_break(b)).map_or(0, |at| at + 1));
 
         let (header_line, header) = (header.line, Header(header.cells));
-        let shape = Shape {
-            path: path.into(),
-            delimiter,
-            names: header.0.clone(),
-            needed: header.named().last().map_or(0, |last| last + 1),
-            unnamed: (0..header.0.len()).filter(|&at| header.0[at].is_empty()).collect(),
-        };
+        // Python on Windows may end each line so, which is no empty line.
+        let is_double_spaced = chunks.rest.bytes.starts_with(b"\r\r\n");
+        let shape = Shape::new(path, dialect, &header, is_double_spaced, options);
         let passed = Passed::default();
         Ok((Self { chunks, shape, header_line, has_title, ahead: None, passed }, header))
     }
 
-    /// Whether 1.234 may be a thousand and more. Where commas are decimal, they part no cells.
-    pub fn doubts_points(&self) -> bool {
-        self.shape.delimiter != b','
+    pub fn delimiter(&self) -> u8 {
+        self.shape.dialect.delimiter
     }
 
-    pub fn next(&mut self, wanted: &Wanted, notation: &Notation) -> Result<Option<Vec<Block>>> {
+    pub fn keep_blank_rows(&mut self) {
+        self.shape.keeps_blank_rows = true;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(&self.ahead, Some(Ok(chunks)) if chunks.is_empty())
+    }
+
+    pub fn next(&mut self, wanted: &Wanted, missing: &Missing) -> Result<Option<Vec<Block>>> {
         let Self { chunks, shape, .. } = self;
         let batch = self.ahead.take().unwrap_or_else(|| cut(chunks, shape, FIRST_BATCH_BYTES))?;
         let (ahead, read): (_, Vec<_>) = rayon::join(
             || cut(chunks, shape, BATCH_BYTES),
-            || batch.into_par_iter().map(|chunk| shape.read(&chunk, wanted, notation)).collect(),
+            || {
+                batch
+                    .into_par_iter()
+                    .map(|chunk| block::read(shape, &chunk, wanted, missing))
+                    .collect()
+            },
         );
         self.ahead = Some(ahead);
         let mut blocks = Vec::new();
         for outcome in read {
             let (block, passed) = outcome?;
-            self.passed.add(passed, block.rows);
+            self.passed.add(passed);
             blocks.push(block);
+        }
+        if let Some(line) = self.passed.cut_off().filter(|_| !self.shape.all_rows) {
+            let problem = format!(
+                "the file ends in the middle of this row, so it seems cut off\nIf so, get the whole \
+                 file, or pass --skip-line {line}; if its last cells are empty, pass --all-rows."
+            );
+            return Err(Error::at_line(&self.shape.path, line, problem));
         }
         Ok((!blocks.is_empty()).then_some(blocks))
     }
 
-    /// The place of the last row, if that is labelled as a row of totals.
-    pub fn totals(&self) -> Option<String> {
-        self.passed.totals.map(|line| format!("line {line}"))
+    pub fn suspects(&self) -> Vec<Suspect> {
+        self.passed.suspects()
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        if self.has_title {
-            let line = self.header_line;
-            notes.push(format!("the header is on line {line}; what is above it is skipped"));
-        }
-        if let Skipped { count, first_line: Some(line) } = self.passed.inner_blanks {
-            notes.push(format!("rows of empty cells are skipped: {count}, from line {line} on"));
-        }
-        if let Skipped { count, first_line: Some(line) } = self.passed.headers {
-            notes.push(format!("copies of the header are skipped: {count}, from line {line} on"));
-        }
-        if let Some(line) = self.passed.joined {
-            notes.push(format!(
-                "a quote on line {line} makes one row of lines that look like several; if it is \
-                 part of the text, remove it or quote the whole cell"
-            ));
-        }
-        notes.extend(match (self.passed.nameless.first(), self.passed.nameless.len()) {
-            (None, _) => None,
-            (Some(at), 1) => Some(format!("column {} has no name and is left out", at + 1)),
-            (Some(at), count) => Some(format!(
-                "{count} columns have no name and are left out, from column {} on",
-                at + 1
-            )),
-        });
-        notes
+        let title =
+            format!("the header is on line {}; what is above it is skipped", self.header_line);
+        self.has_title.then_some(title).into_iter().chain(self.passed.notes()).collect()
     }
 }
 
 /// The next chunks, about `bytes` in all.
 fn cut(chunks: &mut Chunks, shape: &Shape, bytes: usize) -> Result<Vec<Chunk>> {
-    let length = (CHUNK_BYTES_A_COLUMN * shape.names.len()).clamp(CHUNK_BYTES, MAX_ROW_BYTES);
+    let length = (CHUNK_BYTES_A_COLUMN * shape.width).clamp(CHUNK_BYTES, MAX_ROW_BYTES);
     let mut batch = Vec::new();
     while batch.len() < (bytes / length).max(bytes / BATCH_BYTES * 4).max(1)
-        && let Some(chunk) = chunks.next(length, shape.delimiter)?
+        && let Some(chunk) = chunks.next(length, shape.dialect)?
     {
         batch.push(chunk);
     }

@@ -16,6 +16,30 @@ pub const MAX_ROW_BYTES: usize = 16 << 20;
 /// The most cells in a row.
 pub const MAX_COLUMNS: usize = 1_000_000;
 
+/// How a file parts and quotes its cells.
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub delimiter: u8,
+    pub has_quotes: bool,
+}
+
+impl Dialect {
+    /// What a cell holds, given as it is `written`: without its quotes, or spaces around it.
+    #[inline]
+    pub fn value(self, written: &str) -> Cow<'_, str> {
+        let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"';
+        match written.as_bytes() {
+            &[first, .., last] if is_plain(first) && is_plain(last) => written.into(),
+            _ if self.has_quotes => unquote(written),
+            _ => written.trim().into(),
+        }
+    }
+
+    pub fn is_blank(self, cells: &[&str]) -> bool {
+        cells.iter().all(|cell| self.value(cell).is_empty())
+    }
+}
+
 /// The number of line breaks: LF, CRLF or CR.
 pub fn count_lines(text: &[u8]) -> u64 {
     let lone_returns = memchr_iter(b'\r', text).filter(|at| text.get(at + 1) != Some(&b'\n'));
@@ -34,16 +58,6 @@ pub fn closing_quote(text: &[u8], open: usize) -> Option<usize> {
     }
 }
 
-/// What a cell holds, given as it is `written`: without its quotes, or spaces around it.
-#[inline]
-pub fn value(written: &str) -> Cow<'_, str> {
-    let is_plain = |byte: u8| byte.is_ascii_graphic() && byte != b'"';
-    match written.as_bytes() {
-        &[first, .., last] if is_plain(first) && is_plain(last) => written.into(),
-        _ => unquote(written),
-    }
-}
-
 fn unquote(written: &str) -> Cow<'_, str> {
     let cell = written.trim_start_matches(' ');
     match cell.starts_with('"').then(|| closing_quote(cell.as_bytes(), 0)).flatten() {
@@ -53,10 +67,6 @@ fn unquote(written: &str) -> Cow<'_, str> {
         }
         None => cell.trim().into(),
     }
-}
-
-pub fn is_blank(cells: &[&str]) -> bool {
-    cells.iter().all(|cell| value(cell).is_empty())
 }
 
 pub fn too_long(path: &Path, line: u64) -> Error {
@@ -69,7 +79,7 @@ pub fn too_long(path: &Path, line: u64) -> Error {
 pub struct Records<'a> {
     path: &'a Path,
     text: &'a str,
-    delimiter: u8,
+    dialect: Dialect,
     /// The place and the line of the next row.
     pub at: usize,
     pub line: u64,
@@ -77,8 +87,8 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     /// For `text` that starts at `line`.
-    pub fn new(path: &'a Path, text: &'a str, delimiter: u8, line: u64) -> Self {
-        Self { path, text, delimiter, at: 0, line }
+    pub fn new(path: &'a Path, text: &'a str, dialect: Dialect, line: u64) -> Self {
+        Self { path, text, dialect, at: 0, line }
     }
 
     /// Fills `cells` with the next row as it is written, and returns its line; `None` at the end.
@@ -94,7 +104,7 @@ impl<'a> Records<'a> {
         loop {
             let start = at;
             at = match bytes.get(at) {
-                Some(b'"' | b' ') => self.end_of_quoted(at)?,
+                Some(b'"' | b' ') if self.dialect.has_quotes => self.end_of_quoted(at)?,
                 _ => self.end_of_cell(at),
             };
             if cells.len() == MAX_COLUMNS {
@@ -102,7 +112,7 @@ impl<'a> Records<'a> {
                 return Err(Error::at_line(self.path, line, problem));
             }
             cells.push(&self.text[start..at]);
-            if bytes.get(at) != Some(&self.delimiter) {
+            if bytes.get(at) != Some(&self.dialect.delimiter) {
                 break;
             }
             at += 1;
@@ -129,7 +139,7 @@ impl<'a> Records<'a> {
     #[inline]
     fn end_of_cell(&self, mut at: usize) -> usize {
         const ONES: u64 = u64::MAX / 255;
-        let (bytes, ends) = (self.text.as_bytes(), [self.delimiter, b'\n', b'\r']);
+        let (bytes, ends) = (self.text.as_bytes(), [self.dialect.delimiter, b'\n', b'\r']);
         while let Some(&word) = bytes[at..].first_chunk() {
             // The lowest byte that is zero is the lowest to get its top bit from a borrow.
             let zeros = |end| {
@@ -162,6 +172,7 @@ impl<'a> Records<'a> {
                 return Ok(end);
             }
         }
-        Err(Error::at_line(self.path, self.line, "a quote is never closed; close it or remove it"))
+        let problem = "a quote is never closed; close it or, if quotes are part of the text, pass --quoting none";
+        Err(Error::at_line(self.path, self.line, problem))
     }
 }

@@ -1,20 +1,29 @@
-//! From batches to the table of a fit, and the encodings that made it.
+//! From a table's cells to the features of a fit, and the encodings that made them.
+//!
+//! Each column is [gathered](gather) on its own. When its last cell has come, its encoding is
+//! [inferred](infer), and applied by the code that applies it to later tables.
 
-mod learner;
+mod gather;
+mod infer;
 mod summary;
 mod tally;
 mod target;
-mod totals;
 
-use rayon::prelude::*;
-
-use crate::batch::{Batch, Form, Lines, append_rows};
-use crate::cell::Notation;
+use crate::batch::{Batch, Form, Lines};
+use crate::categories::Categories;
+use crate::column::Declared;
+use crate::encode::Context;
 use crate::encoding::{Encoding, Encodings, Kind};
 use crate::error::{Result, listed, quoted};
-use crate::faults::{Origin, Purpose};
-use learner::{Learner, Recode};
+use crate::faults::{Faults, Origin, Purpose};
+use crate::features::{Feature, Features};
+use crate::threads::map_each;
+use crate::totals::{Ending, Suspect, refusal, summed_up};
+pub(crate) use gather::Gatherer;
+use gather::Store;
+use infer::Role;
 pub use summary::Summary;
+use target::Spellings;
 pub use target::{Classes, Target};
 
 /// What a target holds.
@@ -31,28 +40,20 @@ pub enum Task {
 pub struct Plan {
     /// Each with its kind, if that is not left to its values.
     pub features: Vec<(usize, Option<Kind>)>,
-    /// A row that lacks any of them is skipped.
-    pub targets: Vec<usize>,
-    /// The targets in which each spelling is a class of its own.
-    pub text_targets: Vec<usize>,
+    /// A row that lacks any of them is skipped. As text, each spelling is a class of its own.
+    pub targets: Vec<(usize, Option<Kind>)>,
     /// Without one, a target holds either numbers or words.
     pub task: Option<Task>,
     /// Each row's weight.
     pub weights: Option<usize>,
+    /// The encodings to keep, for trees that join earlier ones.
+    pub known: Option<Encodings>,
 }
 
 impl Plan {
     /// Features, then targets, then weights.
-    pub(crate) fn columns(&self) -> impl Iterator<Item = (usize, Purpose, Option<Kind>)> {
-        let kind = |task| if task == Task::Regression { Kind::Number } else { Kind::Text };
-        let features = self.features.iter().map(|&(at, kind)| (at, Purpose::Feature, kind));
-        let targets = self.targets.iter().map(move |&at| {
-            let text = self.text_targets.contains(&at).then_some(Kind::Text);
-            (at, Purpose::Target, text.or(self.task.map(kind)))
-        });
-        features
-            .chain(targets)
-            .chain(self.weights.map(|at| (at, Purpose::Fixed, Some(Kind::Number))))
+    pub(crate) fn columns(&self) -> impl Iterator<Item = usize> {
+        self.features.iter().chain(&self.targets).map(|&(at, _)| at).chain(self.weights)
     }
 }
 
@@ -60,185 +61,248 @@ impl Plan {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Table {
-    /// The number of rows, without those that were skipped.
-    pub rows: usize,
+    /// The rows, without those that were skipped.
+    pub features: Features,
     /// The number of rows that lacked a target.
     pub skipped: usize,
-    /// One row's features after another's, with NaN for missing values.
-    pub cells: Vec<f32>,
-    /// Each feature.
-    pub features: Vec<Summary>,
+    /// For each feature.
+    pub summaries: Vec<Summary>,
     /// How to make the same features from another table.
     pub encodings: Encodings,
     /// Each target.
     pub targets: Vec<Target>,
     /// Each row's weight.
     pub weights: Option<Vec<f64>>,
-    /// The place of the last row, if it adds up the others.
-    pub(crate) totals: Option<String>,
 }
 
+/// A feature's column, once it is encoded.
+pub(crate) struct Finished {
+    encoding: Encoding,
+    summary: Summary,
+    purpose: Purpose,
+    faults: Faults,
+    ending: Option<Ending>,
+}
+
+impl Gatherer<Feature> {
+    pub fn for_feature(
+        at: usize,
+        name: &str,
+        wanted: Option<Kind>,
+        declared: Declared,
+        context: &Context,
+    ) -> Self {
+        let known = context.known.map(|known| known.features[at].clone());
+        let purpose = if known.is_some() { Purpose::Fixed } else { Purpose::Feature };
+        let keeps_units = matches!(context.origin, Origin::Frame);
+        let role = Role {
+            name: name.into(),
+            purpose,
+            is_feature: true,
+            wanted,
+            has_classes: false,
+            declared,
+            known,
+            keeps_units,
+        };
+        Self::new(role, context.notation(name, Some(at)), Feature::for_fit())
+    }
+
+    /// Ends the column, without the rows that are `skipped`.
+    pub fn into_feature(mut self, skipped: &[usize], origin: &Origin) -> (Feature, Finished) {
+        let mut encoding = self.finish(skipped);
+        let ending = (encoding.kind() == Kind::Number && !matches!(origin, Origin::Frame))
+            .then(|| Ending::of(self.store.cells.iter().map(|&cell| cell.into())));
+        self.store.remove(skipped);
+        let Self { role, store, faults, .. } = self;
+        let is_open = role.wanted.is_none() && role.known.is_none();
+        let is_guessed = is_open && matches!(role.declared, Declared::Nothing | Declared::Strings);
+        let summary = Summary::new(role.name, &encoding, &store.cells, is_guessed, origin);
+        // With no value, a column shows no kind. As text it accepts whatever comes later.
+        if summary.missing == store.cells.len() && is_guessed {
+            encoding = Encoding::Text(Categories::default());
+        }
+        (store, Finished { encoding, summary, purpose: role.purpose, faults, ending })
+    }
+}
+
+impl Table {
+    /// Fails if any cell could not be read.
+    pub(crate) fn new(
+        features: Features,
+        finished: Vec<Finished>,
+        context: &Context,
+        lines: &Lines,
+    ) -> Result<Self> {
+        context.origin.check(lines, finished.iter().map(Finished::faults))?;
+        let (encodings, summaries) =
+            finished.into_iter().map(|own| (own.encoding, own.summary)).unzip();
+        let delimiter = context.known.map_or(context.origin.delimiter(), |known| known.delimiter);
+        let encodings =
+            Encodings { features: encodings, missing: (*context.missing).clone(), delimiter };
+        Ok(Self { features, skipped: 0, summaries, encodings, targets: Vec::new(), weights: None })
+    }
+}
+
+impl Finished {
+    fn faults(&self) -> (&str, Purpose, &Faults) {
+        (&self.summary.name, self.purpose, &self.faults)
+    }
+}
+
+/// Gathers a file's batches.
 pub(crate) struct Builder {
-    origin: Origin,
-    pub notation: Notation,
-    /// For each column of a batch.
-    learners: Vec<Learner>,
-    width: usize,
+    features: Vec<Gatherer<Feature>>,
+    /// The targets, and then any weights.
+    others: Vec<Gatherer<Vec<f64>>>,
     pub rows: usize,
     lines: Lines,
-    /// What the features' learners gave to store, by rows, and what the others gave, by columns.
-    cells: Vec<f32>,
-    others: Vec<Vec<f64>>,
 }
 
 impl Builder {
-    pub fn new(plan: &Plan, names: &[String], origin: Origin, notation: Notation) -> Self {
-        let learner = |(at, purpose, kind): (usize, _, _)| {
-            let mut learner = Learner::new(names[at].clone(), purpose, kind);
-            learner.is_verbatim = plan.text_targets.contains(&at);
-            learner
+    /// `about` gives a column's name, and what the file declares of it. The columns at the `held`
+    /// places among the plan's are never read early.
+    pub fn new<'a>(
+        plan: &Plan,
+        about: impl Fn(usize) -> (&'a str, Declared),
+        held: &[usize],
+        context: &Context,
+    ) -> Self {
+        let feature = |(place, &(at, wanted)): (usize, &(usize, Option<Kind>))| {
+            let (name, declared) = about(at);
+            Gatherer::for_feature(place, name, wanted, declared, context)
         };
-        let learners: Vec<_> = plan.columns().map(learner).collect();
-        let (width, lines) = (plan.features.len(), Lines::default());
-        let others = vec![Vec::new(); learners.len() - width];
-        Self { origin, notation, learners, width, rows: 0, lines, cells: Vec::new(), others }
+        let other = |at, purpose, wanted, has_classes| {
+            let (name, declared) = about(at);
+            let role = Role {
+                name: name.into(),
+                purpose,
+                is_feature: false,
+                wanted,
+                has_classes,
+                declared,
+                known: None,
+                keeps_units: false,
+            };
+            Gatherer::new(role, context.notation(name, None), Vec::new())
+        };
+        let as_numbers = (plan.task == Some(Task::Regression)).then_some(Kind::Number);
+        let has_classes = plan.task == Some(Task::Classification);
+        let targets = plan
+            .targets
+            .iter()
+            .map(|&(at, wanted)| other(at, Purpose::Target, wanted.or(as_numbers), has_classes));
+        let weights = plan.weights.map(|at| other(at, Purpose::Fixed, Some(Kind::Number), false));
+        let mut features: Vec<_> = plan.features.iter().enumerate().map(feature).collect();
+        let mut others: Vec<_> = targets.chain(weights).collect();
+        let flags = features
+            .iter_mut()
+            .map(|own| &mut own.is_held)
+            .chain(others.iter_mut().map(|own| &mut own.is_held));
+        flags
+            .enumerate()
+            .for_each(|(place, is_held)| *is_held = held.binary_search(&place).is_ok());
+        Self { features, others, rows: 0, lines: Lines::default() }
     }
 
     /// How each column of the next batch should come.
     pub fn forms(&self) -> impl Iterator<Item = Form> {
-        self.learners.iter().map(Learner::form)
+        self.features.iter().map(Gatherer::form).chain(self.others.iter().map(Gatherer::form))
     }
 
-    /// The features that were settled too early, so that the table must be read again.
+    /// The places of the columns that were read too early, so that the table must be read again.
     pub fn misjudged(&self) -> Vec<usize> {
-        (0..self.width).filter(|&at| self.learners[at].may_be_text()).collect()
+        let all = self
+            .features
+            .iter()
+            .map(Gatherer::is_misjudged)
+            .chain(self.others.iter().map(Gatherer::is_misjudged));
+        all.zip(0..).filter_map(|(is_misjudged, place)| is_misjudged.then_some(place)).collect()
     }
 
-    /// Keeps the spelling of these features to the end.
-    pub fn hold(&mut self, features: &[usize]) {
-        features.iter().for_each(|&at| self.learners[at].is_held = true);
-    }
-
-    pub fn take(&mut self, batch: &Batch) -> Result<()> {
-        // Settling waits for a second batch, so that a small table is judged whole.
-        if self.rows > 0 {
-            self.learners.par_iter_mut().for_each(|learner| learner.settle(&self.notation));
+    pub fn take(&mut self, batch: &Batch) {
+        fn take<S: Store>(gatherers: &mut [Gatherer<S>], first: usize, batch: &Batch) {
+            map_each(gatherers.iter_mut().zip(first..).collect(), |(gatherer, at)| {
+                batch.parts(at).for_each(|(part, _)| gatherer.take(part));
+                if !batch.is_last {
+                    gatherer.settle();
+                }
+            });
         }
-        let settled = self.forms().zip(0..).filter(|&(form, _)| form == Form::Numbers);
-        let settled: Vec<usize> = settled.map(|(_, at)| at).collect();
-        self.notation.find_decimal(settled.iter().flat_map(|&at| batch.words(at)));
-
-        let (width, notation) = (self.width, &self.notation);
-        let (features, others) = self.learners.split_at_mut(width);
-        let feature = |(at, learner): (usize, &mut Learner)| {
-            let mut values = Vec::with_capacity(batch.rows());
-            for (part, start) in batch.parts(at) {
-                values.extend(learner.take(part, start, notation).iter().map(|&v| v as f32));
-            }
-            values
-        };
-        let other = |(at, (learner, values)): (usize, (&mut Learner, &mut Vec<f64>))| {
-            for (part, start) in batch.parts(width + at) {
-                values.extend(learner.take(part, start, notation));
-            }
-        };
-        let (columns, ()): (Vec<_>, _) = rayon::join(
-            || features.par_iter_mut().enumerate().map(feature).collect(),
-            || others.par_iter_mut().zip(&mut self.others).enumerate().for_each(other),
-        );
-        append_rows(&mut self.cells, &columns).map_err(|cause| self.origin.error(cause))?;
+        let width = self.features.len();
+        rayon::join(|| take(&mut self.features, 0, batch), || take(&mut self.others, width, batch));
         batch.add_lines(&mut self.lines);
         self.rows += batch.rows();
-        self.notation.find_decimal(self.learners.iter().flat_map(Learner::numbers));
-        Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Table> {
-        let (width, notation) = (self.width, &self.notation);
-        let (features, others) = self.learners.split_at_mut(width);
-        let (mut targets, mut weights) = (Vec::new(), None);
-        for (learner, mut values) in others.iter_mut().zip(self.others) {
-            let spellings = learner.spellings(notation);
-            let (encoding, recode) = learner.finish(notation, &[], |row| values[row]);
-            values.iter_mut().zip(0..).for_each(|(value, row)| *value = recode.value(row, *value));
-            let column = Target { name: learner.name.clone(), values, encoding, spellings };
-            match learner.purpose {
-                Purpose::Target => targets.push(column),
-                _ => weights = Some(column),
-            }
+    pub fn finish(self, suspects: &[Suspect], context: &Context) -> Result<Table> {
+        let (Self { features, mut others, rows, lines }, origin) = (self, context.origin);
+        let encodings: Vec<_> = others.iter_mut().map(|own| own.finish(&[])).collect();
+        let is_target = |own: &&Gatherer<_>| own.role.purpose == Purpose::Target;
+        let lacks_target =
+            |&row: &usize| others.iter().filter(is_target).any(|own| own.store[row].is_nan());
+        let skipped: Vec<usize> = (0..rows).filter(lacks_target).collect();
+        let is_used =
+            |own: &&Suspect| skipped.binary_search_by_key(&own.line, |&row| lines.of(row)).is_err();
+        if let Some(suspect) = suspects.iter().find(is_used) {
+            return Err(suspect.error(origin));
         }
-        let lacks_target = |&row: &usize| targets.iter().any(|target| target.values[row].is_nan());
-        let skipped: Vec<usize> = (0..self.rows).filter(lacks_target).collect();
-        let finish = |(at, learner): (usize, &mut Learner)| {
-            learner.finish(notation, &skipped, |row| self.cells[row * width + at].into())
-        };
-        let (mut encodings, recodes): (Vec<_>, Vec<_>) =
-            features.par_iter_mut().enumerate().map(finish).unzip();
-        let faults = self.learners.iter().map(|own| (own.name.as_str(), own.purpose, &own.faults));
-        self.origin.check(&self.lines, faults)?;
+        let finish = |own: Gatherer<Feature>| Ok(own.into_feature(&skipped, origin));
+        let (features, finished) = Features::new(rows - skipped.len(), features, finish)?;
+        let other_faults =
+            others.iter().map(|own| (own.role.name.as_str(), own.role.purpose, &own.faults));
+        origin.check(&lines, finished.iter().map(Finished::faults).chain(other_faults))?;
 
-        let rows = self.rows - skipped.len();
-        if rows == 0 && self.rows > 0 {
-            let names = listed(&targets.iter().map(|target| &target.name).collect::<Vec<_>>());
-            let columns = if targets.len() > 1 { "each of the columns" } else { "the column" };
-            return Err(self.origin.error(format!("no row has a value in {columns} {names}")));
+        if features.rows == 0 {
+            let names: Vec<_> = others.iter().filter(is_target).map(|own| &own.role.name).collect();
+            let columns = if names.len() > 1 { "each of the columns" } else { "the column" };
+            return Err(origin.error(format!("no row has a value in {columns} {}", listed(&names))));
         }
-        if let Some(Target { name, values, .. }) = &weights
-            && let Some(row) = (0..self.rows)
-                .find(|row| (values[*row].is_nan() || values[*row] < 0.0) && !lacks_target(row))
+        if let Some(weights) = others.iter().find(|own| !is_target(own))
+            && let Some(row) = (0..rows).find(|row| {
+                (weights.store[*row].is_nan() || weights.store[*row] < 0.0) && !lacks_target(row)
+            })
         {
-            let (place, name) = (self.origin.place(row, &self.lines), quoted(name));
+            let (place, name) = (origin.place(row, &lines), quoted(&weights.role.name));
             let problem = "a weight cannot be missing or negative; 0 leaves a row out";
-            return Err(self.origin.error(format!("{place}, column {name}: {problem}")));
+            return Err(origin.error(format!("{place}, column {name}: {problem}")));
         }
-        recode(&mut self.cells, recodes);
-        let totals = totals::ends_in_totals(&targets, &encodings, &self.cells, self.rows)
-            .then(|| self.origin.place(self.rows - 1, &self.lines));
-        remove_rows(&mut self.cells, width, &skipped);
-        for column in targets.iter_mut().chain(&mut weights) {
-            remove_rows(&mut column.values, 1, &skipped);
+        let mut endings: Vec<Ending> = finished.iter().filter_map(|own| own.ending).collect();
+        for (own, _) in
+            others.iter().zip(&encodings).filter(|(_, encoding)| encoding.kind() == Kind::Number)
+        {
+            endings.push(Ending::of(own.store.iter().copied()));
         }
-        let features =
-            summary::summaries(&self.learners[..width], &encodings, &self.cells, &self.origin);
-        for (at, encoding) in encodings.iter_mut().enumerate() {
-            // With no value, a column shows no kind. As text it accepts whatever comes later.
-            if features[at].missing == rows && self.learners[at].wanted.is_none() {
-                *encoding = Encoding::Text { values: Vec::new() };
-            }
+        if let Some(cause) =
+            summed_up(&endings).filter(|_| !context.options.all_rows && !lacks_target(&(rows - 1)))
+        {
+            return Err(refusal(
+                origin,
+                &origin.place(rows - 1, &lines),
+                origin.line(rows - 1, &lines),
+                cause,
+            ));
         }
-        Ok(Table {
-            rows,
-            skipped: skipped.len(),
-            features,
-            cells: self.cells,
-            encodings: Encodings { features: encodings, missing: self.notation.missing },
-            targets,
-            weights: weights.map(|weights| weights.values),
-            totals,
-        })
-    }
-}
 
-/// Replaces what was stored in `cells` by the features.
-fn recode(cells: &mut [f32], recodes: Vec<Recode>) {
-    const TILE_ROWS: usize = 64;
-    let width = recodes.len().max(1);
-    cells.par_chunks_mut(TILE_ROWS * width).enumerate().for_each(|(tile, rows)| {
-        let start = tile * TILE_ROWS;
-        for (at, recode) in recodes.iter().enumerate().filter(|(_, own)| own.end() > start) {
-            for (row, number) in rows.chunks_exact_mut(width).zip(start..) {
-                row[at] = recode.value(number, row[at].into()) as f32;
+        let mut table =
+            Table { skipped: skipped.len(), ..Table::new(features, finished, context, &lines)? };
+        for (mut own, encoding) in others.into_iter().zip(encodings) {
+            own.store.remove_rows(&skipped);
+            if own.role.purpose != Purpose::Target {
+                table.weights = Some(own.store);
+                continue;
             }
+            let words = own.tally.words().iter().take_while(|_| encoding.kind() == Kind::Number);
+            let spellings = Spellings::of(words, &own.notation);
+            let spellings =
+                if own.role.wanted.is_some() { spellings.as_numbers() } else { spellings };
+            table.targets.push(Target {
+                name: own.role.name,
+                values: own.store,
+                encoding,
+                spellings,
+            });
         }
-    });
-}
-
-/// Removes `rows`, which are in order, from cells that lie `width` to a row.
-fn remove_rows<T: Copy>(cells: &mut Vec<T>, width: usize, rows: &[usize]) {
-    for (earlier, &row) in rows.iter().enumerate() {
-        let end = rows.get(earlier + 1).map_or(cells.len(), |next| next * width);
-        cells.copy_within((row + 1) * width..end, (row - earlier) * width);
+        Ok(table)
     }
-    cells.truncate(cells.len() - rows.len() * width);
-    cells.shrink_to_fit();
 }

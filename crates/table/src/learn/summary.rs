@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
-use super::learner::Learner;
+use super::tally::FEWEST_AMOUNTS;
+use crate::categories::Order;
 use crate::cell::date;
 use crate::encoding::Encoding;
 use crate::error::quoted;
@@ -17,9 +17,6 @@ const FEWEST_ROWS: usize = 20;
 
 /// Among more categories than this, some are bound to be alike.
 const COMPARED_VALUES: usize = 10_000;
-
-/// Fewer categories than this are told apart in a few splits, whatever their order.
-const FEWEST_ORDERED: usize = 8;
 
 /// One feature, in the rows of the fit.
 #[derive(Clone, Debug)]
@@ -40,7 +37,8 @@ pub struct Summary {
 /// The warning for a text column whose values, such as `value`, seem to be numbers or dates.
 fn unread_warning(column: &str, value: &str, origin: &Origin) -> String {
     let is_frame = matches!(origin, Origin::Frame);
-    let as_text = if is_frame { "give it a category dtype" } else { "pass --text COLUMN" };
+    let as_text =
+        if is_frame { "pass column_types={COLUMN: \"text\"}" } else { "pass --text COLUMN" };
     format!(
         "{} is read as text, so values such as {} are not in the order of numbers or dates; \
          write them as 1234.5 or 2020-04-13, or {as_text} if they are categories",
@@ -49,49 +47,39 @@ fn unread_warning(column: &str, value: &str, origin: &Origin) -> String {
     )
 }
 
-/// `cells` has one row's features after another's.
-pub fn summaries(
-    learners: &[Learner],
-    encodings: &[Encoding],
-    cells: &[f32],
-    origin: &Origin,
-) -> Vec<Summary> {
-    let width = learners.len().max(1);
-    let add = |a: Vec<usize>, b: Vec<usize>| a.iter().zip(b).map(|(a, b)| a + b).collect();
-    let count = |rows: &[f32]| {
-        let mut counts = vec![0; width];
-        for row in rows.chunks_exact(width) {
-            counts.iter_mut().zip(row).for_each(|(n, cell)| *n += usize::from(cell.is_nan()));
-        }
-        counts
-    };
-    let missing = cells.par_chunks(width << 12).map(count).reduce(|| vec![0; width], add);
-    let summary = |(at, Learner { name, wanted, doubtful_year, .. }): (usize, &Learner)| {
-        let present = cells.len() / width - missing[at];
-        let first_rows = cells.iter().skip(at).step_by(width).take(SAMPLE_ROWS).copied();
+impl Summary {
+    /// Only a column whose kind `is_guessed` can have been misread.
+    pub(super) fn new(
+        name: String,
+        encoding: &Encoding,
+        cells: &[f32],
+        is_guessed: bool,
+        origin: &Origin,
+    ) -> Self {
+        let missing = cells.iter().filter(|cell| cell.is_nan()).count();
+        let (present, first_rows) =
+            (cells.len() - missing, cells.iter().take(SAMPLE_ROWS).copied());
         let looks_like_id = present >= FEWEST_ROWS
-            && match &encodings[at] {
-                Encoding::Text { values } => nearly_all(values.len(), present),
-                Encoding::Number => missing[at] == 0 && numbers_its_rows(name, first_rows),
+            && match encoding {
+                Encoding::Text(own) => nearly_all(own.values().len(), present),
+                Encoding::Number { .. } => missing == 0 && numbers_its_rows(&name, first_rows),
                 _ => false,
             };
-        let unread = unread(&encodings[at]).filter(|_| wanted.is_none());
-        let warning = (unread.map(|value| unread_warning(name, &value, origin)))
-            .or_else(|| Some(origin.doubtful_year(name, doubtful_year.as_ref()?)));
-        Summary {
-            name: name.clone(),
-            missing: missing[at],
-            looks_like_id,
-            lookalikes: lookalikes(&encodings[at]),
-            warning,
-        }
-    };
-    learners.iter().enumerate().map(summary).collect()
+        let unread = is_guessed.then(|| unread(encoding)).flatten();
+        let warning = unread.map(|value| unread_warning(&name, &value, origin));
+        Self { name, missing, looks_like_id, lookalikes: lookalikes(encoding), warning }
+    }
 }
 
-/// Values that differ only in letter case, spaces, a last full stop, or how Unicode writes a letter.
+/// The categories of a column that only their letters put in order.
+fn words_of(encoding: &Encoding) -> Option<&[String]> {
+    let Encoding::Text(categories) = encoding else { return None };
+    (categories.order() == Order::Letters).then(|| categories.values())
+}
+
+/// Values that differ only in letter case, spaces or a last full stop.
 pub fn lookalikes(encoding: &Encoding) -> Option<[String; 2]> {
-    let Encoding::Text { values } = encoding else { return None };
+    let values = words_of(encoding)?;
     let mut seen = HashMap::new();
     values.iter().filter(|_| values.len() <= COMPARED_VALUES).find_map(|value| {
         let letters = value.trim_end_matches('.').nfkc().filter(|c| !c.is_whitespace());
@@ -101,9 +89,9 @@ pub fn lookalikes(encoding: &Encoding) -> Option<[String; 2]> {
     })
 }
 
-/// Numbers and dates in a spelling that is not known, such as `12 kg`, `USD 5`, `="7"` or `May-20`.
+/// Numbers and dates in a spelling that is not known, such as `1 h 20`, `="7"` or `May-20`.
 fn unread(encoding: &Encoding) -> Option<String> {
-    let Encoding::Text { values } = encoding else { return None };
+    let values = words_of(encoding)?;
     let is_like_value = |value: &&String| {
         let is_currency =
             |code: &str| code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_uppercase());
@@ -115,7 +103,7 @@ fn unread(encoding: &Encoding) -> Option<String> {
     };
     let mut alike = values.iter().filter(is_like_value);
     let example = alike.next()?;
-    (values.len() >= FEWEST_ORDERED && nearly_all(1 + alike.count(), values.len()))
+    (values.len() >= FEWEST_AMOUNTS && nearly_all(1 + alike.count(), values.len()))
         .then(|| example.clone())
 }
 

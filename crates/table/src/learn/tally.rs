@@ -1,10 +1,19 @@
 //! The distinct words of a column, and the kind of column that they make.
 
+use crate::categories::MAX_CATEGORIES;
 use crate::cell::Notation;
-use crate::column::{Text, Use};
-use crate::encoding::{Kind, MAX_CATEGORIES};
-use crate::faults::{Faults, Problem};
+use crate::cell::amount::Amount;
+use crate::cell::number::is_digits;
+use crate::column::Use;
+use crate::encoding::Kind;
+use crate::faults::Problem;
 use crate::words::{Dictionary, Words};
+
+/// Fewer values such as `12 kg` are told apart in a few splits, whatever their order.
+pub const FEWEST_AMOUNTS: usize = 8;
+
+/// Numbers of this many digits are codes, if a single code stands among them.
+const CODE_DIGITS: usize = 5;
 
 /// How many cells speak for a kind.
 #[derive(Clone, Copy, Default)]
@@ -28,33 +37,27 @@ impl Tally {
         &self.dictionary.words
     }
 
-    /// Counts `text`, which starts at row `start`, and returns the code of each of its words.
-    pub fn add(
-        &mut self,
-        text: &Text,
-        notation: &Notation,
-        (faults, start): (&mut Faults, usize),
-    ) -> Vec<f64> {
-        let uses = text.uses(start);
-        let mut each_use = uses.iter();
-        let add = |word: &str| {
-            let used = each_use.next().copied().unwrap_or_default();
-            if self.uses.len() > MAX_CATEGORIES {
-                return Err(Problem::TooManyValues);
-            }
-            let code = self.dictionary.code(word) as usize;
-            if code == self.uses.len() {
-                self.uses.push(Use { rows: 0, ..used });
-                self.kinds.push(notation.kind_of(word));
-            }
-            if let Some(kind) = self.kinds[code] {
-                self.votes[kind as usize].rows += used.rows;
-                self.votes[kind as usize].words += usize::from(self.uses[code].rows == 0);
-            }
-            self.uses[code].rows += used.rows;
-            if code < MAX_CATEGORIES { Ok(code as f64) } else { Err(Problem::TooManyValues) }
-        };
-        faults.read_all(&text.words, &uses, add, 0.0)
+    /// Counts a word, and returns its code.
+    pub fn add(&mut self, word: &str, used: Use, notation: &Notation) -> Result<usize, Problem> {
+        if self.uses.len() > MAX_CATEGORIES {
+            return Err(Problem::TooManyValues);
+        }
+        let code = self.dictionary.code(word) as usize;
+        let is_new = code == self.uses.len();
+        if is_new {
+            self.uses.push(Use { rows: 0, ..used });
+            self.kinds.push(notation.kind_of(word));
+        }
+        if let Some(kind) = self.kinds[code] {
+            self.add_votes(kind, Votes { rows: used.rows, words: is_new.into() });
+        }
+        self.uses[code].rows += used.rows;
+        if code < MAX_CATEGORIES { Ok(code) } else { Err(Problem::TooManyValues) }
+    }
+
+    pub fn add_votes(&mut self, kind: Kind, more: Votes) {
+        self.votes[kind as usize].rows += more.rows;
+        self.votes[kind as usize].words += more.words;
     }
 
     /// The votes for `kind`, and for all others.
@@ -65,6 +68,12 @@ impl Tally {
         (own, Votes { rows, words })
     }
 
+    /// The words that speak for a kind, each with that kind and its use.
+    fn voters(&self) -> impl Iterator<Item = (&str, Kind, Use)> + Clone {
+        let all = self.words().iter().zip(&self.kinds).zip(&self.uses);
+        all.filter_map(|((word, kind), &used)| Some((word.trim(), (*kind)?, used)))
+    }
+
     /// Numbers, dates or times make the column theirs with half of its cells or half of its distinct
     /// values. The rest are then faults, so that stray words cannot turn it into text.
     pub fn verdict(&self) -> Kind {
@@ -73,9 +82,45 @@ impl Tally {
             own.rows >= others.rows || own.words >= others.words
         };
         match [Kind::Number, Kind::Date, Kind::Time].into_iter().find(wins) {
+            _ if self.unit().is_some() => Kind::Number,
+            Some(Kind::Number) if self.are_codes() => Kind::Text,
             Some(kind) => kind,
             None if self.votes(Kind::Boolean).1.rows == 0 => Kind::Boolean,
             None => Kind::Text,
         }
     }
+
+    /// The word that follows every number, as `kg` does in `12 kg`.
+    pub fn unit(&self) -> Option<&str> {
+        let mut units =
+            self.voters().filter(|own| own.1 != Kind::Number).map(|own| Amount::of(own.0).unit);
+        let unit = units.next().filter(|unit| !unit.is_empty())?;
+        (self.votes(Kind::Number).1.words >= FEWEST_AMOUNTS && units.all(|own| own == unit))
+            .then_some(unit)
+    }
+
+    /// Whether its numbers are codes that happen to have no letters, as 113803 is beside `PC 17599`.
+    pub fn are_codes(&self) -> bool {
+        let (numbers, strays) = self.votes(Kind::Number);
+        let of_numbers =
+            |wanted: bool| self.voters().filter(move |own| (own.1 == Kind::Number) == wanted);
+        if strays.words == 0 || !of_numbers(true).all(|own| is_digits(own.0)) {
+            return false;
+        }
+        let codes: Vec<Use> =
+            of_numbers(false).filter(|own| is_code(own.0)).map(|own| own.2).collect();
+        let long = of_numbers(true).filter(|own| own.0.len() >= CODE_DIGITS).count();
+        // One odd cell among counts or years is more likely a slip.
+        let is_common = |code: &Use| code.first > 0 && 20 * code.rows >= numbers.rows;
+        2 * codes.len() >= strays.words
+            && (codes.len() > 1 || 2 * long >= numbers.words || is_common(&codes[0]))
+    }
+}
+
+/// Letters and digits, as in `PC 17599`, `85123A` or `ab123`, but not `ca. 1990` or `12 kg`.
+fn is_code(word: &str) -> bool {
+    let is_one_word = word.starts_with(char::is_alphabetic) && !word.contains(' ');
+    word.matches(|c: char| c.is_ascii_digit()).count() >= 2
+        && word.contains(char::is_alphabetic)
+        && (is_one_word || !word.contains(char::is_lowercase))
 }

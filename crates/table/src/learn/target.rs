@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::summary::lookalikes;
-use crate::cell::{Notation, boolean};
-use crate::encoding::Encoding;
-use crate::words::Words;
+use crate::cell::Notation;
+use crate::cell::number::has_leading_zero;
+use crate::encoding::{Encoding, Kind};
+use crate::error::{Error, Result, quoted};
 
 /// The target of each row that has one.
 #[derive(Debug)]
@@ -24,26 +25,39 @@ pub struct Target {
 pub(super) struct Spellings {
     /// The first spelling of each, by its bits.
     first: HashMap<u64, String>,
-    /// Two spellings of one number.
-    merged: Option<[String; 2]>,
-    /// Whether any has a leading zero or a fraction, so that `007` or `250.10` may be a code.
+    /// Two spellings of one number that may be two codes.
+    twins: Option<[String; 2]>,
+    has_leading_zeros: bool,
+    /// Whether any is not a plain whole number, so that `007` or `250.10` may be a code.
     are_codes: bool,
 }
 
 impl Spellings {
     pub fn of<'a>(words: impl Iterator<Item = &'a str>, notation: &Notation) -> Self {
         let mut own = Self::default();
-        for word in words {
-            let read = notation.number(word).and_then(|number| notation.checked(number, false));
-            let Some(number) = read.ok().filter(|number| !number.is_nan()) else { continue };
-            own.are_codes |=
-                number.fract() != 0.0 || matches!(word.as_bytes(), [b'0', b'0'..=b'9', ..]);
-            let first = own.first.entry((number + 0.0).to_bits()).or_insert_with(|| word.into());
-            if first != word {
-                own.merged.get_or_insert_with(|| [first.clone(), word.into()]);
+        for word in words.map(str::trim) {
+            let Some(number) =
+                notation.number(word).ok().map(|own| own.value + 0.0).filter(|own| !own.is_nan())
+            else {
+                continue;
+            };
+            own.has_leading_zeros |= has_leading_zero(word);
+            own.are_codes |= number.fract() != 0.0 || has_leading_zero(word);
+            let first = own.first.entry(number.to_bits()).or_insert_with(|| word.into());
+            // Programs write one whole number as 1 and as 1.0, but 01 and 250.10 are not theirs.
+            let differ = number.fract() != 0.0 && first.len() != word.len()
+                || has_leading_zero(word)
+                || has_leading_zero(first);
+            if first != word && differ {
+                own.twins.get_or_insert_with(|| [first.clone(), word.into()]);
             }
         }
         own
+    }
+
+    /// For a target that is known to hold numbers, whatever their spelling.
+    pub fn as_numbers(self) -> Self {
+        Self { twins: None, has_leading_zeros: false, ..self }
     }
 
     /// A decimal comma tells how the file was saved, and is no part of a code.
@@ -66,7 +80,12 @@ pub struct Classes {
 impl Target {
     /// Whether it holds words.
     pub fn is_text(&self) -> bool {
-        self.encoding != Encoding::Number
+        self.encoding.kind() != Kind::Number
+    }
+
+    /// Whether it holds whole numbers with leading zeros, such as postcodes.
+    pub fn has_codes(&self) -> bool {
+        self.spellings.has_leading_zeros && self.values.iter().all(|value| value.fract() == 0.0)
     }
 
     /// Two classes that may be one, spelled in two ways.
@@ -74,39 +93,29 @@ impl Target {
         lookalikes(&self.encoding)
     }
 
-    /// Two spellings of a number that [`Target::classes`] takes for one class.
-    pub fn merged(&self) -> Option<&[String; 2]> {
-        self.spellings.merged.as_ref()
-    }
-
-    /// Each row's class. Among numbers, spellings such as `1` and `1.0` are one class.
-    pub fn classes(&self) -> Classes {
+    /// Each row's class. Among numbers, `1` and `1.0` are one class.
+    pub fn classes(&self) -> Result<Classes> {
+        if let Some([first, second]) = &self.spellings.twins {
+            let [name, first, second] = [&self.name, first, second].map(|own| quoted(own));
+            return Err(Error::new(format!(
+                "column {name}: {first} and {second} may be one class or two\nFor two, pass --text \
+                 COLUMN; for one, --number COLUMN."
+            )));
+        }
         // Adding zero turns -0.0 into 0.0.
         let mut distinct: Vec<f64> = self.values.iter().map(|value| value + 0.0).collect();
         distinct.sort_unstable_by(f64::total_cmp);
         distinct.dedup();
         let label = |value: &f64| distinct.partition_point(|class| class < value) as u32;
-        let name = |&value: &f64| {
-            self.encoding.spell(value as usize).unwrap_or_else(|| self.spellings.name(value))
+        let name = |&value: &f64| match &self.encoding {
+            Encoding::Number { unit: Some(unit), .. } => {
+                format!("{value}{}{unit}", if unit == "%" { "" } else { " " })
+            }
+            encoding => encoding.spell(value as i128).unwrap_or_else(|| self.spellings.name(value)),
         };
-        Classes {
+        Ok(Classes {
             labels: self.values.iter().map(label).collect(),
             names: distinct.iter().map(name).collect(),
-        }
+        })
     }
-}
-
-/// The names of false and true, if `words` are those two in any spellings.
-pub(super) fn boolean_classes(words: &Words, notation: &Notation) -> Option<Vec<String>> {
-    let mut spellings = [Vec::new(), Vec::new()];
-    for word in words.iter().filter(|word| !notation.missing.outside_text(word)) {
-        spellings[usize::from(boolean(word)?)].push(word);
-    }
-    let names = match spellings.each_ref().map(Vec::as_slice) {
-        [[], _] | [_, []] => return None,
-        [&[no], &[yes]] if no < yes => [no, yes],
-        _ if spellings[1].iter().all(|word| word.eq_ignore_ascii_case("yes")) => ["no", "yes"],
-        _ => ["false", "true"],
-    };
-    Some(names.map(String::from).into())
 }

@@ -4,18 +4,21 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use parquet::basic::{ConvertedType, Type};
 use parquet::file::metadata::FileMetaData;
 use polars_arrow_format::ipc::planus::{self, ReadAsRoot};
-use polars_arrow_format::ipc::{FieldRef, MessageHeaderRef, MessageRef, TypeRef};
+use polars_arrow_format::ipc::{FieldRef, MessageHeaderRef, MessageRef, TimeUnit, TypeRef};
 
 use super::{Outcome, damaged};
+use crate::encoding::Unit;
 
 /// What a column was in its data frame.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Was {
     Plain,
-    /// Categories of text, which stay text even if they spell numbers or dates.
     Categories,
-    /// Durations or periods, saved as counts of a unit that differs from file to file.
-    Spans,
+    /// Categories with an order. Polars lists them here, and Arrow in the column's dictionary.
+    Ordered(Option<Vec<String>>),
+    Durations(Unit),
+    /// Counts of a unit that only pandas knows.
+    Periods,
 }
 
 /// One for each column.
@@ -34,9 +37,9 @@ pub fn read(metadata: &FileMetaData) -> Outcome<Vec<Was>> {
     let was = |(at, column): (usize, &parquet::schema::types::TypePtr)| {
         let is_text = column.get_basic_info().converted_type() == ConvertedType::UTF8;
         let is_count = column.is_primitive() && column.get_physical_type() == Type::INT64;
-        match is_current.then(|| noted[at]) {
-            Some(Was::Categories) if is_text => Was::Categories,
-            Some(Was::Spans) if is_count => Was::Spans,
+        match is_current.then(|| noted[at].clone()) {
+            Some(was @ (Was::Categories | Was::Ordered(_))) if is_text => was,
+            Some(was @ (Was::Durations(_) | Was::Periods)) if is_count => was,
             _ => Was::Plain,
         }
     };
@@ -52,14 +55,34 @@ fn fields(message: &[u8]) -> planus::Result<Vec<Was>> {
 }
 
 fn was(field: FieldRef) -> planus::Result<Was> {
-    let mut notes = field.custom_metadata()?.into_iter().flatten().flatten();
-    let is_period = notes.any(|note| matches!(note.value(), Ok(Some("pandas.period"))));
+    let notes = field.custom_metadata()?.into_iter().flatten().flatten();
+    let notes: Vec<_> = notes.filter_map(|note| note.key().ok()?.zip(note.value().ok()?)).collect();
+    let levels = notes.iter().find(|(key, _)| key.starts_with("_PL_ENUM_VALUES"));
     // A type that is newer than this reader is no duration.
-    Ok(if is_period || matches!(field.type_(), Ok(Some(TypeRef::Duration(_)))) {
-        Was::Spans
-    } else if field.dictionary()?.is_some() {
-        Was::Categories
-    } else {
-        Was::Plain
+    Ok(match (field.type_(), field.dictionary()?) {
+        _ if notes.iter().any(|&(_, value)| value == "pandas.period") => Was::Periods,
+        (Ok(Some(TypeRef::Duration(duration))), _) => Was::Durations(match duration.unit()? {
+            TimeUnit::Second => Unit::Second,
+            TimeUnit::Millisecond => Unit::Millisecond,
+            TimeUnit::Microsecond => Unit::Microsecond,
+            TimeUnit::Nanosecond => Unit::Nanosecond,
+        }),
+        (_, Some(_)) if levels.is_some() => {
+            Was::Ordered(levels.and_then(|note| enum_values(note.1)))
+        }
+        (_, Some(dictionary)) if dictionary.is_ordered()? => Was::Ordered(None),
+        (_, Some(_)) => Was::Categories,
+        (_, None) => Was::Plain,
     })
+}
+
+/// Polars writes each value as its length in bytes, a semicolon, and its text.
+fn enum_values(mut note: &str) -> Option<Vec<String>> {
+    let mut values = Vec::new();
+    while let Some((length, rest)) = note.split_once(';') {
+        let value;
+        (value, note) = rest.split_at_checked(length.parse().ok()?)?;
+        values.push(value.into());
+    }
+    Some(values)
 }

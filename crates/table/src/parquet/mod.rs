@@ -9,11 +9,9 @@ mod footer;
 mod pages;
 mod values;
 
-use std::cell::Cell;
 use std::fs::File;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::errors::ParquetError;
@@ -21,7 +19,9 @@ use parquet::file::metadata::ParquetMetaData;
 use rayon::prelude::*;
 
 use crate::batch::{Block, Lines, Wanted};
+use crate::column::Declared;
 use crate::error::{Error, Result, listed, quoted};
+use crate::guard::without_panic;
 use crate::header::Header;
 use arrow::Was;
 use file::Shared;
@@ -77,9 +77,29 @@ impl Parquet {
         Ok((Self { path, file, metadata, leaves, was, readers, rows_left, next_group }, header))
     }
 
-    /// Whether its data frame held a column as categories of text.
-    pub fn has_categories(&self, column: usize) -> bool {
-        self.was[column] == Was::Categories
+    pub fn declared(&self, column: usize) -> Declared {
+        match &self.was[column] {
+            Was::Ordered(levels) => levels
+                .clone()
+                .or_else(|| self.dictionary(column))
+                .map_or(Declared::Categories, Declared::Levels),
+            Was::Categories => Declared::Categories,
+            _ => Declared::Strings,
+        }
+    }
+
+    /// The dictionary of a column's first row group. If that is damaged, reading the column says so.
+    fn dictionary(&self, column: usize) -> Option<Vec<String>> {
+        let (group, leaf) = (self.metadata.row_groups().first()?, self.leaves[column]?);
+        let read = || {
+            Pages::new(self.file.clone(), group.column(leaf), group.num_rows().try_into()?)?
+                .dictionary()
+        };
+        guarded(read).ok()?
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.rows_left == 0 && self.next_group == self.metadata.num_row_groups()
     }
 
     /// `wanted` must name the same columns each time.
@@ -93,9 +113,9 @@ impl Parquet {
         let rows = self.rows_left.min((BATCH_CELLS / wanted.len().max(1)).max(FEWEST_BATCH_ROWS));
         self.rows_left -= rows;
         let schema = self.metadata.file_metadata().schema_descr();
-        let read = |(reader, &(at, form)): (&mut ColumnReader, &(usize, _))| {
+        let read = |(reader, &(at, _)): (&mut ColumnReader, &(usize, _))| {
             let about = schema.column(self.leaves[at].unwrap_or_default());
-            guarded(|| values::read(reader, &about, rows, form))
+            guarded(|| values::read(reader, &about, rows, &self.was[at]))
                 .map_err(|cause| in_column(&self.path, about.name(), cause))
         };
         let columns: Vec<_> = self.readers.par_iter_mut().zip(wanted).map(read).collect();
@@ -117,8 +137,8 @@ impl Parquet {
         };
         let is_nested = |at: usize| self.leaves[at].is_none();
         refuse(&is_nested, "lists, maps and structs", "Flatten such a column")?;
-        let is_span = |at: usize| self.was[at] == Was::Spans;
-        refuse(&is_span, "durations and periods", "Convert such a column to seconds or dates")?;
+        let is_period = |at: usize| self.was[at] == Was::Periods;
+        refuse(&is_period, "pandas' periods", "Convert such a column to dates")?;
         let group = self.metadata.row_group(self.next_group);
         let reader = |&(at, _): &(usize, _)| {
             let open = || {
@@ -147,21 +167,12 @@ fn in_column(path: &Path, name: &str, cause: String) -> Error {
 
 /// Runs `work`, and puts its error or its panic into words.
 fn guarded<T>(work: impl FnOnce() -> Outcome<T>) -> std::result::Result<T, String> {
-    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
-    static QUIET_HOOK: Once = Once::new();
-    QUIET_HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| _ = (!IS_GUARDED.get()).then(|| usual(panic))));
-    });
-    IS_GUARDED.set(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_GUARDED.set(false);
-    let cause = match outcome {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(ParquetError::NYI(reason))) => return Err(reason.replace(char::is_control, " ")),
-        Ok(Err(ParquetError::General(reason))) => reason,
-        Ok(Err(cause)) => cause.to_string(),
-        Err(_) => "its parts do not fit together".into(),
+    let cause = match without_panic(work) {
+        Some(Ok(value)) => return Ok(value),
+        Some(Err(ParquetError::NYI(reason))) => return Err(reason.replace(char::is_control, " ")),
+        Some(Err(ParquetError::General(reason))) => reason,
+        Some(Err(cause)) => cause.to_string(),
+        None => "its parts do not fit together".into(),
     };
     let cause = cause.replace(char::is_control, " ");
     Err(format!("this Parquet file is damaged or cut short ({cause})"))

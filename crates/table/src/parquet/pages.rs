@@ -6,8 +6,11 @@
 use std::io::Read;
 use std::sync::Arc;
 
+use brotli_decompressor::Decompressor;
 use bytes::Bytes;
+use flate2::bufread::MultiGzDecoder;
 use lz4_flex::block::DecompressError;
+use lz4_flex::frame::FrameDecoder;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::ParquetError;
@@ -38,21 +41,33 @@ impl Pages {
         Ok(Self { packed, codec: chunk.compression(), has_nulls })
     }
 
+    /// The strings of the first page, if that is a dictionary.
+    pub fn dictionary(mut self) -> Outcome<Option<Vec<String>>> {
+        let Some(Page::DictionaryPage { buf, num_values, .. }) = self.get_next_page()? else {
+            return Ok(None);
+        };
+        let mut rest = &buf[..];
+        let next = |_| {
+            let length = u32::from_le_bytes(*rest.split_off(..4)?.first_chunk()?);
+            str::from_utf8(rest.split_off(..length as usize)?).ok().map(String::from)
+        };
+        Ok((0..num_values).map(next).collect())
+    }
+
     /// Unpacks all but the first `plain` bytes.
     fn unpack(&self, page: &mut Bytes, plain: usize) -> Outcome<()> {
         let (levels, packed) =
             page.split_at_checked(plain).ok_or(damaged("a page is too short"))?;
         let mut bytes = levels.to_vec();
         let most = (MOST_GROWTH * packed.len()).min(MAX_PAGE_BYTES);
-        let mut read =
-            |from: &mut dyn Read| from.take(MAX_PAGE_BYTES as u64).read_to_end(&mut bytes);
         match self.codec {
             _ if packed.is_empty() => return Ok(()),
             Compression::UNCOMPRESSED => return Ok(()),
-            Compression::GZIP(_) => _ = read(&mut flate2::bufread::MultiGzDecoder::new(packed))?,
-            Compression::ZSTD(_) => {
-                _ = read(&mut ruzstd::decoding::StreamingDecoder::new(packed).map_err(external)?)?;
+            Compression::GZIP(_) => unpack_stream(MultiGzDecoder::new(packed), &mut bytes)?,
+            Compression::BROTLI(_) => {
+                unpack_stream(Decompressor::new(packed, 1 << 12), &mut bytes)?
             }
+            Compression::ZSTD(_) => unpack_zstd(packed, &mut bytes)?,
             Compression::SNAPPY => {
                 bytes.resize(
                     plain + snap::raw::decompress_len(packed).map_err(external)?.min(most),
@@ -63,12 +78,11 @@ impl Pages {
                     .map_err(external)?;
             }
             Compression::LZ4_RAW => unpack_lz4(packed, most, &mut bytes)?,
-            other => {
-                let name = other.to_string();
-                let name = name.split('(').next().unwrap_or_default();
-                return Err(unsupported(format!(
-                    "it is compressed by {name}; save it with snappy, zstd, gzip or lz4_raw"
-                )));
+            Compression::LZ4 => unpack_old_lz4(packed, most, &mut bytes)?,
+            Compression::LZO => {
+                return Err(unsupported(
+                    "it is compressed by LZO; save it with snappy, zstd or gzip",
+                ));
             }
         }
         if bytes.len() >= MAX_PAGE_BYTES {
@@ -122,6 +136,50 @@ impl Pages {
 
 fn external(cause: impl std::fmt::Display) -> ParquetError {
     damaged(&cause.to_string())
+}
+
+fn unpack_stream(stream: impl Read, bytes: &mut Vec<u8>) -> Outcome<()> {
+    let room = MAX_PAGE_BYTES.saturating_sub(bytes.len());
+    stream.take(room as u64).read_to_end(bytes).map(drop).map_err(external)
+}
+
+/// A page may hold several frames, and frames that are only to be skipped.
+fn unpack_zstd(mut packed: &[u8], bytes: &mut Vec<u8>) -> Outcome<()> {
+    while !packed.is_empty() && bytes.len() < MAX_PAGE_BYTES {
+        if let &[0x50..=0x5f, 0x2a, 0x4d, 0x18, a, b, c, d, ref rest @ ..] = packed {
+            packed = rest.get(u32::from_le_bytes([a, b, c, d]) as usize..).unwrap_or_default();
+        } else {
+            unpack_stream(
+                ruzstd::decoding::StreamingDecoder::new(&mut packed).map_err(external)?,
+                bytes,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Writers have meant three things by the codec `LZ4`: Hadoop's blocks, each after its two sizes; a
+/// frame; and a bare block.
+fn unpack_old_lz4(packed: &[u8], most: usize, bytes: &mut Vec<u8>) -> Outcome<()> {
+    let (start, mut rest) = (bytes.len(), packed);
+    let mut hadoop_block = |rest: &mut &[u8]| {
+        let mut size = || Some(u32::from_be_bytes(*rest.split_off(..4)?.first_chunk()?) as usize);
+        let (length, packed_length) = (size()?, size()?);
+        let (block, end) = (rest.split_off(..packed_length)?, bytes.len() + length);
+        (end <= start + most).then(|| bytes.resize(end, 0))?;
+        (lz4_flex::block::decompress_into(block, &mut bytes[end - length..]).ok()? == length)
+            .then_some(())
+    };
+    while hadoop_block(&mut rest).is_some() {
+        if rest.is_empty() {
+            return Ok(());
+        }
+    }
+    bytes.truncate(start);
+    match packed {
+        [0x04, 0x22, 0x4d, 0x18, ..] => unpack_stream(FrameDecoder::new(packed), bytes),
+        _ => unpack_lz4(packed, most, bytes),
+    }
 }
 
 /// An LZ4 block does not tell its size, so its room is doubled until it fits.

@@ -5,17 +5,17 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::schema::types::ColumnDescriptor;
 
+use super::arrow::Was;
 use super::{Outcome, damaged, unsupported};
-use crate::batch::Form;
-use crate::column::{Column, Text, Unit};
-use crate::words::tidy;
+use crate::column::{Column, NO_INSTANT, Text};
+use crate::encoding::Unit;
 
 /// Reads the next `rows` values.
 pub fn read(
     reader: &mut ColumnReader,
     about: &ColumnDescriptor,
     rows: usize,
-    form: Form,
+    was: &Was,
 ) -> Outcome<Column> {
     use ConvertedType::{UINT_32, UINT_64};
     let is_unsigned = matches!(about.converted_type(), UINT_32 | UINT_64);
@@ -27,21 +27,38 @@ pub fn read(
         ColumnReader::DoubleColumnReader(reader) => numbers(cells(reader, about, rows)?),
         ColumnReader::Int32ColumnReader(reader) => {
             let widen = |n: i32| if is_unsigned { (n as u32).into() } else { n.into() };
-            integers(cells(reader, about, rows)?.map(|cell| cell.map(widen)), about, form)
+            integers(cells(reader, about, rows)?.map(|cell| cell.map(widen)), about)
         }
         ColumnReader::Int64ColumnReader(reader) => {
+            if let Was::Durations(unit) = was {
+                return Ok(Column::times(counts(cells(reader, about, rows)?), *unit));
+            }
             let widen = |n: i64| if is_unsigned { (n as u64).into() } else { n.into() };
-            integers(cells(reader, about, rows)?.map(|cell| cell.map(widen)), about, form)
+            integers(cells(reader, about, rows)?.map(|cell| cell.map(widen)), about)
         }
         ColumnReader::Int96ColumnReader(reader) => {
-            let counts = cells(reader, about, rows)?.map(|cell| cell.map(|time| time.to_micros()));
-            Column::dates(counts, Unit::Microsecond)
+            let times: Vec<_> = cells(reader, about, rows)?.collect();
+            // Nanoseconds reach only from 1678 to 2262.
+            match times
+                .iter()
+                .flatten()
+                .all(|time| time.to_seconds().unsigned_abs() < 9_000_000_000)
+            {
+                true => Column::dates(
+                    counts(times.iter().map(|own| own.map(|own| own.to_nanos()))),
+                    Unit::Nanosecond,
+                ),
+                false => Column::dates(
+                    counts(times.iter().map(|own| own.map(|own| own.to_micros()))),
+                    Unit::Microsecond,
+                ),
+            }
         }
         ColumnReader::ByteArrayColumnReader(reader) => {
-            binary(&cells(reader, about, rows)?.collect::<Vec<_>>(), about, form)?
+            binary(&cells(reader, about, rows)?.collect::<Vec<_>>(), about)?
         }
         ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-            binary(&cells(reader, about, rows)?.collect::<Vec<_>>(), about, form)?
+            binary(&cells(reader, about, rows)?.collect::<Vec<_>>(), about)?
         }
     })
 }
@@ -66,11 +83,11 @@ fn numbers(cells: impl Iterator<Item = Option<f64>>) -> Column {
     Column::numbers(cells.map(|cell| cell.unwrap_or(f64::NAN)).collect())
 }
 
-fn integers(
-    cells: impl Iterator<Item = Option<i128>>,
-    about: &ColumnDescriptor,
-    form: Form,
-) -> Column {
+fn counts(cells: impl Iterator<Item = Option<i64>>) -> Vec<i64> {
+    cells.map(|cell| cell.unwrap_or(NO_INSTANT)).collect()
+}
+
+fn integers(cells: impl Iterator<Item = Option<i128>>, about: &ColumnDescriptor) -> Column {
     let unit_of = |unit: &TimeUnit| match unit {
         TimeUnit::MILLIS => Unit::Millisecond,
         TimeUnit::MICROS => Unit::Microsecond,
@@ -89,24 +106,13 @@ fn integers(
             let number = |digits| format!("{digits}e-{}", about.type_scale()).parse().ok();
             return numbers(cells.map(|cell| cell.and_then(number)));
         }
-        _ if form == Form::Spelled => {
-            let text = Text::of(cells.map(|cell| cell.map_or(String::new(), |n| n.to_string())));
-            return Text { is_respelled: true, ..text }.into();
-        }
-        _ => {
-            let number = |n: i128| i64::try_from(n).map_or_else(|_| n as f64, |n| n as f64);
-            return numbers(cells.map(|cell| cell.map(number)));
-        }
+        _ => return Column::wholes(cells),
     };
-    let counts = cells.map(|cell| cell.map(|count| count as i64));
+    let counts = counts(cells.map(|cell| cell.map(|count| count as i64)));
     if is_date { Column::dates(counts, unit) } else { Column::times(counts, unit) }
 }
 
-fn binary(
-    cells: &[Option<impl AsRef<[u8]>>],
-    about: &ColumnDescriptor,
-    form: Form,
-) -> Outcome<Column> {
+fn binary(cells: &[Option<impl AsRef<[u8]>>], about: &ColumnDescriptor) -> Outcome<Column> {
     let cells = || cells.iter().map(|cell| cell.as_ref().map(AsRef::as_ref));
     match (about.logical_type_ref(), about.converted_type()) {
         (_, ConvertedType::DECIMAL) if cells().flatten().all(|bytes| bytes.len() <= 16) => {
@@ -114,21 +120,19 @@ fn binary(
                 let sign = bytes.first().map_or(0, |&top| -i128::from(top >> 7));
                 bytes.iter().fold(sign, |sum, &byte| sum << 8 | i128::from(byte))
             };
-            Ok(integers(cells().map(|cell| cell.map(whole)), about, form))
+            Ok(integers(cells().map(|cell| cell.map(whole)), about))
         }
         (Some(LogicalType::Float16), _) => {
             let number =
                 |bytes: &[u8]| Some(half::f16::from_le_bytes(*bytes.first_chunk()?).into());
             Ok(numbers(cells().map(|cell| cell.and_then(number))))
         }
-        (Some(LogicalType::Uuid), _) => {
-            Ok(Text::of(cells().map(|cell| uuid(cell.unwrap_or_default()))).into())
-        }
+        (Some(LogicalType::Uuid), _) => Ok(Text::of(cells().map(|cell| cell.map(uuid))).into()),
         (_, kind) => {
-            let texts = cells().map(|cell| str::from_utf8(cell.unwrap_or_default()).map(tidy));
+            let texts = cells().map(|cell| cell.map(str::from_utf8).transpose());
             match texts.collect::<Result<Vec<_>, _>>() {
                 Ok(texts) if !matches!(kind, ConvertedType::DECIMAL | ConvertedType::INTERVAL) => {
-                    Ok(Text::of(texts.iter()).into())
+                    Ok(Text::of(texts.into_iter()).into())
                 }
                 _ => Err(unsupported(
                     "it holds intervals, very long decimals or bytes that are not text; convert it, \

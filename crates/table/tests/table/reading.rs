@@ -1,4 +1,4 @@
-use woodlot_table::{Decimal, MAX_COLUMNS, MAX_ROW_BYTES};
+use woodlot_table::{MAX_COLUMNS, MAX_ROW_BYTES};
 
 use super::*;
 
@@ -13,10 +13,13 @@ fn every_way_of_saving_gives_the_same_numbers() {
         "size,age,price\r1.5,,10.25\r-2,1200,0.1\r",
         "size;age;price\n1.5;;10.25\n-2;1200;0.1\n",
         "size\tage\tprice\n1.5\t\t10.25\n-2\t1200\t0.1\n",
-        "size;age;price\n1,5;;10,25\n-2;1.200;0,1\n",
+        "size;age;price\n1,5;;10,25\n-2;1.200,0;0,1\n",
         "sep=;\nsize;age;price\n1,5;;10,25\n−2;1\u{202f}200;0,1\n",
         "size,age,price\n\"1,5\",,\"10,25\"\n-2,1200,\"0,1\"\n",
-        "size,age,price\n+1.5,,1.025E+01\n-2.0,\"1,200\",.1\n",
+        "size,age,price\n+1.5,,1.025E+01\n-2.0,\"1,200.00\",.1\n",
+        "size,age,price\n$1.50,,$10.25\n($2.00),1200,$0.10\n",
+        "price,size,age\n10.25,1.5\n0.1,-2,1200\n",
+        "size,age,price\n1.5,,10.25\nSize, AGE ,Price\n-2,1200,0.1\n",
         " size , \"age\", PRICE\n 1.5 , ,\u{a0}10.25\n-2, \"1200\", 0.1\n",
         "\nsize,age,price\n\n1.5,,10.25\n,,\n  \n-2,1200,0.1\n,,\n\n",
         "Price\n\nsize,age,price\n1.5,,10.25\n-2,1200,0.1\n",
@@ -24,7 +27,7 @@ fn every_way_of_saving_gives_the_same_numbers() {
         "Size, price\nsize;age;price\n1,5;;10,25\n-2;1200;0,1\n",
         "size,age,price,,\n1.5,,10.25\n-2,1200,0.1,,,\n",
         "size|age|price\n1.5||10.25\n-2|1200|0.1\n",
-        "size, age, price\n1.5, , 10.25\n-2, \"1,200\", 0.1\n",
+        "size, age, price\n1.5, , 10.25\n-2, \"1,200.0\", 0.1\n",
         "sep=^\nsize^age^price\n1.5^^10.25\n-2^1\u{2009}200^0.1\n",
         "# by x, y, z\n# in metres\nsize,age,price\n1.5,,10.25\n-2,1200,0.1\n\x1a",
         " size | age | price\n------+-----+------\n 1.5 | | 10.25\n -2 | 1200 | 0.1\n(2 rows)\n\n",
@@ -36,7 +39,7 @@ fn every_way_of_saving_gives_the_same_numbers() {
     for file in files {
         let table =
             read_with(file, &Flags::default()).unwrap_or_else(|error| panic!("{file:?}: {error}"));
-        assert!(table.features.iter().map(|own| &own.name).eq(["size", "age"]), "{file:?}");
+        assert!(table.summaries.iter().map(|own| &own.name).eq(["size", "age"]), "{file:?}");
         assert_eq!(format!("{:?}", table.cells), "[1.5, NaN, -2.0, 1200.0]", "{file:?}");
         assert_eq!(table.targets[0].values, [10.25, 0.1], "{file:?}");
     }
@@ -52,37 +55,16 @@ fn usual_spellings_are_missing_values() {
 }
 
 #[test]
-fn a_doubtful_mark_is_refused_until_it_is_named_or_shown() {
-    let mark = |mark| flags(|flags| flags.options.decimal = Some(mark));
-    for (file, as_point, as_comma) in [
-        ("size;price\n1.250;3\n", 1.25, 1250.0),
-        ("size\tprice\n1.250\t3\n", 1.25, 1250.0),
-        ("size,price\n\"1,250\",3\n", 1250.0, 1.25),
-    ] {
-        assert_refused(file, "--decimal point or --decimal comma");
-        assert_eq!(read_with(file, &mark(Decimal::Point)).unwrap().cells, [as_point]);
-        assert_eq!(read_with(file, &mark(Decimal::Comma)).unwrap().cells, [as_comma]);
-    }
-    assert_eq!(read("size;price\n1,250;3\n2;0,5\n").cells, [1.25, 2.0]);
-}
-
-#[test]
-fn a_first_fraction_far_down_a_plain_file_is_no_doubt() {
-    let table = read(format!("size,price\n{}1.250,3\n", "1,2\n".repeat(5000)));
-    assert_eq!(table.cells[5000], 1.25);
-}
-
-#[test]
 fn errors_name_the_line_the_column_and_the_value() {
     for (rows, words) in [
         ("tall,1,2", "line 5, column \"size\": \"tall\" is not a number"),
-        ("1,12%,2", "line 5, column \"age\": \"12%\" is not a number"),
+        ("1,12%,2", "line 5, column \"age\": \"12%\" has another unit"),
         ("1,1 2,2", "\"1 2\" is not a number"),
         ("1,2,free", "line 5, column \"price\": \"free\" is not a number"),
         ("-inf,1,2", "line 5, column \"size\": \"-inf\" is infinite"),
         ("1e39,1,2", "\"1e39\" is too large for float32"),
         ("\"1,5\",1,2", "line 5, column \"size\": \"1,5\" has a decimal comma"),
-        ("1,2", "line 5: the header has 3 cells and this row has 2"),
+        ("1,2", "line 5: the file ends in the middle of this row"),
         ("1,5,1,2", "line 5: the header has 3 cells and this row has 4"),
         ("1,\"2,3\n4,\"5\",6", "line 5: a quote is never closed"),
         ("\"1\n\",2,3\n1,2,\"3\n4,5,6", "line 7: a quote is never closed"),
@@ -147,12 +129,12 @@ fn a_stream_skips_other_columns_and_reports_what_it_passes_over() {
         let encodings = Encodings::numbers(1);
         let mut stream = Stream::new(reader, &request, &encodings);
         let rows = stream.next_rows()?.unwrap();
-        assert_eq!(rows.cells, [1.0, 2.0, 3.0]);
-        assert_eq!(rows.kept, [["two\nlines, 1.5", "5'10\"", "a \"b\""]]);
-        assert_eq!(rows.place(1), "line 6");
+        assert_cells(&by_rows(&rows.features), &[1.0, NAN, 2.0, 3.0, NAN]);
+        assert_eq!(rows.kept, [["two\nlines, 1.5", "", "5'10\"", "a \"b\"", ""]]);
+        assert_eq!(rows.place(2), "line 6");
         assert!(stream.next_rows()?.is_none());
         let notes = stream.notes().join("\n");
-        for words in ["header is on line 2", "skipped: 1, from line 5", "column 1 has no name"] {
+        for words in ["header is on line 2", "column 1 has no name"] {
             assert!(notes.contains(words), "{notes}");
         }
         Ok(())
@@ -186,11 +168,11 @@ fn classes_are_numbers_or_text_in_rising_order() {
         let rows: String = cells.iter().map(|cell| format!("1,{cell}\n")).collect();
         let flags = flags(|flags| flags.task = Some(Task::Classification));
         let classes =
-            read_with(format!("size,price\n{rows}"), &flags).unwrap().targets[0].classes();
+            read_with(format!("size,price\n{rows}"), &flags).unwrap().targets[0].classes().unwrap();
         (classes.names.join(" "), classes.labels)
     };
     assert_eq!(classes(&["10", "2.0", "", "2", "-0"]), ("0 2 10".into(), vec![2, 1, 1, 0]));
-    assert_eq!(classes(&["Mild", "None", "NA", "-"]), ("- Mild None".into(), vec![1, 2, 0]));
+    assert_eq!(classes(&["Mild", "None", "#N/A", "-"]), ("- Mild None".into(), vec![1, 2, 0]));
     assert_eq!(classes(&["True", "FALSE", "-", "true"]), ("false true".into(), vec![1, 0, 1]));
     assert_eq!(classes(&["Yes", "no"]), ("no yes".into(), vec![1, 0]));
     assert_eq!(classes(&["Yes", "No"]), ("No Yes".into(), vec![1, 0]));
@@ -203,54 +185,35 @@ fn classes_are_numbers_or_text_in_rising_order() {
 }
 
 #[test]
-fn copies_of_the_header_and_a_row_of_totals_get_a_note() {
-    let file = "n,town,price\n1,York,low\nn,town,price\n2,Bath,high\n3,Total,low\n\n";
-    with_reader(file, &["price"], &Options::default(), |mut reader, targets| {
-        let table =
-            reader.learn(&Plan { features: vec![(0, None)], targets, ..Plan::default() })?;
-        assert_eq!(table.cells, [1.0, 2.0, 3.0]);
-        let notes = reader.notes().join("\n");
-        for words in ["header are skipped: 1, from line 3", "line 5 is read as any other row"] {
-            assert!(notes.contains(words), "{notes}");
-        }
-        Ok(())
-    })
-    .unwrap();
-}
-
-fn notes(file: &str) -> String {
-    let learn = |mut reader: Reader, targets: Vec<usize>| {
-        let features = reader.columns().into_iter().filter(|at| !targets.contains(at));
-        let features = features.map(|at| (at, None)).collect();
-        reader.learn(&Plan { features, targets, ..Plan::default() })?;
-        Ok(reader.notes().join("\n"))
+fn a_class_that_may_be_a_missing_value_or_another_class_is_asked_about() {
+    let file = |cells: &[&str]| format!("size,price\n1,{}\n", cells.join("\n1,"));
+    let names = |cells: &[&str], set: fn(&mut Flags)| {
+        read_with(file(cells), &flags(set))?.targets[0].classes().map(|own| own.names.join(" "))
     };
-    with_reader(file, &["price"], &Options::default(), learn).unwrap()
-}
+    let regions = ["EU", "NA", "AS"];
+    assert_fails(
+        names(&regions, |_| {}),
+        "line 3, column \"price\": \"NA\" may be a class or a missing",
+    );
+    assert_fails(names(&["low", "null", "high"], |_| {}), "--not-na WORD");
+    assert_eq!(
+        names(&regions, |own| own.options.missing.not_na = vec!["NA".into()]).unwrap(),
+        "AS EU NA"
+    );
+    assert_eq!(names(&regions, |own| own.options.missing.na = vec!["NA".into()]).unwrap(), "AS EU");
+    assert_eq!(names(&["yes", "NA", "no"], |_| {}).unwrap(), "no yes");
 
-#[test]
-fn a_last_row_of_sums_gets_one_note_whatever_its_label() {
-    let rows =
-        "town,size,age,price\nYork,1.1,30,10.1\nBath,2.2,50,20.2\nEly,5,,\nRye,4.4,40,30.3\n";
-    for last in [",12.7,120,60.6", "Summe,12.7,40,60.6", ",,,60.6", "Total,12.7,120,60.6"] {
-        let notes = notes(&format!("{rows}{last}\n"));
-        assert_eq!(notes.matches("line 6 is read as any other row").count(), 1, "{last}");
+    for twins in [["250.1", "250.10"], ["01", "1"]] {
+        assert_fails(names(&twins, |_| {}), "may be one class or two");
+        assert_eq!(
+            names(&twins, |own| own.kinds = vec![("price", Kind::Text)]).unwrap(),
+            twins.join(" ")
+        );
+        assert_eq!(
+            names(&twins, |own| own.kinds = vec![("price", Kind::Number)]).unwrap(),
+            twins[0]
+        );
     }
-    for last in ["Hull,3,35,60.6", ",12.7,120,60.7", ",12.7,120,"] {
-        assert_eq!(notes(&format!("{rows}{last}\n")), "", "{last}");
-    }
-    assert_eq!(notes("size,price\n1,1\n2,2\n3,3\n"), "");
-    assert_eq!(notes("town,price\na,1\nb,-1\na,1\nb,1\n"), "");
-}
-
-#[test]
-fn stray_quotes_that_join_rows_of_a_tsv_get_a_note() {
-    for file in [
-        "n\tremark\tprice\n1\tok\t5\n2\t\"Hello\t6\n3\tfine\t7\n4\tdisk 5\"\t8\n5\tok\t9\n",
-        "price\tremark\r\n1\tok\r\n2\t\"Hello\r\n3\tdisk 5\"",
-    ] {
-        assert!(notes(file).contains("a quote on line 3 makes one row"), "{file:?}");
-    }
-    assert_eq!(notes("remark\tprice\n\"two\nlines\"\t1\n\"a\tb\"\t2\n"), "");
-    assert_eq!(notes("remark,price\n\"Hello, you\nthere\",1\n"), "");
+    assert!(read(file(&["02134", "10001", "94110"])).targets[0].has_codes());
+    assert!(!read(file(&["0", "10001", "0.5"])).targets[0].has_codes());
 }

@@ -1,6 +1,6 @@
-"""Writes the files beside it. All but the last three hold the table in people.csv.
+"""Writes the files beside it. Most hold the table in people.csv.
 
-pip install pandas pyarrow polars duckdb && python make.py
+pip install pandas pyarrow polars duckdb openpyxl cramjam fastparquet && python make.py
 """
 
 import gzip
@@ -11,7 +11,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+import cramjam
 import duckdb
+import fastparquet
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -32,14 +35,14 @@ table = pa.table(
         "id": column(lambda row: 2**63 + row, pa.uint64(), 99),
         "ratio": column(lambda row: row / 10, pa.float32(), 8),
         "cost": column(lambda row: Decimal(row * 37 - 500) / 100, pa.decimal128(9, 2), 7),
-        "town": column(lambda row: ["York", "Bath", "Åre", "NA"][row % 4], pa.string(), 6),
+        "town": column(lambda row: ["York", "Bath", "Åre", "None"][row % 4], pa.string(), 6),
         "member": column(lambda row: row % 3 == 0, pa.bool_(), 5),
         "born": column(lambda row: date(1965 + row * 3 % 17, 2, 3), pa.date32(), 11),
         "seen": column(
             lambda r: start + timedelta(hours=r * 5 % 31), pa.timestamp("ns", "CET"), 13
         ),
         "wakes": column(lambda row: time(row % 5 + 6, 30), pa.time64("us"), 17),
-        "price": column(lambda row: row * 1.1, pa.float64(), 19),
+        "price": column(lambda row: round(row * 1.1, 1), pa.float64(), 19),
     }
 )
 text = pl.DataFrame(table).write_csv().encode()
@@ -85,6 +88,66 @@ pq.write_table(
     column_encoding={"town": "DELTA_BYTE_ARRAY", "count": "DELTA_BINARY_PACKED"},
     **small,
 )
+pq.write_table(table, HERE / "brotli.parquet", compression="brotli", **small)
+
+
+def hadoop_lz4(page, *_):
+    halves = [bytes(page)[:9], bytes(page)[9:]]
+    blocks = [(half, bytes(cramjam.lz4.compress_block(half, store_size=False))) for half in halves]
+    return b"".join(len(a).to_bytes(4) + len(b).to_bytes(4) + b for a, b in blocks if a)
+
+
+def zstd_frames(page, *_):
+    frames = [bytes(cramjam.zstd.compress(half)) for half in (bytes(page)[:9], bytes(page)[9:])]
+    return b"\x50\x2a\x4d\x18\x01\0\0\0!".join(frames)
+
+
+# The codec LZ4 has had three meanings, and a page of zstd may have several frames.
+forms = iter(
+    [
+        hadoop_lz4,
+        lambda page: bytes(cramjam.lz4.compress(page)),
+        fastparquet.compression.compressions["LZ4"],
+    ]
+    * 9
+)
+fastparquet.compression.compressions |= {"LZ4": lambda page: next(forms)(page), "ZSTD": zstd_frames}
+plain = table.to_pandas(date_as_object=False).assign(
+    wakes=lambda own: [None if t is None else str(t) for t in own["wakes"]]
+)
+plain = plain.astype(
+    {"cost": float, "member": "boolean", "town": object, "wakes": object, "born": "M8[ns]"}
+)
+codecs = {name: "ZSTD" if place % 2 else "LZ4" for place, name in enumerate(plain)}
+fastparquet.write(str(HERE / "old-codecs.parquet"), plain, compression=codecs, stats=False)
+
+book = openpyxl.Workbook()
+book.active.title, book.active.sheet_state = "Hidden", "hidden"
+people = book.create_sheet("People")
+people.append(["People of the county"])
+people.append([])
+people.append(table.column_names)
+for row in table.to_pylist():
+    seen = row["seen"] and row["seen"].astimezone(UTC).replace(tzinfo=None)
+    people.append(list((row | {"id": str(row["id"]), "seen": seen}).values()))
+shown = book.create_sheet("Shown as")
+for row in [
+    ["share", "note", "wait", "price"],
+    [0.125, "two\nlines", timedelta(hours=26), 2134],
+    [0.07, 'a "b"', timedelta(minutes=1), 10001],
+]:
+    shown.append(row)
+    shown.cell(shown.max_row, 1).number_format = "0.0%"
+    shown.cell(shown.max_row, 4).number_format = "00000"
+sums = book.create_sheet("Sums")
+for row in [["town", "price"], ["two\nlines", 1], ["York", 2], ["Ely", 4], ["Total", 7]]:
+    sums.append(row)
+formulas = book.create_sheet("Formulas")
+for row in [["price", "twice"], [1, "=2*A2"]]:
+    formulas.append(row)
+book.active = 1
+book.save(HERE / "people.xlsx")
+
 nested = table.add_column(1, "tags", column(lambda row: [row], pa.list_(pa.int8()), 3))
 nested = nested.add_column(0, "home", column(lambda row: {"x": row, "y": 1}, None, 3))
 pq.write_table(
@@ -97,12 +160,15 @@ pq.write_table(
 )
 
 # Types that only the Arrow schema tells.
+SIZES = ["S", "M", "L", "XL"]
 codes = ["1.1", "1.10", "01", "1"]
 typed = pd.DataFrame(
     {
         "code": pd.Categorical(codes),
         "level": pd.Categorical([10, 9, 10, 9]),
         "wait": pd.to_timedelta(range(4), unit="s"),
+        "size": pd.Categorical(["XL", "S", "M", "S"], SIZES, ordered=True),
+        "region": ["EU", "NA", "AS", None],
         "price": pd.Categorical(codes),
     }
 )
@@ -110,7 +176,8 @@ typed.assign(month=pd.period_range("2020-01", periods=4, freq="M")).to_parquet(
     HERE / "pandas-types.parquet", write_statistics=False
 )
 pl.DataFrame(typed.astype({"level": int})).with_columns(
-    pl.col("price").cast(pl.String).cast(pl.Enum(codes))
+    pl.col("price").cast(pl.String).cast(pl.Enum(codes)),
+    pl.col("size").cast(pl.String).cast(pl.Enum(SIZES)),
 ).write_parquet(HERE / "polars-types.parquet", statistics=False)
 
 # Every row is the header again, so that copies of this file can be joined.

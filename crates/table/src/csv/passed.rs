@@ -1,0 +1,176 @@
+//! What is noticed about a file's rows in passing, and judged once all are read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::shape::Shape;
+use crate::totals::Suspect;
+
+/// Summaries and notes are looked for among this many rows at the end.
+const LAST_ROWS: usize = 4;
+
+/// What labels a row of sums, in the first row or at the end; and what labels others, at the end.
+const SUMS: &[&str] = &[
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "summe",
+    "gesamt",
+    "gesamtergebnis",
+    "somme",
+    "total général",
+    "totale",
+    "totaal",
+    "total general",
+];
+const MEANS: &[&str] = &[
+    "average",
+    "averages",
+    "avg",
+    "mean",
+    "median",
+    "mittelwert",
+    "durchschnitt",
+    "moyenne",
+    "promedio",
+    "gemiddelde",
+];
+/// What labels a summary wherever it stands.
+const SUBTOTALS: &[&str] = &["subtotal", "sub-total", "sub total", "zwischensumme", "sous-total"];
+
+/// Where a label first stands in a column, as what, and in how many rows.
+struct Label {
+    line: u64,
+    cell: String,
+    rows: usize,
+}
+
+#[derive(Default)]
+pub struct Passed {
+    rows: usize,
+    first_line: Option<u64>,
+    last_lines: Vec<u64>,
+    /// The lines of the first copy of the header and of the last row, and how many such rows there are.
+    headers: (Option<u64>, usize),
+    unended: Option<u64>,
+    short_rows: usize,
+    /// Columns that have values and no name.
+    nameless: BTreeSet<usize>,
+    labels: BTreeMap<(usize, &'static str), Label>,
+    /// The rows since the last other one that hold only a sentence.
+    remarks: Vec<Suspect>,
+}
+
+impl Passed {
+    pub fn add_header(&mut self, line: u64) {
+        self.headers = (self.headers.0.or(Some(line)), self.headers.1 + 1);
+    }
+
+    /// A row `is_unended` if the file ends in it, with no line break.
+    pub fn add_row(&mut self, shape: &Shape, row: &[&str], line: u64, is_unended: bool) {
+        let dialect = shape.dialect;
+        self.rows += 1;
+        self.first_line = self.first_line.or(Some(line));
+        self.add_last_line(line);
+        if row.len() < shape.needed {
+            self.short_rows += 1;
+            self.unended = is_unended.then_some(line);
+        }
+        let unnamed = shape.unnamed.iter().take_while(|&&at| at < row.len());
+        self.nameless.extend(unnamed.filter(|&&at| !dialect.is_blank(&row[at..=at])));
+
+        for (column, cell) in row.iter().enumerate() {
+            if let Some(word) = label_in(cell) {
+                let new = || Label { line, cell: dialect.value(cell).into(), rows: 0 };
+                self.labels.entry((column, word)).or_insert_with(new).rows += 1;
+            }
+        }
+        let lone = (shape.needed > 2 && dialect.is_blank(&row[1..])).then(|| dialect.value(row[0]));
+        let is_sentence = |cell: &str| {
+            cell.starts_with(['#', '*']) || cell.contains(": ") || cell.split(' ').count() > 3
+        };
+        match lone.filter(|cell| is_sentence(cell)) {
+            Some(cell) => self.remarks.push(Suspect { line, column: 0, cell: cell.into() }),
+            None => self.remarks.clear(),
+        }
+    }
+
+    fn add_last_line(&mut self, line: u64) {
+        if self.last_lines.len() == LAST_ROWS {
+            self.last_lines.remove(0);
+        }
+        self.last_lines.push(line);
+    }
+
+    /// Adds what was noticed in the rows that follow.
+    pub fn add(&mut self, later: Self) {
+        if later.remarks.len() < later.rows {
+            self.remarks.clear();
+        }
+        self.remarks.extend(later.remarks);
+        self.rows += later.rows;
+        self.first_line = self.first_line.or(later.first_line);
+        later.last_lines.into_iter().for_each(|line| self.add_last_line(line));
+        self.headers = (self.headers.0.or(later.headers.0), self.headers.1 + later.headers.1);
+        (self.unended, self.short_rows) = (later.unended, self.short_rows + later.short_rows);
+        self.nameless.extend(later.nameless);
+        for (key, label) in later.labels {
+            self.labels.entry(key).and_modify(|own| own.rows += label.rows).or_insert(label);
+        }
+    }
+
+    /// The last line, if the file ends in the middle of it, and no other row lacks cells.
+    pub fn cut_off(&self) -> Option<u64> {
+        self.unended.filter(|_| self.short_rows == 1 && self.rows > 1)
+    }
+
+    /// A label that only one row has, at the start or the end, is no category.
+    pub fn suspects(&self) -> Vec<Suspect> {
+        let is_suspect = |&(&(_, word), label): &(&(usize, &str), &Label)| {
+            let is_first = Some(label.line) == self.first_line;
+            let is_at_end =
+                if is_first { SUMS.contains(&word) } else { self.last_lines.contains(&label.line) };
+            SUBTOTALS.contains(&word) || label.rows == 1 && self.rows > 2 && is_at_end
+        };
+        let labelled = self
+            .labels
+            .iter()
+            .filter(is_suspect)
+            .map(|(&(column, _), own)| (own.line, column, &own.cell));
+        let remarks = self
+            .remarks
+            .iter()
+            .filter(|_| self.remarks.len() < self.rows)
+            .map(|own| (own.line, own.column, &own.cell));
+        let all: BTreeSet<_> = labelled.chain(remarks).collect();
+        all.into_iter()
+            .map(|(line, column, cell)| Suspect { line, column, cell: cell.clone() })
+            .collect()
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let (first, count) = self.headers;
+        let headers = first
+            .map(|line| format!("copies of the header are skipped: {count}, from line {line} on"));
+        let nameless = self.nameless.first().map(|at| match self.nameless.len() {
+            1 => format!("column {} has no name and is left out", at + 1),
+            count => {
+                format!("{count} columns have no name and are left out, from column {} on", at + 1)
+            }
+        });
+        headers.into_iter().chain(nameless)
+    }
+}
+
+/// The label that a cell is, as it is `written`. Most cells are dismissed by their first byte.
+#[inline]
+fn label_in(written: &str) -> Option<&'static str> {
+    let first = written.as_bytes().first()?.to_ascii_lowercase();
+    if !matches!(first, b'a' | b'd' | b'g' | b'm' | b'p' | b's' | b't' | b'z' | b'"' | b' ')
+        || written.len() > 20
+    {
+        return None;
+    }
+    let word = written.trim_matches([' ', '"', ':', '.']);
+    SUMS.iter().chain(MEANS).chain(SUBTOTALS).copied().find(|own| own.eq_ignore_ascii_case(word))
+}

@@ -1,0 +1,127 @@
+//! What a model is given: `f32` cells, and what rounding took from large whole numbers.
+
+use std::ops::Range;
+
+use woodlot_memory::zeros;
+
+use crate::error::Result;
+use crate::numbers::{LONGEST, Number, Numbers};
+use crate::threads::map_each;
+
+/// Float32 holds every whole number that is smaller than this.
+pub(crate) const LARGE: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
+
+/// Some rows of every feature.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Features {
+    /// The number of rows.
+    pub rows: usize,
+    /// One feature's cells after another's, with NaN for missing values.
+    pub cells: Vec<f32>,
+    /// For each feature, each row's whole number less its cell; empty where all are zero.
+    pub remainders: Vec<Vec<i64>>,
+}
+
+impl Features {
+    /// Has `make` give the feature of each of `items`, and something besides.
+    pub(crate) fn new<T: Send, R: Send>(
+        rows: usize,
+        items: Vec<T>,
+        make: impl Fn(T) -> Result<(Feature, R)> + Sync,
+    ) -> Result<(Self, Vec<R>)> {
+        let mut cells = zeros(rows.saturating_mul(items.len()))?;
+        let rooms = cells.chunks_mut(rows.max(1)).chain(std::iter::repeat_with(Default::default));
+        let fill = |(item, room): (T, &mut [f32])| {
+            let (feature, besides) = make(item)?;
+            room.copy_from_slice(&feature.cells);
+            Ok((feature.remainders, besides))
+        };
+        let filled = map_each(items.into_iter().zip(rooms).collect(), fill);
+        let (remainders, besides) = filled.into_iter().collect::<Result<_>>()?;
+        Ok((Self { rows, cells, remainders }, besides))
+    }
+
+    /// One feature's cells.
+    pub fn column(&self, feature: usize) -> &[f32] {
+        &self.cells[feature * self.rows..][..self.rows]
+    }
+
+    /// A copy of some rows.
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        let cells = self.cells.chunks(self.rows).flat_map(|column| &column[rows.clone()]);
+        let own = |all: &Vec<i64>| all.get(rows.clone()).unwrap_or_default().to_vec();
+        let remainders = self.remainders.iter().map(own).collect();
+        Self { rows: rows.len(), cells: cells.copied().collect(), remainders }
+    }
+}
+
+/// One feature, as it grows.
+#[derive(Default)]
+pub(crate) struct Feature {
+    pub cells: Vec<f32>,
+    /// Empty, or one for each cell.
+    remainders: Vec<i64>,
+    /// A fit keeps all digits only in a column of whole numbers, so it drops the remainders at the
+    /// first large number with a fraction.
+    is_for_fit: bool,
+    has_fractions: bool,
+}
+
+impl Feature {
+    pub fn for_fit() -> Self {
+        Self { is_for_fit: true, ..Self::default() }
+    }
+
+    pub fn extend(&mut self, numbers: &Numbers) {
+        let start = self.cells.len();
+        self.cells.extend(numbers.values.iter().map(|&value| value as f32));
+        if !self.remainders.is_empty() {
+            self.remainders.resize(self.cells.len(), 0);
+        }
+        if numbers.values.iter().fold(false, |any, value| any | (value.abs() >= LARGE)) {
+            numbers.iter().zip(start..).for_each(|(number, row)| self.set(row, number));
+        }
+    }
+
+    pub fn get(&self, row: usize) -> Number {
+        match self.remainders.get(row) {
+            None | Some(0) => f64::from(self.cells[row]).into(),
+            Some(&remainder) => Number::whole(self.cells[row] as i128 + i128::from(remainder)),
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, row: usize, number: Number) {
+        let (mut cell, mut remainder) = (number.value as f32, 0);
+        if (LARGE..LONGEST).contains(&number.value.abs()) && !self.has_fractions {
+            let whole = number.nearest_whole();
+            cell = if number.lost == 0 { cell } else { whole as f32 };
+            remainder = (whole - Number::from(f64::from(cell)).nearest_whole()) as i64;
+            if self.is_for_fit && number.value.fract() != 0.0 {
+                (self.has_fractions, self.remainders, remainder) = (true, Vec::new(), 0);
+            }
+        }
+        self.cells[row] = cell;
+        if remainder != 0 || !self.remainders.is_empty() {
+            self.remainders.resize(self.cells.len(), 0);
+            self.remainders[row] = remainder;
+        }
+    }
+
+    pub fn remove(&mut self, rows: &[usize]) {
+        remove_rows(&mut self.cells, rows);
+        if !self.remainders.is_empty() {
+            remove_rows(&mut self.remainders, rows);
+        }
+    }
+}
+
+/// Removes `rows`, which are in rising order.
+pub(crate) fn remove_rows<T: Copy>(cells: &mut Vec<T>, rows: &[usize]) {
+    for (earlier, &row) in rows.iter().enumerate() {
+        let end = rows.get(earlier + 1).copied().unwrap_or(cells.len());
+        cells.copy_within(row + 1..end, row - earlier);
+    }
+    cells.truncate(cells.len() - rows.len());
+}

@@ -1,0 +1,180 @@
+//! A sheet of an .xlsx workbook. It is written out as CSV, a line for each row, and read as that is:
+//! a sheet has titles, totals and empty rows just as a saved one has.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Seek, Write};
+
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
+
+use crate::cell::date::{DAY, SECOND, spell_time};
+use crate::error::{listed, quoted};
+use crate::guard::without_panic;
+use crate::header::folded;
+use crate::source::Source;
+use crate::unpacked::{Limit, damaged};
+use crate::words::LINE_SEPARATOR;
+
+/// The rows and the columns that a sheet can have.
+const ROWS: u32 = 1 << 20;
+const COLUMNS: u32 = 1 << 14;
+
+type Workbook = Xlsx<BufReader<File>>;
+
+fn broken(cause: impl std::fmt::Display) -> io::Error {
+    damaged("xlsx", cause)
+}
+
+/// `sheet` is a name, or a number from 1. Without it, the first that is not hidden is read.
+pub fn open(file: BufReader<File>, sheet: Option<&str>, limit: &Limit) -> io::Result<Source> {
+    let work = || {
+        let mut workbook = Xlsx::new(file).map_err(broken)?;
+        let (name, note) = choose(&workbook, sheet)?;
+        let mut out = BufWriter::new(tempfile::tempfile()?);
+        if write(&mut workbook, &name, &mut out, limit)? {
+            refuse_bare_formulas(&mut workbook, &name)?;
+        }
+        let mut file = out.into_inner()?;
+        file.rewind().map(|()| Source::Sheet(Box::new(file), note))
+    };
+    without_panic(work).unwrap_or_else(|| Err(broken("its parts do not fit together")))
+}
+
+/// The sheet's name, and a note if the user may have meant another.
+fn choose(workbook: &Workbook, wanted: Option<&str>) -> io::Result<(String, Option<String>)> {
+    let sheets =
+        workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let all: Vec<&str> = sheets.clone().map(|sheet| sheet.name.as_str()).collect();
+    let shown: Vec<&str> = sheets
+        .filter(|sheet| sheet.visible == SheetVisible::Visible)
+        .map(|sheet| sheet.name.as_str())
+        .collect();
+    let Some(wanted) = wanted else {
+        let first =
+            shown.first().ok_or_else(|| io::Error::other("this workbook shows no sheet"))?;
+        let note = format!(
+            "the sheet {} is read; --sheet names another of {}",
+            quoted(first),
+            listed(&shown)
+        );
+        return Ok((first.to_string(), (shown.len() > 1).then_some(note)));
+    };
+    let by_name = all
+        .iter()
+        .find(|&&name| name == wanted)
+        .or_else(|| all.iter().find(|name| folded(name) == folded(wanted)));
+    let found = by_name.or_else(|| shown.get(wanted.parse::<usize>().ok()?.checked_sub(1)?));
+    let absent = || {
+        io::Error::other(format!(
+            "there is no sheet {}; there are {}",
+            quoted(wanted),
+            listed(&all)
+        ))
+    };
+    found.map(|name| (name.to_string(), None)).ok_or_else(absent)
+}
+
+/// Returns whether any cell was there and had no value.
+fn write(
+    workbook: &mut Workbook,
+    name: &str,
+    out: &mut impl Write,
+    limit: &Limit,
+) -> io::Result<bool> {
+    let mut cells = workbook.worksheet_cells_reader(name).map_err(broken)?;
+    let format = |style: &calamine::Style| {
+        style.number_format.as_ref().map_or(String::new(), |own| own.format_code.clone())
+    };
+    let formats: Vec<String> = cells.styles().iter().map(format).collect();
+    let mut put =
+        |text: &str| limit.add("xlsx", text.len()).and_then(|()| out.write_all(text.as_bytes()));
+    let commas = |count: u32| ",".repeat(count as usize);
+    // The place of the last cell, and the last column of any row so far.
+    let (mut last, mut widest, mut has_empty) = (None::<(u32, u32)>, 0, false);
+    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(broken)? {
+        let place @ (row, column) = cell.get_position();
+        let Some(text) = spell(cell.get_value(), formats.get(style).map_or("", String::as_str))
+        else {
+            has_empty = true;
+            continue;
+        };
+        if last.is_some_and(|last| last >= place) || row >= ROWS || column >= COLUMNS {
+            return Err(broken("its cells are out of order"));
+        }
+        let (mut at_row, mut at_column) = last.unwrap_or_default();
+        while at_row < row {
+            put(&(commas(widest - at_column) + "\n"))?;
+            (at_row, at_column) = (at_row + 1, 0);
+        }
+        put(&(commas(column - at_column) + &text))?;
+        (last, widest) = (Some(place), widest.max(column));
+    }
+    put(&(commas(widest - last.unwrap_or_default().1) + "\n"))?;
+    Ok(has_empty)
+}
+
+/// A cell as CSV. `format` is how the sheet shows its number.
+fn spell(value: &DataRef, format: &str) -> Option<String> {
+    let text = |text: &str| {
+        let lines = text.replace("\r\n", "\n").replace(['\r', '\n'], &LINE_SEPARATOR.to_string());
+        format!("\"{}\"", lines.replace('"', "\"\"").replace('\0', ""))
+    };
+    let number = |number: f64| match format {
+        // Going by way of text moves the point and rounds nothing.
+        _ if format
+            .split(';')
+            .next()
+            .is_some_and(|own| own.ends_with('%') && !own.ends_with("\\%")) =>
+        {
+            format!("{}%", format!("{number}e2").parse().unwrap_or(number))
+        }
+        // Postcodes are shown with their leading zeros.
+        _ if format.len() < 32
+            && format.bytes().all(|byte| byte == b'0')
+            && number.fract() == 0.0 =>
+        {
+            format!("{number:0width$}", width = format.len())
+        }
+        _ if number.abs() >= 1e20 => format!("{number:e}"),
+        _ => number.to_string(),
+    };
+    Some(match value {
+        DataRef::Empty => return None,
+        DataRef::Int(whole) => number(*whole as f64),
+        DataRef::Float(float) => number(*float),
+        DataRef::Bool(truth) => if *truth { "TRUE" } else { "FALSE" }.into(),
+        DataRef::DateTime(instant) => spell_instant(instant, format),
+        DataRef::SharedString(own) => text(own),
+        DataRef::String(own) | DataRef::DateTimeIso(own) | DataRef::DurationIso(own) => text(own),
+        DataRef::Error(error) => error.to_string(),
+    })
+}
+
+/// A sheet counts days, and keeps time to the millisecond.
+fn spell_instant(instant: &ExcelDateTime, format: &str) -> String {
+    let shows_date = format.contains(['y', 'Y', 'd', 'D']);
+    if instant.is_duration() || instant.as_f64() < 1.0 && !shows_date {
+        let milliseconds = (instant.as_f64() * (DAY / 1_000_000) as f64).round() as i64;
+        return spell_time(i128::from(milliseconds) * 1_000_000);
+    }
+    let (year, month, day, hour, minute, second, millisecond) = instant.to_ymd_hms_milli();
+    let seconds = (i128::from(hour) * 60 + i128::from(minute)) * 60 + i128::from(second);
+    match seconds * SECOND + i128::from(millisecond) * 1_000_000 {
+        0 => format!("{year:04}-{month:02}-{day:02}"),
+        time => format!("{year:04}-{month:02}-{day:02} {}", spell_time(time)),
+    }
+}
+
+/// Programs that only write workbooks leave a formula without its result.
+fn refuse_bare_formulas(workbook: &mut Workbook, name: &str) -> io::Result<()> {
+    let mut cells = workbook.worksheet_cells_reader(name).map_err(broken)?;
+    while let Some(cell) = cells.next_cell_with_formula_metadata().map_err(broken)? {
+        if cell.formula.is_some() && cell.value == DataRef::Empty {
+            let (line, column) = (cell.pos.0 + 1, cell.pos.1 + 1);
+            return Err(io::Error::other(format!(
+                "line {line}, column {column}: this formula was never worked out; open the \
+                 workbook in a spreadsheet, and save it again"
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,6 +1,7 @@
 """Fit and predict with woodlot, scikit-learn and cuML, check the models, and report the figures."""
 
 import argparse
+import itertools
 import os
 import platform
 import shutil
@@ -38,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
     add("--repeats", type=int, default=5, metavar="N", help="the most timed runs (default: 5)")
     add("--timeout", type=float, default=3600, metavar="SECONDS", help="for one case")
     add("--quick", action="store_true", help="10,000 rows and 10 trees: a trial, not a measurement")
-    add("--json", type=Path, default=Path("benchmark-results.json"), metavar="PATH")
+    add("--json", type=Path, metavar="PATH", help="default: a new benchmark-results*.json")
     return parser
 
 
@@ -115,6 +116,11 @@ def main() -> int:
         print(*map("/".join, cases), sep="\n")
         return 0
 
+    if arguments.json is None:
+        numbered = (f"benchmark-results-{number}.json" for number in itertools.count(2))
+        names = map(Path, itertools.chain(["benchmark-results.json"], numbered))
+        arguments.json = next(name for name in names if not name.exists())
+        print(f"Saving to {arguments.json}", file=sys.stderr)
     run = Run(describe_machine(), arguments.quick)
     try:
         run.save(arguments.json)

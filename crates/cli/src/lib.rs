@@ -30,7 +30,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "woodlot", bin_name = "woodlot", version)]
 enum Command {
-    /// Fit a forest or a tree to a CSV or Parquet file, and save it
+    /// Fit a forest or a tree to a CSV, .xlsx or Parquet file, and save it
     Fit(Box<fit::Arguments>),
     /// Predict each row of a table, and write CSV
     Predict(predict::Arguments),
@@ -52,6 +52,7 @@ enum Command {
 /// Runs the command line `args`, program name first, and returns the exit status.
 #[doc(hidden)]
 pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
+    woodlot_memory::exit_when_short(out_of_memory);
     let command = match Command::try_parse_from(args) {
         Ok(command) => command,
         Err(usage) => {
@@ -81,6 +82,16 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
             None => fail(error),
         },
     }
+}
+
+/// Ends the process from whichever thread was refused memory.
+fn out_of_memory() -> ! {
+    woodlot_file::remove_drafts();
+    let message = "error: out of memory; use fewer --threads, rows or trees, or raise the limit\n";
+    // The lock is never given back, so only one thread tells.
+    let mut stderr = io::stderr().lock();
+    let _ = stderr.write_all(message.as_bytes());
+    std::process::exit(1)
 }
 
 fn fail(error: impl Display) -> u8 {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use woodlot_table::{Encodings, Reader, Request, Rows, Stream};
+use woodlot_table::{Encodings, Features, Reader, Request, Rows, Stream};
 use woodlot_tree::{Matrix, Model, Prediction};
 
 use crate::report::count;
@@ -12,6 +12,11 @@ use crate::{note, warn};
 
 /// The most predicted values held at once.
 const BATCH_VALUES: usize = 1 << 22;
+
+pub fn matrix(features: &Features) -> Result<Matrix<'_>> {
+    let Features { cells, remainders, .. } = features;
+    Ok(Matrix::from_columns(cells, remainders.len())?.with_remainders(remainders)?)
+}
 
 pub struct Saved {
     pub model: Model,
@@ -89,13 +94,16 @@ impl Saved {
         mut take: impl FnMut(&Rows, usize, &[T]) -> Result<()>,
     ) -> Result<Vec<String>> {
         let mut stream = Stream::new(reader, request, &self.encodings);
-        let (features, mut notice) = (self.model.features(), None);
+        let mut notice = None;
         let most_rows = (BATCH_VALUES / width).max(1);
         while let Some(rows) = stream.next_rows()? {
-            for (part, cells) in rows.cells.chunks(most_rows * features).enumerate() {
-                let prediction = predict(&Matrix::from_rows(cells, features)?)?;
+            let all = &rows.features;
+            for first in (0..all.rows).step_by(most_rows) {
+                let part = (all.rows > most_rows)
+                    .then(|| all.part(first..all.rows.min(first + most_rows)));
+                let prediction = predict(&matrix(part.as_ref().unwrap_or(all))?)?;
                 notice = notice.or(prediction.notice);
-                take(&rows, part * most_rows, &prediction.values)?;
+                take(&rows, first, &prediction.values)?;
             }
         }
         notice.into_iter().chain(stream.notes()).for_each(note);

@@ -14,7 +14,7 @@ use crate::report::{self, count, line, lines};
 use crate::resources::Resources;
 use crate::saved::Saved;
 use crate::scorer::Scorer;
-use crate::warn;
+use crate::{output, warn};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -36,6 +36,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+    output::check_stdout(&[(&arguments.input.table, "input table"), (&arguments.model, "model")])?;
     let saved = Saved::load(&arguments.model)?;
     let (model, metadata) = (&saved.model, &saved.model.metadata);
     let named =

@@ -99,7 +99,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         options,
     };
     if let Some(path) = &arguments.json {
-        crate::output::check_writable(path)?;
+        crate::output::check_report(path, &arguments.command)?;
     }
 
     let swept = sweep.run(|setting, round, trial| {

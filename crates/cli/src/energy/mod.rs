@@ -60,9 +60,9 @@ impl Arguments {
 
 /// Returns the exit status of the program that it ran.
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<u8> {
-    arguments.exports.check(arguments.report.as_deref())?;
     let load = |path: &Path| Profile::load(path).map(Report::new);
     if let Some(path) = &arguments.report {
+        arguments.exports.check(Some(path), &[])?;
         let report = load(path)?;
         let failures = arguments.exports.write(&report);
         arguments.exports.note_cap(&report);
@@ -80,6 +80,8 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<u8> {
 }
 
 fn measure(arguments: &Arguments) -> Result<u8> {
+    let exports = arguments.exports.of_rank(record::rank());
+    exports.check(None, &arguments.command)?;
     let saved = arguments.output.as_deref().map(exports::new_file_in).transpose()?;
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]);
@@ -99,7 +101,7 @@ fn measure(arguments: &Arguments) -> Result<u8> {
     };
     // Whatever goes wrong from here on, the status is the program's.
     let _ = panic::catch_unwind(AssertUnwindSafe(|| {
-        tell(&Report::new(run.profile), run.shield, saved.as_deref(), &arguments.exports);
+        tell(&Report::new(run.profile), run.shield, saved.as_deref(), &exports);
     }));
     Ok(match run.exit {
         Exit::Code(status) => status as u8,

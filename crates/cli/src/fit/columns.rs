@@ -29,7 +29,7 @@ pub struct Columns {
     /// Read this column as dates, which may have times
     #[arg(long, value_name = "COLUMN")]
     date: Vec<String>,
-    /// Read this column as times of day
+    /// Read this column as times of day, or durations
     #[arg(long, value_name = "COLUMN")]
     time: Vec<String>,
     /// The prediction, or the chance of the second of two classes, may only rise with this column
@@ -89,11 +89,11 @@ impl Columns {
             ("--time", &self.time, Kind::Time),
         ];
         let (targets, mut untyped) = (columns(reader, targets)?, others.clone());
-        let mut text_targets = columns(reader, &self.text)?;
-        text_targets.retain(|column| targets.contains(column));
-        untyped.retain(|column, _| !text_targets.contains(column));
+        let text = columns(reader, &self.text)?;
+        let typed = [&text[..], &columns(reader, &self.number)?].concat();
+        untyped.retain(|column, _| !(targets.contains(column) && typed.contains(column)));
         ensure!(
-            text_targets.is_empty() || task != Some(Task::Regression),
+            task != Some(Task::Regression) || !text.iter().any(|column| targets.contains(column)),
             "--text makes classes of the target, and a regression needs numbers; choose one"
         );
         let kinds = claims(reader, &kinds, &untyped)?;
@@ -111,12 +111,13 @@ impl Columns {
         let sign = |column| signs.get(column).map_or(0, |claim| claim.1);
         let monotonic =
             if signs.is_empty() { Vec::new() } else { features.iter().map(sign).collect() };
+        let with_kind = |at: &usize| (*at, kinds.get(at).map(|claim| claim.1));
         let plan = Plan {
-            features: features.iter().map(|at| (*at, kinds.get(at).map(|claim| claim.1))).collect(),
-            targets,
-            text_targets,
+            features: features.iter().map(with_kind).collect(),
+            targets: targets.iter().map(with_kind).collect(),
             task,
             weights: reader.find(self.weights.as_slice())?.pop(),
+            known: None,
         };
         Ok((plan, monotonic))
     }

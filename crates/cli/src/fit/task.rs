@@ -33,8 +33,9 @@ impl Task {
 
     /// Returns the targets, and the task with why it was chosen.
     pub fn choose(self, targets: Vec<Target>) -> Result<(Known, String)> {
-        let text = targets.iter().find(|target| target.is_text());
-        let mut numeric = targets.iter().filter(|target| !target.is_text());
+        let names_classes = |target: &&Target| target.is_text() || target.has_codes();
+        let text = targets.iter().find(names_classes);
+        let mut numeric = targets.iter().filter(|target| !names_classes(target));
         let amounts = numeric.find_map(|own| Some((own, why_not_classes(&own.values)?)));
         let (classifies, reason) = match (self, text, amounts) {
             (Self::Classification | Self::Regression, ..) => {
@@ -46,7 +47,10 @@ impl Task {
                 quoted(&text.name),
                 quoted(&amounts.name)
             ),
-            (_, Some(_), None) => (true, "as the target is text".into()),
+            (_, Some(own), None) if own.is_text() => (true, "as the target is text".into()),
+            (_, Some(_), None) => {
+                (true, "as the target has leading zeros (--task overrides)".into())
+            }
             (_, None, Some((_, reason))) => (false, format!("as {reason} (--task overrides)")),
             _ => (true, "as the target is a few whole numbers (--task overrides)".into()),
         };
@@ -54,8 +58,8 @@ impl Task {
             let values = by_rows(targets.into_iter().map(|target| target.values).collect());
             return Ok((Known::Values(values), format!("regression, {reason}")));
         }
-        let classes = targets.iter().map(Target::classes);
-        let (labels, names) = classes.map(|classes| (classes.labels, classes.names)).unzip();
+        let classes = targets.iter().map(|own| own.classes().map(|own| (own.labels, own.names)));
+        let (labels, names) = classes.collect::<Result<_, _>>()?;
         Ok((Known::Labels { labels: by_rows(labels), names }, format!("classification, {reason}")))
     }
 }
@@ -87,6 +91,14 @@ impl Known {
     /// For each target, the name of each class; empty for regression.
     pub fn class_names(&self) -> &[Vec<String>] {
         if let Self::Labels { names, .. } = self { names } else { &[] }
+    }
+
+    /// The rows times the targets.
+    pub fn cells(&self) -> usize {
+        match self {
+            Self::Labels { labels, .. } => labels.len(),
+            Self::Values(values) => values.len(),
+        }
     }
 
     /// The number or label at this place.

@@ -34,18 +34,6 @@ pub fn of_columns(features: &[Summary], targets: &[Target]) -> Vec<String> {
     warnings
 }
 
-/// What to say if `targets` are taken for classes.
-pub fn of_merges(targets: &[Target]) -> Vec<String> {
-    let warning = |target: &Target| {
-        let [first, second] = target.merged()?.each_ref().map(|spelling| quoted(spelling));
-        let name = quoted(&target.name);
-        Some(format!(
-            "{first} and {second} are one class of {name}; --text COLUMN keeps every spelling apart"
-        ))
-    };
-    targets.iter().filter_map(warning).take(WARNED_COLUMNS).collect()
-}
-
 pub fn of_classes(metadata: &Metadata, rows: usize) -> impl Iterator<Item = String> {
     let targets = metadata.output_names.iter().zip(&metadata.class_names);
     let warning = move |(name, classes): (&String, &Vec<String>)| match &classes[..] {

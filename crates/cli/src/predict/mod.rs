@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use woodlot_table::{Request, Rows};
+use woodlot_table::{Reader, Request, Rows};
 use woodlot_tree::Matrix;
 
 use crate::input::{self, Input};
@@ -51,7 +51,10 @@ impl Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let Some(file) = arguments.file() else { return write(arguments, out) };
+    let inputs = [(&*arguments.input.table, "input table"), (&*arguments.model, "model")];
+    let Some(file) = arguments.file() else {
+        return output::check_stdout(&inputs).and_then(|()| write(arguments, out));
+    };
     let ending = file.extension().unwrap_or_default();
     let names =
         |formats: &str| formats.split(' ').any(|format| ending.eq_ignore_ascii_case(format));
@@ -61,7 +64,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
          .csv or .jsonl to match, or pipe stdout to a program such as gzip",
         file.display()
     );
-    output::check(file, &[(&arguments.input.table, "input table"), (&arguments.model, "model")])?;
+    output::check(file, &inputs)?;
     output::write(file, |out| write(arguments, out))
 }
 
@@ -77,6 +80,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
     let mut header: Vec<String> = kept.iter().map(|&at| reader.name(at).into()).collect();
     let own = own_columns(&saved, if arguments.probabilities { &classes } else { &[] });
     append_distinct(&mut header, own);
+    refuse_piped_table(arguments, &reader, &header)?;
     let request =
         Request { features: saved.find_features(&reader, &kept)?, kept, targets: Vec::new() };
 
@@ -92,7 +96,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         values.iter().for_each(|&value| sheet.number(value));
         sheet.end_row()?;
         // A program at the end of a pipe gets each batch as soon as it is done.
-        let is_last = (row + 1) * model.features() == rows.cells.len();
+        let is_last = row + 1 == rows.features.rows;
         if is_last { sheet.flush() } else { Ok(()) }
     };
     let (options, width) = (arguments.resources.options(), model.width());
@@ -110,6 +114,23 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         })?;
     }
     Ok(sheet.flush()?)
+}
+
+/// A pipe may be fed by the very file that is to be replaced. That file then has the table's columns,
+/// and not just those of earlier predictions, which are in `header`.
+fn refuse_piped_table(arguments: &Arguments, reader: &Reader, header: &[String]) -> Result<()> {
+    let Some(file) = arguments.file().filter(|_| output::is_piped(&arguments.input.table)) else {
+        return Ok(());
+    };
+    let names = |own: &Reader| {
+        own.columns().into_iter().map(|at| own.name(at).to_owned()).collect::<Vec<_>>()
+    };
+    match arguments.input.open_another(file, &names(reader), &arguments.resources) {
+        Ok(earlier) if earlier.find_all(&names(reader)).is_ok() && names(&earlier) != header => {
+            Err(output::may_be_piped(file))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A name for each output, and then for the probability of each of `classes`.

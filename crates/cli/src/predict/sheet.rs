@@ -87,9 +87,10 @@ impl<'a> Sheet<'a> {
     }
 }
 
-/// Whether a spreadsheet would run `text`.
+/// Whether a spreadsheet would run `text`. It takes a number or an amount, however that is written,
+/// for just that.
 fn is_formula(text: &str) -> bool {
     text.trim_start().starts_with(['=', '+', '-', '@'])
         && text.len() > 1
-        && !text.parse::<f64>().is_ok_and(f64::is_finite)
+        && !woodlot_table::is_amount(text.trim())
 }

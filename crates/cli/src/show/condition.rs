@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use woodlot_table::{Encoding, listed, quoted};
+use woodlot_table::{Encoding, Kind, Unit, listed, quoted};
 
 /// The most categories that a side lists.
 const LISTED_VALUES: usize = 4;
@@ -16,24 +16,34 @@ pub struct Side {
     pub codes: Range<usize>,
 }
 
-/// The left and the right side of a split that `codes` can reach.
+/// The left and the right side of a split that `codes` can reach. `whole` is the greatest whole
+/// number that goes left, where `threshold` does not hold it.
 pub fn sides(
     encoding: &Encoding,
     codes: &Range<usize>,
     threshold: f64,
+    whole: Option<i128>,
     missing_left: bool,
 ) -> [Side; 2] {
+    let last_left = whole.unwrap_or(threshold.floor() as i128);
     let first_right = ((threshold.floor() + 1.0) as usize).clamp(codes.start, codes.end);
     let ranges = [codes.start..first_right, first_right..codes.end];
     let compared =
         |signs: [&str; 2], value: String| signs.map(|sign| Some(format!("{sign} {value}")));
     let words = match encoding {
         _ if threshold == f64::INFINITY => [Some("has a value".into()), None],
-        Encoding::Boolean | Encoding::Text { .. } => {
+        _ if encoding.codes().is_some()
+            && matches!(encoding.kind(), Kind::Boolean | Kind::Text) =>
+        {
             ranges.clone().map(|own| categories(encoding, own))
         }
-        // A new date lies half way between two codes, so it matters which of them is named.
-        _ => match (threshold.fract() >= 0.5, encoding.spell(threshold.round() as usize)) {
+        Encoding::Timestamp { unit, .. } | Encoding::Duration { unit } => {
+            let last = if whole.is_some() { last_left } else { roundest(threshold, *unit) };
+            compared(["<=", ">"], encoding.spell(last).unwrap_or_default())
+        }
+        _ if whole.is_some() => compared(["<=", ">"], last_left.to_string()),
+        // A new date lies half way between two ranks, so it matters which of them is named.
+        _ => match (threshold.fract() >= 0.5, encoding.spell(threshold.round() as i128)) {
             (true, Some(next)) => compared(["<", ">="], next),
             (false, Some(last)) => compared(["<=", ">"], last),
             (_, None) => compared(["<=", ">"], digits(threshold)),
@@ -50,11 +60,11 @@ pub fn sides(
 }
 
 fn categories(encoding: &Encoding, codes: Range<usize>) -> Option<String> {
-    let Encoding::Text { values } = encoding else {
-        let words: Vec<_> = codes.filter_map(|code| encoding.spell(code)).collect();
+    let Encoding::Text(categories) = encoding else {
+        let words: Vec<_> = codes.filter_map(|code| encoding.spell(code as i128)).collect();
         return (!words.is_empty()).then(|| format!("is {}", words.join(" or ")));
     };
-    Some(match &values[codes] {
+    Some(match &categories.values()[codes] {
         [] => return None,
         [value] => format!("is {}", quoted(value)),
         own @ [first, .., last] if own.len() > LISTED_VALUES => {
@@ -62,6 +72,22 @@ fn categories(encoding: &Encoding, codes: Range<usize>) -> Option<String> {
         }
         own => format!("in {{{}}}", listed(own)),
     })
+}
+
+/// A threshold among dates or times, as the whole hour, minute or second that float32 does not tell
+/// from it, if there is one.
+fn roundest(threshold: f64, unit: Unit) -> i128 {
+    let noise = threshold.abs() * f64::from(f32::EPSILON);
+    let steps =
+        [3600e9, 60e9, 1e9, 1e6].map(|nanoseconds| nanoseconds / unit.to_nanoseconds(1) as f64);
+    let round = |step: f64| ((threshold / step).round() as i128).saturating_mul(step as i128);
+    let is_near = |count: &i128| (*count as f64 - threshold).abs() <= noise;
+    steps
+        .into_iter()
+        .filter(|&step| step >= 1.0)
+        .map(round)
+        .find(is_near)
+        .unwrap_or(threshold.floor() as i128)
 }
 
 /// A threshold without the noise in float32's last digit, as in 0.35000002.

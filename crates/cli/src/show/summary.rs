@@ -70,19 +70,35 @@ pub fn features(saved: &Saved, table: &[Summary]) -> Vec<String> {
 }
 
 fn values(encoding: &Encoding) -> Option<String> {
-    let codes = encoding.codes().filter(|_| encoding.kind() != Kind::Boolean)?;
-    let mut ends = [encoding.spell(0)?, encoding.spell(codes - 1)?];
-    let order = match encoding {
-        Encoding::Text { values } if codes <= LISTED_VALUES => return Some(listed(values)),
-        Encoding::Date { order: Some(DateOrder::DayFirst), .. } => ", written day first",
-        Encoding::Date { order: Some(DateOrder::MonthFirst), .. } => ", written month first",
-        Encoding::Date { order: Some(DateOrder::YearFirst), .. } => ", written year first",
-        _ => "",
+    let written = |order: &Option<DateOrder>| {
+        order.map(|own| format!("written {}", own.name().replace('-', " ")))
     };
-    if encoding.kind() == Kind::Text {
-        ends = ends.map(|end| quoted(&end));
-    }
-    Some(format!("{} from {} to {}{order}", count(codes, "value"), ends[0], ends[1]))
+    let range = |values: usize, [first, last]: [String; 2]| {
+        format!("{} from {first} to {last}", count(values, "value"))
+    };
+    let parts = match encoding {
+        Encoding::Number { unit, .. } => {
+            [unit.as_ref().map(|unit| format!("in {}", shown(unit))), None]
+        }
+        Encoding::Text(categories) => match categories.values() {
+            all @ [first, .., last] if all.len() > LISTED_VALUES => {
+                [Some(range(all.len(), [first, last].map(|end| quoted(end)))), None]
+            }
+            all => [(!all.is_empty()).then(|| listed(all)), None],
+        },
+        Encoding::Timestamp { order, first_year, .. } => [
+            written(order),
+            first_year.map(|year| format!("two digits are {year} to {}", year + 99)),
+        ],
+        Encoding::DateRank { values, .. } | Encoding::TimeRank { values } => {
+            let ends = [encoding.spell(0)?, encoding.spell(values.len() as i128 - 1)?];
+            let order =
+                if let Encoding::DateRank { order, .. } = encoding { written(order) } else { None };
+            [Some(range(values.len(), ends)), order]
+        }
+        Encoding::Boolean | Encoding::Duration { .. } => return None,
+    };
+    parts.into_iter().flatten().reduce(|first, second| format!("{first}, {second}"))
 }
 
 /// The user's own words for a missing value.

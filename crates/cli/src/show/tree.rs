@@ -69,8 +69,13 @@ impl<'a> Tree<'a> {
             }
             if table.left[node] >= 0 && depth < self.most_depth {
                 let (at, threshold) = (table.feature[node] as usize, table.threshold[node]);
-                let [left, right] =
-                    sides(&encodings[at], &codes[at], threshold, table.missing_left[node]);
+                let [left, right] = sides(
+                    &encodings[at],
+                    &codes[at],
+                    threshold,
+                    table.whole_thresholds.get(&node).copied(),
+                    table.missing_left[node],
+                );
                 let enter = |child: i64, is_right, side| {
                     let from = Some((node, is_right, side));
                     Step::Enter(Visit { node: child as usize, depth: depth + 1, from })

@@ -4,7 +4,7 @@ use super::names::{clip, command, shorten};
 use super::rows::{Kind, Row};
 use super::summary::Summary;
 use super::text::{NAME, ROWS, align, path};
-use super::units::{figure, interval, percent, time};
+use super::units::{counted, figure, interval, percent, time};
 use super::{Estimate, Report};
 use std::collections::BTreeMap;
 
@@ -160,7 +160,13 @@ fn totals([before, after]: [&Summary; 2]) -> String {
             Some(joules) => format!("{} J", figure(joules.value)),
             None => total.energy.to_string(),
         });
+        let gpus = [before, after].map(|run| run.gpus.len());
         text += &match change(sides[0], sides[1]) {
+            // A run that is not wholly traced counts idle GPUs too, so the totals say nothing alone.
+            Some(_) if label == "GPU" && gpus[0] != gpus[1] => {
+                let [first, second] = gpus.map(|count| counted(count, "GPU"));
+                format!("  GPU: {old} on {first} before, {new} on {second} after\n")
+            }
             Some(change) => format!("  {label}: {old} to {new} ({change})\n"),
             None if old == new => format!("  {label}: {old}\n"),
             None => format!("  {label}: {old} before, {new} after\n"),

@@ -46,6 +46,11 @@ fn odd_ranks(profile: &Profile, _: &Summary) -> Option<String> {
     numbers.sort_unstable();
     // After the last rank, the next number due is the job's size.
     let size = profile.ranks.iter().filter_map(|rank| rank.job_size).max();
+    if let ([rank], Some(size @ 2..)) = (&numbers[..], size) {
+        return Some(format!(
+            "This is only rank {rank} of {size}, so the others' work is missing."
+        ));
+    }
     let mut numbered = (0..).zip(numbers.iter().chain(&size));
     let (due, &found) = numbered.find(|(due, found)| due != *found)?;
     (numbers.len() > 1).then(|| match found < due {

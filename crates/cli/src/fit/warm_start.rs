@@ -1,0 +1,76 @@
+//! `--warm-start`: more trees for an earlier forest.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use woodlot_table::{Plan, Reader, listed};
+use woodlot_tree::{Metadata, Params};
+
+use crate::report::count;
+use crate::saved::Saved;
+
+/// The forest whose trees are kept.
+pub struct Earlier<'a> {
+    pub saved: Saved,
+    path: &'a Path,
+}
+
+impl<'a> Earlier<'a> {
+    pub fn load(path: &'a Path) -> Result<Self> {
+        Ok(Self { saved: Saved::load(path)?, path })
+    }
+
+    /// Makes `plan` read the features in the forest's order, and as it does. `monotonic` has a sign
+    /// for each feature, or none.
+    pub fn adopt(&self, reader: &Reader, plan: &mut Plan, monotonic: &mut Vec<i8>) -> Result<()> {
+        let (model, own) = (&self.saved.model, plan.features.iter().map(|&(at, _)| at));
+        let own: Vec<usize> = own.collect();
+        let columns = if model.metadata.feature_names.is_empty() {
+            own.clone()
+        } else {
+            reader.find(&model.metadata.feature_names)?
+        };
+        let places: Option<Vec<usize>> =
+            columns.iter().map(|at| own.binary_search(at).ok()).collect();
+        let Some(places) = places.filter(|_| own.len() == model.features()) else {
+            bail!(
+                "--warm-start needs just the {} that {} was fitted on; repeat that fit's --drop and \
+                 --weights",
+                count(model.features(), "feature"),
+                self.path.display()
+            );
+        };
+        plan.features = places.iter().map(|&place| plan.features[place]).collect();
+        *monotonic = places.iter().filter_map(|&place| monotonic.get(place).copied()).collect();
+        plan.known = Some(self.saved.encodings.clone());
+        Ok(())
+    }
+
+    /// Makes `params` grow the trees that follow the forest's.
+    pub fn follow(&self, metadata: &Metadata, params: &mut Params) -> Result<()> {
+        let earlier = &self.saved.model;
+        let (path, kept) = (self.path.display(), earlier.trees());
+        let (Some(forest), Some(first)) = (&mut params.forest, &earlier.params().forest) else {
+            bail!("--warm-start is for forests");
+        };
+        let targets = &earlier.metadata.output_names;
+        ensure!(
+            targets.is_empty() || *targets == metadata.output_names,
+            "{path} predicts {}, and --warm-start needs the same --target",
+            listed(targets)
+        );
+        ensure!(
+            (params.splitter, forest.bootstrap, forest.max_samples)
+                == (earlier.params().splitter, first.bootstrap, first.max_samples),
+            "--warm-start keeps the --estimator, --bootstrap and --max-samples of {path}; leave them out"
+        );
+        ensure!(forest.trees > kept, "{path} has {} already; raise --trees", count(kept, "tree"));
+        ensure!(
+            self.saved.class_names() == metadata.class_names,
+            "--warm-start needs a table with the classes that {path} was fitted on: {}",
+            listed(&self.saved.class_names().concat())
+        );
+        (forest.first_tree, forest.trees) = (first.first_tree + kept, forest.trees - kept);
+        Ok(())
+    }
+}

@@ -130,7 +130,14 @@ def histogram(
     if range is not None:
         low, high = range
         range = low, high
-    counts, edges = _core.Operations(device).histogram(_read(a), chosen, range)
+    items = _read(a)
+    are_whole = given.ndim and given.dtype.kind in "iu" and str(items.dtype).endswith("int64")
+    if are_whole and np.abs(chosen).max(initial=0) >= 2**53:
+        raise ValueError(
+            "whole edges of 2**53 or more would be rounded; subtract an offset from a and from bins"
+        )
+    counts, edges = _core.Operations(device).histogram(items, chosen, range)
+    a = _dlpack.detached(a)
     return _like([a], counts), _like([a], edges)
 
 
@@ -170,12 +177,26 @@ def _read(a: Any) -> NDArray[Any] | _core.GpuArray:
     return array.astype(array.dtype.newbyteorder("="))
 
 
+def _records_gradient(a: Any) -> bool:
+    is_enabled = (
+        getattr(_dlpack.library_of(a), "is_grad_enabled", bool)
+        if getattr(a, "requires_grad", False)
+        else bool
+    )
+    return bool(is_enabled())
+
+
 def _like(inputs: list[Any], result: _core.HostArray | _core.GpuArray) -> Any:
     """The result, as the kind of the first input that lies where it does."""
+    dtype = result.dtype if isinstance(result, _core.GpuArray) else np.asarray(result).dtype
+    if str(dtype).startswith("float") and _records_gradient(inputs[0]):
+        raise TypeError(
+            "woodlot records no gradient, and this tensor asks for one; pass its detach()"
+        )
     if isinstance(result, _core.GpuArray):
         return _dlpack.hand_over(next(a for a in inputs if _dlpack.gpu_of(a) is not None), result)
     array, source = np.asarray(result), inputs[0]
     is_foreign = not isinstance(source, np.ndarray) and hasattr(source, "__dlpack_device__")
     if is_foreign and (library := _dlpack.library_of(source)):
-        return library.from_dlpack(array)
+        return _dlpack.adopt(library, array)
     return array if array.ndim else array[()]

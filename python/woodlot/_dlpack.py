@@ -74,7 +74,7 @@ def borrow(array: Any, gpu: int) -> _core.GpuArray:
 
 def borrow_for(array: Any, gpu: int, stream: int | None) -> _core.GpuArray:
     """A view of an array on `gpu` that is ready in the order of `stream`, or else of our own."""
-    array, ours = _detached(array), _core.Stream(gpu)
+    array, ours = detached(array), _core.Stream(gpu)
     stream = ours.handle if stream is None else stream
     with _device_of(array):
         try:
@@ -88,7 +88,7 @@ def on_host(array: Any) -> Any:
     """Another library's array as a NumPy array, and anything else as it is."""
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return array
-    array = _detached(array)
+    array = detached(array)
     gpu = gpu_of(array)
     if gpu is None:
         if str(getattr(array, "dtype", None)).endswith("bfloat16"):  # NumPy has no such type.
@@ -119,7 +119,26 @@ def hand_over(source: Any, result: _core.GpuArray) -> Any:
     if (library := library_of(source)) is None:
         return DeviceArray(result)
     with _device_of(source):
-        return library.from_dlpack(result)
+        return adopt(library, result)
+
+
+def adopt(library: Any, result: NDArray[Any] | _core.GpuArray) -> Any:
+    """`result` as an array of `library`. JAX cuts integers to 32 bits unless it is told not to."""
+    made, dtype = library.from_dlpack(result), np.dtype(result.dtype)
+    if (
+        library.__name__.startswith("jax")
+        and dtype.kind in "iu"
+        and made.dtype != dtype
+        and made.size
+    ):
+        limits = np.iinfo(made.dtype)
+        ends = (_core.Operations("auto").reduce(result, end)[0] for end in ("min", "max"))
+        held = (DeviceArray(end) if isinstance(end, _core.GpuArray) else end for end in ends)
+        if not all(limits.min <= int(np.asarray(on_host(end))) <= limits.max for end in held):
+            raise OverflowError(
+                f"the result needs {dtype}, which JAX would cut to 32 bits; set jax_enable_x64"
+            )
+    return made
 
 
 def is_known(array: Any) -> bool:
@@ -147,7 +166,7 @@ def _device_of(array: Any) -> Any:
     return nullcontext()
 
 
-def _detached(array: Any) -> Any:
+def detached(array: Any) -> Any:
     """PyTorch refuses to export a tensor that records gradients."""
     return array.detach() if getattr(array, "requires_grad", False) else array
 

@@ -1,7 +1,8 @@
 """What all eight estimators share: the fitted model, and the way to the core and back."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar
@@ -15,8 +16,9 @@ from sklearn.utils import _align_api_if_sparse
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
 from sklearn.utils.validation import _check_feature_names
 
-from woodlot import _core, _dlpack, _frames
-from woodlot._features import Features, read_features, refuse_lazy
+from woodlot import _core, _dlpack, _frames, _grid
+from woodlot._features import Exact, Features, read_features, refuse_lazy
+from woodlot._frames import Learned, Reading
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
 
@@ -25,6 +27,7 @@ _NEW_PARAMETERS = {
     "launch": "auto",
     "memory_limit": None,
     "skip_constant_features": False,
+    **Reading()._asdict(),
 }
 _NEW_DOCS = """
 
@@ -32,6 +35,12 @@ _NEW_DOCS = """
     kernels, where "auto" leaves that to the "host". `memory_limit` is the most GPU memory that a
     call may take, in bytes or as text such as "2GiB". With `skip_constant_features`, only features
     that vary within a node count towards `max_features`.
+
+    Five more settle how a data frame's columns are read. `na_values` are words or numbers that mean
+    a missing value. `decimal` is "point" or "comma". `date_order` is "day-first", "month-first" or
+    "year-first". `first_year` is the earliest year that two digits stand for. Each of those three
+    may also be a dict by column. `column_types` maps columns to "number", "boolean", "text", "date"
+    or "time".
 
 """
 
@@ -51,6 +60,12 @@ class Estimator(BaseEstimator):
     launch: str
     memory_limit: float | str | None
     skip_constant_features: bool
+    # The defaults here serve pickles that have none of these.
+    na_values: Any = None
+    decimal: Any = None
+    date_order: Any = None
+    first_year: Any = None
+    column_types: Any = None
     device_: str
     n_features_in_: int
     n_outputs_: int
@@ -63,11 +78,15 @@ class Estimator(BaseEstimator):
     def encode(self, X: Any) -> Any:
         """`X` as the trees see it, for `to_sklearn()`, SHAP and other tools that take only numbers.
 
-        A data frame gives a float32 array, with codes for text, ranks for dates and times, and NaN
-        for missing values. An array is taken as already encoded.
+        The result has codes for text, counts for dates and times, and NaN for missing values. It is
+        float32, unless a split parts two whole numbers that only float64 tells apart.
         """
-        x = self._rows(X)[1]
-        return x.astype(np.float32, copy=False) if isinstance(x, np.ndarray) else X
+        model, x = self._rows(X)
+        if isinstance(x, Exact):
+            x = x.as_float64() if model.is_wide else x.cells
+        if not isinstance(x, np.ndarray):
+            return X
+        return np.asarray(x, np.float64 if model.is_wide else np.float32, None if x is X else "C")
 
     @property
     def feature_importances_(self) -> Floats:
@@ -93,6 +112,8 @@ class Estimator(BaseEstimator):
         """Leaves out what can be rebuilt, and with it every object of scikit-learn's."""
         derived = ("_encodings", "_phases", "_tree")
         state = {k: v for k, v in self.__dict__.items() if k not in derived}
+        if "_model" in state:
+            state["_model"] = self._with_encodings(state["_model"])
         if routing := state.pop("_metadata_request", None):
             state["_requests"] = routing._serialize()
         return state
@@ -101,11 +122,35 @@ class Estimator(BaseEstimator):
         """Restores the attributes, and any requests for metadata."""
         self.__dict__.update(state)
         if "_model" in state:
-            self._encodings = self._model.encodings()
+            self._keep_encodings(self._model.encodings())
         if requests := self.__dict__.pop("_requests", None):
             self._metadata_request = self._get_metadata_request()
             for method, aliases in requests.items():
                 getattr(self._metadata_request, method).requests.update(aliases)
+
+    def _with_encodings(self, model: _core.Model) -> _core.Model:
+        """A forest's trees share its encodings, and get a copy only when they leave the process."""
+        lacks_them = self._encodings is not None and not model.has_encodings
+        return model.with_columns(self._encodings, []) if lacks_them else model
+
+    def _keep_encodings(self, encodings: _core.Encodings | None) -> None:
+        self._encodings = None if encodings is None or encodings.are_plain else encodings
+        if self._encodings is not None and self._encodings.has_dates:
+            _grid.allow_dates()
+
+    def _view(self) -> Self:
+        """This estimator as it is now. A fit on another thread does not change what it shows."""
+        view = object.__new__(type(self))
+        view.__dict__ = self.__dict__
+        return view
+
+    @contextmanager
+    def _staged(self) -> Iterator[Self]:
+        """A copy to fit. If that succeeds, its attributes replace all of these at once."""
+        copy = object.__new__(type(self))
+        copy.__dict__ = dict(self.__dict__)
+        yield copy
+        self.__dict__ = copy.__dict__
 
     def _shell(self) -> Any:
         """scikit-learn's class, with these parameters and all fitted attributes but the trees."""
@@ -152,8 +197,13 @@ class Estimator(BaseEstimator):
         classes = self.__dict__.get("classes_", [])
         return classes if isinstance(classes, list) else [classes]
 
-    def _target(self, y: NDArray[Any], x: Features) -> Target:
+    def _origin(self) -> tuple[list[str] | None, list[list[Any]]]:
+        """The names of the features, and the labels of each output."""
+        return self._names(), [np.asarray(own).tolist() for own in self._classes()]
+
+    def _target(self, y: NDArray[Any], names: list[str], x: Features) -> Target:
         target = self._encode_target(y)
+        target.names = names if len(names) == target.y.shape[1] else []
         if len(y) != x.shape[0]:
             raise ValueError(
                 f"Number of labels={len(y)} does not match number of samples={x.shape[0]}"
@@ -163,8 +213,9 @@ class Estimator(BaseEstimator):
     def _adopt(
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
     ) -> Self:
-        """Sets every fitted attribute. A fit that fails before this leaves the earlier model."""
-        self._model, self._encodings, self.device_ = model, model.encodings(), device
+        """Sets every fitted attribute."""
+        self._model, self.device_ = model, device
+        self._keep_encodings(model.encodings())
         self.n_features_in_, self.n_outputs_ = model.features, model.outputs
         if names is None:
             self._forget("feature_names_in_")
@@ -172,29 +223,45 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = names
         return self
 
-    def _training_rows(
-        self, X: Any, earlier: _core.Encodings | None = None
-    ) -> tuple[Features, _core.Encodings | None]:
+    def _reading(self) -> Reading:
+        return Reading(
+            self.na_values, self.decimal, self.date_order, self.first_year, self.column_types
+        )
+
+    def _training_rows(self, X: Any, earlier: _core.Encodings | None = None) -> Learned:
         """`X` for a fit, and its encodings. Trees that join others keep their `earlier` ones."""
-        x: Features
-        if not _frames.needs_encoding(X, earlier):
-            x, encodings = read_features(X, "csc", self), earlier
-        elif earlier is None:
-            x, encodings = _frames.learn(X, self._threads())
-        else:
-            x, encodings = _frames.encode(X, earlier, self._threads()), earlier
-        return x, None if encodings is None or encodings.keeps_numbers else encodings
+        if learned := _frames.learn(X, earlier, self._reading(), self._threads()):
+            return learned
+        return Learned(
+            _frames.without_sentinels(read_features(X, "csc", self), earlier), earlier, []
+        )
 
     def _rows(self, X: Any, check_names: bool = True) -> tuple[_core.Model, Features]:
         """The model, and `X` checked against it."""
-        model = self._fitted()
-        refuse_lazy(X)
-        if check_names and (type(X) is not np.ndarray or "feature_names_in_" in self.__dict__):
+        own = self._view()
+        model, encodings, names = own._fitted(), own._encodings, own._names()
+        if (library := _frames.library_of(X)) is None:
+            refuse_lazy(X)
+        if check_names and (
+            library is None or names is None or _frames.names_of(X, library) != names
+        ):
+            own._check_names(X)
+        if (raw := _frames.to_encode(X, encodings)) is None:
+            x = read_features(X, "csr", own)
+            own._check_width(x.shape[1])
+            return model, _frames.without_sentinels(x, encodings)
+        own._check_width(raw.shape[1])
+        threads = own._threads() if raw.shape[0] > 1 else None
+        return model, _frames.encode(raw, encodings, own._reading(), threads, names)
+
+    def _names(self) -> list[str] | None:
+        """Those of the features, if they had any."""
+        names = self.__dict__.get("feature_names_in_")
+        return None if names is None else np.asarray(names).tolist()
+
+    def _check_names(self, X: Any) -> None:
+        if type(X) is not np.ndarray or "feature_names_in_" in self.__dict__:
             _check_feature_names(self, X, reset=False)
-        is_raw = _frames.needs_encoding(X, self._encodings)
-        x = X if is_raw else read_features(X, "csr", self)
-        self._check_width(x.shape[1])
-        return model, _frames.encode(X, self._encodings, self._threads()) if is_raw else x
 
     def _check_width(self, features: int) -> None:
         if features != self._model.features:
@@ -272,6 +339,11 @@ def replaces(original: Any) -> Callable[[E], E]:
             "launch": [StrOptions({"auto", "host", "device"})],
             "memory_limit": [Interval(Real, 1, None, closed="left"), str, None],
             "skip_constant_features": ["boolean"],
+            "na_values": [str, Real, list, tuple, set, np.ndarray, None],
+            "decimal": [StrOptions({"point", "comma"}), dict, None],
+            "date_order": [StrOptions({"day-first", "month-first", "year-first"}), dict, None],
+            "first_year": [Interval(Integral, 1000, 9900, closed="both"), dict, None],
+            "column_types": [dict, None],
         }
         return cls
 

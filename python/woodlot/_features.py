@@ -1,6 +1,7 @@
 """X as the core takes it. Numeric arrays pass untouched: the core converts and checks them."""
 
 import sys
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils import check_array
 from woodlot import _core, _dlpack
 
 # What the core reads in place. `check_array` converts any other type to the first.
-_DTYPES = [np.dtype(code) for code in "f4 f8 f2 ? u1 i1 u2 i2 u4 i4 u8 i8".split()]  # noqa: SIM905
+_DTYPES = [np.dtype(code) for code in "f8 f4 f2 ? u1 i1 u2 i2 u4 i4 u8 i8".split()]  # noqa: SIM905
 
 
 class Sparse(NamedTuple):
@@ -24,7 +25,40 @@ class Sparse(NamedTuple):
     values: NDArray[np.float32]
 
 
-Features: TypeAlias = NDArray[Any] | Sparse | _core.GpuArray
+@dataclass(frozen=True)
+class Exact:
+    """Float32 cells, and what rounding took from their large whole numbers."""
+
+    cells: NDArray[np.float32]
+    remainders: _core.Remainders
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The rows and the features."""
+        return self.cells.shape
+
+    def as_float64(self) -> NDArray[np.float64]:
+        """The numbers, as nearly as one array holds them."""
+        numbers = self.cells.astype(np.float64, order="C")
+        for feature, remainders in enumerate(self.remainders.arrays()):
+            if len(remainders):
+                numbers[:, feature] += remainders
+        return numbers
+
+    def cut(self, parts: list[slice]) -> list["Exact"]:
+        """Each of these ranges of rows."""
+        remainders = self.remainders.arrays()
+        return [_exact(self.cells[part], [own[part] for own in remainders]) for part in parts]
+
+    def __reduce__(self) -> Any:
+        return _exact, (self.cells, self.remainders.arrays())
+
+
+def _exact(cells: NDArray[np.float32], remainders: list[NDArray[np.int64]]) -> Exact:
+    return Exact(cells, _core.Remainders([packed(own, np.int64) for own in remainders]))
+
+
+Features: TypeAlias = NDArray[Any] | Exact | Sparse | _core.GpuArray
 
 
 def refuse_lazy(X: Any) -> None:
@@ -46,16 +80,24 @@ def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: objec
     """Checks the shape and type of `X`, and copies it only if the core cannot read it in place."""
     if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in _DTYPES:
         return X  # type: ignore[no-any-return]
+    if isinstance(X, Exact):
+        return X
     if (gpu := _dlpack.gpu_of(X)) is not None:
         return _on_gpu(X, gpu)
+    if (
+        isinstance(X, np.ndarray)
+        and X.dtype == object
+        and X.size
+        and all(type(own) is int for own in X.flat)
+    ):
+        X = np.array(X.tolist())  # Whole numbers keep their 64 bits.
     if isinstance(X, np.ndarray) and not X.dtype.isnative:
         X = X.astype(X.dtype.newbyteorder())  # A copy, but no wider.
-    # A frame of mixed types needs a copy in any case, and float32 makes the smallest.
-    mixed = len(set(X.dtypes)) > 1 if hasattr(X, "columns") and hasattr(X, "dtypes") else False
+    is_sparse = issparse(X) or hasattr(X, "sparse")
     X = check_array(
         _dlpack.on_host(X),
         accept_sparse=sparse_format,
-        dtype=np.float32 if mixed or issparse(X) else _DTYPES,
+        dtype=np.float32 if is_sparse else _DTYPES,
         ensure_all_finite=False,
         estimator=estimator,
         input_name="X",

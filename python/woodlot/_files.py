@@ -27,10 +27,14 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
         raise TypeError(
             f"woodlot.save takes a woodlot estimator and then a path, not {type(model)}"
         )
-    core = model._fitted()
+    core = model._with_encodings(model._fitted())
     model._validate_params()
     parameters = {name: getattr(model, name) for name in model._original._get_param_names()}
     parameters["skip_constant_features"] = model.skip_constant_features
+    reading = {name: own for name, own in model._reading()._asdict().items() if own is not None}
+    parameters |= {
+        name: list(own) if isinstance(own, set) else own for name, own in reading.items()
+    }
     notes = {
         "estimator": model._original.__name__,
         "parameters": _to_json(parameters, core),
@@ -71,17 +75,18 @@ def _to_json(parameters: dict[str, Any], core: _core.Model) -> dict[str, Any]:
         parameters["random_state"] = json.loads(core.params)["seed"]
     if callable(parameters.get("oob_score")):
         parameters["oob_score"] = True
-    if "class_weight" in parameters:
-        parameters["class_weight"] = _map_dicts(
-            parameters["class_weight"], lambda rule: {"pairs": list(rule.items())}
-        )
-    return parameters
+    return _map_dicts(parameters, lambda rule: {"pairs": list(rule.items())})
 
 
-def _map_dicts(class_weight: Any, convert: Any) -> Any:
-    if isinstance(class_weight, list):
-        return [_map_dicts(rule, convert) for rule in class_weight]
-    return convert(class_weight) if isinstance(class_weight, dict) else class_weight
+def _map_dicts(parameters: dict[str, Any], convert: Any) -> dict[str, Any]:
+    """Converts the parameters that are dicts or lists of them, whose keys need not be text."""
+
+    def mapped(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(mapped, value))
+        return convert(value) if isinstance(value, dict) else value
+
+    return {name: mapped(value) for name, value in parameters.items()}
 
 
 def _dtype_name(classes: NDArray[Any]) -> str:
@@ -112,10 +117,7 @@ def _estimates_name(forest: Forest) -> str:
 def _restore(core: _core.Model) -> Estimator:
     section, names = core.section(_NOTES), json.loads(core.names)
     notes = _guess_notes(core) if section is None else json.loads(section)
-    parameters = notes["parameters"]
-    if "class_weight" in parameters:
-        rules = parameters["class_weight"]
-        parameters["class_weight"] = _map_dicts(rules, lambda rule: dict(rule["pairs"]))
+    parameters = _map_dicts(notes["parameters"], lambda rule: dict(rule["pairs"]))
     cls = getattr(woodlot, notes["estimator"])
     if not issubclass(cls, Estimator) or hasattr(cls, "predict_proba") != bool(core.classes):
         raise ValueError(f"the trees are not those of a {notes['estimator']}")

@@ -17,12 +17,14 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import _get_feature_names
 
 from woodlot import _core, _dlpack, _trees
+from woodlot._draws import Bootstrap
 from woodlot._estimator import replaces
-from woodlot._features import check_size, packed
+from woodlot._features import check_size
+from woodlot._frames import plain_encodings
 from woodlot._members import Ensemble
 from woodlot._parameters import ForestParameters, to_core
 from woodlot._progress import progress_bar
-from woodlot._targets import Floats, Target, read_weights, read_y, with_class_weights
+from woodlot._targets import Floats, Target, names_of, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
 from woodlot._training import Lesson, Trainer, Training
 
@@ -31,11 +33,6 @@ _cores = cache(joblib.cpu_count)
 
 class Forest(Ensemble):
     """Many trees, grown together."""
-
-    # What the bootstrap draws from. With the trees' seeds, these give each tree's rows again.
-    _n_samples: int
-    _n_samples_bootstrap: int | None
-    _sample_weight: Floats | None
 
     oob_score_: float
 
@@ -46,7 +43,9 @@ class Forest(Ensemble):
     @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grows the forest. With bootstrap, the weights are the rows' chances of being drawn."""
-        return self._learn(self._read(X, y, sample_weight, self._earlier_encodings()))
+        if (earlier := self._earlier_encodings()) is not None:
+            self._check_same_names(_get_feature_names(X))
+        return self._learn(self._read(X, y, sample_weight, earlier))
 
     def apply(self, X: Any) -> Any:
         """For each row, the number of its leaf in each tree."""
@@ -68,7 +67,7 @@ class Forest(Ensemble):
         """Those that a warm start must keep, since the earlier trees split on their codes."""
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return None
-        return self._encodings or _core.Encodings(self._fitted().features)
+        return self._encodings or plain_encodings(self._fitted().features)
 
     def _read(
         self, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
@@ -76,15 +75,20 @@ class Forest(Ensemble):
         """The half of a fit that sees the user's data. It leaves the estimator as it is."""
         self._check_sampling()
         check_size(X, self.n_estimators)
-        names, (x, encodings) = _get_feature_names(X), self._training_rows(X, earlier)
-        target = self._target(self._read_y(y), x)
+        names, (x, encodings, missing_left) = _get_feature_names(X), self._training_rows(X, earlier)
+        target = self._target(self._read_y(y), names_of(y), x)
         if self.oob_score:
             _check_out_of_bag(target)
         weights = self._weights(read_weights(sample_weight, target), target)
-        return Training(Lesson(x.shape[1], names, encodings, target, weights), x)
+        return Training(Lesson(x.shape[1], names, encodings, target, weights, missing_left), x)
 
     def _learn(self, trainer: Trainer) -> Self:
         """The half that grows the trees and sets the attributes."""
+        with self._staged() as new:
+            new._train(trainer)
+        return self
+
+    def _train(self, trainer: Trainer) -> None:
         rows, weights = len(trainer.lesson.target.y), trainer.lesson.weights
         draws = int(_get_n_samples_bootstrap(rows, self.max_samples, weights))
         kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
@@ -93,6 +97,15 @@ class Forest(Ensemble):
                 f"n_estimators={self.n_estimators} must be larger or equal to "
                 f"len(estimators_)={kept} when warm_start==True"
             )
+        if kept:
+            self._check_same_task(
+                trainer, scores=self.n_estimators > kept or not hasattr(self, "oob_score_")
+            )
+        has_same_rows = (
+            not kept
+            or not self.bootstrap
+            or Bootstrap(rows, draws, weights).equals(self._bootstrap())
+        )
         if self.n_estimators > kept:
             self._grow(trainer, draws, kept)
         else:
@@ -101,7 +114,8 @@ class Forest(Ensemble):
         self._n_samples_bootstrap = draws if self.bootstrap else None
         if self.oob_score and not hasattr(self, "oob_score_"):
             self._set_oob_score_and_attributes(trainer)
-        return self
+        if not has_same_rows:
+            self._forget_bootstrap()
 
     def _check_sampling(self) -> None:
         if self.max_samples is not None and not self.bootstrap:
@@ -143,8 +157,6 @@ class Forest(Ensemble):
     def _grow(self, trainer: Trainer, draws: int, kept: int) -> None:
         """Grows the trees that follow the first `kept`."""
         lesson, earlier = trainer.lesson, self._fitted() if kept else None
-        if earlier is not None:
-            self._check_same_task(earlier, lesson.features, lesson.target)
         trees = int(self.n_estimators) - kept
         forest = {
             "trees": trees,
@@ -159,55 +171,84 @@ class Forest(Ensemble):
         recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]
         if earlier is not None:
             model = model.with_trees_of([earlier, model])
-        self._adopt(
-            model.with_encodings(lesson.encodings), lesson.target.classes, lesson.names, device
+        names = (
+            getattr(self, "feature_names_in_", None)
+            if kept and lesson.names is None
+            else lesson.names
         )
+        self._adopt(lesson.described(model), lesson.target.classes, names, device)
         self._recipes, self._phases = recipes, phases
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
-    def _check_same_task(self, earlier: _core.Model, features: int, target: Target) -> None:
+    def _check_same_names(self, names: Any) -> None:
+        if names is not None and self._names() not in (None, names.tolist()):
+            raise ValueError(
+                f"warm_start needs the columns of the earlier fit, in order: {self._names()}"
+            )
+
+    def _check_same_task(self, trainer: Trainer, scores: bool) -> None:
+        earlier, lesson = self._fitted(), trainer.lesson
+        self._check_same_names(lesson.names)
         before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])
-        if before != (features, target.y.shape[1], [list(own) for own in target.classes]):
+        if before != (
+            lesson.features,
+            lesson.target.y.shape[1],
+            [list(own) for own in lesson.target.classes],
+        ):
             raise ValueError(
                 "warm_start needs the same features, outputs and classes as the earlier fit"
+            )
+        if scores and self.oob_score and not trainer.has_grown(earlier, self._placement()):
+            raise ValueError(
+                "oob_score needs every tree to be grown on these rows, in this order and with "
+                "these weights, and the earlier trees were not; set oob_score=False, and score on "
+                "new rows"
             )
 
     def _set_oob_score_and_attributes(self, trainer: Trainer) -> None:
         target = trainer.lesson.target
         values = trainer.out_of_bag(self._fitted(), self._placement())
-        if (never_left_out := np.isnan(values)).any():
-            _warn(
-                "Some inputs do not have OOB scores. Every tree drew them, so grow more trees; "
-                "until then their estimates are zero."
-            )
-            values[never_left_out] = 0
         by_output = values.reshape(len(target.y), -1)
+        scored = ~np.isnan(by_output[:, 0])
+        if not scored.all():
+            _warn(
+                "Some inputs do not have OOB scores. Every tree drew them, so their estimates are "
+                f"NaN, and oob_score_ leaves them out{_unscored_classes(target, scored)}."
+            )
         if target.classes:
             by_class = _pad_classes(by_output, self._model.classes)
             self.oob_decision_function_ = by_class[..., 0] if self.n_outputs_ == 1 else by_class
-            metric, predicted = accuracy_score, self.oob_decision_function_.argmax(axis=1)
+            metric, predicted = accuracy_score, self.oob_decision_function_[scored].argmax(axis=1)
         else:
             self.oob_prediction_ = values if self.n_outputs_ == 1 else by_output
-            metric, predicted = r2_score, self.oob_prediction_
+            metric, predicted = r2_score, self.oob_prediction_[scored]
         metric = self.oob_score if callable(self.oob_score) else metric
-        self.oob_score_ = metric(target.y.astype(np.float64), predicted)
+        self.oob_score_ = (
+            metric(target.y[scored].astype(np.float64), predicted) if scored.any() else np.nan
+        )
 
     def _get_estimators_indices(self) -> Iterator[NDArray[np.int32]]:
         """The rows that each tree drew, from which scikit-learn makes `estimators_samples_`."""
         seeds = self._fitted().seeds
         if "_n_samples" not in self.__dict__:
-            raise AttributeError("estimators_samples_ needs a forest that was fitted in Python")
-        rows, draws = self._n_samples, self._n_samples_bootstrap
-        if draws is None:
-            return (np.arange(rows, dtype=np.int32) for _ in seeds)
-        # A pickle may come back with its arrays in another byte order, or unaligned in a file.
-        weights = self._sample_weight
-        weights = None if weights is None else packed(weights, np.float64)
-        return (drawn.view(np.int32) for drawn in _core.draw_rows(rows, draws, weights, seeds))
+            raise AttributeError(
+                "estimators_samples_ needs a forest that was fitted in Python, with all its trees "
+                "on the same rows"
+            )
+        if (bootstrap := self._bootstrap()) is None:
+            return (np.arange(self._n_samples, dtype=np.int32) for _ in seeds)
+        return iter(bootstrap.draw(seeds))
+
+
+def _unscored_classes(target: Target, scored: NDArray[np.bool_]) -> str:
+    for classes, codes in zip(target.classes, target.y.T, strict=False):
+        if len(unscored := classes[np.bincount(codes[scored], minlength=len(classes)) == 0]):
+            return f", with every row of the classes {unscored[:20].tolist()}"
+    return ""
 
 
 def _warn(message: str, category: type[Warning] = UserWarning) -> None:
-    warnings.warn(message, category, stacklevel=5)
+    warnings.warn(message, category, stacklevel=6)
 
 
 def _check_out_of_bag(target: Target) -> None:
@@ -228,27 +269,27 @@ def _pad_classes(values: Floats, counts: list[int]) -> Floats:
 
 @replaces(ensemble.RandomForestClassifier)
 class RandomForestClassifier(Forest, Classifier, ensemble.RandomForestClassifier):
-    """scikit-learn's `RandomForestClassifier`, with four more parameters."""
+    """scikit-learn's `RandomForestClassifier`, with a few more parameters."""
 
     _member = _trees.DecisionTreeClassifier
 
 
 @replaces(ensemble.RandomForestRegressor)
 class RandomForestRegressor(Forest, Regressor, ensemble.RandomForestRegressor):
-    """scikit-learn's `RandomForestRegressor`, with four more parameters."""
+    """scikit-learn's `RandomForestRegressor`, with a few more parameters."""
 
     _member = _trees.DecisionTreeRegressor
 
 
 @replaces(ensemble.ExtraTreesClassifier)
 class ExtraTreesClassifier(Forest, Classifier, ensemble.ExtraTreesClassifier):
-    """scikit-learn's `ExtraTreesClassifier`, with four more parameters."""
+    """scikit-learn's `ExtraTreesClassifier`, with a few more parameters."""
 
     _member = _trees.ExtraTreeClassifier
 
 
 @replaces(ensemble.ExtraTreesRegressor)
 class ExtraTreesRegressor(Forest, Regressor, ensemble.ExtraTreesRegressor):
-    """scikit-learn's `ExtraTreesRegressor`, with four more parameters."""
+    """scikit-learn's `ExtraTreesRegressor`, with a few more parameters."""
 
     _member = _trees.ExtraTreeRegressor

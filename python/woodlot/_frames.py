@@ -1,33 +1,120 @@
-"""Data frames that hold more than numbers, encoded by the code that reads the command's tables."""
+"""Data frames, and arrays that hold more than numbers, encoded as the command's tables are."""
 
 import sys
 import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
 from numbers import Number
 from types import NoneType
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from woodlot import _columns, _core
-from woodlot._features import packed
+from woodlot import _columns, _core, _row
+from woodlot._columns import Column, Instants, Numbers, Text
+from woodlot._features import Exact, Features
 
 _MOST_WARNINGS = 5
 _ZEROS = ("0", "0.0", "False")
 
+Library: TypeAlias = Literal["pandas", "polars", "pyarrow"]
+_FRAMES: tuple[tuple[Library, str], ...] = (
+    ("pandas", "DataFrame"),
+    ("polars", "DataFrame"),
+    ("pyarrow", "Table"),
+    ("pyarrow", "RecordBatch"),
+)
+_COLUMNS = {
+    "pandas": _columns.of_pandas,
+    "polars": _columns.of_polars,
+    "pyarrow": _columns.of_arrow,
+}
+_ROWS = {"pandas": _row.of_pandas, "polars": _row.of_polars, "pyarrow": _row.of_arrow}
 
-def _is_a(X: Any, library: str, name: str) -> bool:
-    return isinstance(X, getattr(sys.modules.get(library), name, ()))
+
+_tell: ContextVar[Callable[[str], None] | None] = ContextVar("tell", default=None)
 
 
-def _is_arrow(X: Any) -> bool:
-    return _is_a(X, "pyarrow", "Table") or _is_a(X, "pyarrow", "RecordBatch")
+@contextmanager
+def warnings_to(tell: Callable[[str], None]) -> Iterator[None]:
+    """Passes this thread's warnings about unseen values to `tell`."""
+    token = _tell.set(tell)
+    try:
+        yield
+    finally:
+        _tell.reset(token)
 
 
-def _is_plain_in_pandas(dtype: Any) -> bool:
-    """Sparse columns make a sparse matrix only if what they leave out is zero."""
-    is_sparse = _is_a(dtype, "pandas", "SparseDtype") and str(dtype.fill_value) in _ZEROS
-    return (is_sparse or isinstance(dtype, np.dtype)) and dtype.kind in "biufc"
+class Reading(NamedTuple):
+    """The parameters that settle what a column's cells leave in doubt."""
+
+    na_values: Any = None
+    decimal: Any = None
+    date_order: Any = None
+    first_year: Any = None
+    column_types: Any = None
+
+    def reader(self, names: list[str], threads: int | None) -> _core.Reader:
+        """As the core takes them, for columns of these `names`."""
+        if all(own is None for own in self):
+            return _plain_reader(threads)
+
+        def choices(given: Any) -> list[tuple[str | None, Any]]:
+            if not isinstance(given, dict):
+                return [] if given is None else [(None, given)]
+            return [(names[_place(column, names)], own) for column, own in given.items()]
+
+        words = self.na_values
+        words = [] if words is None else [words] if isinstance(words, str | Number) else words
+        chosen = map(choices, (self.decimal, self.date_order, self.first_year))
+        return _core.Reader(list(map(str, words)), *chosen, threads)  # type: ignore[call-arg,arg-type]
+
+
+class Learned(NamedTuple):
+    """The features of a fit, and what its model must keep."""
+
+    x: Features
+    encodings: _core.Encodings | None
+    missing_left: list[int]
+    """The features whose missing values are the least of all to NumPy, and so to the trees."""
+
+
+@lru_cache
+def _plain_reader(threads: int | None) -> _core.Reader:
+    return _core.Reader([], [], [], [], threads)
+
+
+@lru_cache(16)
+def plain_encodings(features: int) -> _core.Encodings:
+    """Those of a model that was fitted on numbers."""
+    return _core.Encodings(features)
+
+
+def _place(column: object, names: list[str]) -> int:
+    """A column, by its name or else by its position."""
+    if str(column) in names:
+        return names.index(str(column))
+    if isinstance(column, int | np.integer) and 0 <= column < len(names):
+        return int(column)
+    raise ValueError(f"a parameter names the column {column!r}, and X has only {names[:20]}")
+
+
+def library_of(X: Any) -> Library | None:
+    """Whose frame `X` is, if it is one."""
+    if type(X) is not np.ndarray:
+        for library, name in _FRAMES:
+            if isinstance(X, getattr(sys.modules.get(library), name, ())):
+                return library
+    return None
+
+
+def names_of(X: Any, library: Library) -> list[Any]:
+    """The labels of a frame's columns."""
+    names: list[Any] = X.schema.names if library == "pyarrow" else X.columns
+    return X.columns.tolist() if library == "pandas" else names
 
 
 def column_name(feature: int, names: Any) -> str:
@@ -35,65 +122,169 @@ def column_name(feature: int, names: Any) -> str:
     return f"column {feature if names is None else repr(names[feature])}"
 
 
-def _refuse_raw_array(X: Any) -> None:
-    """NumPy would make numbers of dates and of text such as "007", but not the model's."""
-    cells = X if isinstance(X, np.ndarray) else np.array(X, object)
-    types = set(map(type, cells.flat)) if cells.dtype == object else {cells.dtype.type}
-    if not all(issubclass(each, Number | np.bool_ | NoneType) for each in types):
-        raise ValueError(
-            "X holds more than numbers, but an array or list is taken as already encoded; pass "
-            "this model a data frame, or the result of its encode()"
-        )
+def _is_matrix(X: Any, library: Library) -> bool:
+    """Whether scikit-learn makes a matrix of a frame and loses nothing, or has an error for it."""
+    if not X.shape[1] or library != "pandas":
+        return not X.shape[1]
+    dtypes, sparse = set(X.dtypes), sys.modules["pandas"].SparseDtype
+    # Sparse columns make a sparse matrix only if what they leave out is zero.
+    if all(isinstance(each, sparse) and str(each.fill_value) in _ZEROS for each in dtypes):
+        return all(each.kind in "biufc" for each in dtypes)
+    kinds = [each.kind if isinstance(each, np.dtype) else "O" for each in dtypes]
+    return "c" in kinds or (len(kinds) == 1 and kinds[0] in "biuf")
 
 
-def needs_encoding(X: Any, encodings: _core.Encodings | None) -> bool:
-    """Whether `X` is a frame whose cells are not yet the features, under a model's `encodings`."""
-    recodes = encodings is not None and not encodings.keeps_numbers
-    if _is_a(X, "pandas", "DataFrame"):
-        plain = all(map(_is_plain_in_pandas, set(X.dtypes)))
-    elif _is_a(X, "polars", "DataFrame"):
-        # NumPy has no integers of 128 bits.
-        plain = all((t.is_float() or t.is_integer()) and "128" not in str(t) for t in set(X.dtypes))
-    elif _is_arrow(X):
-        plain = False
-    else:
-        if recodes and isinstance(X, np.ndarray | list | tuple):
-            _refuse_raw_array(X)
-        return False
-    return X.shape[1] > 0 and (recodes or not plain)
+def _is_raw(array: NDArray[Any]) -> bool:
+    """Whether an array holds more than numbers."""
+    if array.dtype != object:
+        return array.dtype.kind in "mMSTU"
+    types = set(map(type, array.flat))
+    return np.timedelta64 in types or not all(
+        issubclass(each, Number | np.bool_ | NoneType) for each in types
+    )
 
 
-def learn(X: Any, threads: int | None) -> tuple[NDArray[np.float32], _core.Encodings]:
-    """The features of a training frame, and how to make the same from another."""
-    cells, encodings, doubts = _gather(X, threads).learn()
+def to_encode(X: Any, encodings: _core.Encodings | None) -> Any:
+    """`X` as a frame or an array whose cells a model's `encodings` must read, or else `None`."""
+    if library := library_of(X):
+        is_quick = X.shape[0] == 1 and X.shape[1] > 0
+        return X if is_quick or (encodings and X.shape[1]) or not _is_matrix(X, library) else None
+    if encodings is None or not isinstance(X, np.ndarray | list | tuple):
+        return None
+    array = X if isinstance(X, np.ndarray) else np.array(X, object)
+    return array if array.ndim == 2 and _is_raw(array) else None
+
+
+def learn(
+    X: Any, earlier: _core.Encodings | None, reading: Reading, threads: int | None
+) -> Learned | None:
+    """The features of a fit, unless `X` already is a matrix of them.
+
+    Trees that join others keep their `earlier` encodings.
+    """
+    library, is_given = library_of(X), any(own is not None for own in reading)
+    if earlier is not None and not earlier.are_plain:
+        X = to_encode(X, earlier)
+    elif library is None and is_given:
+        if not isinstance(X, np.ndarray | list | tuple):
+            raise ValueError(
+                f"{', '.join(reading._fields)} are for data frames and NumPy arrays, not {type(X)}"
+            )
+        X = np.asarray(X, None if isinstance(X, np.ndarray) else object)
+    elif library is None:
+        X = X if isinstance(X, np.ndarray) and X.dtype.kind in "mM" else None
+    elif not is_given and _is_matrix(X, library):
+        X = None
+    if X is None or len(X.shape) != 2 or not X.shape[1]:
+        return None
+
+    names, columns = _gather(X, None)
+    as_least = _as_numpy_counts(columns, library)
+    kinds = [(_place(column, names), kind) for column, kind in (reading.column_types or {}).items()]
+    reader = reading.reader(names, threads)
+    cells, encodings, doubts = reader.learn(_table(X, names, columns), kinds, earlier, as_least)
     for warning in doubts[:_MOST_WARNINGS]:
         warnings.warn(warning, UserWarning, stacklevel=5)
-    return cells.reshape(X.shape), encodings
+    is_numeric = library == "pandas" and all(
+        isinstance(each, np.dtype) and each.kind in "biuf" for each in X.dtypes
+    )
+    is_numeric |= all(isinstance(column, Numbers) for column in columns)
+    keeps_none = encodings.are_plain or (is_numeric and not is_given and earlier is None)
+    return Learned(_features(*cells), None if keeps_none else encodings, as_least)
 
 
-def encode(X: Any, encodings: _core.Encodings | None, threads: int | None) -> NDArray[np.float32]:
-    """The features of a frame for a fitted model. One with no `encodings` takes numbers."""
-    cells, warning = _gather(X, threads).encode(encodings or _core.Encodings(X.shape[1]))
-    if warning is not None:
+def encode(
+    X: Any,
+    encodings: _core.Encodings | None,
+    reading: Reading,
+    threads: int | None,
+    names: Any = None,
+) -> Features:
+    """The features of what `to_encode` gave. An array's columns have the model's `names`."""
+    encodings, result = encodings or plain_encodings(X.shape[1]), None
+    if X.shape[0] == 1 and (library := library_of(X)):
+        labels = list(map(str, names_of(X, library) if names is None else names))
+        result = reading.reader(labels, threads).encode_row(labels, _ROWS[library](X), encodings)
+    if result is None:
+        labels, columns = _gather(X, names)
+        result = reading.reader(labels, threads).encode(_table(X, labels, columns), encodings)
+    cells, warning = result
+    if warning is not None and (tell := _tell.get()) is not None:
+        tell(warning)
+    elif warning is not None:
         warnings.warn(warning, UserWarning, stacklevel=5)
-    return cells.reshape(X.shape)
+    return _features(*cells)
 
 
-def _gather(X: Any, threads: int | None) -> _core.Frame:
+def without_sentinels(x: Features, encodings: _core.Encodings | None) -> Features:
+    """An array of features, with NaN for the numbers that a model takes for missing values."""
+    if encodings is None or not isinstance(x, np.ndarray):
+        return x
+    sentinels = (own for own in encodings.sentinels() if own[0] < x.shape[1])
+    masks = {feature: np.isin(x[:, feature], numbers) for feature, numbers in sentinels}
+    if not any(mask.any() for mask in masks.values()):
+        return x
+    x = x.astype(np.float32) if x.dtype.itemsize < 4 else x
+    columns = [Numbers(x[:, feature], masks.get(feature)) for feature in range(x.shape[1])]
+    table = _table(x, list(map(str, range(x.shape[1]))), columns)
+    return _features(*_plain_reader(None).encode(table, plain_encodings(x.shape[1]))[0])
+
+
+def _features(cells: NDArray[np.float32], remainders: _core.Remainders | None) -> Features:
+    return cells if remainders is None else Exact(cells, remainders)
+
+
+def _gather(X: Any, names: Any) -> tuple[list[str], list[Column]]:
     if not X.shape[0]:
         raise ValueError(f"Found a frame with 0 sample(s) (shape={X.shape}); 1 is the minimum.")
-    if _is_arrow(X):
-        names, columns = X.column_names, _columns.of_arrow(X)
-    else:
-        read = _columns.of_pandas if _is_a(X, "pandas", "DataFrame") else _columns.of_polars
-        names, columns = X.columns, read(X)
-    frame = _core.Frame(threads)
-    for name, column in zip(map(str, names), columns, strict=True):
-        match column:
-            case _columns.Numbers(values):
-                frame.add_numbers(name, packed(values, np.float64))
-            case _columns.Text(words, places, are_categories):
-                frame.add_text(name, words, packed(places, np.int64), are_categories)
-            case _columns.Instants(counts, unit, are_times):
-                frame.add_instants(name, packed(counts, np.int64), unit, are_times)
-    return frame
+    if library := library_of(X):
+        return list(map(str, names_of(X, library))), list(_COLUMNS[library](X))
+    labels = list(map(str, range(X.shape[1]) if names is None else names))
+    return labels, list(map(_columns.of_array, labels, np.asarray(X).T))
+
+
+def _table(
+    X: Any, names: list[str], columns: Iterable[Column]
+) -> tuple[int, list[str], list[Column], int]:
+    columns = list(columns)
+    return (
+        X.shape[0],
+        names,
+        columns,
+        sum(len(own.words) for own in columns if isinstance(own, Text)),
+    )
+
+
+def _as_numpy_counts(columns: list[Column], library: Library | None) -> list[int]:
+    """Counts dates and times as they are counted where scikit-learn makes numbers of this frame.
+
+    Returns the features in which it then has the least int64 for a missing value.
+    """
+    instants = {at: own for at, own in enumerate(columns) if isinstance(own, Instants)}
+    others = [own for own in columns if not isinstance(own, Instants)]
+    if library == "pyarrow":
+        return list(instants) if all(map(_holds_numbers, others)) else []
+    kinds = {own.are_times for own in instants.values()}
+    # NumPy gives all dates the finest of their units, and all durations, which integers may join.
+    are_whole = all(
+        isinstance(own, Numbers) and own.values.dtype.kind in "iu" and own.missing is None
+        for own in others
+    )
+    if len(kinds) != 1 or (others and not (library == "polars" and kinds == {True} and are_whole)):
+        return []
+    finest = max((own.unit for own in instants.values()), key=_columns.UNITS.index)
+    for at, own in instants.items():
+        counts = own.counts.view(f"m8[{own.unit}]").astype(f"m8[{finest}]", copy=False)
+        if not np.array_equal(counts.astype(f"m8[{own.unit}]").view(np.int64), own.counts):
+            continue  # It would overflow, and NumPy's own numbers are then wrong too.
+        columns[at] = own._replace(counts=counts.view(np.int64), unit=finest)
+    return list(instants)
+
+
+def _holds_numbers(column: Column) -> bool:
+    try:
+        for word in column.words if isinstance(column, Text) else ():
+            word in ("false", "true") or float(word)
+    except ValueError:
+        return False
+    return True

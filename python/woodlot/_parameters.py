@@ -3,17 +3,21 @@
 import json
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from woodlot import _core
+from woodlot._draws import TreeSeed
 from woodlot._frames import column_name
 from woodlot._training import Lesson
+
+Decimal: TypeAlias = Literal["point", "comma"]
+DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first"]
 
 # These mean the same on both sides.
 _PLAIN: dict[str, Callable[[Any], Any]] = {
@@ -45,6 +49,11 @@ class Parameters(TypedDict, total=False):
     launch: Literal["auto", "host", "device"]
     memory_limit: float | str | None
     skip_constant_features: bool
+    na_values: str | float | Sequence[str | float] | None
+    decimal: Decimal | dict[Any, Decimal] | None
+    date_order: DateOrder | dict[Any, DateOrder] | None
+    first_year: int | dict[Any, int] | None
+    column_types: dict[Any, Literal["number", "boolean", "text", "date", "time"]] | None
 
 
 class TreeParameters(Parameters, total=False):
@@ -123,7 +132,7 @@ def _count_of_rows(limit: Any, rows: int) -> int:
 
 
 def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral):
+    if isinstance(random_state, Integral | TreeSeed):
         return int(random_state)
     return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
@@ -152,6 +161,6 @@ def _monotonic(constraints: Any, lesson: Lesson) -> list[int]:
             raise ValueError(
                 "monotonic_cst needs a column with an order, and "
                 f"{column_name(feature, lesson.names)} is text, which is only sorted by its "
-                "letters; pass numbers in the order that you mean, such as its .cat.codes"
+                "letters; make it an ordered categorical"
             )
     return [int(sign) for sign in signs]

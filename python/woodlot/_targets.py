@@ -1,12 +1,12 @@
 """Targets and weights as the core takes them."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import assert_all_finite, check_array, compute_class_weight
+from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import _check_sample_weight
 
@@ -27,6 +27,8 @@ class Target:
     """A column for each output: float64 values, or uint32 positions in `classes`."""
     classes: list[NDArray[Any]]
     """The sorted labels of each output; empty for regression."""
+    names: list[str] = field(default_factory=list)
+    """The name of each output, or empty."""
 
 
 def read_y(y: Any, estimator: object) -> NDArray[Any]:
@@ -42,6 +44,23 @@ def read_y(y: Any, estimator: object) -> NDArray[Any]:
         _refuse_missing(checked)
     assert_all_finite(checked, estimator_name=type(estimator).__name__, input_name="y")
     return checked
+
+
+def names_of(y: Any) -> list[str]:
+    """The name of a series, or those of a frame's columns, if they are distinct text."""
+    names = (
+        list(getattr(y, "column_names", ()))
+        if hasattr(y, "schema") and not hasattr(y, "dtypes")
+        else None
+    )
+    if names is None:
+        names = (
+            list(y.columns)
+            if len(getattr(y, "shape", ())) == 2 and hasattr(y, "columns")
+            else [getattr(y, "name", None)]
+        )
+    are_named = all(isinstance(name, str) and name.strip() for name in names)
+    return names if are_named and len(set(names)) == len(names) else []
 
 
 def _refuse_missing(y: NDArray[Any]) -> None:
@@ -137,6 +156,23 @@ def with_class_weights(
             # A class without weight gets any finite factor: its rows are dropped.
             factors = totals.sum() / (len(classes) * np.where(totals > 0, totals, 1))
         else:
-            factors = compute_class_weight(rule, classes=classes, y=classes)
+            factors = _given_weights(rule, classes)
         weights = factors.take(codes) if weights is None else weights * factors.take(codes)
     return weights
+
+
+def _given_weights(rule: Any, classes: NDArray[Any]) -> Floats:
+    """Each class's weight, which is 1 unless the dict `rule` has another."""
+    if rule is not None and not isinstance(rule, dict):
+        raise ValueError(f"class_weight must be a dict for each output, not {rule!r}")
+    rule, keys = rule or {}, {}
+    for place, label in enumerate(classes.tolist()):
+        # scikit-learn finds a label such as "1" by its number, so that works too.
+        number = int(label) if isinstance(label, str) and label.lstrip("-").isdecimal() else label
+        keys[place] = next((key for key in (label, classes[place], number) if key in rule), None)
+    unweighted = [
+        classes[place : place + 1].tolist()[0] for place, key in keys.items() if key is None
+    ]
+    if unweighted and len(set(keys.values()) - {None}) != len(rule):
+        raise ValueError(f"The classes, {unweighted}, are not in class_weight")
+    return np.array([1 if key is None else rule[key] for key in keys.values()], np.float64)

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, r2_score
 
-from woodlot import _core
+from woodlot import _core, _frames
 from woodlot._dlpack import like, on_host
 from woodlot._estimator import Estimator
-from woodlot._frames import column_name
+from woodlot._features import Exact
 from woodlot._targets import Floats, Target, encode_labels, encode_values
 
 
@@ -29,7 +29,8 @@ class Classifier(Estimator):
 
     def predict_log_proba(self, X: Any) -> Any:
         """The natural logarithm of `predict_proba`."""
-        return self._by_output(X, np.log(self._host_values(X, True)))
+        own = self._view()
+        return own._by_output(X, np.log(own._host_values(X, True)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows predicted rightly."""
@@ -52,18 +53,19 @@ class Classifier(Estimator):
         return outputs if len(counts) > 1 else outputs[0]
 
     def _predict(self, X: Any, check_names: bool) -> Any:
-        model, x = self._rows(X, check_names)
-        codes = _core.predict_classes(model, x, self._options())
+        own = self._view()
+        model, x = own._rows(X, check_names)
+        codes = _core.predict_classes(model, x, own._options())
         if model.outputs == 1:
-            return like(X, self.classes_.take(codes))
-        by_output = zip(self.classes_, codes.reshape(-1, model.outputs).T, strict=True)
-        return like(X, np.column_stack([classes.take(own) for classes, own in by_output]))
+            return like(X, own.classes_.take(codes))
+        by_output = zip(own.classes_, codes.reshape(-1, model.outputs).T, strict=True)
+        return like(X, np.column_stack([classes.take(part) for classes, part in by_output]))
 
     def _predict_proba(self, X: Any, check_names: bool) -> Any:
-        counts = self._fitted().classes
-        if len(counts) == 1:
-            return self._values(X, (counts[0],), check_names)
-        return self._by_output(X, self._host_values(X, check_names))
+        own = self._view()
+        if len(counts := own._fitted().classes) == 1:
+            return own._values(X, (counts[0],), check_names)
+        return own._by_output(X, own._host_values(X, check_names))
 
 
 class Regressor(Estimator):
@@ -90,18 +92,18 @@ class Regressor(Estimator):
         return target
 
     def _predict(self, X: Any, check_names: bool) -> Any:
-        outputs = self._fitted().outputs
-        return self._values(X, (outputs,) if outputs > 1 else (), check_names)
+        own = self._view()
+        outputs = own._fitted().outputs
+        return own._values(X, (outputs,) if outputs > 1 else (), check_names)
 
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Any:
-        """scikit-learn compares `grid` with thresholds as it is, so it must need no encoding."""
-        for feature in map(int, target_features):
-            if self._encodings and self._encodings.is_coded(feature):
-                name = column_name(feature, getattr(self, "feature_names_in_", None))
-                raise ValueError(
-                    f"{name} holds text, dates or times, so its partial dependence needs "
-                    'method="brute"'
-                )
+        """scikit-learn compares `grid` with thresholds as it is, so it is encoded first."""
+        if self._encodings is not None:
+            features, names = list(map(int, target_features)), self._names()
+            encodings = self._encodings.select(features)
+            labels = features if names is None else [names[feature] for feature in features]
+            grid = _frames.encode(np.asarray(grid), encodings, _frames.Reading(), None, labels)
+            grid = grid.cells if isinstance(grid, Exact) else grid
         return super()._compute_partial_dependence_recursion(grid, target_features)
 
 

@@ -35,6 +35,14 @@ class Lesson:
     encodings: _core.Encodings | None
     target: Target
     weights: Floats | None
+    missing_left: list[int]
+    """The features whose missing values go left at every split."""
+
+    def described(self, model: _core.Model) -> _core.Model:
+        """`model`, with what it must keep of the table's columns."""
+        # A target that was computed from a feature may still have that feature's name.
+        is_feature = self.names is not None and not set(self.names).isdisjoint(self.target.names)
+        return model.with_columns(self.encodings, [] if is_feature else self.target.names)
 
 
 class Trainer(Protocol):
@@ -48,6 +56,9 @@ class Trainer(Protocol):
     def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
         """For each row, the mean of the trees that did not draw it; NaN if all did."""
 
+    def has_grown(self, model: _core.Model, placement: Placement) -> bool:
+        """Whether the trees of `model` were grown on these rows, in this order."""
+
 
 @dataclass
 class Training:
@@ -58,8 +69,14 @@ class Training:
 
     def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
         y, weights = self.lesson.target.y, self.lesson.weights
-        return _core.fit(self.x, y, weights, params, placement.options(progress))
+        return _core.fit(
+            self.x, y, weights, params, self.lesson.missing_left, placement.options(progress)
+        )
 
     def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
         y, weights = self.lesson.target.y, self.lesson.weights
         return _core.predict_out_of_bag(model, by_rows(self.x), y, weights, placement.options())
+
+    def has_grown(self, model: _core.Model, placement: Placement) -> bool:
+        y, weights = self.lesson.target.y, self.lesson.weights
+        return _core.was_grown_on(model, by_rows(self.x), y, weights, placement.options())

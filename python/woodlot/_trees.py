@@ -9,14 +9,15 @@ from sklearn.base import _fit_context, clone
 from sklearn.utils import Bunch, metadata_routing
 from sklearn.utils.validation import _get_feature_names
 
-from woodlot import _core, _dlpack
+from woodlot import _core, _dlpack, _frames
+from woodlot._draws import TreeSeed
 from woodlot._estimator import Estimator, replaces
 from woodlot._features import check_size
-from woodlot._nodes import sklearn_tree
+from woodlot._nodes import READ_ONLY, ReadOnlyTree, sklearn_tree
 from woodlot._parameters import TreeParameters, drawn_features, to_core
-from woodlot._targets import read_weights, read_y, with_class_weights
+from woodlot._targets import names_of, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
-from woodlot._training import Lesson
+from woodlot._training import Lesson, Training
 
 
 class Tree(Estimator):
@@ -25,6 +26,9 @@ class Tree(Estimator):
     __metadata_request__predict: ClassVar = {"check_input": metadata_routing.UNUSED}
 
     max_features_: int
+    _tree: Any
+    _forest: tuple[list[str] | None, list[list[Any]]] | None = None
+    """The feature names and the classes of the forest that it is from, if it is from one."""
 
     def __init__(self, **parameters: Unpack[TreeParameters]) -> None:
         super().__init__(**parameters)
@@ -54,19 +58,23 @@ class Tree(Estimator):
 
     @property
     def tree_(self) -> Any:
-        """A copy of the nodes as scikit-learn's `Tree`, made on first use."""
-        if "_tree" not in self.__dict__:
-            self._tree = sklearn_tree(self._fitted())
-        return self._tree
+        """A read-only copy of the nodes as scikit-learn's `Tree`, made on first use."""
+        own = self._view()
+        if "_tree" not in own.__dict__:
+            own._tree = sklearn_tree(own._fitted(), ReadOnlyTree)
+        return own._tree
 
     @tree_.setter
     def tree_(self, _: Any) -> None:
-        raise AttributeError("tree_ is a copy of the model; to edit a tree, edit to_sklearn()")
+        raise AttributeError(READ_ONLY)
 
     def to_sklearn(self) -> Any:
         """A copy of this fitted tree as scikit-learn's own class, which needs no woodlot."""
         plain = super().to_sklearn()
         plain.tree_ = sklearn_tree(self._model)
+        if isinstance(self.random_state, TreeSeed):
+            # NumPy refuses such a seed, so no tool can mistake the rows that it draws for ours.
+            plain.random_state = int(self.random_state) + 2**32
         return plain
 
     def _fit(
@@ -79,19 +87,34 @@ class Tree(Estimator):
     ) -> Self:
         """The entry by which scikit-learn's ensembles grow a tree."""
         check_size(X, 1)
-        names, (x, encodings) = _get_feature_names(X), self._training_rows(X)
-        target = self._target(read_y(y, self), x)
+        names, (x, encodings, missing_left) = _get_feature_names(X), self._training_rows(X)
+        target = self._target(read_y(y, self), names_of(y), x)
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
-        lesson = Lesson(x.shape[1], names, encodings, target, weights)
+        lesson = Lesson(x.shape[1], names, encodings, target, weights, missing_left)
         params = to_core(self, lesson, self.splitter, None)
-        model, device, self._phases = _core.fit(x, target.y, weights, params, self._options())
-        return self._adopt(model.with_encodings(encodings), target.classes, names, device)
+        model, device, phases = Training(lesson, x).grow(params, self._placement())
+        with self._staged() as new:
+            new._adopt(lesson.described(model), target.classes, names, device)._phases = phases
+        return self
+
+    def _names(self) -> list[str] | None:
+        return super()._names() if self._forest is None else self._forest[0]
+
+    def _check_names(self, X: Any) -> None:
+        """A forest's tree takes an array, or a frame with the forest's columns."""
+        library, names = _frames.library_of(X), self._names()
+        if self._forest is None or names is None:
+            super()._check_names(X)
+        elif library and all(isinstance(name, str) for name in _frames.names_of(X, library)):
+            raise ValueError(
+                f"X must have the columns of this tree's forest, in order: {names[:20]}"
+            )
 
     def _adopt(
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
     ) -> Self:
         super()._adopt(model, classes, names, device)
-        self._forget("_tree")
+        self._forget("_tree", "_forest")
         self.max_features_ = drawn_features(self.max_features, model.features)
         if classes:
             self.n_classes_ = (
@@ -102,7 +125,7 @@ class Tree(Estimator):
 
 @replaces(sklearn_trees.DecisionTreeClassifier)
 class DecisionTreeClassifier(Tree, Classifier, sklearn_trees.DecisionTreeClassifier):
-    """scikit-learn's `DecisionTreeClassifier`, with four more parameters."""
+    """scikit-learn's `DecisionTreeClassifier`, with a few more parameters."""
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each class's share of the weight in each row's leaf; for several outputs, a list."""
@@ -111,14 +134,14 @@ class DecisionTreeClassifier(Tree, Classifier, sklearn_trees.DecisionTreeClassif
 
 @replaces(sklearn_trees.DecisionTreeRegressor)
 class DecisionTreeRegressor(Tree, Regressor, sklearn_trees.DecisionTreeRegressor):
-    """scikit-learn's `DecisionTreeRegressor`, with four more parameters."""
+    """scikit-learn's `DecisionTreeRegressor`, with a few more parameters."""
 
 
 @replaces(sklearn_trees.ExtraTreeClassifier)
 class ExtraTreeClassifier(DecisionTreeClassifier, sklearn_trees.ExtraTreeClassifier):
-    """scikit-learn's `ExtraTreeClassifier`, with four more parameters."""
+    """scikit-learn's `ExtraTreeClassifier`, with a few more parameters."""
 
 
 @replaces(sklearn_trees.ExtraTreeRegressor)
 class ExtraTreeRegressor(DecisionTreeRegressor, sklearn_trees.ExtraTreeRegressor):
-    """scikit-learn's `ExtraTreeRegressor`, with four more parameters."""
+    """scikit-learn's `ExtraTreeRegressor`, with a few more parameters."""

@@ -1,150 +1,193 @@
 //! Data frames, through the code that reads the command's tables.
 
+use numpy::ndarray::{Array2, ShapeBuilder};
 use numpy::{IntoPyArray, PyReadonlyArray1};
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use woodlot_table::{Column, Encoding, Kind, Missing, Options, Unit};
+use pyo3::types::PyList;
+use woodlot_memory::{Reserve, grow};
+use woodlot_table::{
+    ByColumn, DateOrder, Decimal, Declared, Features, Field, Frame, NO_INSTANT, Options,
+};
 
-use crate::error::value_error;
+use crate::columns::{Values, of_cell};
+use crate::encodings::Encodings;
+use crate::error::{exception, value_error};
 use crate::jobs::Vector;
 
-/// How a model's columns become its features.
+/// The most memory for a word on its way from Python, besides its text.
+const WORD_BYTES: usize = 96;
+
+/// A choice for a column by name, or with `None` for all others.
+type Choices<T> = Vec<(Option<String>, T)>;
+
+/// Reads frames as an estimator's parameters say.
 #[pyclass(frozen, module = "woodlot._core")]
-pub struct Encodings(woodlot_table::Encodings);
+pub struct Reader(Options);
 
-impl Encodings {
-    pub fn from_json(json: &serde_json::Value, features: usize) -> PyResult<Self> {
-        woodlot_table::Encodings::from_json(json, features).map(Self).map_err(value_error)
-    }
+/// A frame's rows, its names, its columns, and how many words those have in all.
+type Table<'py> = (usize, Vec<PyBackedStr>, Bound<'py, PyList>, usize);
 
-    pub fn to_json(&self) -> serde_json::Value {
-        self.0.to_json()
+/// Features as Python gets them: the cells, and their remainders if there are any.
+type Encoded<'py> = (Bound<'py, numpy::PyArray2<f32>>, Option<Remainders>);
+
+fn table_error(error: woodlot_table::Error) -> PyErr {
+    if error.is_out_of_memory {
+        PyMemoryError::new_err(error.to_string())
+    } else {
+        value_error(error)
     }
+}
+
+fn by_column<T>(
+    choices: Choices<String>,
+    read: fn(&str) -> Option<T>,
+    rule: &str,
+) -> PyResult<ByColumn<T>> {
+    let read = |(name, choice): (_, String)| {
+        Ok((name, read(&choice).ok_or_else(|| value_error(format!("{rule}, not {choice:?}")))?))
+    };
+    choices.into_iter().map(read).collect()
+}
+
+fn to_python(py: Python, Features { rows, cells, remainders, .. }: Features) -> PyResult<Encoded> {
+    let cells = Array2::from_shape_vec((rows, remainders.len()).f(), cells).map_err(value_error)?;
+    Ok((
+        cells.into_pyarray(py),
+        remainders.iter().any(|own| !own.is_empty()).then_some(Remainders(remainders)),
+    ))
+}
+
+fn with_frame<T>(
+    (rows, names, columns, words): Table,
+    work: impl FnOnce(Frame) -> PyResult<T>,
+) -> PyResult<T> {
+    let reserve = Reserve::new(WORD_BYTES * words + 512 * names.len()).map_err(exception)?;
+    let columns: Vec<Values> = columns.extract()?;
+    let fields = columns
+        .iter()
+        .zip(&names)
+        .map(|(values, name)| values.field(name))
+        .collect::<PyResult<_>>()?;
+    drop(reserve);
+    work(Frame { rows, fields })
 }
 
 #[pymethods]
-impl Encodings {
-    /// Without `json`, every feature is a number.
+impl Reader {
     #[new]
-    #[pyo3(signature = (features, json = None))]
-    fn new(features: usize, json: Option<&str>) -> PyResult<Self> {
-        let Some(json) = json else { return Ok(Self(woodlot_table::Encodings::numbers(features))) };
-        Self::from_json(&serde_json::from_str(json).map_err(value_error)?, features)
-    }
-
-    fn __getnewargs__(&self) -> (usize, String) {
-        (self.0.features.len(), self.to_json().to_string())
-    }
-
-    /// Whether every column of numbers is its own feature.
-    #[getter]
-    fn keeps_numbers(&self) -> bool {
-        self.0.features.iter().all(|encoding| *encoding == Encoding::Number)
-            && self.0.missing == Missing::default()
-    }
-
-    /// Whether `feature` is a code or a rank, and not its column's own value.
-    fn is_coded(&self, feature: usize) -> bool {
-        !matches!(self.0.features.get(feature), None | Some(Encoding::Number | Encoding::Boolean))
-    }
-
-    /// Whether more of `feature` means more of anything.
-    fn is_ordered(&self, feature: usize) -> bool {
-        self.0.features.get(feature).is_none_or(Encoding::is_ordered)
-    }
-}
-
-/// Gathers columns, and is empty again once it has given their features, row after row.
-#[pyclass(module = "woodlot._core")]
-pub struct Frame {
-    frame: woodlot_table::Frame,
-    options: Options,
-}
-
-#[pymethods]
-impl Frame {
-    #[new]
-    fn new(threads: Option<usize>) -> Self {
+    fn new(
+        na_values: Vec<String>,
+        decimal: Choices<String>,
+        date_order: Choices<String>,
+        first_year: Choices<i32>,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
         let mut options = Options::default();
-        options.threads = threads;
-        Self { frame: woodlot_table::Frame::default(), options }
+        options.decimal = by_column(decimal, Decimal::named, "decimal is \"point\" or \"comma\"")?;
+        let orders = "date_order is \"day-first\", \"month-first\" or \"year-first\"";
+        options.date_order = by_column(date_order, DateOrder::named, orders)?;
+        if let Some((_, year)) = first_year.iter().find(|own| !(1000..=9900).contains(&own.1)) {
+            return Err(value_error(format!(
+                "first_year is a year in full, such as 1930, not {year}"
+            )));
+        }
+        options.first_year = first_year.into_iter().collect();
+        (options.missing.na, options.threads) = (na_values, threads);
+        Ok(Self(options))
     }
 
-    fn add_numbers(&mut self, name: &str, values: PyReadonlyArray1<f64>) -> PyResult<()> {
-        let (py, values) = (values.py(), values.as_slice()?);
-        self.push(py, name, None, || Ok(Column::numbers(values.to_vec())))
-    }
-
-    /// Each row has its place among `words`, or a negative one if it is missing. Unless the words
-    /// `are_categories`, they may turn out to spell numbers, booleans, dates or times.
-    fn add_text(
-        &mut self,
-        name: &str,
-        words: Vec<PyBackedStr>,
-        places: PyReadonlyArray1<i64>,
-        are_categories: bool,
-    ) -> PyResult<()> {
-        let (py, places) = (places.py(), places.as_slice()?);
-        let column = || Column::text(&words, places.iter().map(|&place| place.try_into().ok()));
-        self.push(py, name, are_categories.then_some(Kind::Text), column)
-    }
-
-    /// `counts` are those of NumPy's `datetime64` in `unit`, or of times since midnight.
-    fn add_instants(
-        &mut self,
-        name: &str,
-        counts: PyReadonlyArray1<i64>,
-        unit: &str,
-        are_times: bool,
-    ) -> PyResult<()> {
-        const NOT_A_TIME: i64 = i64::MIN;
-        let unit = match unit {
-            "D" => Unit::Day,
-            "s" => Unit::Second,
-            "ms" => Unit::Millisecond,
-            "us" => Unit::Microsecond,
-            "ns" => Unit::Nanosecond,
-            _ => return Err(value_error(format!("column {name:?} has the unknown unit {unit:?}"))),
-        };
-        let (py, counts) = (counts.py(), counts.as_slice()?);
-        let counts = counts.iter().map(|&count| (count != NOT_A_TIME).then_some(count));
-        self.push(py, name, None, || {
-            Ok(if are_times { Column::times(counts, unit) } else { Column::dates(counts, unit) })
-        })
-    }
-
-    /// Also gives a warning for each column whose cells may mean something else.
+    /// The features of a fit, their encodings, and a warning for each column whose cells may mean
+    /// something else. `kinds` override what columns show. In the features `as_least`, a missing
+    /// date or time is the least of all.
     fn learn<'py>(
-        &mut self,
-        py: Python<'py>,
-    ) -> PyResult<(Vector<'py, f32>, Encodings, Vec<String>)> {
-        let frame = std::mem::take(&mut self.frame);
-        let table = py.detach(|| frame.learn(&self.options)).map_err(value_error)?;
-        let warnings = table.features.into_iter().filter_map(|own| own.warning).collect();
-        Ok((table.cells.into_pyarray(py), Encodings(table.encodings), warnings))
+        &self,
+        table: Table<'py>,
+        kinds: Vec<(usize, String)>,
+        known: Option<&Encodings>,
+        as_least: Vec<usize>,
+    ) -> PyResult<(Encoded<'py>, Encodings, Vec<String>)> {
+        let (rows, py, _reserve) =
+            (table.0, table.2.py(), known.map(Encodings::reserve).transpose()?);
+        let mut table = with_frame(table, |mut frame| {
+            for (at, kind) in kinds {
+                let unknown = |_| {
+                    value_error(format!(
+                        "a column's type is \"number\", \"boolean\", \"text\", \"date\" or \"time\", not {kind:?}"
+                    ))
+                };
+                frame.fields[at].kind =
+                    Some(serde_json::from_value(kind.as_str().into()).map_err(unknown)?);
+            }
+            py.detach(|| frame.learn(known.map(|known| &known.own), &self.0)).map_err(table_error)
+        })?;
+        for feature in as_least {
+            let cells = table.features.cells[feature * rows..][..rows].iter_mut();
+            cells.filter(|cell| cell.is_nan()).for_each(|cell| *cell = NO_INSTANT as f32);
+        }
+        let warnings = table.summaries.into_iter().filter_map(|own| own.warning).collect();
+        Ok((to_python(py, table.features)?, table.encodings.into(), warnings))
     }
 
-    /// Also gives the warning about values that were not seen in training.
+    /// The features for a model, and a warning if a column has its first unseen values.
     fn encode<'py>(
-        &mut self,
-        py: Python<'py>,
+        &self,
+        table: Table<'py>,
         encodings: &Encodings,
-    ) -> PyResult<(Vector<'py, f32>, Option<String>)> {
-        let frame = std::mem::take(&mut self.frame);
-        let (cells, warning) =
-            py.detach(|| frame.encode(&encodings.0, &self.options)).map_err(value_error)?;
-        Ok((cells.into_pyarray(py), warning))
+    ) -> PyResult<(Encoded<'py>, Option<String>)> {
+        let py = table.2.py();
+        let (features, unseen) = with_frame(table, |frame| {
+            py.detach(|| frame.encode(&encodings.own, &self.0)).map_err(table_error)
+        })?;
+        Ok((to_python(py, features)?, encodings.first_warning(unseen)))
+    }
+
+    /// As `encode`, for one row of Python's own values; `None` if a cell is of another type.
+    fn encode_row<'py>(
+        &self,
+        names: Vec<PyBackedStr>,
+        cells: Bound<'py, PyList>,
+        encodings: &Encodings,
+    ) -> PyResult<Option<(Encoded<'py>, Option<String>)>> {
+        let _reserve = Reserve::new(512 * names.len()).map_err(exception)?;
+        let mut fields = Vec::with_capacity(names.len());
+        for (cell, name) in cells.iter().zip(&names) {
+            let Some(column) = of_cell(&cell)? else { return Ok(None) };
+            fields.push(Field {
+                name,
+                declared: Declared::Strings,
+                kind: None,
+                text_size: [1, 0],
+                read: Box::new(|| Ok(column)),
+            });
+        }
+        let (features, unseen) =
+            Frame { rows: 1, fields }.encode(&encodings.own, &self.0).map_err(table_error)?;
+        Ok(Some((to_python(cells.py(), features)?, encodings.first_warning(unseen))))
     }
 }
 
-impl Frame {
-    fn push(
-        &mut self,
-        py: Python,
-        name: &str,
-        kind: Option<Kind>,
-        column: impl Send + FnOnce() -> woodlot_table::Result<Column>,
-    ) -> PyResult<()> {
-        py.detach(|| self.frame.push(name, column()?, kind)).map_err(value_error)
+/// For each feature, what rounding to float32 took from its whole numbers; empty where nothing.
+#[pyclass(frozen, module = "woodlot._core")]
+pub struct Remainders(pub Vec<Vec<i64>>);
+
+fn copied(items: &[i64]) -> PyResult<Vec<i64>> {
+    let mut copy = Vec::new();
+    grow(&mut copy, items.len()).map_err(exception)?;
+    copy.extend_from_slice(items);
+    Ok(copy)
+}
+
+#[pymethods]
+impl Remainders {
+    #[new]
+    fn new(features: Vec<PyReadonlyArray1<i64>>) -> PyResult<Self> {
+        features.iter().map(|own| copied(own.as_slice()?)).collect::<PyResult<_>>().map(Self)
+    }
+
+    /// A copy of each feature's.
+    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vector<'py, i64>>> {
+        self.0.iter().map(|own| Ok(copied(own)?.into_pyarray(py))).collect()
     }
 }

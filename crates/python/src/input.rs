@@ -8,11 +8,16 @@ use woodlot_tree::{Dataset, Matrix};
 use crate::dlpack::GpuArray;
 use crate::dtype::CellType;
 use crate::error::{array_exception, exception, value_error};
+use crate::frame::Remainders;
 
 #[derive(FromPyObject)]
 pub enum Features<'py> {
     Host(Bound<'py, PyUntypedArray>),
     Gpu(Bound<'py, GpuArray>),
+    Exact {
+        cells: Bound<'py, PyUntypedArray>,
+        remainders: Bound<'py, Remainders>,
+    },
     Sparse {
         shape: (usize, usize),
         by_rows: bool,
@@ -25,12 +30,9 @@ pub enum Features<'py> {
 impl Features<'_> {
     pub fn matrix(&self) -> PyResult<Matrix<'_>> {
         match self {
-            Self::Host(array) => {
-                let (shape, strides) = (pair(array.shape())?, pair(array.strides())?);
-                let dtype = CellType::of_numpy(array)?.core;
-                // SAFETY: NumPy describes the cells, and `self` keeps them alive. As with any call
-                // that releases the GIL, other threads must not write to them meanwhile.
-                Ok(unsafe { Matrix::from_raw(address_of(array), dtype, shape, strides) })
+            Self::Host(array) => matrix_of(array),
+            Self::Exact { cells, remainders } => {
+                matrix_of(cells)?.with_remainders(&remainders.get().0).map_err(exception)
             }
             Self::Gpu(array) => array.get().matrix(),
             Self::Sparse { shape: (rows, features), by_rows, offsets, indices, values } => {
@@ -45,6 +47,14 @@ impl Features<'_> {
             }
         }
     }
+}
+
+fn matrix_of<'a>(array: &'a Bound<PyUntypedArray>) -> PyResult<Matrix<'a>> {
+    let (shape, strides) = (pair(array.shape())?, pair(array.strides())?);
+    let dtype = CellType::of_numpy(array)?.core;
+    // SAFETY: NumPy describes the cells, and the borrow keeps them alive. As with any call that
+    // releases the GIL, other threads must not write to them meanwhile.
+    Ok(unsafe { Matrix::from_raw(address_of(array), dtype, shape, strides) })
 }
 
 /// Where the array's first cell lies.

@@ -36,7 +36,8 @@ impl Projection {
     }
 }
 
-/// The model, the device that grew it, and where the time went.
+/// The model, the device that grew it, and where the time went. Missing values of the features
+/// `missing_left` go left at every split.
 #[pyfunction]
 pub fn fit(
     py: Python,
@@ -44,12 +45,16 @@ pub fn fit(
     y: Target,
     weights: Weights,
     params: &str,
+    missing_left: Vec<u32>,
     options: &Options,
 ) -> PyResult<(Model, String, Phases)> {
     let params: Params = serde_json::from_str(params)
         .map_err(|error| value_error(format!("a parameter is out of range: {error}")))?;
     let data = dataset(&x, &y, &weights)?;
-    let fit = options.run(py, |options| woodlot_tree::fit(&data, &params, options))?;
+    let mut fit = options.run(py, |options| woodlot_tree::fit(&data, &params, options))?;
+    if !missing_left.is_empty() {
+        py.detach(|| fit.model.send_missing_left(&missing_left));
+    }
     warn(py, fit.notice)?;
     let phases = fit.phases.iter().map(|phase| (phase.name, phase.time.as_secs_f64())).collect();
     Ok((Model(fit.model), fit.device.to_string(), phases))
@@ -111,6 +116,19 @@ pub fn predict_out_of_bag<'py>(
 }
 
 #[pyfunction]
+pub fn was_grown_on(
+    py: Python,
+    model: &Model,
+    x: Features,
+    y: Target,
+    weights: Weights,
+    options: &Options,
+) -> PyResult<bool> {
+    let data = dataset(&x, &y, &weights)?;
+    options.run(py, |options| model.0.was_grown_on(&data, options))
+}
+
+#[pyfunction]
 pub fn apply<'py>(
     py: Python<'py>,
     model: &Model,
@@ -146,7 +164,10 @@ pub fn draw_rows<'py>(
     let bootstrap = Bootstrap::new(rows, draws, weights_of(&weights)?).map_err(exception)?;
     let draw = |seed| {
         py.check_signals()?;
-        Ok(py.detach(|| bootstrap.draw(seed).collect::<Vec<_>>()).into_pyarray(py))
+        let mut drawn = Vec::new();
+        woodlot_memory::grow(&mut drawn, draws).map_err(exception)?;
+        py.detach(|| drawn.extend(bootstrap.draw(seed)));
+        Ok(drawn.into_pyarray(py))
     };
     seeds.into_iter().map(draw).collect()
 }

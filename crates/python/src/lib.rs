@@ -5,8 +5,10 @@
 //! python/woodlot/_core.pyi gives the types.
 
 mod arrays;
+mod columns;
 mod dlpack;
 mod dtype;
+mod encodings;
 mod energy;
 mod error;
 mod frame;
@@ -18,6 +20,9 @@ mod model;
 mod options;
 
 use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: woodlot_memory::Allocator = woodlot_memory::Allocator;
 
 #[pymodule(name = "_core")]
 mod core_module {
@@ -31,15 +36,17 @@ mod core_module {
     #[pymodule_export]
     use crate::dlpack::{GpuArray, Stream};
     #[pymodule_export]
+    use crate::encodings::Encodings;
+    #[pymodule_export]
     use crate::energy::{Meter, tune};
     #[pymodule_export]
-    use crate::frame::{Encodings, Frame};
+    use crate::frame::{Reader, Remainders};
     #[pymodule_export]
     use crate::gpus::{device_bytes, peak_device_bytes, release_memory, reset_peak_device_bytes};
     #[pymodule_export]
     use crate::jobs::{
         Projection, apply, check_size, decision_paths, draw_rows, drawn_features, fit, predict,
-        predict_classes, predict_on_gpu, predict_out_of_bag,
+        predict_classes, predict_on_gpu, predict_out_of_bag, was_grown_on,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;
@@ -50,6 +57,12 @@ mod core_module {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn start(_module: &Bound<PyModule>) -> PyResult<()> {
+        woodlot_memory::keep_reserves();
+        Ok(())
+    }
 
     #[pyfunction]
     fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {

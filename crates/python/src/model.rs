@@ -5,15 +5,31 @@ use std::path::PathBuf;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
+use woodlot_memory::Reserve;
 use woodlot_tree::Metadata;
 
+use crate::encodings::Encodings;
 use crate::error::{exception, value_error};
-use crate::frame::Encodings;
 use crate::jobs::Vector;
 
 /// Pickles name this class and pass it the bytes of a model file, so both must stay as they are.
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct Model(pub woodlot_tree::Model);
+
+/// As `PyBytes::new`, but a lack of memory is an error.
+fn bytes_of<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |room| {
+        room.copy_from_slice(bytes);
+        Ok(())
+    })
+}
+
+impl Model {
+    /// Holds back the memory for working on `trees` at once, and for a copy of the metadata.
+    fn reserve(&self, trees: usize) -> PyResult<Reserve> {
+        self.0.reserve(trees).map_err(exception)
+    }
+}
 
 #[pymethods]
 impl Model {
@@ -27,7 +43,7 @@ impl Model {
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
         let bytes = py.detach(|| self.0.to_bytes()).map_err(exception)?;
-        Ok((py.get_type::<Self>(), (PyBytes::new(py, &bytes),)))
+        Ok((py.get_type::<Self>(), (bytes_of(py, &bytes)?,)))
     }
 
     /// A model never changes, so a copy can be the model itself.
@@ -48,6 +64,11 @@ impl Model {
         names: &str,
         sections: Vec<(String, Option<Bound<PyBytes>>)>,
     ) -> PyResult<()> {
+        let given = sections.iter().flat_map(|own| &own.1).map(|own| own.as_bytes().len());
+        let _reserves = (
+            self.reserve(0)?,
+            Reserve::new(32 * names.len() + given.sum::<usize>()).map_err(exception)?,
+        );
         let mut model = self.0.clone();
         let names: Metadata = serde_json::from_str(names).map_err(value_error)?;
         let mut kept = std::mem::replace(&mut model.metadata, names).sections;
@@ -63,22 +84,38 @@ impl Model {
 
     /// Reads and checks them at each call.
     fn encodings(&self, py: Python) -> PyResult<Option<Encodings>> {
+        let _reserve = self.reserve(0)?;
         let read = |json| Encodings::from_json(json, self.0.features());
         py.detach(|| self.0.metadata.columns.as_ref().map(read).transpose())
     }
 
-    fn with_encodings(&self, encodings: Option<&Encodings>) -> Self {
+    /// The same trees, with what is known of their table's columns.
+    fn with_columns(&self, encodings: Option<&Encodings>, targets: Vec<String>) -> PyResult<Self> {
+        let _reserves = (self.reserve(0)?, encodings.map(Encodings::reserve).transpose()?);
         let mut model = self.0.clone();
-        model.metadata.columns = encodings.map(Encodings::to_json);
-        Self(model)
+        model.metadata.columns = encodings.map(|encodings| encodings.own.to_json());
+        model.metadata.output_names = targets;
+        Ok(Self(model))
     }
 
-    fn section(&self, name: &str) -> Option<&[u8]> {
-        self.0.metadata.sections.get(name).map(Vec::as_slice)
+    #[getter]
+    fn has_encodings(&self) -> bool {
+        self.0.metadata.columns.is_some()
+    }
+
+    /// Whether a split parts two whole numbers that float32 merges.
+    #[getter]
+    fn is_wide(&self) -> bool {
+        !self.0.wide_features().is_empty()
+    }
+
+    fn section<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        self.0.metadata.sections.get(name).map(|bytes| bytes_of(py, bytes)).transpose()
     }
 
     #[getter]
     fn names(&self) -> PyResult<String> {
+        let _reserve = self.reserve(0)?;
         serde_json::to_string(&self.0.metadata).map_err(value_error)
     }
 
@@ -127,16 +164,19 @@ impl Model {
     }
 
     fn with_trees_of(&self, parts: Vec<Bound<Self>>) -> PyResult<Self> {
+        let _reserve = self.reserve(0)?;
         let parts: Vec<_> = parts.iter().map(|part| &part.get().0).collect();
         self.0.with_trees_of(&parts).map(Self).map_err(exception)
     }
 
-    fn fingerprint(&self, py: Python) -> String {
-        py.detach(|| self.0.fingerprint())
+    fn fingerprint(&self, py: Python) -> PyResult<String> {
+        let _reserve = self.reserve(usize::MAX)?;
+        Ok(py.detach(|| self.0.fingerprint()))
     }
 
-    fn feature_importances<'py>(&self, py: Python<'py>) -> Vector<'py, f64> {
-        py.detach(|| self.0.feature_importances()).into_pyarray(py)
+    fn feature_importances<'py>(&self, py: Python<'py>) -> PyResult<Vector<'py, f64>> {
+        let _reserve = self.reserve(usize::MAX)?;
+        Ok(py.detach(|| self.0.feature_importances()).into_pyarray(py))
     }
 
     /// The columns of the first tree's `TreeTable`, by name.

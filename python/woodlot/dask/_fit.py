@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from woodlot._targets import Floats
 from woodlot._training import Grown, Lesson, Placement, Progress, Training
 from woodlot.dask import _worker
 from woodlot.dask._crew import Crew, Lost, Parcel
+from woodlot.dask._pairing import check_order, pack
 from woodlot.dask._ranges import MAX_LOSSES, Ranges, too_many_losses
 
 F = TypeVar("F", bound=Forest)
@@ -41,10 +43,13 @@ def fit(
     local, earlier = None, estimator._earlier_encodings()
     if dask.is_dask_collection(X):
         # A worker joins and checks the partitions, and Dask does that again if it is lost.
-        read = dask.delayed(_worker.read)(clone(estimator), X, y, sample_weight, earlier)
+        read = dask.delayed(_worker.read)(clone(estimator), *pack(X, y, sample_weight), earlier)
         source = client.compute(read)
     else:
+        is_lazy = dask.is_dask_collection(y) or dask.is_dask_collection(sample_weight)
         y, sample_weight = dask.compute(y, sample_weight, scheduler=client, traverse=False)
+        if is_lazy:
+            check_order(X, y, sample_weight)
         local = _worker.prepare(estimator, X, y, sample_weight, earlier)
         source, lesson = Parcel((local, [])), local.lesson
     with Crew(client, source) as crew:
@@ -103,14 +108,24 @@ class _Cluster:
         if self.local is not None:
             return self.local.out_of_bag(model, placement)
         # Trees are added in order, so one worker takes them all.
+        return self._on_one_worker(_worker.out_of_bag, model, placement).copy()  # type: ignore[no-any-return]
+
+    def has_grown(self, model: _core.Model, placement: Placement) -> bool:
+        if self.local is not None:
+            return self.local.has_grown(model, placement)
+        return bool(self._on_one_worker(_worker.has_grown, model, placement))
+
+    def _on_one_worker(
+        self, task: Callable[..., Any], model: _core.Model, placement: Placement
+    ) -> Any:
         parcel = Parcel(model)
         for _ in range(MAX_LOSSES):
             while not (idle := self.crew.idle()):
                 continue
-            self.crew.start(next(iter(idle)), _worker.out_of_bag, parcel, placement)
+            self.crew.start(next(iter(idle)), task, parcel, placement)
             while not (ended := list(self.crew.collect())):
                 continue
-            [(_, values)] = ended
-            if not isinstance(values, Lost):
-                return values.copy()  # type: ignore[no-any-return]
+            [(_, result)] = ended
+            if not isinstance(result, Lost):
+                return result
         raise too_many_losses()

@@ -7,14 +7,14 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, get_client
+from distributed import Client, get_client, warn
 from scipy.sparse import issparse
 from sklearn.utils.validation import _check_feature_names
 
 from woodlot._dlpack import gpu_of, on_host
 from woodlot._estimator import Estimator
-from woodlot._features import refuse_lazy
-from woodlot._frames import needs_encoding
+from woodlot._features import Exact, refuse_lazy
+from woodlot._frames import to_encode, warnings_to
 
 
 def predict(model: Estimator, X: Any, *, client: Client | None = None) -> Any:
@@ -53,11 +53,11 @@ def _map(
     """`method` gives an array for each of `shapes`, with that shape for each row."""
     refuse_lazy(X)
     model = copy.copy(model)  # A later fit leaves the copy.
-    if needs_encoding(X, model._encodings):
-        # Encoded whole, a frame gives one warning, and errors that name its own rows.
-        X = model.encode(X)
-        model._forget("feature_names_in_")
     if not (lazy := dask.is_dask_collection(X)):
+        if to_encode(X, model._encodings) is not None:
+            # Encoded whole, a frame gives one warning, and errors that name its own rows.
+            X = model._rows(X)[1]
+            model._forget("feature_names_in_")
         client = client or get_client()
     parts, lengths = _partitions(model, X) if client is None or lazy else _cut(X, client)
     # The graph holds the model once, so no worker's loss can take it.
@@ -97,13 +97,21 @@ def _cut(X: Any, client: Client) -> tuple[list[Any], list[float]]:
     """A block of rows for each thread of the cluster."""
     if issparse(X):
         X = X.tocsr()
-    elif not hasattr(X, "columns"):
+    elif not hasattr(X, "columns") and not isinstance(X, Exact):
         X = np.asarray(X if gpu_of(X) is None else on_host(X))
     if len(X.shape) != 2 or not X.shape[0]:
         raise ValueError(f"Expected a 2D array with at least one row, got shape {X.shape}.")
     step = -(-X.shape[0] // max(1, sum(client.nthreads().values())))
-    blocks = [getattr(X, "iloc", X)[start : start + step] for start in range(0, X.shape[0], step)]
+    parts = [slice(start, start + step) for start in range(0, X.shape[0], step)]
+    blocks = (
+        X.cut(parts) if isinstance(X, Exact) else [getattr(X, "iloc", X)[part] for part in parts]
+    )
     return blocks, [block.shape[0] for block in blocks]
+
+
+def _warn_client(message: str) -> None:
+    """A worker's own warnings go only to its log."""
+    warn(message, UserWarning)
 
 
 def _on_part(
@@ -111,5 +119,6 @@ def _on_part(
 ) -> list[Any]:
     if not X.shape[0]:
         return [np.empty((0, *shape), dtype) for shape in shapes]
-    result = getattr(model, method)(X)
+    with warnings_to(_warn_client):
+        result = getattr(model, method)(X)
     return [on_host(array) for array in (result if len(shapes) > 1 else [result])]

@@ -18,6 +18,7 @@ from woodlot._features import Sparse, packed
 from woodlot._forests import Forest
 from woodlot._targets import Floats
 from woodlot._training import Grown, Lesson, Placement, Training
+from woodlot.dask._pairing import unpack
 
 Warned: TypeAlias = list[tuple[type[Warning], str]]
 """Warnings that belong on the client."""
@@ -50,6 +51,7 @@ def read(
     forest: Forest, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
 ) -> Source:
     """`prepare`, for a worker."""
+    X, y, sample_weight = unpack(X, y, sample_weight)
     with _noting_warnings() as warned:
         training = prepare(forest, X, y, sample_weight, earlier)
     return training, warned
@@ -107,3 +109,9 @@ def out_of_bag(training: Training, model: _core.Model, placement: Placement) -> 
     """The whole forest's out-of-bag estimates."""
     with _turn(placement) as own:
         return training.out_of_bag(model, own)
+
+
+def has_grown(training: Training, model: _core.Model, placement: Placement) -> bool:
+    """Whether the trees of `model` were grown on this data."""
+    with _turn(placement) as own:
+        return training.has_grown(model, own)

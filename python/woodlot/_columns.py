@@ -14,6 +14,7 @@ NOT_A_TIME = np.iinfo(np.int64).min
 UNITS = ("D", "s", "ms", "us", "ns")
 """What the core counts dates and times in, coarsest first."""
 
+_BOOLEANS = {bool, np.bool_}
 _NUMBERS = Real | Decimal | np.bool_
 _INSTANTS = datetime.date | datetime.time | datetime.timedelta | np.datetime64 | np.timedelta64
 
@@ -67,17 +68,27 @@ def _spell(name: object, value: Any) -> str:
     return str(value.astype("m8[us]").item() if isinstance(value, np.timedelta64) else value)
 
 
+def is_number(value: Any) -> bool:
+    """Whether NumPy makes a number of it."""
+    try:
+        float(value)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return True
+
+
 def _of_objects(name: object, values: list[Any], places: Any, declared: Declared) -> Column:
     """From distinct Python objects. Categories may be of any type, such as `pandas.cut`'s."""
     types = set(map(type, values))
     instants = {each for each in types if issubclass(each, _INSTANTS)}
     numbers = {each for each in types - instants if issubclass(each, _NUMBERS)}
     words = types - instants - numbers
-    if types <= numbers and not (types and types <= {bool, np.bool_}):
-        if not any(isinstance(each, Integral) and abs(int(each)) >= 2**53 for each in values):
-            return Numbers(np.array([*values, np.nan], np.float64)[places])
-        # The core reads every digit of their text.
-        values = [int(each) if isinstance(each, bool | np.bool_) else each for each in values]
+    are_long = (isinstance(each, Integral) and abs(int(each)) >= 2**53 for each in values)
+    if types <= numbers and not (types and types <= _BOOLEANS) and not any(are_long):
+        return Numbers(np.array([*values, np.nan], np.float64)[places])
+    # The core reads every digit of a number's text. Among numbers, true is 1.
+    if len(types) > 1 and not types.isdisjoint(_BOOLEANS) and all(map(is_number, values)):
+        values = [int(each) if type(each) in _BOOLEANS else each for each in values]
     others = [each for each in words if not issubclass(each, str | bytes)]
     if declared == "strings" and others:
         raise _unsupported(name, f"objects of type {others[0].__name__}")

@@ -282,9 +282,5 @@ def _as_numpy_counts(columns: list[Column], library: Library | None) -> list[int
 
 
 def _holds_numbers(column: Column) -> bool:
-    try:
-        for word in column.words if isinstance(column, Text) else ():
-            word in ("false", "true") or float(word)
-    except ValueError:
-        return False
-    return True
+    words = column.words if isinstance(column, Text) else ()
+    return all(word in ("false", "true") or _columns.is_number(word) for word in words)

@@ -45,10 +45,10 @@ def towns(rows=200):
     town, day, size = codes.T.astype(int)
     frame = {
         "town": np.array(["Bath", "York", "ayr", None])[town],
-        "day": np.array(["1960-01-01", "2020-01-01", "2020-01-02", "2031-05-06"], "M8[s]")[day],
+        "day": np.array(["1960-01-01", "2020-01-01", "2020-01-05", "2031-05-06"], "M8[s]")[day],
         "size": size,
     }
-    codes[town == 3, 0] = np.nan
+    codes[town == 3, 0], codes[:, 1] = np.nan, frame["day"].astype(np.int64)
     return pd.DataFrame(frame), codes, (town + day * size) % 3
 
 

@@ -128,8 +128,17 @@ def test_array_functions_return_the_same_kind_on_the_same_device(library):
 def test_torch_tensors_on_the_host_come_back_as_tensors():
     torch = pytest.importorskip("torch")
     x = torch.tensor([3.0, 1.0, 2.0], requires_grad=True)
-    assert torch.equal(woodlot.sort(x), torch.tensor([1.0, 2.0, 3.0]))
+    with pytest.raises(TypeError, match="records no gradient"):
+        woodlot.sort(x)
+    assert torch.equal(woodlot.sort(x.detach()), torch.tensor([1.0, 2.0, 3.0]))
     assert torch.equal(woodlot.argmin(x), torch.tensor(1))
+
+
+def test_a_sum_that_jax_would_cut_to_32_bits_is_refused():
+    jnp = pytest.importorskip("jax.numpy")
+    assert woodlot.sum(jnp.full(3, 7, jnp.int32)) == 21
+    with pytest.raises(OverflowError, match="jax_enable_x64"):
+        woodlot.cumsum(jnp.full(3, 2**30, jnp.int32))
 
 
 def test_a_result_outlives_torch_work_that_is_still_queued_on_it():

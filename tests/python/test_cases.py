@@ -117,3 +117,11 @@ def test_an_int8_constraint_array_is_left_alone():
     X, y = data(model)
     assert model.fit(X, y > 0).fingerprint() == model.fit(X, y > 0).fingerprint()
     assert_array_equal(signs, [1, 0, 0, 0, -1])
+
+
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "RandomForestClassifier"])
+def test_a_class_weight_finds_a_label_that_is_digits(name):
+    whole = {"bootstrap": False} if name == "RandomForestClassifier" else {}
+    for labels in ["0", "1"], np.array(["0", "1"], object), ["00", "1"]:
+        model = make(name, class_weight={"1": 3}, **whole).fit([[0], [0]], labels)
+        assert model.predict_proba([[0]]).tolist() == [[0.25, 0.75]]

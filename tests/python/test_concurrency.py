@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -29,6 +30,19 @@ def test_predictions_on_several_threads_have_the_same_bits():
         first, *others = pool.map(model.predict_proba, [X] * 20)
     for other in others:
         assert_array_equal(other, first)
+
+
+@pytest.mark.parametrize("name", ["RandomForestClassifier", "DecisionTreeClassifier"])
+def test_a_prediction_during_a_refit_is_one_model_s(name):
+    X = np.arange(3000.0)[:, None]
+    targets = [np.array(["a", "b"])[np.arange(3000) // 1500], 12 - np.arange(3000) // 1000]
+    answers = [make(name).fit(X, y).predict(X).tolist() for y in targets]
+    model = make(name).fit(X, targets[0])
+    with ThreadPoolExecutor(1) as pool:
+        refits = pool.submit(lambda: [model.fit(X, y) for y in targets * 40])
+        while not refits.done():
+            assert model.predict(X).tolist() in answers
+        assert len(refits.result()) == 80
 
 
 @pytest.mark.parametrize("name", ["RandomForestRegressor", "DecisionTreeRegressor"])

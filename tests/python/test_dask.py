@@ -107,7 +107,8 @@ def check_every_kind_of_input(client):
     ]
     if not REAL_GPU:  # Dask's frames need PyArrow, which a GPU host may lack.
         lazy = import_module("dask.dataframe").from_pandas(frame.assign(y=labels), 4)
-        cases.append((frame, labels, None, lazy[list("abcde")], lazy["y"], None))
+        named = pd.Series(labels, name="y")
+        cases.append((frame, named, None, lazy[list("abcde")], lazy["y"], None))
         lazy = import_module("dask.dataframe").from_pandas(text, 4, sort=False)
         cases.append((text, y, None, lazy, y, None))
     for case in cases:
@@ -117,6 +118,18 @@ def check_every_kind_of_input(client):
             assert isinstance(result, da.Array) == hasattr(case[3], "dask")
             result = result.compute(scheduler=client) if hasattr(result, "dask") else result
             assert_array_equal(result, getattr(model, method)(case[0]), strict=True)
+
+
+def check_rows_keep_their_targets(client):
+    from_pandas = import_module("dask.dataframe").from_pandas
+    index = np.random.default_rng(0).permutation(200)
+    frame = pd.DataFrame({"key": 20_240_000 + np.arange(200), "y": np.arange(200.0)}, index)
+    model, X = make("ExtraTreesRegressor"), frame[["key"]]
+    shuffled = from_pandas(frame, 4).shuffle("key")
+    woodlot.dask.fit(model, shuffled[["key"]], shuffled["y"], client=client)
+    assert_array_equal(woodlot.dask.predict(model, X, client=client), frame["y"])
+    with pytest.raises(ValueError, match="y has the rows of X in another order"):
+        woodlot.dask.fit(model, from_pandas(X, 4), frame["y"], client=client)
 
 
 def check_faults_are_the_ordinary_ones(client):
@@ -153,6 +166,8 @@ def check_faults_are_the_ordinary_ones(client):
 def test_a_cluster_does_what_one_machine_does(client):
     check_every_forest_and_parameter(client)
     check_every_kind_of_input(client)
+    if not REAL_GPU:
+        check_rows_keep_their_targets(client)
     check_faults_are_the_ordinary_ones(client)
 
 

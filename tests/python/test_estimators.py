@@ -37,16 +37,21 @@ def test_check_estimator(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_it_has_every_parameter_and_attribute_of_the_original(name):
     cls, theirs = getattr(woodlot, name), original(name)
-    *same, device, launch, limit, skip = inspect.signature(cls).parameters.values()
-    assert same == list(inspect.signature(theirs).parameters.values())
-    assert (str(device), str(skip)) == ("device='auto'", "skip_constant_features=False")
-    assert (str(launch), str(limit)) == ("launch='auto'", "memory_limit=None")
+    reading = dict.fromkeys(["na_values", "decimal", "date_order", "first_year", "column_types"])
+    new = {
+        "device": "auto",
+        "launch": "auto",
+        "memory_limit": None,
+        "skip_constant_features": False,
+    }
+    parameters, new = list(inspect.signature(cls).parameters.values()), new | reading
+    assert parameters[: -len(new)] == list(inspect.signature(theirs).parameters.values())
+    assert {own.name: own.default for own in parameters[-len(new) :]} == new
     X, y = data(cls())
     ours, theirs = cls().fit(X, y), theirs().fit(X, y)
     assert isinstance(ours, type(theirs))
     public = [{key for key in dir(model) if key[0] != "_"} for model in (ours, theirs)]
-    new = {"device", "device_", "skip_constant_features", "fingerprint", "to_sklearn"}
-    assert public[0] == public[1] | new | {"encode", "launch", "memory_limit"}
+    assert public[0] == public[1] | {*new, "device_", "encode", "fingerprint", "to_sklearn"}
     for key in {"classes_", "n_classes_", "n_features_in_", "n_outputs_", "max_features_"} & public[
         1
     ]:

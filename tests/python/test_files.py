@@ -198,3 +198,12 @@ def test_the_commands_classes_load_as_what_they_spell(written, loaded, path, tmp
     assert_array_equal(
         woodlot.load(path).predict(pd.DataFrame({"a": [0, 1]})), expected, strict=True
     )
+
+
+def test_a_model_remembers_the_name_of_its_target(path, tmp_path):
+    table, frame = tmp_path / "table.csv", pd.DataFrame({"a": [0, 1], "price": [1.5, 2.5]})
+    frame.to_csv(table, index=False)
+    model = make("DecisionTreeRegressor").fit(frame[["a"]], frame["price"])
+    woodlot.save(through_file(through_pickle(model, path), path), path)
+    assert command("predict", path, table) == "price\n1.5\n2.5\n"
+    assert "R2 1.0" in command("score", path, table)

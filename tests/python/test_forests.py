@@ -4,11 +4,13 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn.tree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csc_array
 from sklearn.base import clone, is_classifier
+from sklearn.ensemble._forest import _generate_sample_indices
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import compute_sample_weight
 
@@ -140,7 +142,7 @@ def test_members_that_cannot_belong_are_refused():
     with pytest.raises(TypeError, match="only woodlot's trees"):
         forest.predict(X)
     forest.estimators_[0] = make("DecisionTreeClassifier").fit(X, y > 0)
-    with pytest.raises(ValueError, match="different features, outputs or classes"):
+    with pytest.raises(ValueError, match="has the classes"):
         forest.predict(X)
 
 
@@ -149,3 +151,81 @@ def test_verbose_draws_a_bar(capsys):
     assert capsys.readouterr() == ("", "")
     fitted("ExtraTreesRegressor", verbose=1)
     assert "#] 5/5 trees" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "RandomForestClassifier"])
+def test_rows_that_every_tree_drew_are_nan_and_leave_the_score(name):
+    forest = make(name, n_estimators=3, oob_score=True)
+    X, y = data(forest)
+    with pytest.warns(UserWarning, match="do not have OOB scores"):
+        forest.fit(X, y + 1000)
+    drawn = np.all([np.isin(range(200), rows) for rows in forest.estimators_samples_], axis=0)
+    if is_classifier(forest):
+        estimates = forest.oob_decision_function_
+        expected = np.mean(estimates[~drawn].argmax(axis=1) == y[~drawn])
+    else:
+        estimates = forest.oob_prediction_[:, None]
+        expected = 1 - np.mean((estimates[~drawn, 0] - 1000 - y[~drawn]) ** 2) / y[~drawn].var()
+    assert_array_equal(np.isnan(estimates).all(axis=1), drawn)
+    assert drawn.any()
+    assert forest.oob_score_ == pytest.approx(expected)
+
+
+def test_a_class_that_weights_leave_with_no_out_of_bag_row_is_named():
+    forest = make("RandomForestClassifier", n_estimators=50, oob_score=True)
+    with pytest.warns(UserWarning, match=r"every row of the classes \['rare'\]"):
+        forest.fit(data(forest)[0], ["rare"] + ["usual"] * 199, [200] + [1] * 199)
+
+
+def test_a_warm_start_scores_only_the_rows_that_its_earlier_trees_were_grown_on():
+    rng = np.random.default_rng(0)
+    X, y, order = rng.random((300, 4)), rng.integers(2, size=300), rng.permutation(300)
+    forest = make("RandomForestClassifier", n_estimators=40, oob_score=True, warm_start=True)
+    before = forest.fit(X, y).fingerprint()
+    forest.set_params(n_estimators=41)
+    for other in (X[order], y[order]), (X[:200], y[:200]), (X, y, np.arange(300) % 3):
+        with pytest.raises(ValueError, match="oob_score needs every tree to be grown on these"):
+            forest.fit(*other)
+    assert forest.fingerprint() == before
+    assert 0.4 < forest.fit(X, y).oob_score_ < 0.6
+    forest.set_params(n_estimators=42, oob_score=False).fit(X[:200], y[:200])
+    assert not hasattr(forest, "estimators_samples_")
+
+
+def test_trees_with_other_categories_or_columns_cannot_join():
+    def grown(towns, columns=("town", "size")):
+        X = pd.DataFrame({"town": towns * 5, "size": range(5 * len(towns))})[list(columns)]
+        return make("RandomForestRegressor").fit(X, range(len(X)))
+
+    forest = grown(["Bath", "York"])
+    before = forest.fingerprint()
+    with pytest.raises(ValueError, match="other categories or units in column 'town'"):
+        merged(forest, grown(["York", "Zug"]))
+    with pytest.raises(ValueError, match="was fitted on the columns"):
+        merged(forest, grown(["Bath", "York"], ("size", "town")))
+    assert (forest.fingerprint(), len(forest)) == (before, 5)
+    merged(forest, grown(["York", "Bath"]))
+    assert len(forest) == 10
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(200) % 3])
+def test_a_tool_that_draws_a_tree_s_rows_again_gets_that_tree_s(weights):
+    forest = make("RandomForestRegressor")
+    forest.fit(*data(forest), weights)
+    for tree, rows in zip(forest, forest.estimators_samples_, strict=True):
+        again = _generate_sample_indices(tree.random_state, 200, len(rows), weights)
+        assert_array_equal(again, rows)
+    with pytest.raises(ValueError, match="Seed must be"):
+        _generate_sample_indices(forest.to_sklearn()[0].random_state, 200, 200, None)
+
+
+def test_nodes_refuse_an_edit_that_the_model_would_ignore():
+    tree = fitted("RandomForestRegressor")[0][0]
+    for name in "threshold", "children_left", "children_right", "feature", "value":
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(tree.tree_, name)[0] = 9
+    with pytest.raises(AttributeError, match="edit to_sklearn"):
+        tree.tree_.max_depth = 1
+    plain = tree.to_sklearn()
+    plain.tree_.children_left[0] = plain.tree_.children_right[0] = -1
+    assert len(set(plain.predict(data(tree)[0]))) == 1

@@ -23,6 +23,7 @@ WORDS, FLAGS = ["oak", None, "Oak", "oak"], [True, None, False, True]
 DAYS = [dt.date(2020, 4, 13), None, dt.date(1901, 1, 1), dt.date(2020, 4, 13)]
 TIMES = [dt.time(14, 30, 0, 5), None, dt.time(0, 0), dt.time(14, 30, 0, 5)]
 STAMPS = [day and dt.datetime.combine(day, dt.time(1, 2, 3)) for day in DAYS]
+SPANS = [dt.timedelta(3), None, dt.timedelta(seconds=-5), dt.timedelta(3)]
 NUMBERS, UNITS = [1, None, 0, 1], ["s", "ms", "us", "ns"]
 DECIMALS = [None if number is None else Decimal(number) for number in NUMBERS]
 
@@ -45,8 +46,13 @@ def spellings(cells):
     return [*frames, arrow(cells).to_pandas(types_mapper=pd.ArrowDtype)]
 
 
-def fit(X):
-    return make("DecisionTreeRegressor").fit(X, np.arange(X.shape[0]))
+def fit(X, **parameters):
+    return make("DecisionTreeRegressor", **parameters).fit(X, np.arange(X.shape[0]))
+
+
+def features(X, **parameters):
+    """The one column of `X`, as a model that was fitted on it sees it."""
+    return fit(X, **parameters).encode(X)[:, 0].tolist()
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
@@ -56,12 +62,12 @@ def fit(X):
         (
             WORDS,
             [series(WORDS, kind) for kind in ("str", "string[python]", "string[pyarrow]")]
-            + [series(["oak", gap, " Oak", "oak"]) for gap in (nan, pd.NA, pd.NaT, "", "N/A")]
-            + [series(WORDS, pd.CategoricalDtype(["oak", "ash", "Oak"], ordered=True))]
-            + [polar(WORDS, kind) for kind in (pl.Categorical, pl.Enum(["oak", "ash", "Oak"]))]
+            + [series(["oak", gap, " Oak", "oak"]) for gap in (nan, pd.NA, pd.NaT)]
+            + [series(WORDS, pd.CategoricalDtype(["oak", "ash", "Oak"]))]
+            + [polar(WORDS, pl.Categorical), series([w and w.encode() for w in WORDS])]
             + [arrow(WORDS, pa.dictionary(pa.int8(), pa.string())), arrow(WORDS, pa.string_view())],
         ),
-        (FLAGS, [series(FLAGS, "boolean"), series(["Yes", None, "no", "TRUE"])]),
+        (FLAGS, [series(FLAGS, "boolean"), series(["Yes", None, "no", "Yes"])]),
         (NUMBERS, [series(NUMBERS, "Int8"), series(NUMBERS, "Float32"), *spellings(DECIMALS)]),
         (DAYS, [arrow(DAYS, pa.date64()), series(["13.04.2020", None, "1.1.1901", "2020-04-13"])]),
         (
@@ -73,53 +79,121 @@ def fit(X):
             + [series(pd.to_datetime(STAMPS, utc=True).tz_convert("Etc/GMT+5"), object)]
             + [polar(STAMPS).select(pl.all().dt.convert_time_zone("Asia/Tokyo"))],
         ),
-        (TIMES, [arrow(TIMES, pa.time64("ns"))]),
+        (
+            TIMES,
+            [
+                arrow(TIMES, pa.time64("ns")),
+                series(["2:30:00.000005 PM", None, "0:00", *TIMES[:1]]),
+            ],
+        ),
+        (SPANS, [series(SPANS, f"timedelta64[{unit}]") for unit in UNITS]),
     ],
-    ids=["text", "boolean", "number", "date", "timestamp", "time"],
+    ids=["text", "boolean", "number", "date", "timestamp", "time", "duration"],
 )
-def test_every_type_of_a_column_gives_the_same_features(cells, others):
+def test_a_model_reads_every_type_of_its_column_alike(cells, others):
     frames = [*spellings(cells), *others]
-    first = fit(frames[0])
-    for frame in frames:
-        own = fit(frame)
-        for encoded in own.encode(frame), first.encode(frame), own.encode(frames[0]):
-            assert_array_equal(encoded, np.float32([[1], [nan], [0], [1]]), strict=True)
-        assert np.isnan(first.encode(frame[1:2])).all()
+    for trained in frames:
+        model = fit(trained)
+        own = model.encode(trained)
+        assert own[0] == own[3] > own[2]
+        assert np.isnan(own[1])
+        assert model.predict(trained).tolist() == [1.5, 1, 2, 1.5]
+        for frame in frames:
+            assert_array_equal(model.encode(frame), own, strict=True)
+            assert_array_equal([model.encode(frame[at : at + 1])[0] for at in range(4)], own)
 
 
-def test_text_that_spells_numbers_is_numbers_unless_it_is_a_category():
-    cells = ["2", "10", "01"]
+def test_dates_and_times_are_in_their_own_units():
     for frame, expected in [
-        (series(cells), [2, 10, 1]),
-        (series(cells, "category"), [2, 1, 0]),
-        (polar(cells, pl.Categorical), [2, 1, 0]),
-        (series([2, 10, 1], "category"), [2, 10, 1]),
-        (series(pd.cut([7, 1, 7], [0, 5, 9]), None), [1, 0, 1]),
+        (polar([dt.date(1970, 1, 3)]), 2),
+        (series(["1970-01-03"], "M8[s]"), 2 * 86_400),
+        (arrow([dt.datetime(1970, 1, 1, 0, 0, 2)], pa.timestamp("ms")), 2000),
+        (series([dt.timedelta(seconds=3)], "m8[ms]"), 3000),
+        (series(["1970-01-01 00:00:01"]), 1_000_000),
+        (series(pd.period_range("1970-01", periods=1, freq="M"), None), 0),
     ]:
-        assert list(fit(frame).encode(frame)[:, 0]) == expected
+        assert features(frame) == [expected]
+
+
+def test_only_what_a_frame_calls_missing_is_missing():
+    cells = ["EU", "NA", "AS", None, "", "null"]
+    for frame in *spellings(cells), series(cells, "str"), polar(cells, pl.Categorical):
+        assert fit(frame).predict(frame).tolist() == [0, 1, 2, 3, 4, 5]
+    assert_array_equal(features(series(cells), na_values=["", "null"]), [1, 2, 0, nan, nan, nan])
+
+
+def test_an_ordered_category_keeps_its_order():
+    levels = ["low", "medium", "high"]
+    ordered = series(levels, pd.CategoricalDtype(levels, ordered=True))
+    for X in ordered, polar(levels, pl.Enum(levels)), pa.table(ordered):
+        model = make("DecisionTreeRegressor", max_depth=1, monotonic_cst=[1]).fit(X, [0, 1, 1])
+        assert model.predict(X).tolist() == [0, 1, 1]
+        assert model.encode(series(["high", "low"])).tolist() == [[2], [0]]
+    assert features(series(pd.cut([70, 1, 7], [0, 5, 10, 99]), None)) == [2, 0, 1]
+
+
+def test_text_that_spells_numbers_is_those_numbers_and_no_two_merge():
+    for frame in *spellings(["2", "10", "03"]), series([2, 10, 3], "category"):
+        assert features(frame) == [2, 10, 3]
+    for cells in ["01", "1", "1.0"], [str(2**70 + at) for at in range(3)]:
+        for frame in spellings(cells):
+            assert fit(frame).predict(frame).tolist() == [0, 1, 2]
 
 
 def test_whole_numbers_find_their_categories_to_the_last_digit():
-    model = fit(series(["01", str(2**53), str(2**53 + 1)], "category"))
+    model = fit(series(["none", str(2**53), str(2**53 + 1)], "category"))
     for frame in [series([2**53 + 1, 2**53], "int64"), *spellings([2**53 + 1, 2**53])]:
-        assert list(model.encode(frame)[:, 0]) == [2, 1]
-    assert model.encode(series([1], "int64")) == 0
+        assert model.predict(frame).tolist() == [2, 1]
 
 
-def test_a_new_category_is_missing_with_one_warning_and_a_new_date_keeps_its_order():
-    model = fit(pd.DataFrame({"a": WORDS, "b": WORDS, "c": DAYS}))
-    new = pd.DataFrame({"a": ["elm", "oak"], "b": "ash", "c": ["2000-01-01", "2030-01-01"]})
-    with pytest.warns(UserWarning, match='"a" in 1 row, such as "elm"; "b" in 2 rows') as warned:
-        assert_array_equal(model.encode(new), [[nan, nan, 0.5], [1, nan, 1.5]])
-    assert len(warned) == 1
+def test_a_new_category_is_missing_and_warns_once_for_its_column(recwarn):
+    model = fit(pd.DataFrame({"a": WORDS, "b": WORDS}))
+    new = pd.DataFrame({"a": ["elm", "oak"], "b": ["oak", "oak"]})
+    with pytest.warns(UserWarning, match='"a" in 1 row, such as "elm"$'):
+        assert_array_equal(model.encode(new), [[nan, 1], [1, 1]])
+    with pytest.warns(UserWarning, match='missing: "b" in 2 rows'):
+        model.predict(new.assign(b="ash"))
+    model.predict(new.assign(a="fir", b="yew"))
+    model.predict(new[:1])
+    assert not recwarn
 
 
 def test_text_that_seems_to_hold_amounts_gets_a_warning_unless_it_is_a_category(recwarn):
-    weights = pd.DataFrame({"a": [f"{kilos} kg" for kilos in range(40)]})
-    fit(weights.astype("category"))
+    spans = series([f"{hours} h 20" for hours in range(40)])
+    fit(spans.astype("category"))
+    fit(spans, column_types={"a": "text"})
     assert not recwarn
-    with pytest.warns(UserWarning, match='"a" is read as text.*a category dtype'):
-        fit(weights)
+    with pytest.warns(UserWarning, match='"a" is read as text.*column_types'):
+        fit(spans)
+
+
+@pytest.mark.parametrize(
+    ("cells", "argument", "same"),
+    [
+        (["1,234", "950"], {"decimal": "comma"}, [1.234, 950]),
+        (["1,234", "950"], {"decimal": {"a": "point"}}, [1234, 950]),
+        (["1", "2", "Unknown"], {"na_values": "Unknown"}, [1, 2, nan]),
+        (["1", "2", "Unknown"], {"column_types": {"a": "text"}}, ["a", "b", "c"]),
+        (["03/04/2020"], {"date_order": "day-first"}, ["2020-04-03"]),
+        (["20/05/04"], {"date_order": {0: "year-first"}}, ["2020-05-04"]),
+        (["03/15/55"], {"first_year": 1930}, ["1955-03-15"]),
+    ],
+)
+def test_an_error_names_the_argument_that_settles_two_readings(cells, argument, same, tmp_path):
+    with pytest.raises(ValueError, match=f'(?s)row . .*column "a".*{next(iter(argument))}'):
+        fit(series(cells))
+    woodlot.save(fit(series(cells), **argument), tmp_path / "model")
+    model = woodlot.load(tmp_path / "model")
+    assert_array_equal(model.encode(series(cells))[:, 0], features(series(same)))
+    assert model.get_params().items() >= argument.items()
+
+
+def test_a_number_that_means_missing_does_so_in_frames_and_arrays():
+    X = np.array([[-999.0], [1], [2]])
+    for given in X, pd.DataFrame(X):
+        model = fit(given, na_values=-999)
+        for later in X, pd.DataFrame(X):
+            assert_array_equal(model.encode(later), [[nan], [1], [2]])
 
 
 @pytest.mark.parametrize("frame", [series, polar, arrow])
@@ -133,9 +207,8 @@ def test_a_stray_word_is_named(frame):
 
 
 def test_a_column_of_another_type_is_named():
-    spans, lists = [dt.timedelta(1)] * 2, [[1], [2]]
-    frames = [*(kind(cells) for kind in (series, polar, arrow) for cells in (spans, lists))]
-    for frame in [*frames, series(spans, "timedelta64[s]"), series([b"x", b"y"])]:
+    frames = [kind(cells) for kind in (series, polar, arrow) for cells in ([[1], [2]], [b"\xff"])]
+    for frame in [*frames, series([object(), object()])]:
         with pytest.raises(TypeError, match=r"column 'a' holds .* cannot be a feature"):
             fit(frame)
 
@@ -148,11 +221,6 @@ def test_rarer_frames_give_the_same_features():
     for call in lambda X: model.fit(X, range(4)), model.predict:
         with pytest.raises(TypeError, match=r"X\.collect"):
             call(polar(NUMBERS).lazy())
-
-
-def test_dates_that_may_have_the_year_first_get_a_warning():
-    with pytest.warns(UserWarning, match='"20/05/04" may have the year first; convert'):
-        fit(series(["20/05/04", "21/06/05"]))
 
 
 @pytest.mark.parametrize("name", ["DecisionTreeClassifier", "RandomForestClassifier"])
@@ -182,7 +250,7 @@ def test_every_method_and_copy_applies_the_encodings(name, tmp_path):
     # These rows lack some of the values, so encodings learned from them would differ.
     rows = (X["town"] != "Bath").to_numpy()
     for own in model, *copies, copy.deepcopy(model), clone(model).fit(X, y):
-        assert own.fingerprint() == plain.fingerprint()
+        assert own.fingerprint() == model.fingerprint()
         assert getattr(own, "oob_score_", 0) == getattr(plain, "oob_score_", 0)
         assert_array_equal(own.encode(X[rows]), codes[rows])
         assert_array_equal(values(own, X[rows]), values(plain, codes[rows]))
@@ -196,8 +264,8 @@ def test_every_method_and_copy_applies_the_encodings(name, tmp_path):
         assert_array_equal(model[3].predict(codes), plain[3].predict(codes))
         model.estimators_, plain.estimators_ = model.estimators_[:2], plain.estimators_[:2]
         assert_array_equal(pickle.loads(pickle.dumps(model)).apply(X), plain.apply(codes))
-        model.estimators_.append(clone(model[0]).fit(X, y))
-        with pytest.raises(ValueError, match="encodings of its own"):
+        model.estimators_.append(clone(model[0]).fit(X[rows], y[rows]))
+        with pytest.raises(ValueError, match="other categories"):
             model.predict(X)
     else:
         alphas = model.cost_complexity_pruning_path(X, y).ccp_alphas
@@ -214,16 +282,27 @@ def test_a_warm_start_keeps_the_encodings_and_a_new_fit_replaces_them():
     plain.set_params(n_estimators=8).fit(codes[rows], y[rows])
     assert model.fingerprint() == plain.fingerprint()
     assert_array_equal(model.encode(X), codes)
+    model.set_params(n_estimators=9)
+    for other, words in (X.iloc[:, ::-1], "in order"), (X.assign(town="Ely"), "is new to the"):
+        with pytest.raises(ValueError, match=words):
+            model.fit(other, y)
     model.set_params(warm_start=False).fit(codes, y)
     with pytest.raises(ValueError, match="is not a number"):
         model.predict(X.set_axis(range(3), axis=1))
 
 
+def test_a_warm_start_tells_later_dates_apart():
+    days = series(pd.date_range("2020-01-01", periods=20), None)
+    model = make("ExtraTreesRegressor", n_estimators=1, warm_start=True).fit(days[:10], range(10))
+    model.set_params(n_estimators=2).fit(days[10:].astype("M8[s]"), range(10, 20))
+    assert model[1].predict(days[10:]).tolist() == list(range(10, 20))
+
+
 def postcodes():
-    """Columns that NumPy would read as other numbers than their features, and a target."""
+    """Columns that NumPy has no numbers for, and a target."""
     place, day = np.repeat([0, 1, 2], 3), np.tile([0, 1, 2], 3)
     X = {
-        "zip": pd.Categorical(np.array(["010", "100", "9"])[place]),
+        "zip": pd.Categorical(np.array(["010", "100", "N9"])[place]),
         "day": np.array(["1999-01-01", "2020-01-01", "2020-01-02"], "M8[s]")[day],
         "size": np.arange(9.0) % 2,
     }
@@ -231,34 +310,35 @@ def postcodes():
 
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-@pytest.mark.parametrize("column", ["zip", "day"])
-def test_an_array_of_raw_cells_is_refused(column):
+@pytest.mark.parametrize("columns", [["zip"], ["day"], ["zip", "day", "size"]])
+def test_an_array_of_raw_cells_is_read_as_its_frame_is(columns):
     X, y = postcodes()
-    X = X[[column]]
-    model = make("RandomForestRegressor", warm_start=True).fit(X, y)
-    for raw in X.to_numpy(), X.to_numpy(object), X.to_numpy(str), X.to_numpy(object).tolist():
-        with pytest.raises(ValueError, match="taken as already encoded"):
-            model.predict(raw)
-        with pytest.raises(ValueError, match="taken as already encoded"):
-            model.set_params(n_estimators=9).fit(raw, y)
+    X = X[columns]
+    model = make("RandomForestRegressor").fit(X, y)
     codes = model.encode(X)
-    for encoded in codes.astype(object), codes.tolist():
-        assert_array_equal(model.predict(encoded), model.predict(X))
+    raw = X.to_numpy(), X.to_numpy(object).astype(str), X.to_numpy(object).tolist()
+    for array in *raw, codes.astype(object), codes.tolist():
+        assert_array_equal(model.predict(array), model.predict(X))
 
 
+@pytest.mark.parametrize("method", ["recursion", "brute"])
 @pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
-def test_partial_dependence_never_takes_cells_for_their_codes(name):
+def test_partial_dependence_takes_text_and_dates(name, method):
     X, y = postcodes()
     # With each row in both sizes, no split on the size ties with one on the day.
     X, y = pd.concat([X, X.assign(size=1 - X["size"])]), np.tile(y, 2)
     whole = {"bootstrap": False} if name == "RandomForestRegressor" else {}
     model = make(name, **whole).fit(X, y)
-    for column, expected in ("zip", [1, 11, 21]), ("day", [10, 11, 12]):
-        asked = {"features": [column], "categorical_features": [column]}
-        with pytest.raises(ValueError, match=f"column '{column}' holds text.*brute"):
-            partial_dependence(model, X, **asked)
-        assert_allclose(partial_dependence(model, X, method="brute", **asked).average[0], expected)
-    assert partial_dependence(model, X, ["size"]).average.shape == (1, 2)
+
+    def dependence(*features, **options):
+        return partial_dependence(model, X, features, method=method, **options)
+
+    assert_allclose(dependence("zip", categorical_features=["zip"]).average[0], [1, 11, 21])
+    assert_allclose(dependence("day", categorical_features=["day"]).average[0], [10, 11, 12])
+    assert_allclose(dependence("day").average[0], [10, 11, 12])
+    assert_array_equal(dependence("day").grid_values[0], np.unique(X["day"]))
+    assert_allclose(dependence("day", "size").average[0], [[10, 10], [11, 11], [12, 12]])
+    assert dependence("size").average.shape == (1, 2)
 
 
 @pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])

@@ -171,6 +171,43 @@ except MemoryError as error:
     assert refusal.startswith("could not reserve 610.4 MiB")
 
 
+JOBS = {
+    "fit": "forest().fit(X, y)",
+    "one tree": "woodlot.DecisionTreeClassifier(device='cpu').fit(X, y > 0.5)",
+    "sparse fit": "forest(max_depth=4).fit(sparse, y)",
+    "out of bag": "forest(oob_score=True, criterion='absolute_error', max_depth=2).fit(X, y)",
+    "frame": "forest(max_depth=3).fit(frame, y)",
+    "predict": "of_frame.predict(frame), model.predict(X), model.apply(X)",
+    "paths": "model.decision_path(X)",
+    "copies": "pickle.loads(pickle.dumps(model)).to_sklearn(), model.feature_importances_",
+}
+
+
+@linux
+@pytest.mark.parametrize("job", JOBS)
+def test_memory_that_runs_out_at_any_point_is_a_memory_error(job):
+    source = f"""{ALLOW}
+import os, pickle, numpy as np, pandas as pd, scipy.sparse, woodlot
+X, y = np.random.default_rng(0).random((60_000, 4)), np.random.default_rng(1).random(60_000)
+words, sparse = (y * 9999).astype(int).astype(str).astype(object) + "x", scipy.sparse.csr_array(X)
+frame = pd.DataFrame(dict(word=pd.Series(words, dtype=object), day=(y * 1e9).astype("M8[s]"), y=y))
+forest = lambda **given: woodlot.RandomForestRegressor(3, n_jobs=2, device="cpu", **given)
+model, of_frame = forest().fit(X, y), forest(max_depth=3).fit(frame, y)
+for mib in 0, 1, 2, 3, 5, 8, 12, 17, 24, 34, 48, 68, 96, 140, 2000:
+    if child := os.fork():
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        continue
+    allow(mib)
+    try:
+        {JOBS[job]}
+    except MemoryError:
+        os._exit(7)
+    os._exit(0)
+"""
+    statuses = run_python(source).split()
+    assert (set(statuses), statuses[-1]) == ({"7", "0"}, "0"), statuses
+
+
 @pytest.mark.parametrize("dtype", [">i2", ">f2", ">u2"])
 def test_16_bit_cells_in_the_other_byte_order_are_not_widened(dtype):
     model = make("DecisionTreeClassifier")

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone
 
 import woodlot
 
@@ -34,6 +33,12 @@ def tree():
     return woodlot.ExtraTreeRegressor(random_state=2), (X, np.c_[ROWS, ROWS % 5] / 2)
 
 
+FINGERPRINTS = {
+    forest: "95b41a0e96d5c53b40b7b8d4ee3f58b6",
+    tree: "6b7888a9cbbf95508d5c1f9d1fade444",
+}
+
+
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("ending", ["model", "pickle"])
 @pytest.mark.parametrize("case", [forest, tree])
@@ -41,11 +46,14 @@ def test_it_opens_as_the_estimator_that_was_saved(case, ending):
     path = SAVED / f"{case.__name__}-1.{ending}"
     old = woodlot.load(path) if ending == "model" else pickle.loads(path.read_bytes())
     new, data = case()
-    new.fit(*data)
     assert (type(old), old.get_params()) == (type(new), new.get_params())
-    assert old.fingerprint() == new.fingerprint() == clone(old).fit(*data).fingerprint()
-    assert_array_equal(old.predict(X), new.predict(X), strict=True)
-    assert_array_equal(old.to_sklearn().predict(old.encode(X)), new.predict(X))
+    assert old.fingerprint().startswith(FINGERPRINTS[case])
+    # The release ranked dates, and so does its model still.
+    codes = np.c_[np.where(ROWS % 3 < 2, ROWS % 3, np.nan), ROWS % 4, X["size"]]
+    assert_array_equal(old.encode(X), codes)
+    new.fit(pd.DataFrame(codes, columns=X.columns), *data[1:])
+    assert_array_equal(old.predict(X), new.predict(codes), strict=True)
+    assert_array_equal(old.to_sklearn().predict(codes), new.predict(codes))
     for name in {name for name in dir(new) if name[0] != "_" == name[-1]}:
         if name not in ("estimator_", "estimators_", "tree_"):
             assert_array_equal(getattr(old, name), getattr(new, name), name, strict=True)

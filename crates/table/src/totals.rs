@@ -75,10 +75,10 @@ impl Ending {
     }
 
     fn is_sum(&self) -> bool {
-        // Each of 1, 2, 4, 8 and so on is nearly the sum of those before it.
+        // In a long run of 1, 2, 4, 8 and so on, each is nearly the sum of those before it.
         self.terms >= FEWEST_SUMMED
             && self.range.iter().all(|end| end.abs() < self.last.abs())
-            && self.last != 2.0 * self.before_last
+            && (self.terms < FEWEST_AVERAGED || self.last != 2.0 * self.before_last)
             && (self.sum - self.last).abs() <= SUM_TOLERANCE * self.last.abs()
     }
 

@@ -84,7 +84,7 @@ fn a_full_disk_or_a_kill_during_a_save_leaves_the_earlier_file() {
     let Some(child) = child else { return };
     assert_eq!(child.status.signal(), Some(libc::SIGXFSZ), "{child:?}");
     assert_eq!(std::fs::read(&path).unwrap(), b"earlier");
-    assert_eq!(folder.path().read_dir().unwrap().count(), 2, "only the kill leaves its draft");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1, "a draft was left");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use woodlot_table::{Plan, Reader, listed};
+use woodlot_table::{Plan, Reader, listed, quoted};
 use woodlot_tree::{Metadata, Params};
 
 use crate::report::count;
@@ -42,6 +42,12 @@ impl<'a> Earlier<'a> {
         };
         plan.features = places.iter().map(|&place| plan.features[place]).collect();
         *monotonic = places.iter().filter_map(|&place| monotonic.get(place).copied()).collect();
+        for (&(at, wanted), known) in plan.features.iter().zip(&self.saved.encodings.features) {
+            if let Some(kind) = wanted.filter(|&kind| kind != known.kind()) {
+                let (name, path) = (quoted(reader.name(at)), self.path.display());
+                bail!("--{kind} names {name}, which {path} reads as a {} column", known.kind());
+            }
+        }
         plan.known = Some(self.saved.encodings.clone());
         Ok(())
     }

@@ -37,6 +37,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let Arguments { tree, depth, graphviz, json, .. } = *arguments;
+    crate::output::check_stdout(&[(&arguments.model, "model")])?;
     let (saved, out) = (Saved::load(&arguments.model)?, &mut BufWriter::new(out));
     let model = &saved.model;
     if tree.is_some() || depth.is_some() || graphviz {

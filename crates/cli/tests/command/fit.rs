@@ -153,12 +153,15 @@ fn a_packed_table_or_parquet_through_a_pipe_gives_the_model_of_its_csv() {
 }
 
 #[test]
-fn a_row_of_totals_and_categories_that_look_alike_are_pointed_out() {
+fn a_row_of_totals_is_refused_and_categories_that_look_alike_are_pointed_out() {
     let desk = Desk::with("a,b,y\nYork,Zo\u{eb},1\nYORK.,Zoe\u{308},2\nTotal,,3\n,,\n");
-    let (_, stderr) = succeeds(&mut desk.command("fit table.csv --target y --output model"));
-    assert_has(&stderr, "line 4 is read as any other row; if it holds totals");
+    let fit = "fit table.csv --target y --output model";
+    desk.refuses(fit, "pass --skip-line 4; if it is a row like the others, pass --all-rows");
+    assert_has(&desk.run(&format!("{fit} --all-rows")), "3 rows");
+    let (report, stderr) = succeeds(&mut desk.command(&format!("{fit} --skip-line 4")));
+    assert_has(&report, "2 rows");
     assert_has(&stderr, "\"YORK.\" and \"York\" are two categories of \"a\"");
-    assert_has(&stderr, "are two categories of \"b\"");
+    assert!(!stderr.contains("of \"b\""), "{stderr}");
 }
 
 #[test]
@@ -166,8 +169,8 @@ fn a_doubtful_target_or_column_gets_a_warning() {
     for (table, target, words) in [
         (table_of(|_| "late"), "y", "\"y\" is \"late\" in every row"),
         (table_of(|x| ["late", "Late"][x % 2]), "y", "\"Late\" and \"late\" are two classes of"),
-        (table_of(|x| format!("{x} kg")), "y", "\"y\" has 60 classes in 60 rows"),
-        (table_of(|x| format!("{} kg", x % 12)), "x", "\"y\" is read as text, so values such as"),
+        (table_of(|x| format!("name {x}")), "y", "\"y\" has 60 classes in 60 rows"),
+        (table_of(|x| format!("{} h 20", x % 12)), "x", "\"y\" is read as text, so values such as"),
     ] {
         let arguments = format!("fit table.csv --output model --trees 1 --target {target}");
         assert_has(&succeeds(&mut Desk::with(&table).command(&arguments)).1, words);
@@ -183,11 +186,11 @@ fn flags_take_a_name_that_two_columns_share_and_a_word_that_starts_with_a_dash()
 }
 
 #[test]
-fn classes_keep_their_spelling_and_a_merge_is_told() {
+fn classes_keep_their_spelling_and_merge_only_when_asked() {
     let desk = Desk::with("x,y\n1,250.1\n2,250.10\n3,401.9\n4,038.9\n");
     let fit = "fit table.csv --target y --output model --estimator decision-tree";
-    let (_, stderr) = succeeds(&mut desk.command(&format!("{fit} --task classification")));
-    assert_has(&stderr, "\"250.1\" and \"250.10\" are one class of \"y\"; --text");
+    desk.refuses(&format!("{fit} --task classification"), "may be one class or two");
+    desk.run(&format!("{fit} --task classification --number y"));
     assert_eq!(desk.run("predict model table.csv"), "y\n250.1\n250.1\n401.9\n038.9\n");
     assert_has(&desk.run("score model table.csv"), "accuracy 1.0");
     assert_eq!(succeeds(&mut desk.command(fit)).1, "");
@@ -201,4 +204,33 @@ fn classes_keep_their_spelling_and_a_merge_is_told() {
     desk.write("table.csv", "x,y\n1,Yes\n2,yes\n3,no\n");
     desk.run(&format!("{fit} --text y"));
     assert_eq!(desk.model().metadata.class_names, [["Yes", "no", "yes"]]);
+}
+
+#[test]
+fn postcodes_are_classes_however_many_there_are() {
+    let desk = Desk::with(&table_of(|x| format!("{:05}", 2134 + 1500 * x)));
+    assert_has(field(&desk.fit("--target y --estimator decision-tree"), "Task"), "classification");
+    assert!(desk.run("predict model table.csv").starts_with("y\n02134\n03634\n"));
+    assert_has(field(&desk.fit("--target y --task regression --trees 1"), "Task"), "regression");
+}
+
+#[test]
+fn na_among_classes_is_a_class_or_missing_as_the_user_says() {
+    let desk = Desk::with(&table_of(|x| ["EU", "NA", "AS"][x / 20]));
+    desk.refuses("fit table.csv --target y --output model", "line 22, column \"y\": \"NA\" may be");
+    assert_has(field(&desk.fit("--target y --not-na NA"), "Table"), "60 rows");
+    assert_eq!(desk.model().metadata.class_names, [["AS", "EU", "NA"]]);
+    assert_has(&desk.run("score model table.csv"), "on 60 rows");
+    assert_has(field(&desk.fit("--target y --na NA"), "Table"), "40 rows");
+}
+
+#[test]
+fn the_score_leaves_out_rows_that_every_tree_drew_and_names_a_class_that_loses_all() {
+    let desk = Desk::with(&table_of(|x| 1000.0 + x as f64 / 2.0));
+    let report = desk.fit("--target y --trees 3 --max-features all");
+    assert!(score(&report) > 0.9 && !report.contains("on 60 out"), "{report}");
+
+    let desk = Desk::with(&table_of(|x| if x == 7 { "rare" } else { "usual" }));
+    let fit = "fit table.csv --target y --output model --class-weight balanced";
+    assert_has(&succeeds(&mut desk.command(fit)).1, "every row whose \"y\" is \"rare\"");
 }

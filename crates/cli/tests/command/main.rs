@@ -3,6 +3,7 @@
 mod bench;
 mod devices;
 mod fit;
+mod harm;
 mod parameters;
 mod predict;
 mod saved;

@@ -86,7 +86,7 @@ fn a_warm_start_gives_the_forest_that_is_grown_at_once() {
     assert_eq!(field(&grown, "Fingerprint"), field(&whole, "Fingerprint"));
     let again = "fit table.csv --target y --output model --warm-start model";
     desk.refuses(&format!("{again} --trees 5"), "has 5 trees already");
-    desk.refuses(&format!("{again} --text noise"), "needs a table with the columns");
+    desk.refuses(&format!("{again} --text noise"), "which model reads as a number column");
     desk.refuses(&format!("{again} --estimator extra-trees"), "keeps the --estimator");
     desk.refuses(&format!("{again} --estimator decision-tree"), "is for forests");
     desk.refuses(&format!("{again} --criterion gini"), "--criterion and --warm-start disagree");
@@ -142,4 +142,38 @@ fn flags_that_do_not_go_together_are_named() {
     ] {
         desk.refuses(&format!("fit table.csv --target y --output model {flags}"), words);
     }
+}
+
+#[test]
+fn a_warm_start_reads_its_table_as_the_forest_does() {
+    let rows = |days: std::ops::Range<usize>, swap: bool| {
+        let row = |day| match swap {
+            true => format!("{day},2020-01-{day:02},York\n"),
+            false => format!("York,2020-01-{day:02},{day}\n"),
+        };
+        let header = if swap { "y,day,town\n" } else { "town,day,y\n" };
+        header.to_owned() + &days.map(row).collect::<String>()
+    };
+    let desk = Desk::with(&rows(1..11, false));
+    desk.fit("--target y --task regression --trees 1 --bootstrap false");
+    desk.write("table.csv", &rows(21..31, true));
+    desk.fit("--target y --trees 2 --warm-start model");
+    desk.write("new.csv", "town,day\nYork,2020-01-04\nYork,2020-01-26\n");
+    assert_eq!(desk.run("predict model new.csv"), "y\n12.5\n18.0\n");
+
+    desk.write("table.csv", &rows(1..11, false).replace("York,2020-01-03", "Ely,2020-01-03"));
+    let again = "fit table.csv --target y --output model --warm-start model";
+    desk.refuses(again, "line 4, column \"town\": \"Ely\" is new to the trees");
+}
+
+#[test]
+fn a_warm_start_on_shuffled_rows_gives_no_out_of_bag_score() {
+    let table = table_of(|x| x * x * x % 11 % 2);
+    let desk = Desk::with(&table);
+    desk.fit("--target y --trees 30");
+    assert_has(field(&desk.fit("--target y --trees 31 --warm-start model"), "Score"), "accuracy");
+    let mut lines: Vec<_> = table.lines().collect();
+    lines[1..].reverse();
+    desk.write("table.csv", &lines.join("\n"));
+    assert_has(field(&desk.fit("--target y --trees 32 --warm-start model"), "Score"), "none: the");
 }

@@ -152,3 +152,22 @@ fn damaged_encodings_are_refused() {
         "not a usable woodlot model: model: its column encodings",
     );
 }
+
+#[test]
+fn a_row_of_empty_cells_gets_its_own_line() {
+    let desk = fitted();
+    desk.write("new.csv", "id,x,noise\na,1,1\n,,\nc,59,1\n");
+    let lines = desk.run("predict model new.csv --keep id");
+    let ids: Vec<_> = lines.lines().map(|line| line.split(',').next().unwrap()).collect();
+    assert_eq!(ids, ["id", "a", "", "c"]);
+}
+
+#[test]
+fn a_kept_number_stays_as_it_was_and_a_formula_stays_text() {
+    let desk = fitted();
+    desk.write("new.csv", "k;x;noise\n-1,5;1;1\n+4;1;1\n-12%;1;1\n-1+A1;1;1\n");
+    assert_eq!(
+        desk.run("predict model new.csv --keep k"),
+        "k,y\n\"-1,5\",low\n+4,low\n-12%,low\n'-1+A1,low\n"
+    );
+}

@@ -14,10 +14,7 @@ fn the_summary_tells_how_the_model_reads_a_table() {
     assert_has(field(&summary, "Model"), "random forest, 3 trees");
     assert_eq!(field(&summary, "Target"), "y, 2 classes: \"a\", \"b\"");
     assert_eq!(field(&summary, "Features"), "town  text     \"Bath\", \"York\"");
-    assert_has(
-        &summary,
-        "day   date     2 values from 2020-01-13 to 2020-03-02, written day first",
-    );
+    assert_has(&summary, "day   date     written day first");
     assert_eq!(field(&summary, "Missing"), "also \"-9\"");
     assert_eq!(field(&summary, "Parameters"), "criterion=gini, max_depth=4, seed=0");
     let shown = parsed(&desk.run("show model --json"));
@@ -39,7 +36,13 @@ fn splits_are_spelled_in_the_tables_own_values() {
     );
     for (cells, left, right) in [
         (["no", "yes", "yes"], "x is false: a 100%", "x is true or missing"),
-        (["2020-01-01", "3 Mar 2020", "2021-01-01"], "x < 2020-03-03: a", "x >= 2020-03-03"),
+        (["2020-01-01", "3 Mar 2020", "2021-01-01"], "x <= 2020-02-01: a", "x > 2020-02-01"),
+        (["20240103", "20240104", "20240105"], "x <= 20240103: a", "x > 20240103"),
+        (
+            ["9007199254740992", "9007199254740993", "9007199254740994"],
+            "x <= 9007199254740992: a",
+            "x > 9007199254740992",
+        ),
         (["0.1", "0.2", "1"], "x <= 0.15: a", "x > 0.15"),
         (["5", "NA", "NA"], "x has a value: a", "x is missing: b"),
     ] {

@@ -44,6 +44,26 @@ fn what_cannot_work_is_refused_before_the_program_starts() {
 }
 
 #[test]
+fn an_export_replaces_no_file_of_the_program_of_another_rank_or_of_the_report() {
+    let desk = Desk::new();
+    fs::write(desk.path("train.py"), "work").unwrap();
+    for arguments in ["--html train.py -- cat train.py", "--json train.py -- dd if=./train.py"] {
+        assert_has(&ends(&mut desk.energy(arguments)).stderr, "the program is given that file");
+    }
+    assert_eq!(fs::read_to_string(desk.path("train.py")).unwrap(), "work");
+
+    let second = [("OMPI_COMM_WORLD_RANK", "1"), ("OMPI_COMM_WORLD_SIZE", "2")];
+    let report = succeeds(desk.program("a sync sleep=300").envs(second)).stderr;
+    assert!(desk.path("run-rank1.json").exists() && !desk.path("run.json").exists());
+    assert_has(&report, "only rank 1 of 2");
+
+    fs::create_dir(desk.path("runs")).unwrap();
+    fs::rename(desk.path("run-rank1.json"), desk.path("runs/1.json")).unwrap();
+    let again = ends(&mut desk.energy("--report runs --html runs/1.json"));
+    assert_has(&again.stderr, "is one of the runs to report");
+}
+
+#[test]
 fn wrong_usage_and_wrong_programs_have_their_own_statuses() {
     let desk = Desk::new();
     for (arguments, status, words) in [

@@ -85,7 +85,9 @@ impl Chunks {
             match end {
                 Some(end) => return Ok(Some(self.cut(end))),
                 None if length > MAX_ROW_BYTES + 1 => {
-                    return Err(too_long(&self.path, self.rest.line));
+                    let breaks = waiting.iter().take_while(|byte| b"\r\n".contains(byte)).count();
+                    let line = self.rest.line + count_lines(&waiting[..breaks]);
+                    return Err(too_long(&self.path, line));
                 }
                 None => length = (2 * length).min(MAX_ROW_BYTES + 2),
             }

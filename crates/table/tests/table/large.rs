@@ -72,7 +72,11 @@ fn random_tables_in_random_styles_give_their_own_values() {
             let encoded = encode(&file, &table).unwrap().0;
             let kept =
                 table.targets[0].values.iter().flat_map(|&row| &encoded[3 * row as usize..][..3]);
-            assert_cells(&rounded(&kept.copied().collect::<Vec<_>>()), &rounded(&cells));
+            // For a prediction, a number past 2^24 is given as the nearest whole one.
+            let whole =
+                |own: &f64| if own.abs() < 16_777_216.0 { *own } else { (own - 0.5).ceil() };
+            let expected: Vec<_> = cells.iter().map(whole).collect();
+            assert_cells(&rounded(&kept.copied().collect::<Vec<_>>()), &rounded(&expected));
         }
     }
 }

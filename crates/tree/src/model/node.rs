@@ -95,7 +95,10 @@ impl Node {
 
     /// A split's threshold, as nearly as `f64` holds it.
     pub fn threshold(&self) -> f64 {
-        self.whole_threshold().map_or(self.value, |whole| whole as f64 + 0.5)
+        let Some(whole) = self.whole_threshold() else { return self.value };
+        // Rounding up would send a value that is just above it to the left.
+        let near = whole as f64 + 0.5;
+        if near.floor() as i128 > whole { near.next_down() } else { near }
     }
 
     #[inline]

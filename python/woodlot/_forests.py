@@ -86,6 +86,8 @@ class Forest(Ensemble):
         """The half that grows the trees and sets the attributes."""
         with self._staged() as new:
             new._train(trainer)
+        if self.oob_score and not hasattr(self, "oob_score_"):
+            self._set_oob_score_and_attributes(trainer)
         return self
 
     def _train(self, trainer: Trainer) -> None:
@@ -97,10 +99,9 @@ class Forest(Ensemble):
                 f"n_estimators={self.n_estimators} must be larger or equal to "
                 f"len(estimators_)={kept} when warm_start==True"
             )
-        if kept:
-            self._check_same_task(
-                trainer, scores=self.n_estimators > kept or not hasattr(self, "oob_score_")
-            )
+        scores = self.oob_score and not hasattr(self, "oob_score_")
+        if kept and (self.n_estimators > kept or scores):
+            self._check_same_task(trainer)
         has_same_rows = (
             not kept
             or not self.bootstrap
@@ -112,8 +113,6 @@ class Forest(Ensemble):
             _warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
         self._n_samples, self._sample_weight = rows, weights
         self._n_samples_bootstrap = draws if self.bootstrap else None
-        if self.oob_score and not hasattr(self, "oob_score_"):
-            self._set_oob_score_and_attributes(trainer)
         if not has_same_rows:
             self._forget_bootstrap()
 
@@ -186,7 +185,7 @@ class Forest(Ensemble):
                 f"warm_start needs the columns of the earlier fit, in order: {self._names()}"
             )
 
-    def _check_same_task(self, trainer: Trainer, scores: bool) -> None:
+    def _check_same_task(self, trainer: Trainer) -> None:
         earlier, lesson = self._fitted(), trainer.lesson
         self._check_same_names(lesson.names)
         before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])
@@ -198,7 +197,7 @@ class Forest(Ensemble):
             raise ValueError(
                 "warm_start needs the same features, outputs and classes as the earlier fit"
             )
-        if scores and self.oob_score and not trainer.has_grown(earlier, self._placement()):
+        if self.oob_score and not trainer.has_grown(earlier, self._placement()):
             raise ValueError(
                 "oob_score needs every tree to be grown on these rows, in this order and with "
                 "these weights, and the earlier trees were not; set oob_score=False, and score on "

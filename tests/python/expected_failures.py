@@ -5,6 +5,7 @@ docs/scikit-learn.md lists the differences. A listed case that passes fails the 
 
 OTHER_DRAWS = "the same seed gives other random draws"
 CLOSE_VALUES = "any two distinct float32 values can be split"
+EXACT_MEANS = "a leaf's mean is exact where its targets cancel"
 CRITERION_OBJECTS = "Cython Criterion objects are refused"
 OWN_THREADS = "n_jobs counts woodlot's own threads"
 
@@ -22,8 +23,8 @@ EXPECTED = {
         )
         for form in ("array", "sparse_csr", "sparse_csc")
     },
-    # It draws each tree's rows again with NumPy's generator.
-    "test_forest::test_forest_multioutput_integral_regression_target": OTHER_DRAWS,
+    # It wants 0 for targets whose true mean is -9e-17.
+    "test_monotonic_tree::test_1d_opposite_monotonicity_cst_data": EXACT_MEANS,
     "test_tree::test_almost_constant_feature": CLOSE_VALUES,
     "test_forest::test_mse_criterion_object_segfault_smoke_test": CRITERION_OBJECTS,
     # It counts the calls that a fit makes to joblib's backend.

@@ -55,11 +55,16 @@ def _unsupported(name: object, dtype: object) -> TypeError:
     )
 
 
+def _is_period(kind: type) -> bool:
+    return kind is getattr(sys.modules.get("pandas"), "Period", None)
+
+
 def _booleans(places: NDArray[Any]) -> Text:
     return Text(["false", "true"], places)
 
 
 def _spell(name: object, value: Any) -> str:
+    value = value.start_time if _is_period(type(value)) else value
     if isinstance(value, bytes):
         try:
             return value.decode()
@@ -80,7 +85,7 @@ def is_number(value: Any) -> bool:
 def _of_objects(name: object, values: list[Any], places: Any, declared: Declared) -> Column:
     """From distinct Python objects. Categories may be of any type, such as `pandas.cut`'s."""
     types = set(map(type, values))
-    instants = {each for each in types if issubclass(each, _INSTANTS)}
+    instants = {each for each in types if issubclass(each, _INSTANTS) or _is_period(each)}
     numbers = {each for each in types - instants if issubclass(each, _NUMBERS)}
     words = types - instants - numbers
     are_long = (isinstance(each, Integral) and abs(int(each)) >= 2**53 for each in values)

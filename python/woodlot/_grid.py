@@ -1,7 +1,7 @@
-"""Lets scikit-learn's `partial_dependence` take a column of dates or times.
+"""Lets scikit-learn's partial dependence, and its plot, take a column of dates or times.
 
-It lays out its grid before it calls the estimator, and fails there on such a column. So that
-function is wrapped once a model has one. Columns of numbers and of categories pass through.
+They take percentiles of the column before they call the estimator, and fail there. So those two
+steps are wrapped once a model has such a column. Numbers and categories pass through.
 """
 
 import itertools
@@ -16,10 +16,15 @@ from sklearn.utils import _safe_indexing
 
 @cache
 def allow_dates() -> None:
-    """Wraps scikit-learn's function, once."""
+    """Wraps scikit-learn's functions, once."""
     from sklearn.inspection import _partial_dependence as module
+    from sklearn.inspection._plot import partial_dependence as plot
 
-    original = module._grid_from_X
+    original, quantiles = module._grid_from_X, plot.mquantiles
+
+    def deciles(column: Any, prob: Any) -> Any:
+        cells = np.asarray(column)
+        return _at_shares(cells, prob) if _holds_dates(cells, False) else quantiles(column, prob)
 
     @wraps(original)
     def grid_from_X(
@@ -43,7 +48,7 @@ def allow_dates() -> None:
             ]
         return np.array(list(itertools.product(*axes)), object), axes
 
-    module._grid_from_X = grid_from_X
+    module._grid_from_X, plot.mquantiles = grid_from_X, deciles
 
 
 def _holds_dates(column: NDArray[Any], is_category: bool) -> bool:
@@ -54,8 +59,15 @@ def _holds_dates(column: NDArray[Any], is_category: bool) -> bool:
 
 def _axis(column: NDArray[Any], percentiles: Any, steps: int) -> NDArray[Any]:
     """The column's distinct values, or `steps` of them at evenly spaced percentiles."""
-    values = np.sort(column[[cell is not None and cell == cell for cell in column]])
-    if len(distinct := np.unique(values)) < steps:
+    if len(distinct := np.unique(_present(column))) < steps:
         return distinct
-    shares = np.linspace(percentiles[0], percentiles[1], steps)
-    return np.unique(values[np.round(shares * (len(values) - 1)).astype(np.intp)])
+    return np.unique(_at_shares(column, np.linspace(percentiles[0], percentiles[1], steps)))
+
+
+def _at_shares(column: NDArray[Any], shares: NDArray[Any]) -> Any:
+    values = np.sort(_present(column))
+    return values[np.round(shares * (len(values) - 1)).astype(np.intp)]
+
+
+def _present(column: NDArray[Any]) -> NDArray[Any]:
+    return column[[cell is not None and cell == cell for cell in column]]

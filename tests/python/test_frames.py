@@ -11,7 +11,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.inspection import partial_dependence
+from sklearn.inspection import PartialDependenceDisplay, partial_dependence
 
 import woodlot
 from support import NAMES, make, need, towns, values
@@ -189,11 +189,33 @@ def test_an_error_names_the_argument_that_settles_two_readings(cells, argument, 
 
 
 def test_a_number_that_means_missing_does_so_in_frames_and_arrays():
-    X = np.array([[-999.0], [1], [2]])
-    for given in X, pd.DataFrame(X):
-        model = fit(given, na_values=-999)
-        for later in X, pd.DataFrame(X):
+    X = np.array([[-99.9], [1], [2]])
+    forms = X, pd.DataFrame(X), np.float32(X), pd.DataFrame(np.float32(X))
+    for given in forms:
+        model = fit(given, na_values=-99.9)
+        for later in forms:
             assert_array_equal(model.encode(later), [[nan], [1], [2]])
+    days = series(["1900-01-01", "1970-01-01"], "M8[s]")
+    assert_array_equal(features(days, na_values="1900-01-01"), [nan, 0])
+
+
+def test_numbers_that_are_named_as_text_stay_the_same_numbers():
+    X = np.array([[100], [20], [300]])
+    for given in X, pd.DataFrame(X), pd.DataFrame(X).astype(str):
+        model = fit(given, column_types={0: "text"})
+        for predict in model.predict, model.to_sklearn().predict:
+            assert predict(given).tolist() == predict(X).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("as_periods", [False, True])
+def test_partial_dependence_is_plotted_over_dates(as_periods):
+    need("matplotlib").use("agg")
+    days = pd.Series(pd.date_range("2020-01-01", periods=9)).where(lambda own: own.index != 4)
+    X = pd.DataFrame({"a": days.dt.to_period("D") if as_periods else days})
+    assert partial_dependence(fit(X), X, ["a"]).average.tolist() == [[0, 1, 2, 3, 5, 6, 7, 8]]
+    if not as_periods:
+        line = PartialDependenceDisplay.from_estimator(fit(X), X, ["a"]).lines_[0, 0]
+        assert line.get_ydata().tolist() == [0, 1, 2, 3, 5, 6, 7, 8]
 
 
 @pytest.mark.parametrize("frame", [series, polar, arrow])

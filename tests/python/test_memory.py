@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -206,6 +207,19 @@ for mib in 0, 1, 2, 3, 5, 8, 12, 17, 24, 34, 48, 68, 96, 140, 2000:
 """
     statuses = run_python(source).split()
     assert (set(statuses), statuses[-1]) == ({"7", "0"}, "0"), statuses
+
+
+@linux
+def test_the_package_s_command_ends_with_one_error_when_memory_runs_out(tmp_path):
+    table = tmp_path / "table.csv"
+    np.savetxt(
+        table, np.random.default_rng(0).random((30_000, 2)), "%f", ",", header="a,y", comments=""
+    )
+    for mib in 1, 10, 30:
+        source = f"{ALLOW}from woodlot.__main__ import main\nallow({mib})\nmain()"
+        fit = ["fit", table, "--target", "y", "--output", tmp_path / "model"]
+        done = subprocess.run([sys.executable, "-c", source, *fit], capture_output=True, text=True)
+        assert (done.returncode, done.stderr.count("memory")) == (1, 1), done.stderr
 
 
 @pytest.mark.parametrize("dtype", [">i2", ">f2", ">u2"])

@@ -86,12 +86,11 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
 
 /// Ends the process from whichever thread was refused memory.
 fn out_of_memory() -> ! {
-    woodlot_file::remove_drafts();
     let message = "error: out of memory; use fewer --threads, rows or trees, or raise the limit\n";
     // The lock is never given back, so only one thread tells.
     let mut stderr = io::stderr().lock();
     let _ = stderr.write_all(message.as_bytes());
-    std::process::exit(1)
+    woodlot_file::abandon(1)
 }
 
 fn fail(error: impl Display) -> u8 {

@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-/// Keeps a file on the list of those that [`remove_drafts`] removes.
+/// Keeps a file on the list of those that a signal, or [`abandon`], removes.
 pub struct Listed(#[allow(dead_code)] Option<usize>);
 
 #[cfg(unix)]
@@ -25,14 +25,20 @@ mod unix {
     /// A forked child has its parent's list, and must leave those files alone.
     static PROCESS: AtomicU32 = AtomicU32::new(0);
 
-    /// Removes every unfinished file, for a process that is about to end. It does not allocate or
-    /// lock, so a signal handler may call it.
-    pub fn remove_drafts() {
+    /// It does not allocate or lock, so a signal handler may call it.
+    fn remove_drafts() {
         let paths = DRAFTS.iter().filter(|_| PROCESS.load(SeqCst) == std::process::id());
         for path in paths.map(|slot| slot.swap(null_mut(), SeqCst)).filter(|path| !path.is_null()) {
             // SAFETY: the path is a C string, and is now ours.
             unsafe { libc::unlink(path) };
         }
+    }
+
+    /// Removes every unfinished file and ends the process, with no exit handler that could allocate.
+    pub fn abandon(status: i32) -> ! {
+        remove_drafts();
+        // SAFETY: it may be called at any time.
+        unsafe { libc::_exit(status) }
     }
 
     extern "C" fn end(signal: c_int) {
@@ -97,11 +103,13 @@ mod unix {
 }
 
 #[cfg(unix)]
-pub use unix::remove_drafts;
+pub use unix::abandon;
 
-/// Only Unix keeps a list.
+/// Ends the process. Only Unix keeps a list of unfinished files.
 #[cfg(not(unix))]
-pub fn remove_drafts() {}
+pub fn abandon(status: i32) -> ! {
+    std::process::exit(status)
+}
 
 #[cfg(not(unix))]
 impl Listed {

@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use drafts::Listed;
-pub use drafts::remove_drafts;
+pub use drafts::abandon;
 
 /// Has `write` fill a file beside `path`, and renames it once all went well. An earlier file's
 /// permissions are kept, and saving through a link replaces the file that it points to.

@@ -9,6 +9,8 @@ use crate::encoding::Kind;
 pub enum Form {
     /// As the source has it.
     Any,
+    /// The same, with no word taken for a missing value.
+    Verbatim,
     /// As numbers where all cells are, which is quickest and forgets how they were spelled.
     Numbers(Option<Decimal>),
 }

@@ -27,6 +27,7 @@ pub enum Problem {
     OtherMark(Decimal),
     DoubtfulDate,
     DoubtfulYear,
+    DoubtfulTime,
     /// Its two digits may stand for this year, or for the one a century earlier.
     DoubtfulCentury(i32),
     /// It does not exist in the order that the column has.
@@ -66,6 +67,7 @@ impl Problem {
             Self::OtherMark(Decimal::Comma) => "has a decimal point where commas are expected",
             Self::DoubtfulDate => "may have the day or the month first",
             Self::DoubtfulYear => "may have the year first or last",
+            Self::DoubtfulTime => "may be hours and minutes, or minutes and seconds",
             Self::DoubtfulCentury(year) => return format!("may be in {} or in {year}", year - 100),
             Self::OtherOrder(DateOrder::DayFirst) => "is no date with the day first",
             Self::OtherOrder(DateOrder::MonthFirst) => "is no date with the month first",
@@ -93,6 +95,7 @@ impl Problem {
             Self::OtherUnit | Self::NoPercent => {
                 ("Write all of a column's numbers in one unit.", None)
             }
+            Self::DoubtfulTime => ("Write every time with its hours, as in 0:59:30.", None),
             Self::TooLarge => ("Scale the column down.", None),
             Self::DoubtfulMark => (
                 "Name the decimal mark with --decimal point or --decimal comma.",

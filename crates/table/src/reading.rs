@@ -16,6 +16,7 @@ pub struct Reading<'a> {
     /// The least size that is refused.
     limit: f64,
     missing_numbers: Vec<f64>,
+    missing_dates: Vec<i128>,
 }
 
 impl<'a> Reading<'a> {
@@ -24,7 +25,10 @@ impl<'a> Reading<'a> {
         // Half way from the greatest `f32` to 2^128, rounding turns to infinity.
         let limit =
             if is_feature { f64::from(f32::MAX) + (1u128 << 103) as f64 } else { f64::INFINITY };
-        Self { encoding, notation, limit, missing_numbers: notation.missing.numbers() }
+        let missing = &notation.missing;
+        let missing_dates =
+            if encoding.kind() == Kind::Date { missing.dates() } else { Vec::new() };
+        Self { encoding, notation, limit, missing_numbers: missing.numbers(), missing_dates }
     }
 
     /// The numbers of a typed column, unless its cells need a closer look as words.
@@ -44,7 +48,7 @@ impl<'a> Reading<'a> {
                 (!numbers.values.iter().fold(false, is_refused)).then_some(Cow::Borrowed(numbers))
             }
             Cells::Instants(kind, unit, counts) if *kind == self.encoding.kind() => {
-                let is_same = self.unit() == Some(*unit);
+                let is_same = self.unit() == Some(*unit) && self.missing_dates.is_empty();
                 let number = |&count: &i64| match count {
                     NO_INSTANT => Number::MISSING,
                     _ if is_same => Number::whole(count.into()),
@@ -91,6 +95,9 @@ impl<'a> Reading<'a> {
     }
 
     fn instant(&self, nanoseconds: i128) -> Number {
+        if self.missing_dates.contains(&nanoseconds) {
+            return Number::MISSING;
+        }
         let (Encoding::DateRank { values, .. } | Encoding::TimeRank { values }) = self.encoding
         else {
             return match self.unit() {

@@ -86,7 +86,7 @@ impl<'a> Stream<'a> {
 
     /// The next rows, or `None` at the end.
     pub fn next_rows(&mut self) -> Result<Option<Rows>> {
-        let kept = self.request.kept.iter().map(|&at| (at, Form::Any));
+        let kept = self.request.kept.iter().map(|&at| (at, Form::Verbatim));
         let wanted: Vec<_> =
             self.columns().zip(self.encoders.iter().map(|own| own.0.form())).chain(kept).collect();
         self.reader.pool().install(|| {

@@ -9,7 +9,7 @@ const MEAN_TOLERANCE: f64 = 5e-4;
 
 /// One of fewer numbers is too often the sum, or the mean, of the others by chance.
 const FEWEST_SUMMED: usize = 3;
-const FEWEST_AVERAGED: usize = 10;
+const FEWEST_AVERAGED: usize = 4;
 
 /// A row whose text marks it as a summary or a note.
 pub struct Suspect {
@@ -78,7 +78,7 @@ impl Ending {
         // In a long run of 1, 2, 4, 8 and so on, each is nearly the sum of those before it.
         self.terms >= FEWEST_SUMMED
             && self.range.iter().all(|end| end.abs() < self.last.abs())
-            && (self.terms < FEWEST_AVERAGED || self.last != 2.0 * self.before_last)
+            && (self.terms < 10 || self.last != 2.0 * self.before_last)
             && (self.sum - self.last).abs() <= SUM_TOLERANCE * self.last.abs()
     }
 

@@ -1,10 +1,11 @@
 //! A sheet of an .xlsx workbook. It is written out as CSV, a line for each row, and read as that is:
 //! a sheet has titles, totals and empty rows just as a saved one has.
 
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Seek, Write};
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 
 use crate::cell::date::{DAY, SECOND, spell_time};
 use crate::error::{listed, quoted};
@@ -18,6 +19,9 @@ use crate::words::LINE_SEPARATOR;
 const ROWS: u32 = 1 << 20;
 const COLUMNS: u32 = 1 << 14;
 
+/// A row and a column.
+type Place = (u32, u32);
+type Add<'a> = dyn FnMut(Place, &str) -> io::Result<()> + 'a;
 type Workbook = Xlsx<BufReader<File>>;
 
 fn broken(cause: impl std::fmt::Display) -> io::Error {
@@ -29,8 +33,9 @@ pub fn open(file: BufReader<File>, sheet: Option<&str>, limit: &Limit) -> io::Re
     let work = || {
         let mut workbook = Xlsx::new(file).map_err(broken)?;
         let (name, note) = choose(&workbook, sheet)?;
+        let merged = workbook.merge_cells_by_sheet_name(&name).map_err(broken)?;
         let mut out = BufWriter::new(tempfile::tempfile()?);
-        if write(&mut workbook, &name, &mut out, limit)? {
+        if write(&mut workbook, &name, Merged::new(&merged), &mut out, limit)? {
             refuse_bare_formulas(&mut workbook, &name)?;
         }
         let mut file = out.into_inner()?;
@@ -73,10 +78,55 @@ fn choose(workbook: &Workbook, wanted: Option<&str>) -> io::Result<(String, Opti
     found.map(|name| (name.to_string(), None)).ok_or_else(absent)
 }
 
+/// A cell that is merged with those below it is the value of each of their rows.
+struct Merged {
+    /// For the top cell of each such range, its last row.
+    ranges: HashMap<Place, u32>,
+    /// The next place at which a value is repeated, that value, and its last row.
+    waiting: BTreeMap<Place, (String, u32)>,
+    /// The last row that has a value of its own.
+    row: u32,
+}
+
+impl Merged {
+    fn new(ranges: &[Dimensions]) -> Self {
+        // A range over several columns is a title.
+        let upright = ranges.iter().filter(|range| range.start.1 == range.end.1);
+        let ranges = upright.map(|range| (range.start, range.end.0)).collect();
+        Self { ranges, waiting: BTreeMap::new(), row: 0 }
+    }
+
+    /// Gives `add` the repeated values that come before `place`, and then `text`.
+    fn pass(&mut self, place: Place, text: String, add: &mut Add) -> io::Result<()> {
+        self.repeat_before(place, add)?;
+        add(place, &text)?;
+        let hidden = self.waiting.remove(&place);
+        self.row = place.0;
+        if let Some((text, end)) = hidden.or(self.ranges.get(&place).map(|&end| (text, end))) {
+            self.wait(place, text, end);
+        }
+        Ok(())
+    }
+
+    fn repeat_before(&mut self, place: Place, add: &mut Add) -> io::Result<()> {
+        while let Some(next) = self.waiting.first_entry().filter(|next| *next.key() < place) {
+            let (at, (text, end)) = next.remove_entry();
+            add(at, &text)?;
+            self.wait(at, text, end);
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self, (row, column): Place, text: String, end: u32) {
+        self.waiting.extend((row < end).then_some(((row + 1, column), (text, end))));
+    }
+}
+
 /// Returns whether any cell was there and had no value.
 fn write(
     workbook: &mut Workbook,
     name: &str,
+    mut merged: Merged,
     out: &mut impl Write,
     limit: &Limit,
 ) -> io::Result<bool> {
@@ -89,14 +139,8 @@ fn write(
         |text: &str| limit.add("xlsx", text.len()).and_then(|()| out.write_all(text.as_bytes()));
     let commas = |count: u32| ",".repeat(count as usize);
     // The place of the last cell, and the last column of any row so far.
-    let (mut last, mut widest, mut has_empty) = (None::<(u32, u32)>, 0, false);
-    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(broken)? {
-        let place @ (row, column) = cell.get_position();
-        let Some(text) = spell(cell.get_value(), formats.get(style).map_or("", String::as_str))
-        else {
-            has_empty = true;
-            continue;
-        };
+    let (mut last, mut widest, mut has_empty) = (None::<Place>, 0, false);
+    let mut add = |place @ (row, column): Place, text: &str| {
         if last.is_some_and(|last| last >= place) || row >= ROWS || column >= COLUMNS {
             return Err(broken("its cells are out of order"));
         }
@@ -105,9 +149,16 @@ fn write(
             put(&(commas(widest - at_column) + "\n"))?;
             (at_row, at_column) = (at_row + 1, 0);
         }
-        put(&(commas(column - at_column) + &text))?;
         (last, widest) = (Some(place), widest.max(column));
+        put(&(commas(column - at_column) + text))
+    };
+    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(broken)? {
+        match spell(cell.get_value(), formats.get(style).map_or("", String::as_str)) {
+            Some(text) => merged.pass(cell.get_position(), text, &mut add)?,
+            None => has_empty = true,
+        }
     }
+    merged.repeat_before((merged.row, COLUMNS), &mut add)?;
     put(&(commas(widest - last.unwrap_or_default().1) + "\n"))?;
     Ok(has_empty)
 }
@@ -152,7 +203,8 @@ fn spell(value: &DataRef, format: &str) -> Option<String> {
 /// A sheet counts days, and keeps time to the millisecond.
 fn spell_instant(instant: &ExcelDateTime, format: &str) -> String {
     let shows_date = format.contains(['y', 'Y', 'd', 'D']);
-    if instant.is_duration() || instant.as_f64() < 1.0 && !shows_date {
+    let longest = if format.contains(['h', 'H']) { 366.0 } else { 1.0 };
+    if instant.is_duration() || instant.as_f64() < longest && !shows_date {
         let milliseconds = (instant.as_f64() * (DAY / 1_000_000) as f64).round() as i64;
         return spell_time(i128::from(milliseconds) * 1_000_000);
     }

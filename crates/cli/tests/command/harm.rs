@@ -106,7 +106,9 @@ fn too_little_memory_is_an_error_and_never_a_crash() {
                 status == Some(0) || status == Some(1) && stderr.contains("memory"),
                 "{mib}: {stderr}"
             );
-            assert_eq!(std::fs::remove_file(desk.path("out")).is_ok(), status == Some(0));
+            // A fit saves its model before it scores it.
+            let is_whole = status == Some(0) || woodlot_tree::Model::load(desk.path("out")).is_ok();
+            assert_eq!(std::fs::remove_file(desk.path("out")).is_ok(), is_whole);
             assert_eq!(files(&desk), 2);
             statuses.push(status);
         }

@@ -32,7 +32,12 @@ impl<'a> Amount<'a> {
         if cell.starts_with(is_digit) && cell.ends_with(is_digit) {
             return None;
         }
-        // Accountants put a loss in brackets.
+        // Accountants write a dash for zero, and put a loss in brackets.
+        let beside_dash = cell.strip_suffix('-').or_else(|| cell.strip_prefix('-'));
+        let is_symbol = |unit: &&str| unit.ends_with(SYMBOLS) && is_currency(unit);
+        if let Some(unit) = beside_dash.map(str::trim).filter(is_symbol) {
+            return Some(Self { digits: "0".into(), unit });
+        }
         let loss = cell.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
         let (sign, rest) = match loss.or_else(|| cell.strip_prefix(['-', '−'])) {
             Some(rest) => ("-", rest),
@@ -72,6 +77,11 @@ impl<'a> Amount<'a> {
 /// currency.
 pub fn is_amount(cell: &str) -> bool {
     Amount::of(cell).is_number() && cell.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether amounts in this currency are always written with a decimal point.
+pub fn has_decimal_point(currency: &str) -> bool {
+    matches!(currency, "$" | "US$" | "£" | "¥" | "₹")
 }
 
 pub fn is_currency(unit: &str) -> bool {

@@ -173,6 +173,10 @@ impl<'a> Text<'a> {
             None => plain(full_year(text.digits(2, 2)?), month, day).map(|(days, _)| (days, true)),
         };
         if let Some(month) = self.name(&MONTHS) {
+            // Excel shows a month as Jan-20, and a day as 20-Jan.
+            if self.0.len() == "-yy".len() && self.word("-") {
+                return with_year(self, month, 1);
+            }
             self.gap();
             if let Some(year) = self.digits(4, 4) {
                 return plain(year, month, 1);

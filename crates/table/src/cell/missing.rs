@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::date::{USUAL_FIRST_YEAR, date};
 use super::number::any_number;
 
 /// What programs write for a missing value, and nobody for a class.
@@ -47,7 +48,15 @@ impl Missing {
 
     /// The numbers that stand for a missing value.
     pub fn numbers(&self) -> Vec<f64> {
-        self.na.iter().filter_map(|word| Some(any_number(word)?.value)).collect()
+        let numbers = self.na.iter().filter_map(|word| Some(any_number(word)?.value));
+        // A column of float32 holds -99.9 as its nearest number. Whole numbers may be keys.
+        let rounded = numbers.clone().filter(|own| own.fract() != 0.0 || own.abs() > 1e20);
+        numbers.chain(rounded.map(|own| f64::from(own as f32))).collect()
+    }
+
+    /// The dates, in nanoseconds, that stand for a missing value.
+    pub(crate) fn dates(&self) -> Vec<i128> {
+        self.na.iter().filter_map(|word| date(word, USUAL_FIRST_YEAR)?.under(None)).collect()
     }
 
     pub(crate) fn outside_text(&self, cell: &str) -> bool {

@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
-use super::amount::{Amount, is_currency};
-use super::date::{USUAL_FIRST_YEAR, date, time, year_of};
+use super::amount::{Amount, has_decimal_point, is_currency};
+use super::date::{DAY, USUAL_FIRST_YEAR, date, time, year_of};
 use super::number::{Decimal, any_number};
-use super::order::{DateOrder, have_year_last, last_likely_year, shown_first_year, shown_order};
+use super::order::{
+    DateOrder, have_year_first, have_year_last, last_likely_year, shown_first_year, shown_order,
+};
 use super::{Missing, boolean};
 use crate::encoding::{Encoding, Kind};
 use crate::faults::{Origin, Problem};
@@ -28,6 +30,8 @@ pub struct Notation {
     has_short_years: bool,
     /// Whether such years are 1969 to 2068, and come last, with no doubt. Format 1 read them so.
     trusts_short_years: bool,
+    /// Whether any time has had hours, minutes and seconds.
+    has_seconds: bool,
 }
 
 impl Notation {
@@ -51,6 +55,7 @@ impl Notation {
             first_year: options.first_year.of(name),
             has_short_years: false,
             trusts_short_years: false,
+            has_seconds: false,
         }
     }
 
@@ -87,7 +92,9 @@ impl Notation {
     /// The kind of column that `cell` speaks for. A missing value speaks for none.
     pub fn kind_of(&self, cell: &str) -> Option<Kind> {
         let is_date = |date: super::order::Readings| {
-            !date.needs_year_first() || self.order == Some(DateOrder::YearFirst)
+            !date.needs_year_first()
+                || self.order == Some(DateOrder::YearFirst)
+                || cell.contains('/')
         };
         Some(match cell.trim() {
             cell if self.missing.outside_text(cell) => return None,
@@ -106,6 +113,7 @@ impl Notation {
         match kind {
             Kind::Number => self.learn_numbers(cells),
             Kind::Date => self.learn_dates(cells),
+            Kind::Time => self.has_seconds |= cells.into_iter().any(|own| colons(own) > 1),
             _ => {}
         }
     }
@@ -120,7 +128,9 @@ impl Notation {
             self.has_numbers |= number.value != 0.0;
             if self.decimal.is_none() && digits.contains(['.', ',']) {
                 self.decimal = Decimal::shown_by(&digits);
-                assumed = assumed.or(self.assumed[usize::from(digits.contains(','))]);
+                // Money seldom has three decimals, so 1.234 € is in as much doubt as 1,234 is.
+                let own = self.assumed[usize::from(digits.contains(',') || is_currency(unit))];
+                assumed = assumed.or(own).or(has_decimal_point(unit).then_some(Decimal::Point));
             }
         }
         self.decimal = self.decimal.or(assumed);
@@ -136,7 +146,9 @@ impl Notation {
         }
         let dates: Vec<_> = cells.iter().filter_map(|cell| date(cell, USUAL_FIRST_YEAR)).collect();
         let may_have_year_first = dates.iter().any(|date| date.may_have_year_first());
-        if self.order.is_none() && (self.trusts_short_years || !may_have_year_first) {
+        if self.order.is_none() && have_year_first(&dates) {
+            self.order = Some(DateOrder::YearFirst);
+        } else if self.order.is_none() && (self.trusts_short_years || !may_have_year_first) {
             self.order = shown_order(&dates);
         } else if self.order.is_none() && have_year_last(&dates) {
             // Dates with points read alike with the day or the month first.
@@ -181,7 +193,13 @@ impl Notation {
         if self.missing.outside_text(cell) {
             return Ok(None);
         } else if kind == Kind::Time {
-            return time(cell).map(Some).ok_or(Problem::Not(kind));
+            // Beside 1:02:10, a race's 59:30 has minutes and seconds.
+            return match time(cell).ok_or(Problem::Not(kind))? {
+                time if time > DAY && self.has_seconds && colons(cell) == 1 => {
+                    Err(Problem::DoubtfulTime)
+                }
+                time => Ok(Some(time)),
+            };
         }
         let readings =
             date(cell, self.first_year.unwrap_or(USUAL_FIRST_YEAR)).ok_or(Problem::Not(kind))?;
@@ -200,4 +218,8 @@ impl Notation {
             false => Ok(Some(instant)),
         }
     }
+}
+
+fn colons(cell: &str) -> usize {
+    cell.matches(':').count()
 }

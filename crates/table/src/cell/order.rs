@@ -20,7 +20,7 @@ pub enum DateOrder {
     DayFirst,
     /// 4 March 2005.
     MonthFirst,
-    /// 5 April 2003. Cells never show this order: the user names it.
+    /// 5 April 2003.
     YearFirst,
 }
 
@@ -82,6 +82,13 @@ impl Readings {
 /// The order that `dates` show first, if any does.
 pub fn shown_order(dates: &[Readings]) -> Option<DateOrder> {
     dates.iter().find_map(|date| date.shown())
+}
+
+/// Whether `dates` show that their years come first, as 98/01/15 does.
+pub fn have_year_first(dates: &[Readings]) -> bool {
+    // One such date among others is more likely a slip.
+    2 * dates.iter().filter(|date| date.needs_year_first()).count() > dates.len()
+        && dates.iter().all(|date| date.year_first.is_some())
 }
 
 /// Whether `dates` show that their years come last.

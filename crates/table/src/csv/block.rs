@@ -49,7 +49,14 @@ pub fn read(
         } else {
             None
         };
-        let value = |cell| Some(dialect.value(cell)).filter(|value| !value.is_empty());
+        // R puts all text in quotes, and writes a missing value as NA without them.
+        let is_from_r = shape.quotes_text
+            && !matches!(form, Form::Verbatim)
+            && missing.in_text("NA")
+            && own().all(|cell| cell.starts_with('"') || cell == "NA" || cell.is_empty());
+        let value = |cell| {
+            Some(dialect.value(cell)).filter(|own| !(own.is_empty() || is_from_r && cell == "NA"))
+        };
         numbers.map_or_else(|| Text::of(own().map(value)).into(), Column::numbers)
     };
     let columns = wanted.iter().enumerate().map(column).collect();

@@ -28,6 +28,8 @@ pub struct Row {
     pub line: u64,
     /// The place in the text after its line break.
     pub end: usize,
+    /// Whether every cell is in quotes.
+    pub is_quoted: bool,
 }
 
 impl Row {
@@ -146,7 +148,8 @@ fn sample(path: &Path, start: &str, dialect: Dialect, skipped: &[u64]) -> Result
             Ok(Some(line)) => {
                 count += written.len();
                 let cells = written.iter().map(|cell| dialect.value(cell).into()).collect();
-                rows.push(Row { cells, line, end: records.at });
+                let is_quoted = written.iter().all(|cell| cell.starts_with('"'));
+                rows.push(Row { cells, line, end: records.at, is_quoted });
             }
             Err(error) if rows.is_empty() => return Err(error),
             Ok(None) | Err(_) => break,

@@ -72,10 +72,12 @@ impl Csv {
         let is_break = |byte: &u8| b"\r\n".contains(byte);
         chunks.cut(start[..header.end].iter().rposition(|b| !is_break(b)).map_or(0, |at| at + 1));
 
-        let (header_line, header) = (header.line, Header(header.cells));
+        let (header_line, quotes_text, header) =
+            (header.line, header.is_quoted, Header(header.cells));
         // Python on Windows may end each line so, which is no empty line.
         let is_double_spaced = chunks.rest.bytes.starts_with(b"\r\r\n");
-        let shape = Shape::new(path, dialect, &header, is_double_spaced, options);
+        let mut shape = Shape::new(path, dialect, &header, is_double_spaced, options);
+        shape.quotes_text = quotes_text;
         let passed = Passed::default();
         Ok((Self { chunks, shape, header_line, has_title, ahead: None, passed }, header))
     }

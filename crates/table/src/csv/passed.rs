@@ -22,8 +22,9 @@ const SUMS: &[&str] = &[
     "totale",
     "totaal",
     "total general",
+    "insgesamt",
 ];
-const MEANS: &[&str] = &[
+const OTHERS: &[&str] = &[
     "average",
     "averages",
     "avg",
@@ -34,14 +35,30 @@ const MEANS: &[&str] = &[
     "moyenne",
     "promedio",
     "gemiddelde",
+    "Ø",
+    "all",
+    "overall",
 ];
 /// What labels a summary wherever it stands.
 const SUBTOTALS: &[&str] = &["subtotal", "sub-total", "sub total", "zwischensumme", "sous-total"];
 
+/// The most labels that are kept track of.
+const MOST_LABELS: usize = 1000;
+
+/// What a label says of its row.
+#[derive(Clone, Copy, PartialEq)]
+enum Says {
+    Sum,
+    Other,
+    Subtotal,
+    /// As `North Total`, which Excel puts under a group.
+    GroupTotal,
+}
+
 /// Where a label first stands in a column, as what, and in how many rows.
 struct Label {
     line: u64,
-    cell: String,
+    says: Says,
     rows: usize,
 }
 
@@ -56,7 +73,7 @@ pub struct Passed {
     short_rows: usize,
     /// Columns that have values and no name.
     nameless: BTreeSet<usize>,
-    labels: BTreeMap<(usize, &'static str), Label>,
+    labels: BTreeMap<(usize, String), Label>,
     /// The rows since the last other one that hold only a sentence.
     remarks: Vec<Suspect>,
 }
@@ -80,18 +97,23 @@ impl Passed {
         self.nameless.extend(unnamed.filter(|&&at| !dialect.is_blank(&row[at..=at])));
 
         for (column, cell) in row.iter().enumerate() {
-            if let Some(word) = label_in(cell) {
-                let new = || Label { line, cell: dialect.value(cell).into(), rows: 0 };
-                self.labels.entry((column, word)).or_insert_with(new).rows += 1;
+            if let Some(says) = label_in(cell) {
+                self.add_label((column, dialect.value(cell).into()), Label { line, says, rows: 1 });
             }
         }
-        let lone = (shape.needed > 2 && dialect.is_blank(&row[1..])).then(|| dialect.value(row[0]));
+        let lone = (shape.needed > 1 && dialect.is_blank(&row[1..])).then(|| dialect.value(row[0]));
         let is_sentence = |cell: &str| {
             cell.starts_with(['#', '*']) || cell.contains(": ") || cell.split(' ').count() > 3
         };
         match lone.filter(|cell| is_sentence(cell)) {
             Some(cell) => self.remarks.push(Suspect { line, column: 0, cell: cell.into() }),
             None => self.remarks.clear(),
+        }
+    }
+
+    fn add_label(&mut self, key: (usize, String), label: Label) {
+        if self.labels.len() < MOST_LABELS || self.labels.contains_key(&key) {
+            self.labels.entry(key).and_modify(|own| own.rows += label.rows).or_insert(label);
         }
     }
 
@@ -114,9 +136,7 @@ impl Passed {
         self.headers = (self.headers.0.or(later.headers.0), self.headers.1 + later.headers.1);
         (self.unended, self.short_rows) = (later.unended, self.short_rows + later.short_rows);
         self.nameless.extend(later.nameless);
-        for (key, label) in later.labels {
-            self.labels.entry(key).and_modify(|own| own.rows += label.rows).or_insert(label);
-        }
+        later.labels.into_iter().for_each(|(key, label)| self.add_label(key, label));
     }
 
     /// The last line, if the file ends in the middle of it, and no other row lacks cells.
@@ -126,17 +146,20 @@ impl Passed {
 
     /// A label that only one row has, at the start or the end, is no category.
     pub fn suspects(&self) -> Vec<Suspect> {
-        let is_suspect = |&(&(_, word), label): &(&(usize, &str), &Label)| {
-            let is_first = Some(label.line) == self.first_line;
-            let is_at_end =
-                if is_first { SUMS.contains(&word) } else { self.last_lines.contains(&label.line) };
-            SUBTOTALS.contains(&word) || label.rows == 1 && self.rows > 2 && is_at_end
+        let is_marked = |line: &&u64| {
+            self.labels.values().any(|own| own.line == **line && own.rows == 1)
+                || self.remarks.iter().any(|own| own.line == **line)
         };
-        let labelled = self
-            .labels
-            .iter()
-            .filter(is_suspect)
-            .map(|(&(column, _), own)| (own.line, column, &own.cell));
+        let ending: Vec<&u64> = self.last_lines.iter().rev().take_while(is_marked).collect();
+        let is_suspect = |label: &Label| {
+            let is_placed = match (label.says, Some(label.line) == self.first_line) {
+                (says, true) => says == Says::Sum,
+                (says, false) => says == Says::GroupTotal || ending.contains(&&label.line),
+            };
+            label.says == Says::Subtotal || label.rows == 1 && self.rows > 2 && is_placed
+        };
+        let labelled = self.labels.iter().filter(|(_, label)| is_suspect(label));
+        let labelled = labelled.map(|((column, cell), label)| (label.line, *column, cell));
         let remarks = self
             .remarks
             .iter()
@@ -162,15 +185,23 @@ impl Passed {
     }
 }
 
-/// The label that a cell is, as it is `written`. Most cells are dismissed by their first byte.
+/// What a cell says, if it is a label. Most are dismissed by their first and last bytes.
 #[inline]
-fn label_in(written: &str) -> Option<&'static str> {
+fn label_in(written: &str) -> Option<Says> {
     let first = written.as_bytes().first()?.to_ascii_lowercase();
-    if !matches!(first, b'a' | b'd' | b'g' | b'm' | b'p' | b's' | b't' | b'z' | b'"' | b' ')
-        || written.len() > 20
-    {
+    let may_start = matches!(
+        first,
+        b'a' | b'd' | b'g' | b'i' | b'm' | b'o' | b'p' | b's' | b't' | b'z' | b'"' | b' ' | 0xc3
+    );
+    if !(may_start || written.ends_with('l')) || written.len() > 40 {
         return None;
     }
     let word = written.trim_matches([' ', '"', ':', '.']);
-    SUMS.iter().chain(MEANS).chain(SUBTOTALS).copied().find(|own| own.eq_ignore_ascii_case(word))
+    let is_among = |labels: &[&str]| labels.iter().any(|own| own.eq_ignore_ascii_case(word));
+    let lists = [(SUMS, Says::Sum), (OTHERS, Says::Other), (SUBTOTALS, Says::Subtotal)];
+    let listed = lists.into_iter().find(|(labels, _)| is_among(labels)).map(|(_, says)| says);
+    listed.or_else(|| {
+        let is_last_only = word.starts_with("Total ") || word.starts_with("Average ");
+        word.ends_with(" Total").then_some(Says::GroupTotal).or(is_last_only.then_some(Says::Other))
+    })
 }

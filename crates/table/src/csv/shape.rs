@@ -35,6 +35,8 @@ pub struct Shape {
     skipped_lines: HashSet<u64>,
     pub all_rows: bool,
     pub keeps_blank_rows: bool,
+    /// Whether the header is in quotes, as all text then may be.
+    pub quotes_text: bool,
 }
 
 fn starts_with_digit(cell: &str) -> bool {
@@ -64,6 +66,7 @@ impl Shape {
             skipped_lines: options.skipped_lines.iter().copied().collect(),
             all_rows: options.all_rows,
             keeps_blank_rows: false,
+            quotes_text: false,
         }
     }
 
@@ -145,13 +148,15 @@ impl Shape {
         let written = row.join(&delimiter.to_string());
         let is_value =
             |cell: &str| is_number(cell.trim()) || Missing::default().outside_text(cell.trim());
-        let is_row = |line: &str| {
+        let is_row = |line: &&str| {
             let cells: Vec<&str> = line.split(delimiter).collect();
             let agrees = |(own, joined): (&&str, &&str)| !is_number(joined.trim()) || is_value(own);
             (self.needed..=self.width).contains(&cells.len())
                 && (row.len() < self.needed || cells.iter().zip(row).all(agrees))
         };
-        written.split(['\r', '\n']).filter(|line| !line.is_empty()).all(is_row)
+        // The lines between may be rows that leave off their last cells.
+        let mut lines = written.split(['\r', '\n']).filter(|line| !line.is_empty());
+        [lines.next(), lines.next_back()].iter().flatten().all(is_row)
     }
 
     /// What ends some files: a database client's `(40 rows)`, or the Ctrl-Z of DOS.

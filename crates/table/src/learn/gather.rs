@@ -142,7 +142,7 @@ impl<S: Store> Gatherer<S> {
     /// The encoding that a typed column has by its type, unless the user wants another.
     fn by_type(&self, column: &Column) -> Option<Encoding> {
         // A file's dates are counted alike, whatever its format.
-        let unit = |own| if self.role.keeps_units { own } else { Unit::Nanosecond };
+        let unit = |own| if self.role.is_in_frame { own } else { Unit::Nanosecond };
         let own = match column.0 {
             Cells::Numbers(_) => Encoding::NUMBER,
             Cells::Instants(Kind::Date, own, _) => {
@@ -314,7 +314,7 @@ impl<S: Store> Gatherer<S> {
     /// Dates and times that came with no unit to keep are counted in microseconds, unless they need
     /// nanoseconds and 64 bits hold those.
     fn coarsened(&mut self, mut encoding: Encoding) -> Encoding {
-        let is_kept = self.role.known.is_some() || self.is_typed && self.role.keeps_units;
+        let is_kept = self.role.known.is_some() || self.is_typed && self.role.is_in_frame;
         if let (Encoding::Timestamp { unit, .. } | Encoding::Duration { unit }, false) =
             (&mut encoding, is_kept)
         {

@@ -30,8 +30,8 @@ pub struct Role {
     pub declared: Declared,
     /// The encoding that earlier trees need.
     pub known: Option<Encoding>,
-    /// Whether typed dates stay in their own unit, as scikit-learn would see them.
-    pub keeps_units: bool,
+    /// Whether it must be the numbers that scikit-learn would see, as a data frame's column must.
+    pub is_in_frame: bool,
 }
 
 impl Role {
@@ -157,7 +157,7 @@ impl Evidence<'_> {
 
         // scikit-learn takes such strings for their numbers.
         let are_numbers = role.is_feature
-            && role.wanted.is_none()
+            && (role.wanted.is_none() || role.is_in_frame)
             && !values.is_empty()
             && values.iter().all(|own| plain_number(own).is_some());
         match &role.declared {

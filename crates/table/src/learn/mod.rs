@@ -94,7 +94,7 @@ impl Gatherer<Feature> {
     ) -> Self {
         let known = context.known.map(|known| known.features[at].clone());
         let purpose = if known.is_some() { Purpose::Fixed } else { Purpose::Feature };
-        let keeps_units = matches!(context.origin, Origin::Frame);
+        let is_in_frame = matches!(context.origin, Origin::Frame);
         let role = Role {
             name: name.into(),
             purpose,
@@ -103,7 +103,7 @@ impl Gatherer<Feature> {
             has_classes: false,
             declared,
             known,
-            keeps_units,
+            is_in_frame,
         };
         Self::new(role, context.notation(name, Some(at)), Feature::for_fit())
     }
@@ -182,7 +182,7 @@ impl Builder {
                 has_classes,
                 declared,
                 known: None,
-                keeps_units: false,
+                is_in_frame: false,
             };
             Gatherer::new(role, context.notation(name, None), Vec::new())
         };

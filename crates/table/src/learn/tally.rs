@@ -84,6 +84,7 @@ impl Tally {
         match [Kind::Number, Kind::Date, Kind::Time].into_iter().find(wins) {
             _ if self.unit().is_some() => Kind::Number,
             Some(Kind::Number) if self.are_codes() => Kind::Text,
+            Some(Kind::Date) if self.are_seasons() => Kind::Text,
             Some(kind) => kind,
             None if self.votes(Kind::Boolean).1.rows == 0 => Kind::Boolean,
             None => Kind::Text,
@@ -99,6 +100,16 @@ impl Tally {
             .then_some(unit)
     }
 
+    /// Whether it holds pairs of years, such as 2011-12 and 2012-13, some of which look like months.
+    fn are_seasons(&self) -> bool {
+        let years = |word: &str| {
+            let (first, second) = word.split_once('-')?;
+            first.parse::<u32>().ok().zip(second.parse::<u8>().ok().map(u32::from))
+        };
+        self.votes(Kind::Date).1.words > 0
+            && self.voters().all(|own| years(own.0).is_some_and(|(a, b)| a % 100 == (b + 99) % 100))
+    }
+
     /// Whether its numbers are codes that happen to have no letters, as 113803 is beside `PC 17599`.
     pub fn are_codes(&self) -> bool {
         let (numbers, strays) = self.votes(Kind::Number);
@@ -106,6 +117,15 @@ impl Tally {
             |wanted: bool| self.voters().filter(move |own| (own.1 == Kind::Number) == wanted);
         if strays.words == 0 || !of_numbers(true).all(|own| is_digits(own.0)) {
             return false;
+        }
+        // A few small counts may end in `3+`, and a postcode may be a long one, as 02134-1234 is.
+        let have_digits =
+            |digits: fn(usize) -> bool| of_numbers(true).all(|own| digits(own.0.len()));
+        let may_have_ranges = numbers.words <= FEWEST_AMOUNTS && have_digits(|count| count <= 2)
+            || have_digits(|count| count == CODE_DIGITS)
+                && of_numbers(false).all(|own| own.0.len() == "02134-1234".len());
+        if may_have_ranges && of_numbers(false).all(|own| is_range(own.0)) {
+            return true;
         }
         let codes: Vec<Use> =
             of_numbers(false).filter(|own| is_code(own.0)).map(|own| own.2).collect();
@@ -123,4 +143,11 @@ fn is_code(word: &str) -> bool {
     word.matches(|c: char| c.is_ascii_digit()).count() >= 2
         && word.contains(char::is_alphabetic)
         && (is_one_word || !word.contains(char::is_lowercase))
+}
+
+/// As in `3+`, `<1` or `2-5`.
+fn is_range(word: &str) -> bool {
+    let end = word.strip_suffix('+').or_else(|| word.strip_prefix(['<', '>']));
+    end.is_some_and(is_digits)
+        || word.split_once('-').is_some_and(|(low, high)| is_digits(low) && is_digits(high))
 }

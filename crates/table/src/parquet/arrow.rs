@@ -1,10 +1,14 @@
-//! Types that Parquet lacks, which pandas, Polars and Arrow note in an Arrow schema in the footer.
+//! Types that Parquet lacks, which pandas, Polars and Arrow note in the footer.
+
+use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parquet::basic::{ConvertedType, Type};
 use parquet::file::metadata::FileMetaData;
+use parquet::schema::types::TypePtr;
 use polars_arrow_format::ipc::planus::{self, ReadAsRoot};
 use polars_arrow_format::ipc::{FieldRef, MessageHeaderRef, MessageRef, TimeUnit, TypeRef};
+use serde_json::Value;
 
 use super::{Outcome, damaged};
 use crate::encoding::Unit;
@@ -19,31 +23,54 @@ pub enum Was {
     Durations(Unit),
     /// Counts of a unit that only pandas knows.
     Periods,
+    /// An index with no name.
+    Index,
 }
 
 /// One for each column.
 pub fn read(metadata: &FileMetaData) -> Outcome<Vec<Was>> {
     let columns = metadata.schema().get_fields();
-    let mut pairs = metadata.key_value_metadata().into_iter().flatten();
-    let saved = pairs.find(|pair| pair.key == "ARROW:schema").and_then(|pair| pair.value.as_ref());
-    let Some(saved) = saved else { return Ok(vec![Was::Plain; columns.len()]) };
-    let unreadable = || damaged("its Arrow schema cannot be read");
-    let bytes = BASE64_STANDARD.decode(saved).map_err(|_| unreadable())?;
-    // The message follows its length and, since Arrow 0.15, a marker before that.
-    let message = bytes.strip_prefix(&[0xff; 4]).unwrap_or(&bytes).get(4..).unwrap_or_default();
-    let noted = fields(message).map_err(|_| unreadable())?;
+    let note = |key: &str| {
+        metadata.key_value_metadata()?.iter().find(|pair| pair.key == key)?.value.as_deref()
+    };
+    let noted = match note("ARROW:schema") {
+        Some(saved) => of_arrow(saved).ok_or_else(|| damaged("its Arrow schema cannot be read"))?,
+        None => of_pandas(note("pandas").unwrap_or_default(), columns),
+    };
     // A program that rewrites a file may copy the schema of the old one.
     let is_current = noted.len() == columns.len();
-    let was = |(at, column): (usize, &parquet::schema::types::TypePtr)| {
+    let was = |(at, column): (usize, &TypePtr)| {
         let is_text = column.get_basic_info().converted_type() == ConvertedType::UTF8;
         let is_count = column.is_primitive() && column.get_physical_type() == Type::INT64;
         match is_current.then(|| noted[at].clone()) {
+            _ if column.name().starts_with("__index_level_") => Was::Index,
+            Some(Was::Index) => Was::Index,
             Some(was @ (Was::Categories | Was::Ordered(_))) if is_text => was,
             Some(was @ (Was::Durations(_) | Was::Periods)) if is_count => was,
             _ => Was::Plain,
         }
     };
     Ok(columns.iter().enumerate().map(was).collect())
+}
+
+fn of_arrow(saved: &str) -> Option<Vec<Was>> {
+    let bytes = BASE64_STANDARD.decode(saved).ok()?;
+    // The message follows its length and, since Arrow 0.15, a marker before that.
+    fields(bytes.strip_prefix(&[0xff; 4]).unwrap_or(&bytes).get(4..).unwrap_or_default()).ok()
+}
+
+/// fastparquet keeps only pandas' own notes, and calls an index with no name `index`.
+fn of_pandas(saved: &str, columns: &[TypePtr]) -> Vec<Was> {
+    let notes: Value = serde_json::from_str(saved).unwrap_or_default();
+    let all = notes["columns"].as_array().into_iter().flatten();
+    let by_name: HashMap<_, _> = all.map(|own| (own["field_name"].as_str(), own)).collect();
+    let was = |column: &TypePtr| match by_name.get(&Some(column.name())) {
+        _ if column.name() == "index" && notes["index_columns"][0] == "index" => Was::Index,
+        Some(own) if own["metadata"]["ordered"] == true => Was::Ordered(None),
+        Some(own) if own["pandas_type"] == "categorical" => Was::Categories,
+        _ => Was::Plain,
+    };
+    columns.iter().map(was).collect()
 }
 
 fn fields(message: &[u8]) -> planus::Result<Vec<Was>> {

@@ -30,9 +30,6 @@ use pages::Pages;
 const BATCH_CELLS: usize = 1 << 21;
 const FEWEST_BATCH_ROWS: usize = 16;
 
-/// How pandas names an index that has no name.
-const INDEX: &str = "__index_level_";
-
 type Outcome<T> = parquet::errors::Result<T>;
 
 fn damaged(reason: &str) -> ParquetError {
@@ -71,7 +68,7 @@ impl Parquet {
             leaves[schema.get_column_root_idx(leaf)] = is_flat.then_some(leaf);
         }
         let names = fields.iter().map(|field| field.name().trim());
-        let names = names.map(|name| if name.starts_with(INDEX) { "" } else { name });
+        let names = names.zip(&was).map(|(name, was)| if *was == Was::Index { "" } else { name });
         let header = Header(names.map(String::from).collect());
         let (path, readers, rows_left, next_group) = (path.into(), Vec::new(), 0, 0);
         Ok((Self { path, file, metadata, leaves, was, readers, rows_left, next_group }, header))
@@ -155,8 +152,7 @@ impl Parquet {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let fields = self.metadata.file_metadata().schema().get_fields();
-        let has_index = fields.iter().any(|field| field.name().starts_with(INDEX));
+        let has_index = self.was.contains(&Was::Index);
         has_index.then(|| "the data frame's index is left out".into()).into_iter().collect()
     }
 }

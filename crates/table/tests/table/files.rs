@@ -158,3 +158,18 @@ fn zip_of_zeros(name: &str, mib: u32) -> Vec<u8> {
     .concat();
     [entry, listing, end].concat()
 }
+
+#[test]
+fn a_merged_cell_fills_its_rows() {
+    let merged = flags(|flags| flags.options.sheet = Some("Merged".into()));
+    assert_eq!(
+        read_with(WORKBOOK, &merged).unwrap().cells,
+        [1.0, 1.0, 1.0, 2.0, 0.0, 3.0, 0.0, 4.0]
+    );
+}
+
+#[cfg(feature = "parquet")]
+#[test]
+fn pandas_own_notes_tell_an_index_and_an_order() {
+    assert_eq!(read(include_bytes!("data/indexed.parquet")).cells, [3.0, 0.0, 1.0]);
+}

@@ -143,7 +143,7 @@ fn text_that_seems_to_hold_numbers_or_dates_is_pointed_out() {
         let file = column(&cells.iter().map(String::as_str).collect::<Vec<_>>());
         read_with(file, flags).unwrap().summaries[0].warning.clone()
     };
-    for pattern in ["1 h #", "'#", "May-#", "2020-04-# 10:00 XYZ"] {
+    for pattern in ["1 h #", "'#", "May #", "2020-04-# 10:00 XYZ"] {
         let example = woodlot_table::quoted(&pattern.replace('#', "10"));
         assert!(unread(pattern, &Flags::default()).unwrap().contains(&example), "{pattern}");
     }
@@ -151,4 +151,39 @@ fn text_that_seems_to_hold_numbers_or_dates_is_pointed_out() {
         assert_eq!(unread(pattern, &Flags::default()), None, "{pattern}");
     }
     assert_eq!(unread("1 h #", &flags(|flags| flags.kinds = vec![("x", Kind::Text)])), None);
+}
+
+#[test]
+fn rs_bare_na_is_missing_among_codes_in_quotes() {
+    let file = "\"x\",\"price\"\n\"CA\",1\nNA,2\n\"NA\",3\n\"NY\",5\n";
+    assert_cells(&read(file).cells, &[0.0, NAN, 1.0, 2.0]);
+}
+
+#[test]
+fn ranges_among_a_few_counts_long_postcodes_and_seasons_are_text() {
+    for cells in [
+        ["0", "1", "3+"],
+        ["<1", "1", "2"],
+        ["02134", "10001", "02134-1234"],
+        ["2010-11", "2011-12", "2012-13"],
+    ] {
+        assert_eq!(kind(&cells), Kind::Text, "{cells:?}");
+    }
+    assert_refused(column(&["1.5", "2.5", "<1"]), "is not a number");
+}
+
+#[test]
+fn money_has_three_decimals_only_when_it_is_said_to() {
+    assert_eq!(read(column(&["$1,234", "$950", "$ -"])).cells, [1234.0, 950.0, 0.0]);
+    assert_refused(column(&["1.234 €", "950 €"]), "--decimal");
+}
+
+#[test]
+fn dates_may_show_that_their_year_is_first_and_times_that_they_have_no_hours() {
+    let same = |cells: &[&str], plain: &[&str]| {
+        assert_eq!(read(column(cells)).cells, read(column(plain)).cells)
+    };
+    same(&["98/01/15", "99/12/31", "01/03/04"], &["1998-01-15", "1999-12-31", "2001-03-04"]);
+    same(&["Jan-20", "Dec-19"], &["2020-01-01", "2019-12-01"]);
+    assert_refused(column(&["59:30", "1:02:10"]), "may be hours and minutes, or minutes and");
 }

@@ -32,6 +32,8 @@ fn a_summary_or_a_note_is_refused_until_it_is_skipped_or_accepted() {
         "TOTAL:,,,1",
         "Yhteensä,12.7,40,60.6",
         ",12.7,120,60.6",
+        "All,,,60.6",
+        "Average price,,,20.2",
     ] {
         let file = format!("{TOWNS}{last}\n");
         assert_refused(&file, "pass --skip-line 6");
@@ -47,6 +49,12 @@ fn a_summary_or_a_note_is_refused_until_it_is_skipped_or_accepted() {
         format!("{TOWNS}Subtotal,1,1,1\n{}", &TOWNS[20..].repeat(2)),
         "pass --skip-line 6",
     );
+    assert_refused(format!("{TOWNS}North Total,1,1,1\nHull,1,1,1\n"), "pass --skip-line 6");
+    assert_refused(
+        "g,a,price\na,1,10\nb,2,25\nc,4,18\nd,5,12\n,3,16.25\n",
+        "seems to hold the means",
+    );
+    assert_refused("price,b,c\n1,\"Hello,1\n2,q\n3,disk 5\",2\n4,z,3\n", "--quoting");
     assert_refused(format!("{TOWNS}Source: the county\n"), "pass --skip-line 6");
     assert_refused(
         "size,age,price\ncm,years,EUR\n1,2,3\n4,5,6\n",
@@ -58,6 +66,7 @@ fn a_summary_or_a_note_is_refused_until_it_is_skipped_or_accepted() {
 #[test]
 fn rows_that_only_resemble_a_summary_are_rows() {
     assert_eq!(read(format!("{TOWNS}Hull,3,35,60.6\n")).features.rows, 4);
+    assert_eq!(read(column(&["Good", "Average", "Poor", "Good"])).features.rows, 4);
     assert_eq!(read("size,price\n1,1\n2,2\n3,3\n").features.rows, 3);
     let table = read(column(&["Average", "Good", "Poor", "Average"]));
     assert_eq!(encode(column(&["Good", "Poor", "Average"]), &table).unwrap().0, [1.0, 2.0, 0.0]);

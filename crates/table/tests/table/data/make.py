@@ -145,6 +145,11 @@ for row in [["town", "price"], ["two\nlines", 1], ["York", 2], ["Ely", 4], ["Tot
 formulas = book.create_sheet("Formulas")
 for row in [["price", "twice"], [1, "=2*A2"]]:
     formulas.append(row)
+merged = book.create_sheet("Merged")
+for row in [["town", "size", "price"], ["York", 1, 1], [None, 2, 2], ["Ely", 3, 3], [None, 4, 5]]:
+    merged.append(row)
+for cells in "A2:A3", "A4:A5":
+    merged.merge_cells(cells)
 book.active = 1
 book.save(HERE / "people.xlsx")
 
@@ -174,6 +179,9 @@ typed = pd.DataFrame(
 )
 typed.assign(month=pd.period_range("2020-01", periods=4, freq="M")).to_parquet(
     HERE / "pandas-types.parquet", write_statistics=False
+)
+fastparquet.write(
+    str(HERE / "indexed.parquet"), typed[["size", "price"]].iloc[[0, 3, 2]], stats=False
 )
 pl.DataFrame(typed.astype({"level": int})).with_columns(
     pl.col("price").cast(pl.String).cast(pl.Enum(codes)),

@@ -1,4 +1,4 @@
-//! What the sensors said over a stretch of time.
+//! The sensors' readings over a span of time.
 
 use std::time::UNIX_EPOCH;
 
@@ -42,6 +42,19 @@ impl Span {
     pub fn is_too_short(self) -> bool {
         self.end.saturating_sub(self.start) < SHORTEST
     }
+}
+
+/// The union of `spans`, as sorted and disjoint spans.
+pub(crate) fn union(mut spans: Vec<Span>) -> Vec<Span> {
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let touch = next.start <= kept.end;
+        if touch {
+            kept.end = kept.end.max(next.end);
+        }
+        touch
+    });
+    spans
 }
 
 /// The readings of one machine. They reach a little past `span` on both sides where they can.

@@ -1,4 +1,7 @@
-//! Finds CUPTI, and the functions of it that we use.
+//! Loads CUPTI, and declares the functions of it that the tracer calls.
+//!
+//! These bindings are our own because `build.rs` compiles the tracer with plain `rustc`, so it can
+//! use no crate, and because they must bind to whichever CUPTI the program has already loaded.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::ManuallyDrop;
@@ -43,6 +46,13 @@ functions! {
     cuptiActivityFlushAll(u32);
     cuptiActivityGetNextRecord(*mut u8, usize, &mut *const u8);
     cuptiActivityGetNumDroppedRecords(usize, u32, &mut usize);
+}
+
+/// A subscription to CUPTI's callbacks. A process can have only one.
+#[derive(Clone, Copy)]
+pub struct Subscriber {
+    pub cupti: &'static Cupti,
+    pub handle: usize,
 }
 
 /// The program's own CUPTI if it has one, since a process must never hold two; or else the

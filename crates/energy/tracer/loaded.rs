@@ -1,4 +1,4 @@
-//! The program's loaded libraries, and how to send their calls to a function through one of ours.
+//! Lists the program's loaded libraries, and redirects their calls of a function to one of ours.
 //!
 //! `LD_PRELOAD` would do that too, but it reaches every child, CUDA or not, and some fail under it.
 
@@ -160,8 +160,8 @@ impl Object {
             let of_kind = self.segments.iter().filter(move |segment| segment.kind == kind);
             of_kind.map(|it| (self.base + it.address, self.base + it.address + it.bytes, it.flags))
         };
-        let holder = segments(LOAD).find(|&(start, end, _)| (start..end).contains(&place));
-        let Some((.., flags)) = holder.filter(|_| place.is_multiple_of(8)) else { return };
+        let containing = segments(LOAD).find(|&(start, end, _)| (start..end).contains(&place));
+        let Some((.., flags)) = containing.filter(|_| place.is_multiple_of(8)) else { return };
         let is_sealed =
             segments(SEALED).any(|(start, end, _)| (page(start)..page(end)).contains(&place));
         let writable = flags & 2 != 0 && !is_sealed;

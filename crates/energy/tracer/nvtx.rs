@@ -1,4 +1,4 @@
-//! The tool's side of NVTX. We take ranges straight from the program, and not through CUPTI, so
+//! Implements NVTX's callbacks. Ranges come straight from the program, and not through CUPTI, so
 //! they work before CUDA has started and never bring a second CUPTI into the process.
 //!
 //! The handle of a domain or of a registered string is the address of its text.
@@ -7,8 +7,9 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::process::{enter, lock};
 use crate::ranges::Closer;
-use crate::{enter, lock, session, system};
+use crate::{session, system};
 
 /// Longer names are cut.
 const MAX_NAME_BYTES: usize = 512;

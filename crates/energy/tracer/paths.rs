@@ -1,9 +1,9 @@
-//! Numbers each range by its name and its parent, in bounded memory. The limits lie above those
-//! of the report.
+//! Gives a number to each path of nested ranges, such as `train/forward`, in bounded memory. The
+//! limits here are higher than the report's.
 
 use std::collections::HashMap;
 
-use crate::courier::Outbox;
+use crate::outbox::Outbox;
 use crate::wire::Message;
 
 /// A deeper range counts as part of its parent.

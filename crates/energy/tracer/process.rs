@@ -1,19 +1,20 @@
-//! The tracer's state, and what becomes of it at a fork and at exit.
+//! The tracer's state in one process. A forked child resets it, and an exit flushes it.
 
 use std::ffi::c_int;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use crate::cupti::Subscriber;
+use crate::loaded;
 use crate::ranges::Ranges;
 use crate::records::{Buffers, Records};
-use crate::session::Session;
 use crate::system::{self, Library};
 use crate::wire::{Message, Problem};
-use crate::{enter, loaded, lock};
 
 /// The longest that an exit waits for the last records to be sent.
 const EXIT_WAIT: Duration = Duration::from_secs(3);
@@ -22,19 +23,19 @@ const EXIT_WAIT: Duration = Duration::from_secs(3);
 #[derive(Default)]
 pub struct Process {
     pub id: u32,
-    /// Held around every call that steers CUPTI.
-    pub session: Mutex<Option<Session>>,
+    /// Held around every call that controls CUPTI.
+    pub subscriber: Mutex<Option<Subscriber>>,
     pub buffers: Mutex<Buffers>,
     pub records: Mutex<Records>,
     pub ranges: Mutex<Ranges>,
-    pub courier: OnceLock<Thread>,
-    /// The courier's socket, or 0.
+    pub sender: OnceLock<Thread>,
+    /// The sender's socket, or 0.
     pub socket: AtomicI32,
     /// The driver has finished starting.
     pub has_context: AtomicBool,
     pub has_ranges: AtomicBool,
     pub exiting: AtomicBool,
-    /// The courier has nothing more to do, or its time is up.
+    /// The sender has nothing more to do, or its time is up.
     pub finished: AtomicBool,
 }
 
@@ -46,7 +47,7 @@ impl Process {
             static PREPARED: AtomicBool = AtomicBool::new(false);
             if !PREPARED.swap(true, AcqRel) {
                 // This library has its own copy of `std`, so the program's hook is not touched.
-                std::panic::set_hook(Box::new(|_| {}));
+                panic::set_hook(Box::new(|_| {}));
                 system::pthread_atfork(0, 0, start_afresh);
             }
             let new = Box::into_raw(Box::new(Self { id: std::process::id(), ..Self::default() }));
@@ -66,9 +67,18 @@ impl Process {
         lock(&self.records).outbox.put(&Message::Problem(problem));
     }
 
-    pub fn wake_courier(&self) {
-        self.courier.get().map(Thread::unpark);
+    pub fn wake_sender(&self) {
+        self.sender.get().map(Thread::unpark);
     }
+}
+
+/// Runs the body of a function that C calls. A panic only ends the call.
+pub fn enter<T: Default>(body: impl FnOnce(&'static Process) -> T) -> T {
+    panic::catch_unwind(AssertUnwindSafe(|| body(Process::get()))).unwrap_or_default()
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs in a forked child. One forked before CUDA started can go on to be traced by itself.
@@ -76,7 +86,7 @@ extern "C" fn start_afresh() {
     let socket = Process::existing().map_or(0, |parent| parent.socket.load(Acquire));
     CURRENT.store(ptr::null_mut(), Release);
     if socket != 0 {
-        // SAFETY: its owner, the courier, does not exist in the child.
+        // SAFETY: its owner, the sender, does not exist in the child.
         unsafe { system::close(socket) };
     }
 }
@@ -99,14 +109,14 @@ pub fn finish_at_exit() {
     }
 }
 
-/// Waits for the courier's last round. It takes no lock, so a signal handler may call it.
+/// Waits for the sender's last round. It takes no lock, so a signal handler may call it.
 extern "C" fn finish() {
     // A child of `vfork` shares its parent's memory.
     let own = |process: &Process| process.id == std::process::id();
-    if Process::existing().is_some_and(|process| own(process) && process.courier.get().is_some()) {
+    if Process::existing().is_some_and(|process| own(process) && process.sender.get().is_some()) {
         enter(|process| {
             process.exiting.store(true, Release);
-            process.wake_courier();
+            process.wake_sender();
             let start = Instant::now();
             while !process.finished.load(Acquire) && start.elapsed() < EXIT_WAIT {
                 thread::sleep(Duration::from_millis(1));

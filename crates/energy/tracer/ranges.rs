@@ -7,15 +7,15 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::ffi::{CStr, CString};
+use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::SystemTime;
 
-use crate::courier::Outbox;
+use crate::outbox::Outbox;
 use crate::paths::{Path, Paths};
-use crate::process::Process;
+use crate::system;
 use crate::wire::Message;
-use crate::{lock, system};
 
 /// Past this many, the oldest is closed: some programs never close theirs.
 const MAX_OPEN: usize = 1024;
@@ -120,8 +120,8 @@ impl Ranges {
     }
 
     fn parent(&self, index: usize, thread: Thread) -> Path {
-        let lender = || self.open[..index].iter().rfind(|open| !open.thread.is_autograd);
-        let parent = self.newest(index, thread).or_else(|| lender().filter(|_| thread.is_autograd));
+        let caller = || self.open[..index].iter().rfind(|open| !open.thread.is_autograd);
+        let parent = self.newest(index, thread).or_else(|| caller().filter(|_| thread.is_autograd));
         parent.map_or_else(Path::default, |open| open.path)
     }
 
@@ -166,10 +166,10 @@ fn now() -> u64 {
 static LAUNCHES: [AtomicU64; 1 << 20] = [const { AtomicU64::new(0) }; _];
 
 /// Runs on the launching thread at every launch, so it must be quick.
-pub fn note_launch(process: &Process, correlation: u32) {
+pub fn note_launch(correlation: u32, lock: impl FnOnce() -> MutexGuard<'static, Ranges>) {
     let (mut range, changes) = CURRENT.get();
     if changes != CHANGES.load(Relaxed) {
-        let ranges = lock(&process.ranges);
+        let ranges = lock();
         let open = ranges.newest(ranges.open.len(), Thread::current()).or(ranges.open.last());
         range = open.map_or(0, |open| open.path.number);
         CURRENT.set((range, CHANGES.load(Relaxed)));

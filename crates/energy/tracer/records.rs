@@ -1,13 +1,13 @@
-//! Lends CUPTI its buffers, and turns the records in them into messages.
+//! The buffers that CUPTI fills with activity records, and the messages made from those records.
 
 use std::alloc::{self, Layout};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 use std::time::Instant;
 
-use crate::courier::{self, Outbox};
+use crate::outbox::{Outbox, PERIOD};
+use crate::ranges;
 use crate::wire::{Message, Operation, Work};
-use crate::{enter, lock, ranges, session};
 
 const COPY: u32 = 1;
 const MEMSET: u32 = 2;
@@ -42,9 +42,9 @@ impl Buffers {
     /// is full. Loans are sized to fill within a period or so, or a kill would lose much more.
     fn next_size(&mut self) -> usize {
         let size = match self.last_loan {
-            Some((time, size)) if time.elapsed() < courier::PERIOD / 4 => size * 2,
+            Some((time, size)) if time.elapsed() < PERIOD / 4 => size * 2,
             Some((time, size)) => {
-                (size as f32 / time.elapsed().div_duration_f32(courier::PERIOD).max(1.0)) as usize
+                (size as f32 / time.elapsed().div_duration_f32(PERIOD).max(1.0)) as usize
             }
             None => 0,
         };
@@ -52,46 +52,30 @@ impl Buffers {
         self.last_loan = Some((Instant::now(), size));
         size
     }
-}
 
-/// If it gets no buffer, CUPTI drops records and counts them.
-pub extern "C" fn lend(buffer: &mut *mut u8, size: &mut usize, most_records: &mut usize) {
-    (*buffer, *size, *most_records) = (std::ptr::null_mut(), 0, 0);
-    enter(|process| {
-        session::note_context(process);
-        let mut buffers = lock(&process.buffers);
-        if buffers.lent_bytes < MAX_LENT_BYTES {
-            // SAFETY: the layout is not empty.
-            *buffer =
-                buffers.spare.pop().map_or_else(|| unsafe { alloc::alloc(BUFFER) }, |at| at as _);
+    /// A buffer and the bytes of it that CUPTI may fill. It is null if too much is lent already.
+    pub fn lend(&mut self) -> (*mut u8, usize) {
+        if self.lent_bytes >= MAX_LENT_BYTES {
+            return (std::ptr::null_mut(), 0);
         }
-        if !buffer.is_null() {
-            *size = buffers.next_size();
-            buffers.lent_bytes += *size;
-        }
-    });
-}
+        // SAFETY: the layout is not empty.
+        let buffer = self.spare.pop().map_or_else(|| unsafe { alloc::alloc(BUFFER) }, |at| at as _);
+        let size = if buffer.is_null() { 0 } else { self.next_size() };
+        self.lent_bytes += size;
+        (buffer, size)
+    }
 
-/// # Safety
-/// `buffer` came from `lend`, and starts with `filled` bytes of records.
-pub unsafe extern "C" fn take_back(_: usize, _: u32, buffer: *mut u8, size: usize, filled: usize) {
-    enter(|process| {
-        let Some(cupti) = session::CUPTI.get().filter(|_| !buffer.is_null()) else { return };
-        let (mut records, mut record) = (lock(&process.records), std::ptr::null());
-        while filled > 0 && (cupti.cuptiActivityGetNextRecord)(buffer, filled, &mut record) == 0 {
-            // SAFETY: CUPTI has just found it, and its version is one that we know.
-            unsafe { records.add(record) };
-        }
-        drop(records);
-        let mut buffers = lock(&process.buffers);
-        buffers.lent_bytes = buffers.lent_bytes.saturating_sub(size);
-        if buffers.spare.len() < MAX_SPARE_BUFFERS {
-            buffers.spare.push(buffer as usize);
+    /// # Safety
+    /// `buffer` came from `lend`, and CUPTI is done with it.
+    pub unsafe fn take_back(&mut self, buffer: *mut u8, size: usize) {
+        self.lent_bytes = self.lent_bytes.saturating_sub(size);
+        if self.spare.len() < MAX_SPARE_BUFFERS {
+            self.spare.push(buffer as usize);
         } else {
-            // SAFETY: it was allocated so, and CUPTI is done with it.
+            // SAFETY: `lend` allocated it with this layout.
             unsafe { alloc::dealloc(buffer, BUFFER) };
         }
-    });
+    }
 }
 
 #[derive(Default)]
@@ -105,7 +89,7 @@ pub struct Records {
 
 impl Records {
     /// The offsets are those of every release from 12.0 to 13.5.
-    unsafe fn add(&mut self, record: *const u8) {
+    pub unsafe fn add(&mut self, record: *const u8) {
         macro_rules! at {
             ($offset:expr) => {
                 // SAFETY: a record of its kind has a field of this type there.

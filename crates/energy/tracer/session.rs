@@ -1,15 +1,15 @@
-//! Our use of CUPTI, from the start of CUDA until exit, or until the program wants it for itself.
+//! Traces with CUPTI from the start of CUDA until exit, or until another profiler starts.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use crate::cupti::{self, Cupti};
-use crate::process::Process;
+use crate::cupti::{self, Cupti, Subscriber};
+use crate::process::{Process, enter, lock};
 use crate::system::Library;
 use crate::wire::Problem;
-use crate::{enter, loaded, lock, ranges, records};
+use crate::{loaded, ranges, records};
 
 /// Nsight Systems and Nsight Compute set these for the programs that they run.
 const NSIGHT_VARIABLES: [&str; 2] = ["NSYS_PROFILING_SESSION_ID", "NV_NSIGHT_INJECTION_PORT_BASE"];
@@ -19,12 +19,7 @@ const RESOURCE_DOMAIN: u32 = 3;
 const CONTEXT_CREATED: u32 = 1;
 
 /// Set before CUPTI can call back.
-pub static CUPTI: OnceLock<Cupti> = OnceLock::new();
-
-pub struct Session {
-    cupti: &'static Cupti,
-    subscriber: usize,
-}
+static CUPTI: OnceLock<Cupti> = OnceLock::new();
 
 pub fn start(process: &Process) -> Result<(), Problem> {
     if NSIGHT_VARIABLES.iter().any(|name| std::env::var_os(name).is_some()) {
@@ -32,95 +27,112 @@ pub fn start(process: &Process) -> Result<(), Problem> {
     }
     let (library, cupti) = cupti::find()?;
     let cupti = CUPTI.get_or_init(|| cupti);
-    let mut subscriber = 0;
-    cupti.check((cupti.cuptiSubscribe)(&mut subscriber, called, 0))?;
-    let session = Session { cupti, subscriber };
-    session.enable()?;
-    let mut slot = lock(&process.session);
+    let mut handle = 0;
+    cupti.check((cupti.cuptiSubscribe)(&mut handle, callback, 0))?;
+    let subscriber = Subscriber { cupti, handle };
+    enable(subscriber).inspect_err(|_| unsubscribe(subscriber))?;
+    let mut slot = lock(&process.subscriber);
     if process.has_ranges.load(Acquire) {
-        session.watch_launches();
+        watch_launches(subscriber);
     }
-    *slot = Some(session);
+    *slot = Some(subscriber);
     drop(slot);
-    yield_to_profilers(&library);
+    intercept_profilers(&library);
     Ok(())
 }
 
-impl Session {
-    fn enable(&self) -> Result<(), Problem> {
-        let Self { cupti, subscriber } = *self;
-        cupti.check((cupti.cuptiActivityRegisterCallbacks)(records::lend, records::take_back))?;
-        // Should this fail, the first record tells the same.
-        (cupti.cuptiEnableCallback)(1, subscriber, RESOURCE_DOMAIN, CONTEXT_CREATED);
-        records::KINDS
-            .into_iter()
-            .try_for_each(|kind| cupti.check((cupti.cuptiActivityEnable)(kind)))
-    }
+fn enable(Subscriber { cupti, handle }: Subscriber) -> Result<(), Problem> {
+    cupti.check((cupti.cuptiActivityRegisterCallbacks)(buffer_requested, buffer_completed))?;
+    // Should this fail, the first record tells the same.
+    (cupti.cuptiEnableCallback)(1, handle, RESOURCE_DOMAIN, CONTEXT_CREATED);
+    records::KINDS.into_iter().try_for_each(|kind| cupti.check((cupti.cuptiActivityEnable)(kind)))
+}
 
-    /// Has each call that gives the GPU work report to `called`. The runtime's go through these.
-    fn watch_launches(&self) {
-        const MOST_FUNCTIONS: u32 = 2048;
-        const FAMILIES: [&[u8]; 4] = [b"cuLaunch", b"cuGraphLaunch", b"cuMemcpy", b"cuMemset"];
-        for id in 1..MOST_FUNCTIONS {
-            let name =
-                cupti::text(|name| (self.cupti.cuptiGetCallbackName)(DRIVER_DOMAIN, id, name));
-            let name = name.unwrap_or_default().to_bytes();
-            if FAMILIES.iter().any(|family| name.starts_with(family)) {
-                (self.cupti.cuptiEnableCallback)(1, self.subscriber, DRIVER_DOMAIN, id);
-            }
+/// Has each call that gives the GPU work report to `callback`. The runtime's go through these.
+fn watch_launches(Subscriber { cupti, handle }: Subscriber) {
+    const MOST_FUNCTIONS: u32 = 2048;
+    const PREFIXES: [&[u8]; 4] = [b"cuLaunch", b"cuGraphLaunch", b"cuMemcpy", b"cuMemset"];
+    for id in 1..MOST_FUNCTIONS {
+        let name = cupti::text(|name| (cupti.cuptiGetCallbackName)(DRIVER_DOMAIN, id, name));
+        let name = name.unwrap_or_default().to_bytes();
+        if PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+            (cupti.cuptiEnableCallback)(1, handle, DRIVER_DOMAIN, id);
         }
-    }
-
-    /// An unforced flush leaves the buffers that hold unfinished work.
-    fn flush(&self, forced: bool) {
-        (self.cupti.cuptiActivityFlushAll)(forced.into());
-        let mut dropped = 0;
-        (self.cupti.cuptiActivityGetNumDroppedRecords)(0, 0, &mut dropped);
-        lock(&Process::get().records).outbox.dropped += dropped as u64;
     }
 }
 
-impl Drop for Session {
-    /// Leaves CUPTI free for another user, and holding none of our buffers.
-    fn drop(&mut self) {
-        for kind in records::KINDS {
-            (self.cupti.cuptiActivityDisable)(kind);
-        }
-        self.flush(true);
-        (self.cupti.cuptiUnsubscribe)(self.subscriber);
+/// An unforced flush leaves the buffers that hold unfinished work.
+fn flush_buffers(cupti: &Cupti, forced: bool) {
+    (cupti.cuptiActivityFlushAll)(forced.into());
+    let mut dropped = 0;
+    (cupti.cuptiActivityGetNumDroppedRecords)(0, 0, &mut dropped);
+    lock(&Process::get().records).outbox.dropped += dropped as u64;
+}
+
+/// Leaves CUPTI free for another user, and holding none of our buffers.
+fn unsubscribe(Subscriber { cupti, handle }: Subscriber) {
+    for kind in records::KINDS {
+        (cupti.cuptiActivityDisable)(kind);
     }
+    flush_buffers(cupti, true);
+    (cupti.cuptiUnsubscribe)(handle);
 }
 
 /// Has CUPTI hand over its records; unfinished ones too, if it is the `last` time.
 pub fn flush(process: &Process, last: bool) {
-    if let Some(session) = &*lock(&process.session)
+    if let Some(subscriber) = &*lock(&process.subscriber)
         && !process.finished.load(Acquire)
     {
-        session.flush(last);
+        flush_buffers(subscriber.cupti, last);
     }
 }
 
 /// Ends the session, and returns whether there was one. CUPTI is not safe to call during an exit.
 pub fn stop(process: &Process) -> bool {
-    let mut session = lock(&process.session);
-    !process.exiting.load(Acquire) && session.take().is_some()
+    let mut subscriber = lock(&process.subscriber);
+    !process.exiting.load(Acquire) && subscriber.take().map(unsubscribe).is_some()
 }
 
 /// Called as a range opens. A program pays for tying launches to ranges only from its first one.
 pub fn expect_ranges(process: &Process) {
     if !process.has_ranges.load(Acquire) {
-        let session = lock(&process.session);
+        let subscriber = lock(&process.subscriber);
         if !process.has_ranges.load(Acquire) {
-            session.as_ref().map(Session::watch_launches);
+            subscriber.map(watch_launches);
             process.has_ranges.store(true, Release);
         }
     }
 }
 
-pub fn note_context(process: &Process) {
+fn note_context(process: &Process) {
     if !process.has_context.swap(true, AcqRel) {
-        process.wake_courier();
+        process.wake_sender();
     }
+}
+
+/// If it gets no buffer, CUPTI drops records and counts them.
+extern "C" fn buffer_requested(buffer: &mut *mut u8, size: &mut usize, most_records: &mut usize) {
+    *most_records = 0;
+    (*buffer, *size) = enter(|process| {
+        note_context(process);
+        lock(&process.buffers).lend()
+    });
+}
+
+/// # Safety
+/// `buffer` came from `buffer_requested`, and starts with `used` bytes of records.
+unsafe extern "C" fn buffer_completed(_: usize, _: u32, buffer: *mut u8, size: usize, used: usize) {
+    enter(|process| {
+        let Some(cupti) = CUPTI.get().filter(|_| !buffer.is_null()) else { return };
+        let (mut records, mut record) = (lock(&process.records), std::ptr::null());
+        while used > 0 && (cupti.cuptiActivityGetNextRecord)(buffer, used, &mut record) == 0 {
+            // SAFETY: CUPTI has just found it, and its version is one that we know.
+            unsafe { records.add(record) };
+        }
+        drop(records);
+        // SAFETY: as the caller promised.
+        unsafe { lock(&process.buffers).take_back(buffer, size) };
+    });
 }
 
 /// `CUpti_CallbackData`.
@@ -131,14 +143,14 @@ struct Call {
     correlation: u32,
 }
 
-unsafe extern "C" fn called(_: usize, domain: u32, _: u32, data: *const c_void) {
+unsafe extern "C" fn callback(_: usize, domain: u32, _: u32, data: *const c_void) {
     if domain == RESOURCE_DOMAIN {
         enter(note_context);
     } else if domain == DRIVER_DOMAIN {
         // SAFETY: that is what this domain passes.
         let call = unsafe { &*data.cast::<Call>() };
         if call.is_return == 0 {
-            enter(|process| ranges::note_launch(process, call.correlation));
+            enter(|process| ranges::note_launch(call.correlation, || lock(&process.ranges)));
         }
     }
 }
@@ -160,17 +172,22 @@ static REAL: [AtomicUsize; TAKEOVERS.len()] = [const { AtomicUsize::new(0) }; _]
 type Takeover = extern "C" fn(usize, usize, usize, usize) -> c_int;
 
 /// CUPTI would refuse a second user, such as torch.profiler, or mix its records with ours, and
-/// does not tell the first. So the program's calls are sent through `give_way`.
-fn yield_to_profilers(library: &Library) {
-    extern "C" fn give_way<const N: usize>(a: usize, b: usize, c: usize, d: usize) -> c_int {
+/// does not tell the first. So the program's calls are sent through `stop_and_forward`.
+fn intercept_profilers(library: &Library) {
+    extern "C" fn stop_and_forward<const N: usize>(
+        a: usize,
+        b: usize,
+        c: usize,
+        d: usize,
+    ) -> c_int {
         enter(|process| stop(process).then(|| process.tell(Problem::OtherProfiler)));
         // SAFETY: it was stored before this function was handed out.
         unsafe { std::mem::transmute::<usize, Takeover>(REAL[N].load(Relaxed))(a, b, c, d) }
     }
     #[rustfmt::skip]
     let ours: [Takeover; TAKEOVERS.len()] = [
-        give_way::<0>, give_way::<1>, give_way::<2>, give_way::<3>, give_way::<4>, give_way::<5>,
-        give_way::<6>,
+        stop_and_forward::<0>, stop_and_forward::<1>, stop_and_forward::<2>, stop_and_forward::<3>, stop_and_forward::<4>, stop_and_forward::<5>,
+        stop_and_forward::<6>,
     ];
 
     let mut redirects = Vec::new();

@@ -1,4 +1,5 @@
-//! The parts of glibc that `std` lacks. Their numbers are the same on x86-64 and Arm.
+//! The parts of glibc that `std` lacks, since the tracer is built without crates such as `libc`.
+//! The constants are the same on x86-64 and Arm.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::NonNull;

@@ -1,4 +1,4 @@
-//! What the tracer and the launcher agree on. Both compile this file, and each uses half of it.
+//! The messages from the tracer to the launcher. Both compile this file: one writes, one reads.
 //!
 //! A message is eight words, and some are followed by text.
 #![allow(dead_code)]

@@ -1,4 +1,4 @@
-//! Checks that a loaded profile holds together, so that nothing after this needs to.
+//! Validates a loaded profile, so that later code can rely on it.
 
 use super::merge::MAX_GAPS;
 use super::names::{MAX_DEPTH, MAX_KERNEL_NAME, MAX_KERNELS, MAX_RANGE_NAME, MAX_RANGES};
@@ -78,7 +78,7 @@ impl Profile {
 }
 
 /// Drops what a faulty sensor said, which would keep the saved run from loading.
-pub(super) fn mend(readings: &mut Readings) {
+pub(super) fn repair(readings: &mut Readings) {
     for gpu in &mut readings.gpus {
         gpu.power.retain(|sample| is_power(sample.1) && sample.0 <= LAST_TIME);
         gpu.power.sort_by_key(|sample| sample.0);

@@ -2,7 +2,7 @@
 
 use super::merge::Merger;
 use super::{Profile, Rank};
-use crate::report::Summary;
+use crate::report::{Summary, summarize};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -70,7 +70,7 @@ struct Ranks {
 impl Profile {
     /// Writes the run and its report as JSON. An earlier file is replaced whole, or not at all.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
-        self.save_with(&Summary::new(self), path)
+        self.save_with(&summarize(self), path)
     }
 
     pub(crate) fn save_with(&self, report: &Summary, path: &Path) -> Result<(), Error> {
@@ -100,7 +100,7 @@ impl Profile {
     fn load_folder(folder: &Path) -> Result<Self, Error> {
         let unreadable = |cause| Error::Read { path: folder.into(), cause };
         // Files are read twice, to merge them in order of time with only one in memory.
-        let (mut files, mut holders) = (Vec::new(), HashMap::new());
+        let (mut files, mut seen) = (Vec::new(), HashMap::new());
         for entry in fs::read_dir(folder).map_err(unreadable)? {
             let path = entry.map_err(unreadable)?.path();
             let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes()[0] == b'.');
@@ -112,7 +112,7 @@ impl Profile {
                 Ok(Ranks { ranks }) => {
                     for Rank { rank, host, span, .. } in &ranks {
                         let launch = (*rank, host.clone(), span.start, span.end);
-                        if let Some(other) = holders.insert(launch, path.clone()) {
+                        if let Some(other) = seen.insert(launch, path.clone()) {
                             return Err(Error::Repeated(other, path));
                         }
                     }

@@ -3,7 +3,7 @@
 use super::names::Namer;
 use super::{Activity, Event, Gap, Gpu, Index, MAX_EVENTS, Machine, Package, Profile, track};
 use crate::Energy;
-use crate::readings::{SHORTEST, Span, Time};
+use crate::readings::{SHORTEST, Span, Time, union};
 
 pub(super) const MAX_GAPS: usize = 32;
 
@@ -149,12 +149,12 @@ impl Gpu {
         let together = self.spans.last().is_some_and(|last| later.spans[0].start < last.end);
         self.spans = union([&self.spans[..], &later.spans].concat());
         let (ours, theirs) = (&mut self.readings, later.readings);
-        // Ranks that run together take each other for strangers.
-        let holders = ours.other_users.saturating_add(self.users);
-        let holders = holders.max(theirs.other_users.saturating_add(later.users));
+        // Ranks that run together count each other as other users.
+        let processes = ours.other_users.saturating_add(self.users);
+        let processes = processes.max(theirs.other_users.saturating_add(later.users));
         self.users = self.users.saturating_add(later.users);
         ours.other_users = match together {
-            true => holders.saturating_sub(self.users),
+            true => processes.saturating_sub(self.users),
             false => ours.other_users.max(theirs.other_users),
         };
         ours.sliced |= theirs.sliced;
@@ -195,19 +195,6 @@ fn splice_counter(
     let total = total.saturating_add((seen.or_else(filled).unwrap_or(0.0) * units_a_joule) as u64);
     let carry = |step: &(Time, u64)| (step.0, total.saturating_add(step.1 - next));
     counter.extend(fresh.iter().map(carry));
-}
-
-/// The same moments, as spans that are in order and apart.
-pub(super) fn union(mut spans: Vec<Span>) -> Vec<Span> {
-    spans.sort_by_key(|span| span.start);
-    spans.dedup_by(|next, kept| {
-        let touch = next.start <= kept.end;
-        if touch {
-            kept.end = kept.end.max(next.end);
-        }
-        touch
-    });
-    spans
 }
 
 pub(super) fn add_gap(gaps: &mut Vec<Gap>, gap: Gap) {

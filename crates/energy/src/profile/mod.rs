@@ -20,14 +20,12 @@ pub(crate) use names::{Index, Names};
 pub use recorder::{GpuId, OperationId, RangeId, Recorder, Work};
 pub(crate) use track::Track;
 
-use crate::readings::{GpuReadings, PackageReadings, Span, Time};
+use crate::readings::{GpuReadings, PackageReadings, Span, Time, union};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Bins start 2^20 ns wide, about a millisecond.
 const FINEST_BINS: u32 = 20;
-/// Bins widen until all tracks together hold no more cells than this.
-const MAX_CELLS: usize = 1 << 20;
 /// How many operations, and how many ranges, are kept one by one for the trace export.
 pub(crate) const MAX_EVENTS: usize = 100_000;
 
@@ -160,6 +158,6 @@ impl Profile {
 
     /// When some rank was running: in order, and apart.
     pub(crate) fn spans(&self) -> Vec<Span> {
-        merge::union(self.ranks.iter().map(|rank| rank.span).collect())
+        union(self.ranks.iter().map(|rank| rank.span).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! The operations and ranges of a run, each under a small number, and the limits on them.
+//! Numbers the operations and ranges of a run, and limits their count and the length of names.
 
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;

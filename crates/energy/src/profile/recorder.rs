@@ -1,10 +1,11 @@
 //! Turns records into a profile, in bounded memory.
 
-use super::check::{LAST_TIME, mend};
+use super::check::{LAST_TIME, repair};
 use super::names::Namer;
+use super::track::MAX_CELLS;
 use super::{
-    Activity, Event, Exit, FINEST_BINS, Gap, Gpu, Index, MAX_CELLS, MAX_EVENTS, Machine, Operation,
-    Package, Profile, Rank, Track, merge, track,
+    Activity, Event, Exit, FINEST_BINS, Gap, Gpu, Index, MAX_EVENTS, Machine, Operation, Package,
+    Profile, Rank, Track, merge, track,
 };
 use crate::readings::{Readings, Span, Time};
 
@@ -152,7 +153,7 @@ impl Recorder {
         exit: Exit,
     ) -> Profile {
         self.settle(self.queue.len());
-        mend(&mut readings);
+        repair(&mut readings);
         let Readings { host, span, gpus, packages } = readings;
         let span = Span { start: span.start, end: span.end.max(span.start) };
         let unused =

@@ -1,8 +1,10 @@
-//! Time spent on one thing, bin by bin.
+//! The time that one operation or range took in each bin. A *cell* is one bin of one track.
 
-use super::MAX_CELLS;
 use crate::readings::Span;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Bins widen until all tracks together hold no more cells than this.
+pub(super) const MAX_CELLS: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Track {

@@ -1,4 +1,4 @@
-//! Takes the messages of every traced process, each on a thread of its own.
+//! Reads the tracer's messages, with one thread for each traced process.
 
 use std::collections::HashSet;
 use std::io::{self, BufReader};
@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use super::environment::rank;
 use super::wire::{self, Message, Problem};
 use crate::profile::{
     Direction, Gap, GpuId, Memory, Operation, OperationId, RangeId, Recorder, Work,
@@ -78,7 +79,7 @@ impl Collector {
         let Shared { mut recorder, used, has_problem, .. } =
             std::mem::take(&mut *lock(&self.shared));
         let is_blank = used.is_empty() && !has_problem;
-        if is_blank && super::rank().is_some() {
+        if is_blank && rank().is_some() {
             // A merged report leaves this out if another rank did work.
             recorder.gap(Gap::NoCuda);
         } else if is_blank {

@@ -10,7 +10,7 @@ use std::process::Command;
 use libloading::Library;
 use woodlot_gpu::{Version, tracing};
 
-use super::launch::variable;
+use super::environment::variable;
 use super::wire;
 use crate::profile::Gap;
 

@@ -1,14 +1,14 @@
 //! One run, from setting up the tracer to the profile.
 
-use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::Command;
 
 use tempfile::TempDir;
 
 use super::collect::{Collected, Collector};
-use super::signals::{Patience, Relay};
-use super::{Error, Run, Shield, cupti, library, wire};
+use super::environment::{rank, rank_and_size, variable};
+use super::signals::Relay;
+use super::{Error, cupti, library, wire};
 use crate::profile::{Exit, Gap, Profile};
 use crate::readings::{self, Span};
 use crate::sensors::Sampler;
@@ -18,13 +18,6 @@ const NVTX_TOOL: &str = "NVTX_INJECTION64_PATH";
 
 /// A socket's path can be no longer than 107 bytes.
 const MAX_TEMP_PATH: usize = 80;
-
-pub fn run(command: Command) -> Result<Run, Error> {
-    let sampler = Sampler::start()?;
-    let mut relay = Relay::start(Patience::Endless);
-    let (profile, exit) = record(command, sampler, &mut relay)?;
-    Ok(Run { profile, exit, shield: Shield { _relay: relay } })
-}
 
 pub fn record(
     mut command: Command,
@@ -49,8 +42,8 @@ pub fn record(
     {
         readings.gpus.retain(|gpu| used.contains(&gpu.uuid));
     }
-    let mut profile = recorder.finish(readings, words, super::rank(), status.into());
-    if let Some((_, size)) = super::rank_and_size() {
+    let mut profile = recorder.finish(readings, words, rank(), status.into());
+    if let Some((_, size)) = rank_and_size() {
         profile.set_job_size(size);
     }
     Ok((profile, status.into()))
@@ -91,12 +84,4 @@ fn trace(command: &mut Command) -> Result<(Collector, TempDir), Gap> {
         command.env(NVTX_TOOL, &library);
     }
     Ok((collector, folder))
-}
-
-/// A variable as the program will see it, unless it is unset or empty.
-pub fn variable(command: &Command, name: &str) -> Option<OsString> {
-    let given = command.get_envs().find(|&(key, _)| key == name);
-    let value =
-        given.map_or_else(|| std::env::var_os(name), |(_, value)| value.map(OsStr::to_owned));
-    value.filter(|value| !value.is_empty())
 }

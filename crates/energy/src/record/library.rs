@@ -1,4 +1,4 @@
-//! The tracer's shared library, which we carry and unpack.
+//! Unpacks the tracer's shared library, which is embedded in this crate.
 
 use std::ffi::CString;
 use std::fs;

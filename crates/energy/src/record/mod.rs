@@ -8,6 +8,8 @@
 mod collect;
 #[cfg(target_os = "linux")]
 mod cupti;
+mod environment;
+mod error;
 #[cfg(target_os = "linux")]
 pub(crate) mod launch;
 #[cfg(target_os = "linux")]
@@ -18,23 +20,12 @@ pub(crate) mod signals;
 #[path = "../../tracer/wire.rs"]
 mod wire;
 
-use std::io;
 use std::process::Command;
 
-use crate::profile::{Exit, Profile};
+pub use environment::rank;
+pub use error::Error;
 
-/// Why a program was not run.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs)]
-pub enum Error {
-    #[error(transparent)]
-    Sensors(#[from] crate::Error),
-    #[error("cannot run {program:?}: {cause}")]
-    Program { program: String, cause: io::Error },
-    #[error("programs can be recorded only on Linux")]
-    Unsupported,
-}
+use crate::profile::{Exit, Profile};
 
 /// A program that has ended.
 #[non_exhaustive]
@@ -62,7 +53,12 @@ impl Shield {
 /// Meanwhile the signals that would end this process go to the program instead.
 pub fn run(command: Command) -> Result<Run, Error> {
     #[cfg(target_os = "linux")]
-    return launch::run(command);
+    {
+        let sampler = crate::sensors::Sampler::start()?;
+        let mut relay = signals::Relay::start(signals::SecondInterrupt::PassOn);
+        let (profile, exit) = launch::record(command, sampler, &mut relay)?;
+        Ok(Run { profile, exit, shield: Shield { _relay: relay } })
+    }
     #[cfg(not(target_os = "linux"))]
     return Err((command, Error::Unsupported).1);
 }
@@ -73,23 +69,4 @@ pub fn die_of(signal: i32) -> u8 {
     #[cfg(target_os = "linux")]
     signals::die_of(signal);
     (128 + signal) as u8
-}
-
-/// This process's rank, if it is one of several that a launcher started.
-pub fn rank() -> Option<u32> {
-    rank_and_size().map(|(rank, _)| rank)
-}
-
-fn rank_and_size() -> Option<(u32, u32)> {
-    // A launcher inside a Slurm job inherits Slurm's variables, so those come last.
-    const LAUNCHERS: [[&str; 2]; 5] = [
-        ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"],
-        ["MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"],
-        ["PMI_RANK", "PMI_SIZE"],
-        ["RANK", "WORLD_SIZE"],
-        ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS"],
-    ];
-    let number = |name| std::env::var(name).ok()?.parse::<u32>().ok();
-    let (rank, size) = LAUNCHERS.iter().find_map(|[rank, size]| number(rank).zip(number(size)))?;
-    (size > 1).then_some((rank, size))
 }

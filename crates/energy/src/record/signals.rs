@@ -1,4 +1,4 @@
-//! Runs the program in this process's place, as far as signals go.
+//! Runs the program, and forwards to it the signals that this process gets.
 
 use std::ffi::{c_int, c_void};
 use std::io;
@@ -23,15 +23,14 @@ static PENDING: AtomicI32 = AtomicI32::new(0);
 static PENDING_FOR_GROUP: AtomicI32 = AtomicI32::new(0);
 /// The last of `STOPS` that came, or 0.
 static INTERRUPT: AtomicI32 = AtomicI32::new(0);
-static IS_IMPATIENT: AtomicBool = AtomicBool::new(false);
+static SECOND_INTERRUPT_KILLS: AtomicBool = AtomicBool::new(false);
 
-/// What becomes of a program that goes on after Ctrl-C.
+/// What a second Ctrl-C does to a program that went on after the first.
 #[derive(PartialEq)]
-pub enum Patience {
-    /// It is left to, since it has the terminal.
-    Endless,
-    /// A second Ctrl-C kills it.
-    Once,
+pub enum SecondInterrupt {
+    /// The program gets it like the first, since it has the terminal.
+    PassOn,
+    Kill,
 }
 
 /// While this lasts, signals go to the program. Then they do what they did before.
@@ -41,13 +40,13 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn start(patience: Patience) -> Self {
+    pub fn start(second: SecondInterrupt) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         PENDING.store(0, SeqCst);
         PENDING_FOR_GROUP.store(0, SeqCst);
         INTERRUPT.store(0, SeqCst);
-        IS_IMPATIENT.store(patience == Patience::Once, SeqCst);
+        SECOND_INTERRUPT_KILLS.store(second == SecondInterrupt::Kill, SeqCst);
         let mut before = Vec::new();
         for signal in STOPS.into_iter().chain(NOTICES).chain([libc::SIGCHLD]) {
             // SAFETY: the structs are plain numbers, and `relay` is fit to be a handler.
@@ -107,7 +106,7 @@ impl Drop for Relay {
 
 extern "C" fn relay(signal: c_int, about: &libc::siginfo_t, _: *mut c_void) {
     let is_repeat = STOPS.contains(&signal) && INTERRUPT.swap(signal, SeqCst) == signal;
-    let kills = is_repeat && signal == SIGINT && IS_IMPATIENT.load(SeqCst);
+    let kills = is_repeat && signal == SIGINT && SECOND_INTERRUPT_KILLS.load(SeqCst);
     let program = PROGRAM.load(SeqCst);
     // SAFETY: these are plain system calls, and `errno` is put back.
     unsafe {

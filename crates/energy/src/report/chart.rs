@@ -1,4 +1,4 @@
-//! One GPU's power over time, as SVG. It holds only numbers, and words of our own.
+//! One GPU's power over time, as SVG. It holds no text from the traced program.
 
 use super::attribution::{Timeline, Window};
 use super::units::{figure, percent, time};

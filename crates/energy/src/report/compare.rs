@@ -1,11 +1,12 @@
 //! What changed from one run to another.
 
+use super::Estimate;
 use super::names::{clip, command, shorten};
 use super::rows::{Kind, Row};
 use super::summary::Summary;
 use super::text::{NAME, ROWS, align, path};
 use super::units::{counted, figure, interval, percent, time};
-use super::{Estimate, Report};
+use crate::profile::Profile;
 use std::collections::BTreeMap;
 
 const HEADINGS: [&str; 5] =
@@ -96,10 +97,10 @@ fn signed(part: f64) -> String {
     format!("{}{}", if part > 0.0 { "+" } else { "" }, percent(part))
 }
 
-pub(super) fn compare(reports: [&Report; 2]) -> String {
+pub(super) fn compare(runs: [(&Profile, &Summary); 2]) -> String {
     let (mut operations, mut ranges) = (Pairs::default(), Pairs::default());
     let mut head = String::new();
-    for (run, Report { profile, summary }) in reports.into_iter().enumerate() {
+    for (run, (profile, summary)) in runs.into_iter().enumerate() {
         head += &format!("{} `{}`\n", ["Before:", "After: "][run], command(&profile.command, NAME));
         let rows = summary.rows.iter().flat_map(|row| row.members.iter().chain([row]));
         for row in rows.filter(|row| row.kind != Kind::Unexplained) {
@@ -125,7 +126,7 @@ pub(super) fn compare(reports: [&Report; 2]) -> String {
     // Its members say more than a group that the other run lacks.
     operations.0.retain(|key, (_, sides)| key.ends_with("[]") || sides.iter().all(Option::is_some));
 
-    let summaries = reports.map(|report| &report.summary);
+    let summaries = runs.map(|(_, summary)| summary);
     let mut parts = vec![head + &totals(summaries)];
     match summaries.map(|summary| summary.rows.is_empty()) {
         // What was not traced is neither new nor gone.

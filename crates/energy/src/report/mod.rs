@@ -14,6 +14,7 @@ mod text;
 mod trace;
 mod units;
 
+pub(crate) use advice::summarize;
 pub use estimate::Estimate;
 pub(crate) use names::plain;
 pub use rows::RangeRow;
@@ -32,7 +33,7 @@ pub struct Report {
 impl Report {
     /// Works out the report. This needs no GPU.
     pub fn new(profile: Profile) -> Self {
-        Self { summary: Summary::new(&profile), profile }
+        Self { summary: summarize(&profile), profile }
     }
 
     /// The run itself.
@@ -62,7 +63,7 @@ impl Report {
 
     /// What changed from one run to another, for a terminal. It ends with a newline.
     pub fn compare(before: &Self, after: &Self) -> String {
-        compare::compare([before, after])
+        compare::compare([before, after].map(|report| (&report.profile, &report.summary)))
     }
 
     /// Writes the same file as [`Profile::save`], without working out the report again.

@@ -1,4 +1,4 @@
-//! Names as people read them.
+//! Makes the names of kernels, ranges and commands fit to print.
 
 use crate::profile::{Direction, Index, Memory, Names, Operation};
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};

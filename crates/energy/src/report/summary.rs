@@ -1,6 +1,5 @@
 //! The report's figures, as the saved file holds them.
 
-use super::advice;
 use super::attribution::{Attribution, Sensor, Sparse};
 use super::estimate::{Estimate, total};
 use super::rows::{self, RangeRow, Row};
@@ -68,8 +67,11 @@ pub(super) struct Remark {
     pub text: String,
 }
 
+/// A kind of remark, and the function that gives its text if it applies.
+pub(super) type Rule = (&'static str, fn(&Profile, &Summary) -> Option<String>);
+
 impl Summary {
-    pub fn new(profile: &Profile) -> Self {
+    pub(super) fn without_remarks(profile: &Profile) -> Self {
         let mut launched = vec![false; profile.names.ranges.len()];
         for &range in profile.gpus().flat_map(|(_, gpu)| gpu.activity.ranges.keys()) {
             profile.names.lineage(range).for_each(|range| launched[usize::from(range)] = true);
@@ -87,7 +89,7 @@ impl Summary {
         });
         let seconds = length(&profile.spans());
         let total = Total::of(gpus.iter().map(|gpu| &gpu.total), seconds);
-        let mut summary = Self {
+        Self {
             seconds,
             rows: rows::operations(profile, &parts, total.joules),
             ranges: rows::ranges(profile, &parts),
@@ -96,15 +98,18 @@ impl Summary {
             packages: packages.collect(),
             notes: Vec::new(),
             suggestions: Vec::new(),
-        };
-        summary.notes = advice::notes(profile, &summary);
-        summary.suggestions = advice::suggestions(profile, &summary);
-        summary
+        }
     }
 
     /// The CPU packages together.
     pub(super) fn cpu(&self) -> Total {
         Total::of(self.packages.iter().map(|package| &package.total), self.seconds)
+    }
+
+    /// The part of its time for which the most throttled GPU was throttled.
+    pub(super) fn throttled_part(&self) -> f64 {
+        let part = |gpu: &GpuRow| gpu.throttled_seconds / gpu.seconds.max(1e-9);
+        self.gpus.iter().map(part).fold(0.0, f64::max)
     }
 
     /// What part of the GPUs' energy so many joules are.

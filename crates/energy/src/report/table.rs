@@ -1,4 +1,4 @@
-//! The words and cells that the terminal and the page share.
+//! The text of the report's lines and cells, for both the terminal and the HTML page.
 
 use super::Estimate;
 use super::attribution::Reason;

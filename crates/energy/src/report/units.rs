@@ -1,4 +1,4 @@
-//! Figures as people read them.
+//! Formats counts, times, percentages and intervals.
 
 /// A whole number, in thousands.
 pub(super) fn count(count: u64) -> String {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::nvml::Card;
 use super::series::{push_power, push_span};
-use super::users::{Family, Users};
+use super::users::{ProcessTree, Users};
 use crate::readings::{GpuReadings, MILLISECOND, Span, Time, now};
 use crate::{Error, Result};
 
@@ -40,7 +40,7 @@ pub(super) struct Watch {
 
 impl Watch {
     /// Takes the first readings.
-    pub fn new(card: Card, family: Family) -> Result<Self> {
+    pub fn new(card: Card, tree: ProcessTree) -> Result<Self> {
         let readings = GpuReadings {
             uuid: card.uuid.clone(),
             name: card.name.clone(),
@@ -51,7 +51,7 @@ impl Watch {
             other_users: 0,
             sliced: card.is_sliced(),
         };
-        let users = Users::before_the_work(family, card.users());
+        let users = Users::before_the_work(tree, card.users());
         let mut watch =
             Self { card, readings, users, has_log: false, drained: Instant::now(), looked: now() };
         watch.sample();

@@ -16,34 +16,34 @@ use std::thread::{self, JoinHandle};
 
 use crate::readings::{GpuReadings, PackageReadings, Readings, Span};
 use crate::{Error, Result};
-use users::Family;
+use users::ProcessTree;
 
 /// The sensors of this machine. NVML stays initialised while they last, which makes the next
 /// sampler quick to start.
 pub struct Sensors {
     cards: Vec<nvml::Card>,
-    family: Family,
+    tree: ProcessTree,
 }
 
 impl Sensors {
     /// Fails unless a GPU is visible.
     pub fn open() -> Result<Self> {
-        Ok(Self { cards: visible::cards()?, family: Family::Whole })
+        Ok(Self { cards: visible::cards()?, tree: ProcessTree::Whole })
     }
 
     pub(crate) fn of_cpu() -> Self {
-        Self { cards: Vec::new(), family: Family::Whole }
+        Self { cards: Vec::new(), tree: ProcessTree::Whole }
     }
 
     /// As [`open`](Self::open), for a process that leaves the work to the programs that it starts.
     pub(crate) fn for_launcher() -> Result<Self> {
-        Ok(Self { family: Family::Descendants, ..Self::open()? })
+        Ok(Self { tree: ProcessTree::Descendants, ..Self::open()? })
     }
 
     /// Starts to sample, without waiting for a sensor. Call it before the measured work starts.
     pub fn start(&self) -> Result<Sampler> {
         let gpus = self.cards.iter().map(|card| {
-            let watch = gpu::Watch::new(card.clone(), self.family)?;
+            let watch = gpu::Watch::new(card.clone(), self.tree)?;
             Watcher::spawn(move |end| watch.run(&end))
         });
         let gpus = gpus.collect::<Result<_>>()?;

@@ -1,4 +1,7 @@
 //! The part of NVML that reads a card. Every driver for CUDA 12.0 or later has these functions.
+//!
+//! `nvml-wrapper` is not used because it looks up all of NVML's functions, setters included. A
+//! build without the feature `gpu-settings` must not contain even their names, which a test checks.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;

@@ -1,15 +1,15 @@
-//! Counts the other users of a card.
+//! Counts the other processes that use a card.
 //!
-//! In a container NVML's process ids need not be ours, so they are not used. Instead the processes
-//! on the card are counted, less those of our family that have loaded CUDA. That can miss another
-//! user, but does not blame the measured program.
+//! In a container, NVML's process ids may differ from ours, so only their number is used:
+//! others = processes on the card - processes in our tree that have loaded CUDA.
+//! That can miss another user, but does not count the measured program as one.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
 
 /// The processes whose work is measured.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Family {
+pub(crate) enum ProcessTree {
     /// This process and its descendants.
     Whole,
     /// Only the descendants. A launcher loads CUDA's library, but is never on a card.
@@ -17,8 +17,8 @@ pub(crate) enum Family {
 }
 
 pub(super) struct Users {
-    family: Family,
-    /// The members of the family that have loaded CUDA. They stay so if their parent exits.
+    tree: ProcessTree,
+    /// The members of the tree that have loaded CUDA. They stay so if their parent exits.
     ours: HashSet<u32>,
     /// The others at the last look.
     last: u32,
@@ -29,8 +29,8 @@ pub(super) struct Users {
 
 impl Users {
     /// `on_card` is the number of processes on the card before the measured work has begun.
-    pub fn before_the_work(family: Family, on_card: u32) -> Self {
-        let mut users = Self { family, ours: HashSet::new(), last: 0, is_new: true, most: 0 };
+    pub fn before_the_work(tree: ProcessTree, on_card: u32) -> Self {
+        let mut users = Self { tree, ours: HashSet::new(), last: 0, is_new: true, most: 0 };
         users.last = users.others(on_card);
         users
     }
@@ -47,7 +47,7 @@ impl Users {
         let others = self.others(on_card);
         // One look alone may catch a process of ours, or an earlier program, on its way out.
         self.most = self.most.max(others.min(self.last));
-        // If none of the family uses CUDA, a daemon may have started the program, as under srun.
+        // If none of the tree uses CUDA, a daemon may have started the program, as under srun.
         self.last = if self.ours.is_empty() { 0 } else { others };
         self.is_new = false;
     }
@@ -55,18 +55,18 @@ impl Users {
     fn others(&mut self, on_card: u32) -> u32 {
         self.ours.retain(|pid| fs::exists(format!("/proc/{pid}")).unwrap_or(false));
         if on_card as usize > self.ours.len() + self.most as usize {
-            let Some(mut family) = family() else { return 0 };
-            if self.family == Family::Descendants {
-                family.remove(&std::process::id());
+            let Some(mut tree) = tree() else { return 0 };
+            if self.tree == ProcessTree::Descendants {
+                tree.remove(&std::process::id());
             }
-            let new: Vec<_> = family.difference(&self.ours).copied().filter(may_use_cuda).collect();
+            let new: Vec<_> = tree.difference(&self.ours).copied().filter(may_use_cuda).collect();
             self.ours.extend(new);
         }
         on_card.saturating_sub(self.ours.len() as u32)
     }
 }
 
-fn family() -> Option<HashSet<u32>> {
+fn tree() -> Option<HashSet<u32>> {
     let mut children = HashMap::<u32, Vec<u32>>::new();
     for entry in fs::read_dir("/proc").ok()?.flatten() {
         let pid = entry.file_name().to_string_lossy().parse().ok();
@@ -74,12 +74,12 @@ fn family() -> Option<HashSet<u32>> {
             children.entry(parent).or_default().push(pid);
         }
     }
-    let (mut family, mut waiting) = (HashSet::new(), vec![std::process::id()]);
+    let (mut tree, mut waiting) = (HashSet::new(), vec![std::process::id()]);
     while let Some(pid) = waiting.pop() {
-        family.insert(pid);
+        tree.insert(pid);
         waiting.extend(children.remove(&pid).unwrap_or_default());
     }
-    Some(family)
+    Some(tree)
 }
 
 fn parent(pid: u32) -> Option<u32> {

@@ -1,9 +1,9 @@
-//! What stands for `holder.rs` in a build that must not or cannot change a card.
+//! Replaces `setter.rs` without Linux or the feature `gpu-settings`. It refuses every change.
 
 use super::{Settings, Supported};
 use crate::{Error, Result};
 
-pub(super) enum Holder {}
+pub(super) enum Setter {}
 
 fn refuse<T>() -> Result<T> {
     let reason = "this build of woodlot cannot change a GPU's clock or power limit; that takes \
@@ -11,11 +11,14 @@ fn refuse<T>() -> Result<T> {
     Err(Error::Settings(reason.into()))
 }
 
-pub(super) fn supported() -> Result<Supported> {
-    refuse()
+impl Supported {
+    /// Asks the cards, and changes nothing.
+    pub fn find() -> Result<Self> {
+        refuse()
+    }
 }
 
-impl Holder {
+impl Setter {
     pub fn start() -> Result<Self> {
         refuse()
     }

@@ -1,4 +1,4 @@
-//! The part of NVML that changes a card.
+//! The part of NVML that changes a card. `sensors/nvml.rs` says why the bindings are our own.
 
 use std::ffi::{c_int, c_uint};
 

@@ -1,8 +1,9 @@
-//! A process that restores the cards if this one dies without doing so.
+//! The `gpu-guardian` process, which restores the cards if woodlot dies without doing so.
 //!
-//! It is a fork, since this program may be Python. It leads its own session, so that no signal to
-//! our group or from our terminal reaches it. It reads lines that say how to restore a card, and
-//! acts on the last for each when the socket closes, which the kernel sees to however we end.
+//! It is made by a fork with no exec, since our executable may be Python. It leads its own session,
+//! so signals to our process group or from our terminal do not reach it. It reads lines from a
+//! socket, each saying how to restore one card. The kernel closes that socket however woodlot ends,
+//! and the guardian then applies the last line for each card.
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -28,7 +29,7 @@ fn failed(reason: impl ToString) -> Error {
 }
 
 impl Guardian {
-    /// Returns once the guardian is out of harm's way and has NVML working.
+    /// Returns once the guardian has left our session and has NVML working.
     pub fn start() -> Result<Self> {
         let (socket, theirs) = UnixStream::pair().map_err(failed)?;
         // SAFETY: the child never returns from here, and the C library keeps its allocator and its

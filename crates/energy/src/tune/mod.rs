@@ -16,6 +16,7 @@
 //! ```
 
 mod estimate;
+mod options;
 #[cfg(target_os = "linux")]
 mod program;
 #[cfg(target_os = "linux")]
@@ -27,85 +28,24 @@ mod sweep;
 #[cfg(target_os = "linux")]
 mod template;
 mod text;
+mod trial;
 mod tuning;
 
-use std::time::Duration;
-
 pub use estimate::Estimate;
+pub use options::Options;
 #[doc(hidden)]
-pub use search::{Trial, search};
+pub use search::search;
 pub use space::{MAX_SETTINGS, Setting, Space};
 #[cfg(target_os = "linux")]
 #[doc(hidden)]
 pub use sweep::{Sweep, Swept};
+pub use trial::Failure;
+#[doc(hidden)]
+pub use trial::Trial;
 pub use tuning::{End, Outcome, Tuning};
 
-use crate::readings::SHORTEST;
+use crate::Result;
 use crate::sensors::Sensors;
-use crate::{Error, Result};
-
-/// How hard to search, and for what.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Options {
-    /// How much slower than the fastest the best setting may be: 0.05 is 5%. By default, any.
-    pub max_slowdown: Option<f64>,
-    /// An interval is tight when it reaches no further than this share of its mean: 0.02.
-    pub precision: f64,
-    /// The most rounds: 20.
-    pub max_rounds: u32,
-    /// No measurement starts after this long. By default there is no such limit.
-    pub max_time: Option<Duration>,
-    /// Work is repeated within one measurement until it has taken this long: 1 s.
-    pub min_time: Duration,
-    /// Whether each setting first runs once unmeasured, which keeps compilation out: yes.
-    pub warm_up: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            max_slowdown: None,
-            precision: 0.02,
-            max_rounds: 20,
-            max_time: None,
-            min_time: Duration::from_secs(1),
-            warm_up: true,
-        }
-    }
-}
-
-impl Options {
-    fn check(&self) -> Result<()> {
-        let rules = [
-            (self.max_slowdown.is_none_or(|share| share >= 0.0), "the slowdown must be 0 or more"),
-            (self.precision > 0.0, "the precision must be above 0"),
-            (self.max_rounds > 0, "there must be at least one round"),
-            (
-                self.min_time.as_nanos() >= SHORTEST.into(),
-                "a measurement must last at least 0.2 s, which is what the sensors resolve",
-            ),
-        ];
-        let broken = rules.into_iter().find(|(holds, _)| !holds);
-        broken.map_or(Ok(()), |(_, rule)| Err(Error::Invalid(rule.into())))
-    }
-}
-
-/// Why the work was not done. With `?`, any error becomes [`Skip`](Self::Skip).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Failure {
-    /// This setting does not work, for this reason. The others go on.
-    Skip(String),
-    /// The search ends, with what has been measured so far.
-    Abort,
-}
-
-impl<E: std::error::Error> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Skip(error.to_string())
-    }
-}
 
 /// Measures `work` with each setting of `space`. It must wait for its kernels before it returns.
 pub fn tune(

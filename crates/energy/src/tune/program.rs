@@ -1,21 +1,43 @@
-//! Runs the program that is being tuned, and heeds a request to stop.
+//! Runs the program that is being tuned with one setting, and stops the search on a signal.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Command, Stdio};
 
-use super::Failure;
-use crate::record::signals::{Patience, Relay};
+use super::template::Template;
+use super::{Failure, Setting};
+use crate::record::signals::{Relay, SecondInterrupt};
+use crate::settings::{Held, Settings};
+
+// No name of a program's own has a hyphen.
+pub(super) const CLOCK: &str = "gpu-clock";
+pub(super) const POWER_LIMIT: &str = "power-limit";
 
 /// How much of the end of a failed program's stderr is shown.
 const TAIL_BYTES: u64 = 1000;
 const TAIL_LINES: usize = 5;
 
+/// What it takes to run the program with a setting.
+pub(super) struct Harness {
+    pub template: Template,
+    pub runner: Runner,
+    pub held: Option<Held>,
+}
+
+impl Harness {
+    /// Gives the cards the clock and the power limit of `setting`.
+    pub fn prepare(&mut self, setting: &Setting) -> Result<(), Failure> {
+        let Some(held) = &mut self.held else { return Ok(()) };
+        let number = |name| setting.get(name)?.parse().ok();
+        Ok(held.change(&Settings { clock: number(CLOCK), power_limit: number(POWER_LIMIT) })?)
+    }
+}
+
 pub(super) struct Runner(Relay);
 
 impl Runner {
     pub fn new() -> Self {
-        Self(Relay::start(Patience::Once))
+        Self(Relay::start(SecondInterrupt::Kill))
     }
 
     /// The signal that asked us to stop.

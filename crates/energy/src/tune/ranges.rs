@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde::Serialize;
 
-use super::sweep::{Bench, CLOCK};
+use super::program::{CLOCK, Harness};
 use super::{End, Estimate, Failure, Options, Outcome, Setting, Space, Trial, Tuning, search};
 use crate::profile::Exit;
 use crate::record::launch::record;
@@ -35,7 +35,7 @@ impl fmt::Display for RangeTuning {
 }
 
 /// Traces the best setting at each clock. Fails with the reason if there are no ranges.
-pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning>, String> {
+pub(super) fn tune(harness: &mut Harness, tuning: &Tuning) -> Result<Vec<RangeTuning>, String> {
     let best = &tuning.outcomes[tuning.best.ok_or("no setting works")?].setting;
     let is_best_but_for_clock = |outcome: &&Outcome| {
         let mut pairs = outcome.setting.iter().zip(best.iter());
@@ -53,14 +53,14 @@ pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning
     let options = Options { max_rounds: ROUNDS, ..Options::default() };
     let rounds = search(&clocks, &options, |clock, _| {
         let place = clock.places()[0];
-        bench.prepare(settings[place])?;
-        let report = bench.runner.run_with(bench.template.command(settings[place]), trace)?;
+        harness.prepare(settings[place])?;
+        let report = harness.runner.run_with(harness.template.command(settings[place]), trace)?;
         for range in report.ranges() {
             let Some(joules) = range.joules.filter(|joules| joules.value > 0.0) else { continue };
-            let (outcome, doubt) =
+            let (outcome, uncertainty) =
                 &mut ranges.entry(range.name.clone()).or_insert_with(|| unmeasured.clone())[place];
             outcome.add(Trial { seconds: range.seconds, joules: joules.value, ..Trial::default() });
-            *doubt = f64::max(*doubt, (joules.high - joules.low) / 2.0);
+            *uncertainty = f64::max(*uncertainty, (joules.high - joules.low) / 2.0);
         }
         // All clocks tie here, so none is dropped: one that loses overall may win a range.
         if ranges.is_empty() { Err(Failure::Abort) } else { Ok(Trial::default()) }
@@ -71,10 +71,10 @@ pub(super) fn tune(bench: &mut Bench, tuning: &Tuning) -> Result<Vec<RangeTuning
         return Err(plain(&failure.as_deref().unwrap_or(NO_RANGES).replace('\n', " ")));
     }
 
-    // Repeats agree with each other even where the attribution is unsure, so its doubt is kept.
-    let widen = |(mut outcome, doubt): (Outcome, f64)| {
+    // Repeats agree with each other even where the attribution is unsure, so its uncertainty is kept.
+    let widen = |(mut outcome, uncertainty): (Outcome, f64)| {
         if let Some(Estimate { margin: Some(margin), .. }) = &mut outcome.joules {
-            *margin = margin.max(doubt);
+            *margin = margin.max(uncertainty);
         }
         outcome
     };

@@ -3,56 +3,11 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
-use super::{End, Failure, Options, Outcome, Setting, Space, Tuning};
-use crate::sensors::Sensors;
-use crate::{Energy, Error, Meter, Result};
+use super::{End, Failure, Options, Outcome, Setting, Space, Trial, Tuning};
+use crate::{Error, Result};
 
 /// Two measurements can agree by chance.
 const MIN_ROUNDS: usize = 3;
-
-/// One measurement of a setting, for one call of its work.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Trial {
-    /// The time.
-    pub seconds: f64,
-    /// The GPUs' energy.
-    pub joules: f64,
-    /// As in an [`Outcome`].
-    pub integrated: bool,
-    /// As in an [`Outcome`].
-    pub throttled: bool,
-    /// As in an [`Outcome`].
-    pub shared: bool,
-}
-
-impl Trial {
-    /// Measures `work`, repeated until the sensors resolve it well.
-    pub(super) fn of(
-        sensors: &Sensors,
-        options: &Options,
-        round: u32,
-        mut work: impl FnMut() -> Result<(), Failure>,
-    ) -> Result<Self, Failure> {
-        if options.warm_up && round == 1 {
-            work()?;
-        }
-        let meter = Meter::on(sensors)?;
-        let (start, mut calls) = (Instant::now(), 0.0);
-        while calls == 0.0 || start.elapsed() < options.min_time {
-            work()?;
-            calls += 1.0;
-        }
-        let measured = meter.stop();
-        let unread = || Failure::Skip(format!("its energy was {}", measured.energy));
-        Ok(Self {
-            seconds: measured.seconds / calls,
-            joules: measured.joules().ok_or_else(unread)? / calls,
-            integrated: matches!(measured.energy, Energy::Integrated(_)),
-            throttled: measured.throttled,
-            shared: measured.shared,
-        })
-    }
-}
 
 /// Asks for a trial of each setting that is still in the running, in rounds counted from 1.
 pub fn search(

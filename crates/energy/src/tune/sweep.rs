@@ -6,17 +6,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::program::Runner;
+use super::program::{CLOCK, Harness, POWER_LIMIT, Runner};
 use super::ranges::{self, RangeTuning};
 use super::template::Template;
 use super::{End, Failure, Options, Setting, Space, Trial, Tuning, search};
 use crate::sensors::Sensors;
 use crate::settings::{Held, Settings, Supported};
 use crate::{Error, Result, profile, record};
-
-// No name of a program's own has a hyphen.
-pub(super) const CLOCK: &str = "gpu-clock";
-const POWER_LIMIT: &str = "power-limit";
 
 /// A program, and what to try on it.
 pub struct Sweep {
@@ -53,22 +49,6 @@ pub struct Swept {
     runner: Runner,
 }
 
-/// What it takes to run the program with a setting.
-pub(super) struct Bench {
-    pub template: Template,
-    pub runner: Runner,
-    held: Option<Held>,
-}
-
-impl Bench {
-    /// Gives the cards the clock and the power limit of `setting`.
-    pub fn prepare(&mut self, setting: &Setting) -> Result<(), Failure> {
-        let Some(held) = &mut self.held else { return Ok(()) };
-        let number = |name| setting.get(name)?.parse().ok();
-        Ok(held.change(&Settings { clock: number(CLOCK), power_limit: number(POWER_LIMIT) })?)
-    }
-}
-
 impl Sweep {
     /// Searches, and tells `progress` of each setting's round and measurement, if it gave one.
     pub fn run(&self, mut progress: impl FnMut(&Setting, u32, Option<&Trial>)) -> Result<Swept> {
@@ -78,12 +58,12 @@ impl Sweep {
         let (space, held) = self.take_cards()?;
         let sensors = Sensors::for_launcher()?;
         sensors.start()?;
-        let mut bench = Bench { template, runner: Runner::new(), held };
+        let mut harness = Harness { template, runner: Runner::new(), held };
 
         let tuning = search(&space, options, |setting, round| {
-            let trial = bench.prepare(setting).and_then(|()| {
+            let trial = harness.prepare(setting).and_then(|()| {
                 Trial::of(&sensors, options, round, || {
-                    bench.runner.run(bench.template.command(setting))
+                    harness.runner.run(harness.template.command(setting))
                 })
             });
             if trial != Err(Failure::Abort) {
@@ -94,7 +74,7 @@ impl Sweep {
         let by_range = match tuning.end {
             _ if self.clocks.is_none() => Ok(Vec::new()),
             End::Aborted | End::MaxTime => Err("the search ended before they were traced".into()),
-            _ => ranges::tune(&mut bench, &tuning),
+            _ => ranges::tune(&mut harness, &tuning),
         };
         Ok(Swept {
             format: "woodlot-tune",
@@ -103,8 +83,8 @@ impl Sweep {
             tuning,
             no_ranges: by_range.as_ref().err().cloned(),
             ranges: by_range.unwrap_or_default(),
-            restored: bench.held.map_or(Ok(()), Held::release),
-            runner: bench.runner,
+            restored: harness.held.map_or(Ok(()), Held::release),
+            runner: harness.runner,
         })
     }
 

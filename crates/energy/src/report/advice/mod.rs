@@ -1,22 +1,17 @@
-//! Remarks on a run, each made by a small rule.
+//! Adds notes and suggestions to a run's summary. A small rule makes each one.
 
 mod notes;
 mod suggestions;
 
-pub(super) use notes::notes;
-pub(super) use suggestions::suggestions;
-
-use super::summary::{Remark, Summary};
+use super::summary::{Remark, Rule, Summary};
 use crate::profile::Profile;
 
-type Rule = (&'static str, fn(&Profile, &Summary) -> Option<String>);
-
-fn apply(rules: &[Rule], profile: &Profile, summary: &Summary) -> Vec<Remark> {
-    let remark = |&(kind, rule): &Rule| Some(Remark { kind, text: rule(profile, summary)? });
-    rules.iter().filter_map(remark).collect()
-}
-
-/// The part of its time that the most throttled GPU was held down.
-fn throttled_part(summary: &Summary) -> f64 {
-    summary.gpus.iter().map(|gpu| gpu.throttled_seconds / gpu.seconds.max(1e-9)).fold(0.0, f64::max)
+/// The figures of a run, with the remarks that apply to them.
+pub(crate) fn summarize(profile: &Profile) -> Summary {
+    let summary = Summary::without_remarks(profile);
+    let apply = |(kind, rule): Rule| Some(Remark { kind, text: rule(profile, &summary)? });
+    let gaps = profile.gaps.iter().map(|gap| Remark { kind: "gap", text: gap.to_string() });
+    let notes = gaps.chain(notes::RULES.into_iter().filter_map(apply)).collect();
+    let suggestions = suggestions::RULES.into_iter().filter_map(apply).collect();
+    Summary { notes, suggestions, ..summary }
 }

@@ -1,26 +1,22 @@
 //! What a reader should know before trusting the figures.
 
-use super::{Remark, Rule, Summary, apply, throttled_part};
 use crate::Energy;
 use crate::profile::{Exit, Profile};
+use crate::report::summary::{Rule, Summary};
 use crate::report::units::{count, percent};
 
-pub fn notes(profile: &Profile, summary: &Summary) -> Vec<Remark> {
-    let rules: [Rule; 10] = [
-        ("too_short", too_short),
-        ("no_power", no_power),
-        ("failed", failed),
-        ("ranks", odd_ranks),
-        ("dropped", dropped),
-        ("throttled", throttled),
-        ("other_users", other_users),
-        ("mig", sliced),
-        ("unexplained", unexplained),
-        ("above_peak", above_peak),
-    ];
-    let gaps = profile.gaps.iter().map(|gap| Remark { kind: "gap", text: gap.to_string() });
-    gaps.chain(apply(&rules, profile, summary)).collect()
-}
+pub const RULES: [Rule; 10] = [
+    ("too_short", too_short),
+    ("no_power", no_power),
+    ("failed", failed),
+    ("ranks", odd_ranks),
+    ("dropped", dropped),
+    ("throttled", throttled),
+    ("other_users", other_users),
+    ("mig", sliced),
+    ("unexplained", unexplained),
+    ("above_peak", above_peak),
+];
 
 fn too_short(_: &Profile, summary: &Summary) -> Option<String> {
     (summary.total.energy == Energy::TooShort)
@@ -69,7 +65,7 @@ fn dropped(profile: &Profile, _: &Summary) -> Option<String> {
 }
 
 fn throttled(_: &Profile, summary: &Summary) -> Option<String> {
-    let part = throttled_part(summary);
+    let part = summary.throttled_part();
     (part > 0.0).then(|| {
         format!(
             "Power or heat throttled a GPU for {} of the run. A kernel that reaches the limit \

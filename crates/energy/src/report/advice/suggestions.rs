@@ -1,24 +1,21 @@
 //! What the figures suggest doing.
 
-use super::{Remark, Rule, Summary, apply, throttled_part};
 use crate::profile::{Memory, Operation, Profile};
 use crate::report::attribution::{Reason, Sparse};
 use crate::report::names::shorten;
 use crate::report::rows::{self, Kind};
+use crate::report::summary::{Rule, Summary};
 use crate::report::units::{counted, figure, percent, time};
 
-pub fn suggestions(profile: &Profile, summary: &Summary) -> Vec<Remark> {
-    let rules: [Rule; 7] = [
-        ("idle", idle),
-        ("unused_gpus", unused_gpus),
-        ("pageable", pageable),
-        ("launch_bound", launch_bound),
-        ("dominant", dominant),
-        ("throttled", held_back),
-        ("group", grouped),
-    ];
-    apply(&rules, profile, summary)
-}
+pub const RULES: [Rule; 7] = [
+    ("idle", idle),
+    ("unused_gpus", unused_gpus),
+    ("pageable", pageable),
+    ("launch_bound", launch_bound),
+    ("dominant", dominant),
+    ("throttled", throttled),
+    ("group", grouped),
+];
 
 fn idle(_: &Profile, summary: &Summary) -> Option<String> {
     let row = summary.rows.iter().find(|row| row.kind == Kind::Idle)?;
@@ -98,8 +95,8 @@ fn dominant(_: &Profile, summary: &Summary) -> Option<String> {
     })
 }
 
-fn held_back(_: &Profile, summary: &Summary) -> Option<String> {
-    (throttled_part(summary) >= 0.1).then(|| {
+fn throttled(_: &Profile, summary: &Summary) -> Option<String> {
+    (summary.throttled_part() >= 0.1).then(|| {
         "The GPU often ran at its limit, where a lower clock tends to save more energy than it \
          costs in time. `woodlot tune --clocks` looks for one."
             .into()

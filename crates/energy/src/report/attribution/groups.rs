@@ -3,9 +3,9 @@
 use super::model::Model;
 use super::solve::dot;
 use super::timeline::Timeline;
-use super::{Group, Member, Reason};
 use crate::profile::Index;
 use crate::report::Estimate;
+use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// The longest operations get a column each. The rest share one with those that run when they do.
@@ -17,6 +17,30 @@ const MAX_BLOCKS: f64 = 256.0;
 const SHORTEST_BLOCK: f64 = 0.25;
 /// A figure stands alone if its margin is within this part of it, or of a quarter of the ceiling.
 const RESOLVED: f64 = 0.15;
+
+/// Why operations are reported together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// They ran for too little time.
+    Brief,
+    /// Their shares of the sensor's window hardly vary.
+    Together,
+}
+
+pub struct Member {
+    pub operation: Index,
+    /// Its time, less the others' shares of what overlaps it.
+    pub seconds: f64,
+    pub bounds: Option<[f64; 2]>,
+}
+
+/// One operation, or several that have only a total.
+pub struct Group {
+    pub members: Vec<Member>,
+    pub joules: Option<Estimate>,
+    pub reason: Option<Reason>,
+}
 
 struct Placed {
     operation: Index,

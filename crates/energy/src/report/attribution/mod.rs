@@ -14,6 +14,7 @@ mod sensor;
 mod solve;
 mod timeline;
 
+pub(super) use groups::{Group, Reason};
 pub(super) use response::Sensor;
 pub(super) use timeline::{Sparse, Timeline, Window};
 
@@ -21,7 +22,7 @@ use super::Estimate;
 use crate::profile::{Gpu, Index, Machine, Profile};
 use groups::Layout;
 use model::Model;
-use serde::Serialize;
+use ranges::RangeUse;
 use std::collections::BTreeMap;
 
 /// Power far from any work counts as idle up to this many times the idle level.
@@ -29,36 +30,6 @@ const IDLE_CAP: f64 = 1.25;
 
 /// Work is sparse where it fills less of a bin than this.
 const SPARSE: f64 = 0.6;
-
-/// Why operations are reported together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Reason {
-    /// They ran for too little time.
-    Brief,
-    /// Their shares of the sensor's window hardly vary.
-    Together,
-}
-
-pub(super) struct Member {
-    pub operation: Index,
-    /// Its time, less the others' shares of what overlaps it.
-    pub seconds: f64,
-    pub bounds: Option<[f64; 2]>,
-}
-
-/// One operation, or several that have only a total.
-pub(super) struct Group {
-    pub members: Vec<Member>,
-    pub joules: Option<Estimate>,
-    pub reason: Option<Reason>,
-}
-
-pub(super) struct RangeUse {
-    pub seconds: f64,
-    pub joules: Option<Estimate>,
-    pub measured: bool,
-}
 
 /// Where one GPU's time and joules went.
 #[derive(Default)]

@@ -3,7 +3,6 @@
 //! A range gets the fitted watts for its time, plus its share of each sample's residual. Where it
 //! fills the sensor's window, those add up to the sample itself, however little the fit knows.
 
-use super::RangeUse;
 use super::groups::Layout;
 use super::model::Model;
 use super::solve::{add_scaled, dot};
@@ -14,6 +13,12 @@ use std::collections::BTreeMap;
 
 /// A range is called measured if it fills this much of the windows that it is seen in.
 const MEASURED: f64 = 0.8;
+
+pub struct RangeUse {
+    pub seconds: f64,
+    pub joules: Option<Estimate>,
+    pub measured: bool,
+}
 
 pub struct Ranges<'a> {
     pub line: &'a Timeline,
@@ -61,7 +66,7 @@ impl Ranges<'_> {
     fn one(&self, range: Index, launches: Launches) -> RangeUse {
         let charged = |inner| self.line.charged(&self.activity.ranges[inner].track);
         let work = self.line.curve(launches.ranges.iter().flat_map(charged).collect());
-        let (idle, idle_doubt) = self.idle_while_open(range);
+        let (idle, idle_uncertainty) = self.idle_while_open(range);
         let seconds = work.total() + idle.total();
         let Some(model) = self.model.filter(|_| seconds > 0.0) else {
             return RangeUse {
@@ -78,7 +83,7 @@ impl Ranges<'_> {
         } else {
             columns[0] = work.total();
         }
-        // The operations of a shared column may differ, and the range may hold only the hungry ones.
+        // The operations of a shared column may differ, and the range may hold only the costly ones.
         let shared = columns
             .iter()
             .zip(&self.layout.sizes)
@@ -116,7 +121,7 @@ impl Ranges<'_> {
         let terms = [joules.margin(), unsure, blur];
         let joules =
             model.possible(Estimate::around(joules.value, dot(&terms, &terms).sqrt()), seconds);
-        let more = (joules.margin().hypot(idle_doubt * model.watts[columns.len() - 1])
+        let more = (joules.margin().hypot(idle_uncertainty * model.watts[columns.len() - 1])
             - joules.margin())
         .max(0.0);
         let joules =
@@ -127,16 +132,16 @@ impl Ranges<'_> {
     /// The idle seconds while a range was open, and how far off their sum may be: a bin does not
     /// say whether its idle time and its open time coincide.
     fn idle_while_open(&self, range: Index) -> (Curve, f64) {
-        let (mut parts, mut doubt) = (Vec::new(), 0.0);
+        let (mut parts, mut uncertainty) = (Vec::new(), 0.0);
         for &(bin, nanoseconds) in self.open.get(&range).iter().flat_map(|track| &track.cells) {
             let window = self.line.bin(bin);
             let length = self.line.run.over(window).max(1e-12);
             let (open, busy) =
                 ((nanoseconds as f64 * 1e-9).min(length), self.line.busy.over(window).min(length));
             let idle = open * (1.0 - busy / length);
-            doubt += (open.min(length - busy) - idle).max(idle - (open - busy).max(0.0));
+            uncertainty += (open.min(length - busy) - idle).max(idle - (open - busy).max(0.0));
             parts.push((window, idle));
         }
-        (Curve::new(parts), doubt)
+        (Curve::new(parts), uncertainty)
     }
 }

@@ -1,4 +1,4 @@
-//! Which stretch of time a power sample saw, and with what weights.
+//! The sensor's response: which stretch of time a power sample averages, and with what weights.
 
 use super::timeline::{Curve, Window};
 

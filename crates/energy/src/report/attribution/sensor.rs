@@ -1,4 +1,4 @@
-//! The power samples, and the search for the sensor that took them.
+//! The power samples, and the search for the sensor's time constant, window and lag.
 
 use super::response::{Sensor, View, shares};
 use super::solve::{Factor, dot, extend_gram};

@@ -1,7 +1,8 @@
-//! The interval of any sum made from the fit.
+//! The 95% interval of any figure made from the fit.
 //!
-//! Every sum of watts times seconds is also a weighted sum of the samples. Its interval follows
-//! from those weights: large ones of both signs mean that it rests on small differences.
+//! The fit is linear, so a sum of watts times seconds is also a weighted sum of the samples. The
+//! interval follows from those weights. Large weights of both signs give a wide one, since the
+//! figure then rests on small differences between samples.
 
 use super::{DEVIATIONS, MISFIT, Model, add_scaled, dot};
 use crate::report::Estimate;

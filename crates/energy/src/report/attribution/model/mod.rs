@@ -1,4 +1,5 @@
-//! The fit of power samples to shares of time.
+//! Fits the watts of each column, so that a power sample is about the sum of watts times the
+//! column's share of the time that the sample covers.
 
 mod interval;
 
@@ -83,22 +84,28 @@ impl Model {
         // Soon after work, the context is sure to be live.
         let quiet = quiet.iter().filter(|sample| is_fitted(&sample.view(sensor)));
         let quiet = median(quiet.map(|sample| sample.watts).collect());
-        let (idle, idle_doubt) = quiet.map_or((lowest, lowest), |watts| (watts, 0.15 * watts));
+        let (idle, idle_uncertainty) =
+            quiet.map_or((lowest, lowest), |watts| (watts, 0.15 * watts));
         let busy = 1.0 - x[columns.len()].iter().sum::<f64>() / count;
         let usual = (idle + (mean - idle) / busy.max(1e-9)).max(lowest).min(ceiling);
-        let doubt = (ceiling - usual).max(usual - floor);
+        let uncertainty = (ceiling - usual).max(usual - floor);
 
         let priors = [vec![usual; columns.len()], vec![idle]].concat();
-        let doubts = [vec![doubt; columns.len()], vec![idle_doubt.max(1.0), doubt, doubt]].concat();
+        let uncertainties = [
+            vec![uncertainty; columns.len()],
+            vec![idle_uncertainty.max(1.0), uncertainty, uncertainty],
+        ]
+        .concat();
         let mut gram = Triangle::new();
         extend_gram(&mut gram, &x);
         // The ridge lets the prior decide only what the noise or the misfit would otherwise decide.
         let ridge = |x: &[Vec<f64>], variance: f64| -> Vec<f64> {
-            let weigh = |(column, doubt): (&Vec<f64>, &f64)| {
+            let weigh = |(column, uncertainty): (&Vec<f64>, &f64)| {
                 let present = column.iter().filter(|share| **share != 0.0).count() as f64;
-                (DEVIATIONS.powi(2) * variance + present * (MISFIT * mean).powi(2)) / doubt.powi(2)
+                (DEVIATIONS.powi(2) * variance + present * (MISFIT * mean).powi(2))
+                    / uncertainty.powi(2)
             };
-            x.iter().zip(&doubts).map(weigh).collect()
+            x.iter().zip(&uncertainties).map(weigh).collect()
         };
         let (mut watts, mut residuals, mut variance) =
             (priors.clone(), Vec::new(), (0.05 * mean).powi(2));
@@ -122,12 +129,16 @@ impl Model {
         let mut slow = Triangle::new();
         extend_gram(&mut slow, &design(&views_slow, &curves, line));
         for effect in sensor_effects(sensor, line, columns, &watts, &samples) {
-            shares.push(effect.iter().map(|watts| watts / doubt).collect());
+            shares.push(effect.iter().map(|watts| watts / uncertainty).collect());
             x.extend(shares.last().map(kept));
         }
         extend_gram(&mut gram, &x);
         let ridge = ridge(&x, variance);
-        let distortion = ridge.iter().zip(&doubts).map(|(ridge, doubt)| ridge * doubt).collect();
+        let distortion = ridge
+            .iter()
+            .zip(&uncertainties)
+            .map(|(ridge, uncertainty)| ridge * uncertainty)
+            .collect();
         let (factor, slow) = (Factor::new(gram, &ridge), Factor::new(slow, &ridge));
         Self {
             sensor,

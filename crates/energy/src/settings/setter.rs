@@ -5,27 +5,30 @@ use super::guardian::Guardian;
 use super::{Settings, Supported};
 use crate::Result;
 
-pub(super) fn supported() -> Result<Supported> {
-    let cards = Control::of_visible_cards()?;
-    let common = |offered: fn(&Control) -> Vec<u32>| {
-        let mut values = offered(&cards[0]);
-        for others in cards[1..].iter().map(offered) {
-            values.retain(|value| others.contains(value));
-        }
-        values.sort_unstable();
-        values
-    };
-    Ok(Supported { clocks: common(Control::clocks), power_limits: common(Control::limits) })
+impl Supported {
+    /// Asks the cards, and changes nothing.
+    pub fn find() -> Result<Self> {
+        let cards = Control::of_visible_cards()?;
+        let common = |offered: fn(&Control) -> Vec<u32>| {
+            let mut values = offered(&cards[0]);
+            for others in cards[1..].iter().map(offered) {
+                values.retain(|value| others.contains(value));
+            }
+            values.sort_unstable();
+            values
+        };
+        Ok(Self { clocks: common(Control::clocks), power_limits: common(Control::limits) })
+    }
 }
 
-pub(super) struct Holder {
+pub(super) struct Setter {
     cards: Vec<Control>,
     /// One for each card.
     undo: Vec<Undo>,
     guardian: Guardian,
 }
 
-impl Holder {
+impl Setter {
     pub fn start() -> Result<Self> {
         let guardian = Guardian::start()?;
         let cards = Control::of_visible_cards()?;
@@ -74,7 +77,7 @@ impl Holder {
             match control.restore(*undo) {
                 Ok(()) => {
                     *undo = Undo::default();
-                    // A guardian that has died needs no news.
+                    // A guardian that has died need not be told.
                     let _ = self.guardian.note(&control.card.uuid, *undo);
                 }
                 Err(error) => outcome = Err(error),
@@ -84,7 +87,7 @@ impl Holder {
     }
 }
 
-impl Drop for Holder {
+impl Drop for Setter {
     fn drop(&mut self) {
         // The guardian reports what is still wrong.
         let _ = self.restore();

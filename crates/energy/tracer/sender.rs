@@ -1,5 +1,5 @@
-//! The thread that flushes CUPTI and sends everything to the launcher. Only it ever waits for the
-//! launcher: meanwhile the outboxes fill, and then drop and count.
+//! The thread that flushes CUPTI and sends the outboxes to the launcher. No other thread blocks on
+//! the socket. While it is blocked the outboxes fill up; then they drop records, and count them.
 
 use std::ffi::c_int;
 use std::io::{self, ErrorKind};
@@ -8,53 +8,19 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
-use std::time::Duration;
 
-use crate::process::Process;
+use crate::outbox::PERIOD;
+use crate::process::{Process, enter, lock};
+use crate::session;
 use crate::system::{self, Library};
 use crate::wire::Message;
-use crate::{enter, lock, session};
-
-/// About what a killed program loses.
-pub const PERIOD: Duration = Duration::from_millis(100);
-
-/// Half a million records.
-const MAX_WAITING_BYTES: usize = 32 << 20;
-
-/// Messages that wait for the courier.
-#[derive(Default)]
-pub struct Outbox {
-    bytes: Vec<u8>,
-    pub dropped: u64,
-}
-
-impl Outbox {
-    /// Adds a message that others depend on.
-    pub fn put(&mut self, message: &Message) {
-        message.write(&mut self.bytes);
-    }
-
-    /// Adds a record, if there is room.
-    pub fn offer(&mut self, record: &Message) {
-        if self.bytes.len() < MAX_WAITING_BYTES { self.put(record) } else { self.dropped += 1 }
-    }
-
-    /// Trades the messages for the memory of `spent`.
-    fn take(&mut self, spent: &mut Vec<u8>) {
-        if let dropped @ 1.. = std::mem::take(&mut self.dropped) {
-            self.put(&Message::Dropped(dropped));
-        }
-        spent.clear();
-        std::mem::swap(&mut self.bytes, spent);
-    }
-}
 
 pub fn start(process: &Process, socket: PathBuf) -> io::Result<()> {
     // A thread inherits its signal mask, and ours must never be handed the program's signals.
     let (mut all, mut before) = ([0; 16], [0; 16]);
     system::sigfillset(&mut all);
     system::pthread_sigmask(system::SIG_SETMASK, &all, Some(&mut before));
-    let courier = thread::Builder::new().name("woodlot-tracer".into()).spawn(move || {
+    let sender = thread::Builder::new().name("woodlot-tracer".into()).spawn(move || {
         enter(|process| {
             if deliver(process, &socket).is_err() {
                 // With the launcher gone, tracing would only slow the program down.
@@ -64,7 +30,7 @@ pub fn start(process: &Process, socket: PathBuf) -> io::Result<()> {
         Process::get().finished.store(true, Release);
     });
     system::pthread_sigmask(system::SIG_SETMASK, &before, None);
-    let _ = process.courier.set(courier?.thread().clone());
+    let _ = process.sender.set(sender?.thread().clone());
     Ok(())
 }
 

@@ -13,6 +13,7 @@ mod signals;
 mod work;
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -41,6 +42,20 @@ fn woodlot() -> PathBuf {
     std::path::absolute(moved.unwrap_or(env!("CARGO_BIN_EXE_woodlot").into())).unwrap()
 }
 
+/// A command that starts with no signal ignored or blocked, whatever the tests inherited: `nohup`
+/// ignores SIGHUP, and a shell's background job SIGINT and SIGQUIT.
+fn with_default_signals(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    // SAFETY: these calls are safe after a fork, and a zeroed set is an empty one.
+    unsafe {
+        command.pre_exec(|| {
+            (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
+            Ok(_ = libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()))
+        })
+    };
+    command
+}
+
 impl Desk {
     fn new() -> Self {
         static KERNELS: LazyLock<Vec<u8>> = LazyLock::new(cuda::compile);
@@ -57,7 +72,7 @@ impl Desk {
     }
 
     fn tool(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
+        let mut command = with_default_signals(program.as_ref());
         command.current_dir(&self.folder).env(STATE, self.machine.path());
         command.env("TMPDIR", self.folder.path()).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -7,20 +7,19 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 use std::ptr::{null, null_mut};
 
-use crate::{Desk, Ended, ends, signal, succeeds, wait_for, woodlot};
+use crate::{Desk, Ended, ends, signal, succeeds, wait_for, with_default_signals, woodlot};
 
-/// Starts the launcher with this disposition of a signal, whatever ours is.
-fn with(command: &mut Command, signal: i32, disposition: usize) -> &mut Command {
+/// Starts the launcher with a signal ignored.
+fn ignoring(command: &mut Command, signal: i32) -> &mut Command {
     // SAFETY: `signal` is safe after a fork.
-    unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, disposition))) }
+    unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, libc::SIG_IGN))) }
 }
 
 #[test]
 fn streams_and_status_pass_through() {
     let desk = Desk::new();
     let mut command = desk.shell("cat; echo complaint >&2; exit 42");
-    let mut launcher =
-        with(&mut command, libc::SIGCHLD, libc::SIG_IGN).stdin(Stdio::piped()).spawn().unwrap();
+    let mut launcher = ignoring(&mut command, libc::SIGCHLD).stdin(Stdio::piped()).spawn().unwrap();
     launcher.stdin.take().unwrap().write_all(b"input").unwrap();
     let Ended { status, stdout, stderr } = launcher.into();
     assert_eq!((status.code(), stdout.as_str()), (Some(42), "input"));
@@ -32,7 +31,7 @@ fn a_signal_to_the_launcher_reaches_the_program() {
     let desk = Desk::new();
     for number in [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGUSR1] {
         let mut command = desk.program(&format!("touch={number} sleep=60000"));
-        let launcher = with(&mut command, number, libc::SIG_DFL).spawn().unwrap();
+        let launcher = command.spawn().unwrap();
         wait_for(desk.path(&number.to_string()));
         signal(&launcher, number);
         assert_eq!(Ended::from(launcher).status.signal(), Some(number));
@@ -55,7 +54,7 @@ fn signals_that_keep_coming_do_not_lose_the_run() {
 #[test]
 fn a_terminals_interrupt_reaches_the_program_once() {
     let desk = Desk::new();
-    let mut command = Command::new(woodlot());
+    let mut command = with_default_signals(woodlot());
     command.args(
         "energy -- ./program --steps catch=2 touch=ready await=go sleep=300 caught".split(' '),
     );
@@ -70,7 +69,7 @@ fn a_terminals_interrupt_reaches_the_program_once() {
         });
         File::from_raw_fd(keyboard)
     };
-    let launcher = with(&mut command, libc::SIGINT, libc::SIG_DFL).spawn().unwrap();
+    let launcher = command.spawn().unwrap();
     wait_for(desk.path("ready"));
     // Held back, so that a second signal could not merge with the first.
     signal(&launcher, libc::SIGSTOP);
@@ -85,9 +84,9 @@ fn a_terminals_interrupt_reaches_the_program_once() {
 #[test]
 fn what_the_user_ignored_stays_ignored_and_what_python_did_does_not() {
     let desk = Desk::new();
-    succeeds(with(&mut desk.program("kill=1"), libc::SIGHUP, libc::SIG_IGN));
+    succeeds(ignoring(&mut desk.program("kill=1"), libc::SIGHUP));
     for number in [libc::SIGPIPE, libc::SIGXFSZ] {
         let mut command = desk.shell(&format!("ulimit -c 0; kill -{number} $$"));
-        assert_eq!(ends(with(&mut command, number, libc::SIG_IGN)).status.signal(), Some(number));
+        assert_eq!(ends(ignoring(&mut command, number)).status.signal(), Some(number));
     }
 }

@@ -5,6 +5,7 @@ mod search;
 #[cfg(feature = "gpu-settings")]
 mod settings;
 
+use std::ffi::OsStr;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -30,12 +31,26 @@ fn on_stand_in(test: impl FnOnce(&Rig)) {
     }
 }
 
+/// A command that starts with no signal ignored or blocked, whatever the tests inherited: `nohup`
+/// ignores SIGHUP, and a shell's background job SIGINT and SIGQUIT.
+fn with_default_signals(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    // SAFETY: these calls are safe after a fork, and a zeroed set is an empty one.
+    unsafe {
+        command.pre_exec(|| {
+            (1..32).for_each(|signal| _ = libc::signal(signal, libc::SIG_DFL));
+            Ok(_ = libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()))
+        })
+    };
+    command
+}
+
 impl Rig {
     /// Tunes the shell's `script`, with short measurements.
     fn command(&self, flags: &str, script: &str) -> Command {
         let stand_ins = woodlot_emulator::environment();
         assert!(stand_ins.iter().any(|(name, _)| *name == "WOODLOT_NVML"));
-        let mut command = Command::new(env!("CARGO_BIN_EXE_woodlot"));
+        let mut command = with_default_signals(env!("CARGO_BIN_EXE_woodlot"));
         command.current_dir(&self.folder).envs(stand_ins).env(STATE, self.machine.path());
         command.envs([("WOODLOT_EMULATOR_DEVICES", "3"), ("CUDA_VISIBLE_DEVICES", "0,1")]);
         command.env("TMPDIR", self.folder.path()).process_group(0);
@@ -58,10 +73,7 @@ impl Rig {
     /// Starts a command, and returns once its program has made the file `waiting`.
     fn start(&self, flags: &str, script: &str) -> Child {
         let _ = std::fs::remove_file(self.folder.path().join("waiting"));
-        let mut command = self.command(flags, script);
-        // SAFETY: `signal` is safe after a fork. A shell's background job would ignore SIGINT.
-        unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
-        let child = command.spawn().unwrap();
+        let child = self.command(flags, script).spawn().unwrap();
         let start = Instant::now();
         while self.read("waiting").is_none() {
             assert!(start.elapsed() < Duration::from_secs(60), "the program never started");

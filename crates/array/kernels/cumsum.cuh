@@ -1,20 +1,20 @@
 // An inclusive sum scan in one pass, whose order of addition does not depend on timing.
 //
-// A block takes one tile, and posts its total. What comes before the tile is the sum of the earlier
-// groups of tiles, which each group's last tile posts, plus the totals of the earlier tiles of its
-// own group, added as a tree.
+// A block takes one tile, and publishes its total. What comes before the tile is the sum of the
+// earlier groups of tiles, which each group's last tile publishes, plus the totals of the earlier
+// tiles of its own group, added as a tree.
 //
 // Defines: CUMSUM_RUN, a thread's share of a tile.
 #pragma once
 #include "span.cuh"
-#include "waiting.cuh"
+#include "look_back.cuh"
 
 constexpr u32 CUMSUM_TILE = SUM_THREADS * CUMSUM_RUN;
 constexpr u32 GROUP = SUM_THREADS;
 static_assert(CUMSUM_RUN % 2 == 1, "an odd share keeps a warp's threads in different banks");
 
 // A sum that another block waits for. Each word holds half of it and a flag, so it needs no fence.
-struct Post {
+struct PartialSum {
   volatile u64 words[2];
 
   __device__ void write(SUM sum) {
@@ -41,9 +41,9 @@ struct Post {
 struct CumsumArgs {
   const ITEM* items;
   RESULT* sums;
-  // All zero at the start: a post for each tile, one for each group, and the next tile's number.
-  Post* tiles;
-  Post* groups;
+  // All zero at the start: a sum for each tile, one for each group, and the next tile's number.
+  PartialSum* tiles;
+  PartialSum* groups;
   u32* next_tile;
   u64 len;
 };

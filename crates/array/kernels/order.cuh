@@ -1,4 +1,4 @@
-// The order of keys, as a map from their bits to unsigned codes. `src/order.rs` is its twin.
+// The order of keys, as a map from their bits to unsigned codes. `src/order.rs` mirrors it.
 //
 // Defines: KEY, the unsigned integer of a key's size; CODE, the same but at least u32; FLOAT.
 #pragma once

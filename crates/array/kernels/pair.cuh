@@ -55,7 +55,7 @@ constexpr u32 PAIR_TILE = PAIR_THREADS * ITEMS;
 // A block sorts up to a tile of pairs; if `is_bitonic`, with only the network's last merge.
 __device__ __forceinline__ void sort_tile(Pairs from, Pairs to, u64 start, u32 len,
                                           bool is_bitonic) {
-  __shared__ Pair room[PAIR_TILE];
+  __shared__ Pair scratch[PAIR_TILE];
   const u32 first = threadIdx.x * ITEMS;
   Pair pairs[ITEMS];
 #pragma unroll
@@ -63,12 +63,12 @@ __device__ __forceinline__ void sort_tile(Pairs from, Pairs to, u64 start, u32 l
     pairs[i] = first + i < len ? from.load(start + first + i) : Pair::last();
   }
   if (is_bitonic) {
-    team_merge(BlockTeam(), pairs, PAIR_THREADS / 2, room);
+    team_merge(BlockTeam(), pairs, PAIR_THREADS / 2, scratch);
   } else {
-    team_sort(BlockTeam(), pairs, room);
+    team_sort(BlockTeam(), pairs, scratch);
   }
 #pragma unroll
-  for (u32 i = 0; i < ITEMS; i++) room[first + i] = pairs[i];
+  for (u32 i = 0; i < ITEMS; i++) scratch[first + i] = pairs[i];
   __syncthreads();
-  for (u32 at = threadIdx.x; at < len; at += PAIR_THREADS) to.store(start + at, room[at]);
+  for (u32 at = threadIdx.x; at < len; at += PAIR_THREADS) to.store(start + at, scratch[at]);
 }

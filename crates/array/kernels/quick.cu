@@ -1,9 +1,9 @@
 // A recursive quicksort, whose kernel launches itself.
 //
 // Many blocks partition a long range, a tile each, from one side into the other. The last of them
-// to end launches one grid for both halves. A range of up to `solo` pairs is sorted by one block,
-// which partitions it down to tiles and sorts those on chip. So is a longer one if the launch is
-// not allowed, or fails. Every pair ends on side 0.
+// to end launches one grid for both halves. A range of up to `one_block_len` pairs is sorted by one
+// block, which partitions it down to tiles and sorts those on chip. So is a longer one if the
+// launch is not allowed, or fails. Every pair ends on side 0.
 //
 // Defines: those of pair.cuh.
 #include "pair.cuh"
@@ -32,12 +32,12 @@ struct QuickArgs {
   Progress* progress;
   Progress* spare_progress;
   Launches* launches;
-  u64 solo, seed;
+  u64 one_block_len, seed;
   u32 side, depth_left, budget;
 
   __device__ Pairs on(u32 which) const { return which ? sides[1] : sides[0]; }
   __device__ u32 blocks_for(u64 len) const {
-    return len > solo ? u32((len + PAIR_TILE - 1) / PAIR_TILE) : len > 0;
+    return len > one_block_len ? u32((len + PAIR_TILE - 1) / PAIR_TILE) : len > 0;
   }
 };
 
@@ -99,8 +99,8 @@ __device__ __forceinline__ void fill(Pairs to, Range range, Pair pivot, u32 bloc
 
 // One block sorts two ranges. It goes on with the shorter part of each partition, so that at most
 // 64 longer ones wait.
-__device__ __forceinline__ void sort_solo(const QuickArgs& args, Range range, Range next,
-                                          u32 side) {
+__device__ __forceinline__ void sort_in_one_block(const QuickArgs& args, Range range, Range next,
+                                                  u32 side) {
   __shared__ Range waiting[64];
   __shared__ u32 waiting_sides[64];
   u32 count = 0;
@@ -170,7 +170,7 @@ extern "C" __global__ void __launch_bounds__(PAIR_THREADS, 2) quicksort(QuickArg
   if (tile >= tiles) return;
 
   u32 side = args.side;
-  if (range.len > args.solo) {
+  if (range.len > args.one_block_len) {
     Progress* progress = args.progress + number;
     const auto take = [&](u64 less, u64 greater) {
       Progress before{};
@@ -195,5 +195,5 @@ extern "C" __global__ void __launch_bounds__(PAIR_THREADS, 2) quicksort(QuickArg
     fill(args.on(0), parts.equal, pivot, 0, 1);
     range = parts.less, next = parts.greater, side = 1 - side;
   }
-  sort_solo(args, range, next, side);
+  sort_in_one_block(args, range, next, side);
 }

@@ -36,8 +36,8 @@ struct DigitCounter {
 
   __device__ __forceinline__ explicit DigitCounter(u32 bits)
       : digits(1 << bits), copies(min(32u, COUNTERS >> bits)) {
-    __shared__ u32 room[COUNTERS];
-    counters = room;
+    __shared__ u32 scratch[COUNTERS];
+    counters = scratch;
     for (u32 at = threadIdx.x; at < copies * digits; at += RADIX_THREADS) counters[at] = 0;
     __syncthreads();
   }
@@ -180,19 +180,19 @@ struct KnownPlace {
 
 // Moves a tile's keys and values. The thread of each digit tells `place` its count as soon as it is
 // known, and later takes that many places in the output. The tile is sorted in shared memory first,
-// so that neighbouring threads write together: `room` holds its keys, and then its values.
+// so that neighbouring threads write together: `scratch` holds its keys, and then its values.
 template <u32 N, bool HAS_VALUES, Stability STABILITY, class Key, class Value, class Place,
           class Bits, class ValueAt>
 __device__ __forceinline__ void scatter_tile(const Key* keys_in, ValueAt value_at, u32 rows,
-                                             const Bits& digit, Place& place, void* room,
+                                             const Bits& digit, Place& place, void* scratch,
                                              Key* keys_out, Value* values_out) {
   using Count = decltype(place.take(0));
   constexpr u32 WARPS = RADIX_THREADS / 32;
   __shared__ u32 counts[WARPS * MAX_DIGITS];
   // From a place in the sorted tile to one in the output, for each digit.
   __shared__ Count offsets[MAX_DIGITS];
-  Key* staged_keys = static_cast<Key*>(room);
-  Value* staged_values = static_cast<Value*>(room);
+  Key* staged_keys = static_cast<Key*>(scratch);
+  Value* staged_values = static_cast<Value*>(scratch);
   const bool is_full = rows == RADIX_THREADS * N;
 
   // Keys past the end have the last digit, and a stable order leaves them past the end.

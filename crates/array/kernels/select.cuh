@@ -94,7 +94,7 @@ extern "C" __global__ void __launch_bounds__(SUM_THREADS) gather_flagged(SelectA
   __syncthreads();
 
   const u64 first = u64(blockIdx.x) * SELECT_TILE + threadIdx.x;
-  const u32 bit = 1 << threadIdx.x % FLAGS_A_THREAD, room = u32(end - start);
+  const u32 bit = 1 << threadIdx.x % FLAGS_A_THREAD, capacity = u32(end - start);
   const auto run_of = [&](u32 i) { return runs[(i * SUM_THREADS + threadIdx.x) / FLAGS_A_THREAD]; };
   KEY items[FLAGS_A_THREAD];
 #pragma unroll
@@ -104,7 +104,7 @@ extern "C" __global__ void __launch_bounds__(SUM_THREADS) gather_flagged(SelectA
 #pragma unroll
   for (u32 i = 0; i < FLAGS_A_THREAD; i++) {
     const u32 run = run_of(i), place = (run >> 16) + __popc(run & (bit - 1));
-    if (!(run & bit) || place >= room) continue;
+    if (!(run & bit) || place >= capacity) continue;
     args.kept[start + place] = items[i];
     if (args.indices) args.indices[start + place] = first + i * SUM_THREADS;
   }

@@ -42,17 +42,17 @@ extern "C" __global__ void check_offsets(SortArgs args) {
   const u64 offset = args.offset(at);
   const bool follows = at == 0 ? offset == 0 : args.offset(at - 1) <= offset;
   const bool fits = at == args.rows ? offset == args.len : offset <= args.len;
-  if (!follows || !fits) atomicMax(&args.tally->wrong_offset, ~at);
+  if (!follows || !fits) atomicMax(&args.sizes->wrong_offset, ~at);
 }
 
 // A thread lists one of the caller's segments, unless it is short.
 extern "C" __global__ void list_segments(SortArgs args) {
   const u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x;
-  const bool exists = at < args.rows && args.tally->wrong_offset == 0;
+  const bool exists = at < args.rows && args.sizes->wrong_offset == 0;
   const u64 start = exists ? args.offset(at) : 0, len = exists ? args.offset(at + 1) - start : 0;
-  if (len > SHORT) args.leave(start, len, 8 * sizeof(KEY), INPUT);
+  if (len > SHORT) args.enqueue(start, len, 8 * sizeof(KEY), INPUT);
   const u32 longest = BlockTeam().reduce(len > SHORT ? 0 : u32(len), Greatest());
-  if (threadIdx.x == 0 && longest > 0) atomicMax(&args.tally->longest_short, u64(longest));
+  if (threadIdx.x == 0 && longest > 0) atomicMax(&args.sizes->longest_short, u64(longest));
 }
 
 // Reads a span's keys. Writes how many have each digit, and notes the bits in which they differ.
@@ -95,7 +95,7 @@ __device__ __forceinline__ void leave_buckets(const SortArgs& args, const Segmen
   const Count len = keys_in(group);
   const bool is_done = len == 0 || (side == OUTPUT && (bits == 0 || len == 1));
   if ((threadIdx.x & (group - 1)) == 0 && !is_done)
-    args.leave(segment.start + start, len, bits, side);
+    args.enqueue(segment.start + start, len, bits, side);
 }
 
 // Reads a span and the scanned counts, and moves its keys and values to their buckets. A segment's
@@ -122,7 +122,7 @@ extern "C" __global__ void __launch_bounds__(RADIX_THREADS, MOVE_BLOCKS)
   // Keys that all have one digit stay where they are.
   if (segment.varying >> digit.shift == 0) {
     if (span.number > 0 || threadIdx.x > 0) return;
-    return args.leave(segment.start, segment.len, bit_length(segment.varying), segment.side);
+    return args.enqueue(segment.start, segment.len, bit_length(segment.varying), segment.side);
   }
 
   const u32 to = args.keys_on(segment.side) == args.keys[OUTPUT] ? SPARE : OUTPUT;

@@ -25,7 +25,7 @@ struct Bucket {
 };
 
 // The lengths of the lists that a level makes.
-struct Tally {
+struct ListSizes {
   u32 segments, spans, small_buckets, large_buckets;
   u64 longest_short;
   // The complement of the first wrong offset's index, or 0.
@@ -48,7 +48,7 @@ struct SortArgs {
   Segment* next_segments;
   u32* next_owners;
   Bucket* buckets;
-  Tally* tally;
+  ListSizes* sizes;
   u64 max_buckets;
   // The keys in a span: a whole number of tiles.
   u32 span;
@@ -70,16 +70,16 @@ struct SortArgs {
   }
 
   // Lists keys for the next level, or to be finished on chip.
-  __device__ __forceinline__ void leave(u64 start, u64 count, u32 bits, u32 side) const {
+  __device__ __forceinline__ void enqueue(u64 start, u64 count, u32 bits, u32 side) const {
     if (count > ON_CHIP) {
       const u32 spans = u32((count + span - 1) / span);
-      const u32 number = atomicAdd(&tally->segments, 1u), first = atomicAdd(&tally->spans, spans);
+      const u32 number = atomicAdd(&sizes->segments, 1u), first = atomicAdd(&sizes->spans, spans);
       next_segments[number] = {start, count, 0, first, spans, bits, side};
       for (u32 at = 0; at < spans; at++) next_owners[first + at] = number;
     } else if (count > FINISH_ITEMS * SMALL_THREADS) {
-      buckets[max_buckets - 1 - atomicAdd(&tally->large_buckets, 1u)] = {start, u32(count), side};
+      buckets[max_buckets - 1 - atomicAdd(&sizes->large_buckets, 1u)] = {start, u32(count), side};
     } else {
-      buckets[atomicAdd(&tally->small_buckets, 1u)] = {start, u32(count), side};
+      buckets[atomicAdd(&sizes->small_buckets, 1u)] = {start, u32(count), side};
     }
   }
 };

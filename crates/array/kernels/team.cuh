@@ -155,10 +155,10 @@ struct BlockTeam {
   // The value held by the first lane of `warp`.
   template <class T>
   __device__ T among_warps(T value, u32 warp) const {
-    __shared__ T room[32];
-    if (rank % 32 == 0) room[rank / 32] = value;
+    __shared__ T scratch[32];
+    if (rank % 32 == 0) scratch[rank / 32] = value;
     __syncthreads();
-    value = room[warp];
+    value = scratch[warp];
     __syncthreads();
     return value;
   }

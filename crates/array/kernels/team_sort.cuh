@@ -40,14 +40,15 @@ __device__ __forceinline__ void sort_in_thread(Key (&keys)[ITEMS]) {
 // Compares each key with one held by the thread at `rank ^ mask`: the same item, or if MIRRORED the
 // one at the other end. The earlier thread keeps the lesser.
 template <bool MIRRORED, class Team, class Key>
-__device__ __forceinline__ void trade(const Team& team, Key (&keys)[ITEMS], u32 mask, Key* room) {
+__device__ __forceinline__ void trade(const Team& team, Key (&keys)[ITEMS], u32 mask,
+                                      Key* scratch) {
   Key theirs[ITEMS];
   if (Team::SPANS_WARPS && mask >= 32) {
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) room[i * team.size + team.rank] = keys[i];
+    for (u32 i = 0; i < ITEMS; ++i) scratch[i * team.size + team.rank] = keys[i];
     team.sync();
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) theirs[i] = room[i * team.size + (team.rank ^ mask)];
+    for (u32 i = 0; i < ITEMS; ++i) theirs[i] = scratch[i * team.size + (team.rank ^ mask)];
     team.sync();
   } else {
 #pragma unroll
@@ -64,19 +65,19 @@ __device__ __forceinline__ void trade(const Team& team, Key (&keys)[ITEMS], u32 
 // Sorts each group of 2 * `step` threads' keys, given that they rise and then fall, or the reverse.
 template <class Team, class Key>
 __device__ __forceinline__ void team_merge(const Team& team, Key (&keys)[ITEMS], u32 step,
-                                           Key* room) {
+                                           Key* scratch) {
 #pragma unroll 1
-  for (; step > 0; step /= 2) trade<false>(team, keys, step, room);
+  for (; step > 0; step /= 2) trade<false>(team, keys, step, scratch);
   merge_in_thread(keys);
 }
 
-// A BlockTeam needs shared `room` for ITEMS keys a thread; a WarpTeam needs none.
+// A BlockTeam needs shared `scratch` for ITEMS keys a thread; a WarpTeam needs none.
 template <class Team, class Key>
-__device__ __forceinline__ void team_sort(const Team& team, Key (&keys)[ITEMS], Key* room) {
+__device__ __forceinline__ void team_sort(const Team& team, Key (&keys)[ITEMS], Key* scratch) {
   sort_in_thread(keys);
 #pragma unroll 1
   for (u32 sorted = 1; sorted < team.size; sorted *= 2) {
-    trade<true>(team, keys, 2 * sorted - 1, room);
-    team_merge(team, keys, sorted / 2, room);
+    trade<true>(team, keys, 2 * sorted - 1, scratch);
+    team_merge(team, keys, sorted / 2, scratch);
   }
 }

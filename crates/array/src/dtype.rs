@@ -87,10 +87,34 @@ impl Dtype {
     }
 }
 
+/// An unsigned integer that holds an item's bits.
+pub(crate) trait Bits: Element + Ord {
+    fn narrow(bits: u64) -> Self;
+}
+
+macro_rules! bits {
+    ($($type:ty),*) => {$(impl Bits for $type {
+        #[inline]
+        fn narrow(bits: u64) -> Self {
+            bits as Self
+        }
+    })*};
+}
+bits!(u8, u16, u32, u64);
+
 /// Evaluates `$body` with `$T` as the unsigned integer of a [`Dtype`]'s size.
 macro_rules! with_width {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::dtype::with_type!(@ $dtype.unsigned(), $T, $body, U8 u8, U16 u16, U32 u32; u64)
+    };
+}
+
+/// As [`with_type`], for a type that is known to be an integer.
+macro_rules! with_integer {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::dtype::with_type!(
+            @ $dtype, $T, $body, U8 u8, U16 u16, U32 u32, I8 i8, I16 i16, I32 i32, I64 i64; u64
+        )
     };
 }
 
@@ -109,4 +133,4 @@ macro_rules! with_type {
         }
     };
 }
-pub(crate) use {with_type, with_width};
+pub(crate) use {with_integer, with_type, with_width};

@@ -1,4 +1,5 @@
-//! What the CPU and the GPU each do, on consecutive items that are already on their side.
+//! The operations that the CPU and the GPU both implement. Their input is contiguous, and is
+//! already in that device's memory.
 
 use crate::array::Items;
 use crate::{Algorithm, Error, Recursion, Result, View};
@@ -12,7 +13,7 @@ pub(crate) enum Segments {
 }
 
 /// What moves with the keys.
-pub(crate) enum Cargo {
+pub(crate) enum Payload {
     Nothing,
     /// Each key's place in its row. The keys are then not returned.
     Indices,
@@ -22,7 +23,7 @@ pub(crate) enum Cargo {
 /// A sort. Items that it owns may be sorted in place.
 pub(crate) struct Sort<'a> {
     pub keys: Items,
-    pub cargo: Cargo,
+    pub payload: Payload,
     pub segments: Segments,
     pub descending: bool,
     pub algorithm: Algorithm,

@@ -34,9 +34,12 @@ pub fn histogram(a: &View, bins: Bins, options: &Options) -> Result<(Array, Arra
         let items = side.fetch(a)?;
         let mut edges = match bins {
             Bins::Count(_) if items.len == 0 => even_edges(count, 0.0, 1.0, false)?,
-            Bins::Count(_) => {
-                even_edges(count, end(side, &items, false)?, end(side, &items, true)?, narrow)?
-            }
+            Bins::Count(_) => even_edges(
+                count,
+                extreme_value(side, &items, false)?,
+                extreme_value(side, &items, true)?,
+                narrow,
+            )?,
             Bins::Between(_, low, high) => even_edges(count, low, high, false)?,
             Bins::Edges(edges) => collected(edges.iter().copied())?,
         };
@@ -58,9 +61,10 @@ pub fn histogram(a: &View, bins: Bins, options: &Options) -> Result<(Array, Arra
     found.map(Into::into)
 }
 
-fn end(side: &Side, items: &Items, greatest: bool) -> Result<f64> {
+fn extreme_value(side: &Side, items: &Items, greatest: bool) -> Result<f64> {
     let [value, _] = side.engine.extreme(items, greatest)?;
-    with_type!(value.dtype, T => Ok(value.to_vec::<T>()?[0].to_f64()))
+    let value = value.moved(None)?;
+    Ok(with_type!(value.dtype, T => value.slice::<T>()[0].to_f64()))
 }
 
 /// NumPy's `linspace`, with every step rounded to `f32` if `narrow`.

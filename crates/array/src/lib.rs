@@ -81,11 +81,11 @@ const OWN_HEADERS: &[(&str, &str)] = headers![
     "extreme.cuh",
     "finish.cuh",
     "histogram.cuh",
+    "look_back.cuh",
     "order.cuh",
     "pair.cuh",
     "select.cuh",
     "sort_args.cuh",
     "span.cuh",
     "sum.cuh",
-    "waiting.cuh",
 ];

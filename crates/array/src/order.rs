@@ -1,4 +1,4 @@
-//! The order of keys, as a map from their bits to unsigned codes. `kernels/order.cuh` is its twin.
+//! The order of keys, as a map from their bits to unsigned codes. `kernels/order.cuh` mirrors it.
 
 use woodlot_gpu::device_struct;
 

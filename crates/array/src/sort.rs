@@ -3,20 +3,21 @@
 use woodlot_gpu::Device;
 
 use crate::array::Items;
-use crate::engine::{Cargo, Segments, Sort, bad_offsets};
+use crate::engine::{Payload, Segments, Sort, bad_offsets};
 use crate::error::require;
 use crate::place::{Cost, Side, run};
 use crate::{Algorithm, Array, Dtype, Options, Result, View};
 
 /// Sorts along an axis; -1 is the last. NaN counts as largest, and -0.0 comes before 0.0.
 pub fn sort(a: &View, axis: isize, options: &Options) -> Result<Array> {
-    along(&[a], axis, [a.dtype], options, |_, _| Ok(Cargo::Nothing)).map(|[keys]| keys)
+    sort_along_axis(&[a], axis, [a.dtype], options, &|_, _| Ok(Payload::Nothing)).map(|[keys]| keys)
 }
 
 /// The `i64` indices that sort along an axis. Equal keys keep their order: all NaNs are equal, and
 /// so are -0.0 and 0.0.
 pub fn argsort(a: &View, axis: isize, options: &Options) -> Result<Array> {
-    along(&[a], axis, [Dtype::I64], options, |_, _| Ok(Cargo::Indices)).map(|[indices]| indices)
+    sort_along_axis(&[a], axis, [Dtype::I64], options, &|_, _| Ok(Payload::Indices))
+        .map(|[indices]| indices)
 }
 
 /// The keys and the values, both in the order that [`argsort`] gives the keys.
@@ -28,8 +29,10 @@ pub fn sort_by_key(
 ) -> Result<(Array, Array)> {
     let (shape, other) = (&keys.shape, &values.shape);
     require!(shape == other, "keys and values must have one shape, not {shape:?} and {other:?}");
-    let cargo = |side: &Side, axis| side.fetch(&values.clone().swapped(axis)).map(Cargo::Values);
-    along(&[keys, values], axis, [keys.dtype, values.dtype], options, cargo).map(Into::into)
+    let payload =
+        |side: &Side, axis| side.fetch(&values.clone().swapped(axis)).map(Payload::Values);
+    sort_along_axis(&[keys, values], axis, [keys.dtype, values.dtype], options, &payload)
+        .map(Into::into)
 }
 
 /// Sorts each `a[offsets[i]..offsets[i + 1]]` as [`sort`] does. The offsets are integers of 32 or
@@ -57,8 +60,14 @@ pub fn segmented_sort(a: &View, offsets: &View, options: &Options) -> Result<Arr
     let [sorted] = run(&[a, offsets], cost, options, |side| {
         let (keys, segments) = (side.fetch(a)?, Segments::Offsets(side.fetch(offsets)?));
         let descending = options.descending;
-        let sort =
-            Sort { keys, cargo: Cargo::Nothing, segments, descending, algorithm, recursion: None };
+        let sort = Sort {
+            keys,
+            payload: Payload::Nothing,
+            segments,
+            descending,
+            algorithm,
+            recursion: None,
+        };
         Ok([Array { items: side.engine.sort(sort)?.remove(0), shape: a.shape.clone() }])
     })?;
     Ok(sorted)
@@ -71,12 +80,12 @@ fn cost(a: &View, row: usize, results: &[Dtype]) -> Cost {
 }
 
 /// Sorts `inputs[0]` along an axis, by making that the last one and then putting it back.
-fn along<const N: usize>(
+fn sort_along_axis<const N: usize>(
     inputs: &[&View],
     axis: isize,
     results: [Dtype; N],
     options: &Options,
-    cargo: impl Fn(&Side, usize) -> Result<Cargo> + Sync,
+    payload: &(dyn Fn(&Side, usize) -> Result<Payload> + Sync),
 ) -> Result<[Array; N]> {
     let (a, axes) = (inputs[0], inputs[0].shape.len() as isize);
     require!((-axes..axes).contains(&axis), "an array with {axes} axes has no axis {axis}");
@@ -95,9 +104,9 @@ fn along<const N: usize>(
         let sorted = if a.len() == 0 {
             results.iter().map(|&dtype| Items::on_host(dtype, 0)).collect::<Result<_>>()?
         } else {
-            let (keys, cargo, segments) =
-                (side.fetch(&rows)?, cargo(side, axis)?, Segments::Rows(row));
-            side.engine.sort(Sort { keys, cargo, segments, descending, algorithm, recursion })?
+            let (keys, payload, segments) =
+                (side.fetch(&rows)?, payload(side, axis)?, Segments::Rows(row));
+            side.engine.sort(Sort { keys, payload, segments, descending, algorithm, recursion })?
         };
         let put_back = |items: Items| {
             let view = items.view(&rows.shape).swapped(axis);

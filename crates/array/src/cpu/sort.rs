@@ -1,13 +1,16 @@
 //! Sorts codes, or codes with their indices, by radix or with the quicksort of std and rayon.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use bytemuck::Pod;
 use rayon::prelude::*;
 
-use super::{Bits, cut, fill, share, spread, threads};
+use super::parallel::{chunk_len, fill, for_each_part, map_chunks, split, threads};
 use crate::array::{Items, collected, zeros};
 use crate::dtype::sealed::Number;
-use crate::dtype::with_width;
-use crate::engine::{Cargo, Segments, Sort, bad_offsets};
+use crate::dtype::{Bits, with_width};
+use crate::engine::{Payload, Segments, Sort, bad_offsets};
 use crate::order::Order;
 use crate::{Algorithm, Dtype, Result};
 
@@ -20,13 +23,13 @@ const SHORT: usize = 256;
 pub(super) fn sort<K: Bits>(sort: &Sort) -> Result<Vec<Items>> {
     let (keys, dtype) = (sort.keys.slice::<K>(), sort.keys.dtype);
     let (order, ends) = (Order::new(dtype, sort.descending), ends(&sort.segments, keys.len())?);
-    if let Cargo::Nothing = sort.cargo {
+    if let Payload::Nothing = sort.payload {
         let mut sorted = Items::on_host(dtype, keys.len())?;
         let codes = sorted.slice_mut::<K>();
         fill(codes, |at| K::narrow(order.encode(keys[at].to_u64())));
-        sort_segments(codes, &ends, sort, K::to_u64)?;
-        spread(codes.chunks_mut(share(keys.len())), |part| {
-            part.iter_mut().for_each(|code| *code = K::narrow(order.decode(code.to_u64())));
+        sort_segments(codes, &ends, sort, 0, K::to_u64)?;
+        for_each_part(&mut codes.chunks_mut(chunk_len(keys.len())), &|_, chunk| {
+            chunk.iter_mut().for_each(|code| *code = K::narrow(order.decode(code.to_u64())));
         });
         return Ok(vec![sorted]);
     }
@@ -44,12 +47,12 @@ fn sort_pairs(
     if keys.dtype.size() <= 4 && u32::try_from(keys.len).is_ok() {
         let mut pairs = zeros::<u64>(keys.len)?;
         fill(&mut pairs, |at| code(at) << 32 | at as u64);
-        sort_segments(&mut pairs, ends, sort, |pair| pair >> 32)?;
+        sort_segments(&mut pairs, ends, sort, 32, u64::to_u64)?;
         results(sort, |at| pairs[at] as u32 as usize)
     } else {
         let mut pairs = zeros::<[u64; 2]>(keys.len)?;
         fill(&mut pairs, |at| [code(at), at as u64]);
-        sort_segments(&mut pairs, ends, sort, |pair| pair[0])?;
+        sort_segments(&mut pairs, ends, sort, 0, |pair| pair[0])?;
         results(sort, |at| pairs[at][1] as usize)
     }
 }
@@ -70,7 +73,7 @@ fn ends(segments: &Segments, len: usize) -> Result<Vec<usize>> {
     Ok(ends)
 }
 
-/// The results of a sort with cargo, given the index that each place takes its item from.
+/// The results of a sort with a payload, given the index that each place takes its item from.
 fn results(sort: &Sort, origin: impl Fn(usize) -> usize + Sync) -> Result<Vec<Items>> {
     let gather = |items: &Items| {
         let mut moved = Items::on_host(items.dtype, items.len)?;
@@ -80,30 +83,32 @@ fn results(sort: &Sort, origin: impl Fn(usize) -> usize + Sync) -> Result<Vec<It
         });
         Result::<_>::Ok(moved)
     };
-    if let Cargo::Values(values) = &sort.cargo {
+    if let Payload::Values(values) = &sort.payload {
         return Ok(vec![gather(&sort.keys)?, gather(values)?]);
     }
     let row = if let Segments::Rows(row) = sort.segments { row } else { sort.keys.len };
     let mut indices = Items::on_host(Dtype::I64, sort.keys.len)?;
-    fill(indices.slice_mut(), |at| (origin(at) % row) as i64);
+    fill(indices.slice_mut(), |at| (origin(at) % row) as u64);
     Ok(vec![indices])
 }
 
+/// An item's code is in its `word`, from bit `lowest` up.
 fn sort_segments<T: Pod + Ord + Send + Sync>(
     items: &mut [T],
     ends: &[usize],
     sort: &Sort,
-    code: impl Fn(T) -> u64 + Copy + Sync,
+    lowest: u32,
+    word: impl Fn(T) -> u64 + Copy + Sync,
 ) -> Result<()> {
     let bits = sort.keys.dtype.bits();
     // A thread takes a batch of segments, and keeps one spare buffer for them.
     let batch = ends.len().div_ceil(8 * threads());
-    let batches =
-        || (0..ends.len() - 1).step_by(batch).map(|at| &ends[at..ends.len().min(at + batch + 1)]);
-    let parts = cut(items, batches().map(|ends| ends[ends.len() - 1] - ends[0]));
-    let done = spread(parts.zip(batches()), |(part, ends)| {
+    let ends_of = |number: usize| &ends[number * batch..ends.len().min((number + 1) * batch + 1)];
+    let batches = (0..(ends.len() - 1).div_ceil(batch)).map(ends_of);
+    let (lengths, failure) = (batches.map(|ends| ends[ends.len() - 1] - ends[0]), OnceLock::new());
+    for_each_part(&mut split(items, lengths), &|number, part| {
         let mut spare = Vec::new();
-        for segment in cut(part, ends.windows(2).map(|pair| pair[1] - pair[0])) {
+        for segment in split(part, ends_of(number).windows(2).map(|pair| pair[1] - pair[0])) {
             let len = segment.len();
             let by_radix = match sort.algorithm {
                 Algorithm::Auto => len >= LONG || bits <= 16,
@@ -111,62 +116,68 @@ fn sort_segments<T: Pod + Ord + Send + Sync>(
             };
             if by_radix && len > SHORT {
                 if spare.len() < len {
-                    spare = zeros(len)?;
+                    match zeros(len) {
+                        Ok(longer) => spare = longer,
+                        Err(error) => return drop(failure.set(error)),
+                    }
                 }
-                radix(segment, &mut spare[..len], false, bits, code);
+                radix(segment, &mut spare[..len], false, lowest..lowest + bits, word);
             } else if len >= LONG && threads() > 1 {
                 segment.par_sort_unstable();
             } else {
                 segment.sort_unstable();
             }
         }
-        Ok(())
     });
-    done.into_iter().collect()
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
-/// A stable sort by the low `bits` of the codes, top byte first. It ends in `spare` if `across`.
+/// A stable sort by these `bits` of each `word`, top byte first. It may end in `spare`.
 fn radix<T: Pod + Ord + Send + Sync>(
     items: &mut [T],
     spare: &mut [T],
-    across: bool,
-    bits: u32,
-    code: impl Fn(T) -> u64 + Copy + Sync,
+    into_spare: bool,
+    bits: Range<u32>,
+    word: impl Fn(T) -> u64 + Copy + Sync,
 ) {
-    if bits == 0 || items.len() <= SHORT {
-        if bits > 0 {
+    if bits.is_empty() || items.len() <= SHORT {
+        if !bits.is_empty() {
             items.sort_unstable();
         }
-        if across {
+        if into_spare {
             spare.copy_from_slice(items);
         }
         return;
     }
-    let (len, shift) = (items.len(), bits - 8);
-    let digit = |item: T| usize::from((code(item) >> shift) as u8);
-    let share = share(len).max(LONG);
-    let counts = spread(items.chunks(share), |part| {
+    let (len, shift) = (items.len(), bits.end - 8);
+    let digit = |item: T| usize::from((word(item) >> shift) as u8);
+    let size = chunk_len(len).max(LONG);
+    let counts = map_chunks(items, size, |_, part| {
         let mut counts = [0; 256];
         part.iter().for_each(|&item| counts[digit(item)] += 1);
         counts
     });
     let totals: [usize; 256] = std::array::from_fn(|d| counts.iter().map(|part| part[d]).sum());
     if totals.contains(&len) {
-        return radix(items, spare, across, shift, code);
+        return radix(items, spare, into_spare, bits.start..shift, word);
     }
 
     // Each part of the items has its own stretch of each bucket.
     let mut places: Vec<_> = counts.iter().map(|_| Vec::with_capacity(256)).collect();
     let lengths = (0..256).flat_map(|digit| counts.iter().map(move |part| part[digit]));
-    for (at, stretch) in cut(spare, lengths).enumerate() {
+    for (at, stretch) in split(spare, lengths).enumerate() {
         places[at % counts.len()].push(stretch.iter_mut());
     }
-    spread(items.chunks(share).zip(places), |(part, mut places)| {
+    for_each_part(&mut items.chunks(size).zip(places), &|_, (part, mut places)| {
         for &item in part {
             *places[digit(item)].next().expect("it was counted") = item;
         }
     });
-    let buckets = cut(spare, totals.into_iter()).zip(cut(items, totals.into_iter()));
-    let descend = |(bucket, spare)| radix(bucket, spare, !across, shift, code);
-    if len >= LONG { drop(spread(buckets, descend)) } else { buckets.for_each(descend) }
+    let mut buckets = split(spare, totals.into_iter()).zip(split(items, totals.into_iter()));
+    let descend = |(bucket, spare)| radix(bucket, spare, !into_spare, bits.start..shift, word);
+    if len >= LONG {
+        for_each_part(&mut buckets, &|_, pair| descend(pair))
+    } else {
+        buckets.for_each(descend)
+    }
 }

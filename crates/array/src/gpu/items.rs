@@ -1,14 +1,16 @@
-//! Copies, and the least or greatest item.
+//! The program `items.cu`, and its copies and extremes. `select.rs` launches its other kernels.
 
 use woodlot_gpu::{Program, Ptr, device_struct};
 
-use super::select::{SELECT_BITS, SelectArgs};
-use super::{Cuda, blocks, new_program, threads, with_order, with_spans};
+use super::launch::{Cuda, blocks, new_program, threads, with_order, with_spans};
 use crate::array::Items;
 use crate::engine::SUM_STEPS;
 use crate::order::Order;
 use crate::view::MAX_AXES;
 use crate::{Dtype, Result, Scan, View};
+
+/// The bits of a code that one pass of the radix select counts by.
+pub(super) const SELECT_BITS: u32 = 11;
 
 device_struct! {
     struct PackArgs {
@@ -34,6 +36,21 @@ device_struct! {
         index: Ptr<i64>,
         len: usize,
         blocks: usize,
+    }
+
+    pub(super) struct SelectArgs {
+        pub order: Order,
+        pub items: Ptr<u8>,
+        pub mask: Ptr<u8>,
+        pub flags: Ptr<u16>,
+        pub counts: Ptr<u64>,
+        pub kept: Ptr<u8>,
+        pub indices: Ptr<i64>,
+        pub len: usize,
+        pub limit: usize,
+        pub low: u64,
+        pub high: u64,
+        pub shift: u64,
     }
 }
 
@@ -80,7 +97,7 @@ pub(super) fn widen(cuda: Cuda, mut indices: Items) -> Result<Items> {
 
 pub(super) fn extreme(cuda: Cuda, items: &Items, greatest: bool) -> Result<[Items; 2]> {
     let kernels = cuda.load(&program(items.dtype))?;
-    let bests = cuda.0.alloc(cuda.striding(items))?;
+    let bests = cuda.0.alloc(cuda.grid_stride_blocks(items))?;
     let (value, index) = (cuda.alloc(items.dtype, 1)?, cuda.alloc(Dtype::I64, 1)?);
     let args = ExtremeArgs {
         order: Order::new(items.dtype, greatest),

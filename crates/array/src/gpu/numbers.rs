@@ -2,7 +2,7 @@
 
 use woodlot_gpu::{Program, Ptr, device_struct};
 
-use super::{Cuda, blocks, new_program, spans, with_spans};
+use super::launch::{Cuda, blocks, new_program, spans, with_spans};
 use crate::array::Items;
 use crate::engine::{CUMSUM_GROUP, SUM_THREADS, cumsum_run};
 use crate::{Dtype, Result};
@@ -69,16 +69,16 @@ pub(super) fn sum(cuda: Cuda, items: &Items) -> Result<Items> {
 pub(super) fn cumsum(cuda: Cuda, items: &Items) -> Result<Items> {
     let sums = cuda.alloc(items.dtype.of_sum(), items.len)?;
     let tiles = items.len.div_ceil(SUM_THREADS * cumsum_run(sums.dtype.size()));
-    let posts = cuda.0.zeros(1 + tiles + tiles / CUMSUM_GROUP)?;
+    let partial_sums = cuda.0.zeros(1 + tiles + tiles / CUMSUM_GROUP)?;
     let args = CumsumArgs {
         items: items.ptr(),
         sums: sums.ptr(),
-        tiles: posts.ptr().add(1),
-        groups: posts.ptr().add(1 + tiles),
-        next_tile: posts.ptr().cast(),
+        tiles: partial_sums.ptr().add(1),
+        groups: partial_sums.ptr().add(1 + tiles),
+        next_tile: partial_sums.ptr().cast(),
         len: items.len,
     };
-    // SAFETY: there is a sum for each item, and a post for each tile and each whole group.
+    // SAFETY: there is a sum for each item, and a partial sum for each tile and each whole group.
     unsafe { cuda.load(&program(items.dtype))?.launch("cumsum", blocks(tiles), &args) }?;
     Ok(sums)
 }
@@ -97,7 +97,7 @@ pub(super) fn histogram(cuda: Cuda, items: &Items, edges: &[f64]) -> Result<Item
         cuda.0.fill(args.counts, 0, counts.len)?;
         cuda.load(&program(items.dtype))?.launch(
             "histogram",
-            blocks(cuda.striding(items)),
+            blocks(cuda.grid_stride_blocks(items)),
             &args,
         )?;
     }

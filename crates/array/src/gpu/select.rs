@@ -1,37 +1,18 @@
 //! The items under a mask, and the largest items by radix select.
 
-use woodlot_gpu::{Buffer, Ptr, device_struct};
+use woodlot_gpu::{Buffer, Ptr};
 
-use super::items::program;
-use super::{Cuda, Kernels, blocks};
+use super::items::{SELECT_BITS, SelectArgs, program};
+use super::launch::{Cuda, Kernels, blocks};
 use crate::array::Items;
-use crate::engine::{Cargo, Engine, SUM_THREADS, Segments, Sort};
+use crate::engine::SUM_THREADS;
 use crate::order::Order;
-use crate::{Algorithm, Dtype, Result, Scan};
-
-pub(super) const SELECT_BITS: u32 = 11;
+use crate::{Dtype, Result, Scan};
 
 const SELECT_TILE: usize = 16 * SUM_THREADS;
 
 /// Sorting one item in this many costs less than counting them all again.
 const SURPLUS: usize = 256;
-
-device_struct! {
-    pub(super) struct SelectArgs {
-        order: Order,
-        items: Ptr<u8>,
-        mask: Ptr<u8>,
-        flags: Ptr<u16>,
-        counts: Ptr<u64>,
-        kept: Ptr<u8>,
-        indices: Ptr<i64>,
-        len: usize,
-        limit: usize,
-        low: u64,
-        high: u64,
-        shift: u64,
-    }
-}
 
 /// The kernels and the scratch memory for selecting from one array.
 struct Selector<'a> {
@@ -119,7 +100,7 @@ pub(super) fn compress(cuda: Cuda, mask: &Items, items: &Items) -> Result<Items>
 }
 
 /// At least the `k` largest items, and few others, with their indices. Equal ones stay in order.
-fn candidates(cuda: Cuda, items: &Items, k: usize) -> Result<[Items; 2]> {
+pub(super) fn candidates(cuda: Cuda, items: &Items, k: usize) -> Result<[Items; 2]> {
     let mut selector = Selector::new(cuda, items)?;
     // Narrow the range of codes that holds the k-th item, with `before` items ahead of it.
     let (mut before, mut within, mut bits) = (0, items.len, items.dtype.bits());
@@ -127,7 +108,7 @@ fn candidates(cuda: Cuda, items: &Items, k: usize) -> Result<[Items; 2]> {
     while before + within > most && bits > 0 {
         bits = bits.saturating_sub(SELECT_BITS);
         selector.args.shift = bits.into();
-        for count in selector.count_codes(cuda.striding(items))? {
+        for count in selector.count_codes(cuda.grid_stride_blocks(items))? {
             within = count as usize;
             if before + within >= k {
                 break;
@@ -152,17 +133,4 @@ fn candidates(cuda: Cuda, items: &Items, k: usize) -> Result<[Items; 2]> {
         selector.gather(&kept, Some(&indices), places)?;
     }
     Ok([kept, indices])
-}
-
-pub(super) fn topk(cuda: Cuda, items: &Items, k: usize) -> Result<[Items; 2]> {
-    let [keys, indices] = candidates(cuda, items, k)?;
-    let sorted = cuda.sort(Sort {
-        segments: Segments::Rows(keys.len),
-        keys,
-        cargo: Cargo::Values(indices),
-        descending: true,
-        algorithm: Algorithm::Radix,
-        recursion: None,
-    })?;
-    Ok([cuda.pack(&sorted[0].view(&[k]))?, cuda.pack(&sorted[1].view(&[k]))?])
 }

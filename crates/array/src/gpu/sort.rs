@@ -1,13 +1,14 @@
-//! The radix sort from the highest byte: queues a level, reads how much it left, and queues the next.
+//! The most-significant-digit (MSD) radix sort. The host launches one level, reads how many
+//! segments are still unsorted, and launches the next.
 
 use woodlot_gpu::{Grid, Program, Ptr, device_struct};
 
 use super::items::widen;
-use super::low_first::Row;
-use super::moved::{INPUT, Moved, OUTPUT, SPARE};
-use super::{Cuda, Kernels, index_type, new_program, threads};
+use super::launch::{Cuda, Kernels, index_type, new_program, threads};
+use super::lsd::LsdSort;
+use super::radix::{INPUT, OUTPUT, RadixTypes, SPARE};
 use crate::array::Items;
-use crate::engine::{Cargo, Segments, Sort, bad_offsets};
+use crate::engine::{Payload, Segments, Sort, bad_offsets};
 use crate::order::Order;
 use crate::radix_sort::{MAX_DIGITS, THREADS};
 use crate::{Result, Scan, Word};
@@ -46,7 +47,7 @@ device_struct! {
     }
 
     #[derive(Default)]
-    struct Tally {
+    struct ListSizes {
         segments: u32,
         spans: u32,
         small_buckets: u32,
@@ -70,7 +71,7 @@ device_struct! {
         next_segments: Ptr<Segment>,
         next_owners: Ptr<u32>,
         buckets: Ptr<Bucket>,
-        tally: Ptr<Tally>,
+        sizes: Ptr<ListSizes>,
         max_buckets: usize,
         span: u32,
         team: u32,
@@ -78,29 +79,29 @@ device_struct! {
 }
 
 /// `C` holds a place in the longest segment.
-pub(super) fn program<C: Word>(moved: Moved) -> Program {
+pub(super) fn program<C: Word>(types: RadixTypes) -> Program {
     let program = new_program("sort.cu", include_str!("../../kernels/sort.cu"));
-    Scan::<C>::configure(moved.configure(program))
+    Scan::<C>::configure(types.configure(program))
         .define("FINISH_ITEMS", FINISH_ITEMS)
         .define("FINISH_THREADS", FINISH_THREADS)
         .define("SMALL_THREADS", SMALL_THREADS)
         .define("SHORT", SHORT)
         .check::<Segment>()
         .check::<Bucket>()
-        .check::<Tally>()
+        .check::<ListSizes>()
         .check::<SortArgs>()
 }
 
-pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec<Items>> {
+pub(super) fn sort(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec<Items>> {
     let (len, key) = (job.keys.len, job.keys.dtype);
-    let is_argsort = matches!(job.cargo, Cargo::Indices);
+    let is_argsort = matches!(job.payload, Payload::Indices);
     let (keys_in, mut values_in) = (job.keys.ptr(), Ptr::NULL);
     let wants_keys = !is_argsort || longest > ON_CHIP;
     let keys = if wants_keys { cuda.output_for(job.keys)? } else { job.keys };
-    let values = match job.cargo {
-        Cargo::Nothing => None,
-        Cargo::Indices => Some(cuda.alloc(index_type(longest), len)?),
-        Cargo::Values(values) => {
+    let values = match job.payload {
+        Payload::Nothing => None,
+        Payload::Indices => Some(cuda.alloc(index_type(longest), len)?),
+        Payload::Values(values) => {
             values_in = values.ptr();
             Some(cuda.output_for(values)?)
         }
@@ -109,8 +110,8 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
         Segments::Rows(row) => (Ptr::NULL, 0, len / row),
         Segments::Offsets(offsets) => (offsets.ptr(), offsets.dtype.size(), offsets.len - 1),
     };
-    let moved = Moved { key, value: values.as_ref().map(|values| values.dtype) };
-    let span = KEYS_OVER_COUNTS * MAX_DIGITS * size_of::<C>() / key.size();
+    let types = RadixTypes { key, value: values.as_ref().map(|values| values.dtype) };
+    let span = KEYS_OVER_COUNTS * MAX_DIGITS * index_type(longest).size() / key.size();
     let args = SortArgs {
         order: Order::new(key, job.descending),
         keys: [keys_in, if wants_keys { keys.ptr() } else { Ptr::NULL }, Ptr::NULL],
@@ -126,18 +127,21 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
         next_segments: Ptr::NULL,
         next_owners: Ptr::NULL,
         buckets: Ptr::NULL,
-        tally: Ptr::NULL,
+        sizes: Ptr::NULL,
         max_buckets: 0,
-        span: span.next_multiple_of(moved.tile()) as u32,
+        span: span.next_multiple_of(types.tile()) as u32,
         team: 0,
     };
-    let row = Row { order: args.order, keys: args.keys, values: args.values, len, moved };
-    if offsets.is_null() && rows == 1 && len > ON_CHIP && row.suits(cuda)? {
-        row.sort(cuda)?;
+    let lsd = LsdSort { order: args.order, keys: args.keys, values: args.values, len, types };
+    if offsets.is_null() && rows == 1 && len > ON_CHIP && lsd.is_faster(cuda)? {
+        lsd.sort(cuda)?;
     } else {
-        let mut sorter = Sorter { kernels: cuda.load(&program::<C>(moved))?, args, moved };
+        let is_wide = index_type(longest).size() == 8;
+        let program = if is_wide { program::<u64>(types) } else { program::<u32>(types) };
+        let mut sorter = Sorter { kernels: cuda.load(&program)?, args, types };
         match longest {
-            _ if !offsets.is_null() || longest > ON_CHIP => sorter.by_levels::<C>()?,
+            _ if is_wide => sorter.by_levels::<u64>()?,
+            _ if !offsets.is_null() || longest > ON_CHIP => sorter.by_levels::<u32>()?,
             ..=SHORT => sorter.sort_short(longest)?,
             _ => {
                 let threads = longest.div_ceil(FINISH_ITEMS).next_power_of_two();
@@ -157,7 +161,7 @@ pub(super) fn sort<C: Word>(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec
 struct Sorter<'a> {
     kernels: Kernels<'a>,
     args: SortArgs,
-    moved: Moved,
+    types: RadixTypes,
 }
 
 impl Sorter<'_> {
@@ -169,9 +173,9 @@ impl Sorter<'_> {
         unsafe { self.kernels.launch("sort_short", threads(args.rows * team), &args) }
     }
 
-    /// Sorts `count` buckets on chip, or with no list the rows. `Chip` lays out the shared memory.
+    /// Sorts `count` buckets on chip, or with no list the rows. See `SharedMemory` in the kernel.
     fn finish(&self, buckets: Ptr<Bucket>, count: usize, threads: usize) -> Result<()> {
-        let item = self.moved.staged_bytes() + self.moved.value.map_or(0, |_| size_of::<u16>());
+        let item = self.types.staged_bytes() + self.types.value.map_or(0, |_| size_of::<u16>());
         let shared = threads * (MAX_DIGITS / 32 * size_of::<u32>() + FINISH_ITEMS * item) + 16;
         let grid = Grid::new(count, threads).shared(shared);
         // SAFETY: a block stays within its bucket, which fits its threads.
@@ -179,24 +183,24 @@ impl Sorter<'_> {
     }
 
     /// Waits for a level, finishes its buckets, and returns what else it left.
-    fn settle(&self) -> Result<Tally> {
-        let SortArgs { tally, buckets, max_buckets, len, .. } = self.args;
-        // SAFETY: this is one of the tallies.
-        let tally = unsafe { self.kernels.stream.download_vec(tally, 1) }?[0];
-        if tally.wrong_offset != 0 {
-            return Err(bad_offsets(!tally.wrong_offset, len));
+    fn finish_level(&self) -> Result<ListSizes> {
+        let SortArgs { sizes, buckets, max_buckets, len, .. } = self.args;
+        // SAFETY: this is one level's sizes.
+        let sizes = unsafe { self.kernels.stream.download_vec(sizes, 1) }?[0];
+        if sizes.wrong_offset != 0 {
+            return Err(bad_offsets(!sizes.wrong_offset, len));
         }
-        let large = tally.large_buckets as usize;
+        let large = sizes.large_buckets as usize;
         self.finish(buckets.add(max_buckets - large), large, FINISH_THREADS)?;
-        self.finish(buckets, tally.small_buckets as usize, SMALL_THREADS)?;
-        if tally.longest_short > 0 {
-            self.sort_short(tally.longest_short)?;
+        self.finish(buckets, sizes.small_buckets as usize, SMALL_THREADS)?;
+        if sizes.longest_short > 0 {
+            self.sort_short(sizes.longest_short)?;
         }
-        Ok(tally)
+        Ok(sizes)
     }
 
     /// Lists the caller's segments as the first level's.
-    fn start(&self) -> Result<Tally> {
+    fn start(&self) -> Result<ListSizes> {
         let args = &self.args;
         // SAFETY: the lists have room for any sound offsets, and wrong ones add nothing to them.
         unsafe {
@@ -206,10 +210,10 @@ impl Sorter<'_> {
             self.kernels.launch("list_segments", threads(args.rows), args)?;
         }
         if !args.offsets.is_null() {
-            return self.settle();
+            return self.finish_level();
         }
         let spans = args.rows * args.row.div_ceil(args.span as usize);
-        Ok(Tally { spans: spans as u32, ..Tally::default() })
+        Ok(ListSizes { spans: spans as u32, ..ListSizes::default() })
     }
 
     fn by_levels<C: Word>(&mut self) -> Result<()> {
@@ -222,38 +226,38 @@ impl Sorter<'_> {
         let owners = stream.alloc(2 * max_spans)?;
         let buckets = stream.alloc(max_buckets)?;
         // Each level takes a byte or more off a segment, and one more may copy it to the output.
-        let tallies = stream.zeros(self.moved.key.size() + 2)?;
+        let all_sizes = stream.zeros(self.types.key.size() + 2)?;
         let lists = |level: usize| {
             (segments.ptr().add(level % 2 * max_segments), owners.ptr().add(level % 2 * max_spans))
         };
         (self.args.next_segments, self.args.next_owners) = lists(0);
         (self.args.buckets, self.args.max_buckets) = (buckets.ptr(), max_buckets);
-        self.args.tally = tallies.ptr();
+        self.args.sizes = all_sizes.ptr();
 
         let mut spans = self.start()?.spans as usize;
         let mut spare = None;
-        for level in 1..tallies.len() {
+        for level in 1..all_sizes.len() {
             if spans == 0 {
                 break;
             }
             let args = &mut self.args;
             // The first level writes to the output, unless it reads from there.
             if spare.is_none() && (level > 1 || args.keys[INPUT] == args.keys[OUTPUT]) {
-                let [keys, values] = spare.insert(self.moved.spare(stream, len)?);
+                let [keys, values] = spare.insert(self.types.spare(stream, len)?);
                 (args.keys[SPARE], args.values[SPARE]) = (keys.ptr(), values.ptr());
             }
             let counts = stream.alloc::<C>(spans * MAX_DIGITS)?;
             let scan = Scan::in_module(&self.kernels.module, stream, counts.len())?;
             (args.segments, args.owners) = lists(level - 1);
             (args.next_segments, args.next_owners) = lists(level);
-            (args.counts, args.tally) = (counts.ptr().cast(), tallies.ptr().add(level));
+            (args.counts, args.sizes) = (counts.ptr().cast(), all_sizes.ptr().add(level));
             // SAFETY: a block stays within its segment and its counts, and the lists have room.
             unsafe {
                 self.kernels.launch("count_spans", Grid::new(spans, THREADS), args)?;
                 scan.exclusive(stream, counts.ptr(), counts.len())?;
-                self.kernels.launch("scatter_spans", self.moved.grid(spans), args)?;
+                self.kernels.launch("scatter_spans", self.types.grid(spans), args)?;
             }
-            spans = self.settle()?.spans as usize;
+            spans = self.finish_level()?.spans as usize;
         }
         Ok(())
     }

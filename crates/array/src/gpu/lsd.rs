@@ -1,9 +1,9 @@
-//! The radix sort from the lowest byte, and the choice of it over the one from the highest.
+//! The least-significant-digit (LSD) radix sort of one row, and when to prefer it to `sort.rs`.
 
 use woodlot_gpu::{Program, Ptr, device_struct};
 
-use super::moved::{INPUT, Moved, OUTPUT, SPARE};
-use super::{Cuda, blocks, new_program, spans, threads, with_spans};
+use super::launch::{Cuda, blocks, new_program, spans, threads, with_spans};
+use super::radix::{INPUT, OUTPUT, RadixTypes, SPARE};
 use crate::Result;
 use crate::order::Order;
 use crate::radix_sort::MAX_DIGITS;
@@ -11,11 +11,11 @@ use crate::radix_sort::MAX_DIGITS;
 /// The keys that are looked at to judge how evenly all of them are spread.
 const SAMPLE: usize = 512;
 
-/// A post holds a place in 31 bits, above a tile's count.
+/// A tile's state holds a place in 31 bits, above a tile's count.
 const MAX_LEN: usize = (1 << 31) - (1 << 16);
 
 device_struct! {
-    struct LowFirstArgs {
+    struct LsdArgs {
         order: Order,
         keys_in: Ptr<u8>,
         keys_out: Ptr<u8>,
@@ -23,32 +23,32 @@ device_struct! {
         values_out: Ptr<u8>,
         totals: Ptr<u64>,
         next_tiles: Ptr<u32>,
-        posts: Ptr<u32>,
+        tile_states: Ptr<u32>,
         len: u32,
         pass: u32,
     }
 }
 
-pub(super) fn program(moved: Moved) -> Program {
-    let program = new_program("low_first.cu", include_str!("../../kernels/low_first.cu"));
-    with_spans(moved.configure(program)).define("SAMPLE", SAMPLE).check::<LowFirstArgs>()
+pub(super) fn program(types: RadixTypes) -> Program {
+    let program = new_program("lsd.cu", include_str!("../../kernels/lsd.cu"));
+    with_spans(types.configure(program)).define("SAMPLE", SAMPLE).check::<LsdArgs>()
 }
 
 /// One row of at least `SAMPLE` keys, with its input and output by side.
-pub(super) struct Row {
+pub(super) struct LsdSort {
     pub order: Order,
     pub keys: [Ptr<u8>; 3],
     pub values: [Ptr<u8>; 3],
     pub len: usize,
-    pub moved: Moved,
+    pub types: RadixTypes,
 }
 
-impl Row {
+impl LsdSort {
     /// Whether this sort should be faster than the one from the highest byte.
-    pub fn suits(&self, cuda: Cuda) -> Result<bool> {
+    pub fn is_faster(&self, cuda: Cuda) -> Result<bool> {
         // Waiting for a sample would cost a short row more than the better choice saves. The extra
         // bits are about where the two sorts take the same time on an H100.
-        let (short, affordable_bits) = match self.moved.key.size() {
+        let (short, affordable_bits) = match self.types.key.size() {
             4 => (1 << 23, 2.5),
             8 => (1 << 20, 11.0),
             _ => return Ok(false),
@@ -58,8 +58,8 @@ impl Row {
         Ok(self.len <= short || (self.len <= MAX_LEN && is_skewed()?))
     }
 
-    fn args(&self, from: usize, to: usize) -> LowFirstArgs {
-        LowFirstArgs {
+    fn args(&self, from: usize, to: usize) -> LsdArgs {
+        LsdArgs {
             order: self.order,
             keys_in: self.keys[from],
             keys_out: self.keys[to],
@@ -67,16 +67,16 @@ impl Row {
             values_out: self.values[to],
             totals: Ptr::NULL,
             next_tiles: Ptr::NULL,
-            posts: Ptr::NULL,
+            tile_states: Ptr::NULL,
             len: self.len as u32,
             pass: 0,
         }
     }
 
     fn sample(&self, cuda: Cuda) -> Result<Vec<u64>> {
-        let kernels = cuda.load(&program(self.moved))?;
+        let kernels = cuda.load(&program(self.types))?;
         let codes = kernels.stream.alloc(SAMPLE)?;
-        let args = LowFirstArgs { totals: codes.ptr(), ..self.args(INPUT, OUTPUT) };
+        let args = LsdArgs { totals: codes.ptr(), ..self.args(INPUT, OUTPUT) };
         // SAFETY: a thread reads within its share of the keys, and writes its own code.
         unsafe {
             kernels.launch("sample_codes", threads(SAMPLE), &args)?;
@@ -85,23 +85,23 @@ impl Row {
     }
 
     pub fn sort(mut self, cuda: Cuda) -> Result<()> {
-        let kernels = cuda.load(&program(self.moved))?;
-        let (stream, passes) = (kernels.stream, self.moved.key.size());
-        let [keys, values] = self.moved.spare(stream, self.len)?;
+        let kernels = cuda.load(&program(self.types))?;
+        let (stream, passes) = (kernels.stream, self.types.key.size());
+        let [keys, values] = self.types.spare(stream, self.len)?;
         (self.keys[SPARE], self.values[SPARE]) = (keys.ptr(), values.ptr());
-        let tiles = self.len.div_ceil(self.moved.tile());
+        let tiles = self.len.div_ceil(self.types.tile());
         // One allocation, because a short sort's time goes to such calls.
         let zeros = stream.zeros::<u64>(passes * (MAX_DIGITS + 1) + tiles * MAX_DIGITS / 2)?;
         let next_tiles = zeros.ptr().add(passes * MAX_DIGITS).cast();
-        let args = |from, to, pass: usize| LowFirstArgs {
+        let args = |from, to, pass: usize| LsdArgs {
             totals: zeros.ptr(),
             next_tiles,
-            posts: next_tiles.add(2 * passes),
+            tile_states: next_tiles.add(2 * passes),
             pass: pass as u32,
             ..self.args(from, to)
         };
         let counting = blocks(spans(self.len * passes).min(cuda.blocks_to_fill()));
-        let moving = self.moved.grid(tiles);
+        let moving = self.types.grid(tiles);
         // SAFETY: the totals count every key, so each pass is a permutation of the row.
         unsafe {
             kernels.launch("count_bytes", counting, &args(INPUT, SPARE, 0))?;

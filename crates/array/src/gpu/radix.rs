@@ -1,8 +1,8 @@
-//! What the two radix sorts share on the host; `code_digit.cuh` is the device's side.
+//! The types and tile sizes that the LSD and MSD radix sorts share. See also `code_digit.cuh`.
 
 use woodlot_gpu::{Buffer, Grid, Program, Stream};
 
-use super::with_pairs;
+use super::launch::with_pairs;
 use crate::radix_sort::THREADS;
 use crate::{Dtype, Result};
 
@@ -13,12 +13,12 @@ pub(super) const SPARE: usize = 2;
 
 /// The types that a sort moves.
 #[derive(Clone, Copy)]
-pub(super) struct Moved {
+pub(super) struct RadixTypes {
     pub key: Dtype,
     pub value: Option<Dtype>,
 }
 
-impl Moved {
+impl RadixTypes {
     fn value_bytes(self) -> usize {
         self.value.map_or(0, Dtype::size)
     }

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use woodlot_gpu::{Program, Ptr, device_struct};
 
-use super::{Cuda, Kernels, blocks, index_type, new_program, threads, with_pairs};
+use super::launch::{Cuda, Kernels, blocks, index_type, new_program, threads, with_pairs};
 use crate::array::Items;
-use crate::engine::{Cargo, Sort};
+use crate::engine::{Payload, Sort};
 use crate::order::Order;
 use crate::{Algorithm, Dtype, Recursion, Result};
 
@@ -15,7 +15,7 @@ const PAIR_TILE: usize = 2048;
 
 /// The quicksort launches grids until ranges are this fraction of the whole, which takes about one
 /// and a half times as many launches.
-const SOLO_RANGES: usize = 512;
+const ONE_BLOCK_RANGES: usize = 512;
 
 device_struct! {
     struct Pairs {
@@ -65,7 +65,7 @@ device_struct! {
         progress: Ptr<Progress>,
         spare_progress: Ptr<Progress>,
         launches: Ptr<Launches>,
-        solo: usize,
+        one_block_len: usize,
         seed: u64,
         side: u32,
         depth_left: u32,
@@ -90,11 +90,11 @@ pub(super) fn quick(key: Dtype, index: Option<Dtype>) -> Program {
 
 pub(super) fn sort(cuda: Cuda, job: Sort, row: usize) -> Result<Vec<Items>> {
     let (key, len, keys_in) = (job.keys.dtype, job.keys.len, job.keys.ptr());
-    let index = (!matches!(job.cargo, Cargo::Nothing)).then(|| index_type(row));
+    let index = (!matches!(job.payload, Payload::Nothing)).then(|| index_type(row));
     let kernels = cuda.load(&bitonic(key, index))?;
     // A float's code may not give it back, so with values the input is kept.
-    let (codes, input) = match job.cargo {
-        Cargo::Values(_) if key.is_float() => (cuda.alloc(key, len)?, Some(job.keys)),
+    let (codes, input) = match job.payload {
+        Payload::Values(_) if key.is_float() => (cuda.alloc(key, len)?, Some(job.keys)),
         _ => (cuda.output_for(job.keys)?, None),
     };
     let indices = cuda.alloc(index_type(row), index.map_or(0, |_| len))?;
@@ -114,20 +114,20 @@ pub(super) fn sort(cuda: Cuda, job: Sort, row: usize) -> Result<Vec<Items>> {
     unsafe { kernels.launch("make_pairs", threads(len), &args) }?;
     match job.algorithm {
         Algorithm::Quick => {
-            let room = (cuda.alloc(key, len)?, cuda.alloc(indices.dtype, indices.len)?);
-            let spare = Pairs { codes: room.0.ptr(), indices: room.1.ptr() };
+            let scratch = (cuda.alloc(key, len)?, cuda.alloc(indices.dtype, indices.len)?);
+            let spare = Pairs { codes: scratch.0.ptr(), indices: scratch.1.ptr() };
             quicksort(&cuda.load(&quick(key, index))?, &args, spare, job.recursion)?;
         }
-        _ => network(&kernels, args)?,
+        _ => bitonic_sort(&kernels, args)?,
     }
 
-    let values = match &job.cargo {
-        Cargo::Nothing => None,
-        Cargo::Indices => {
+    let values = match &job.payload {
+        Payload::Nothing => None,
+        Payload::Indices => {
             args.keys_out = Ptr::NULL;
             Some(cuda.alloc(Dtype::I64, len)?)
         }
-        Cargo::Values(values) => {
+        Payload::Values(values) => {
             (args.values_in, args.value_bytes) = (values.ptr(), values.dtype.size());
             Some(cuda.alloc(values.dtype, len)?)
         }
@@ -139,7 +139,7 @@ pub(super) fn sort(cuda: Cuda, job: Sort, row: usize) -> Result<Vec<Items>> {
     Ok((!args.keys_out.is_null()).then_some(codes).into_iter().chain(values).collect())
 }
 
-fn network(kernels: &Kernels, args: PairArgs) -> Result<()> {
+fn bitonic_sort(kernels: &Kernels, args: PairArgs) -> Result<()> {
     let grid = blocks(args.len / args.row * args.row.div_ceil(PAIR_TILE));
     // SAFETY: a block compares places of its row with earlier ones.
     let launch = |kernel, mask| unsafe { kernels.launch(kernel, grid, &PairArgs { mask, ..args }) };
@@ -157,13 +157,14 @@ fn quicksort(
     kernels: &Kernels,
     job: &PairArgs,
     spare: Pairs,
-    watch: Option<&Recursion>,
+    recursion: Option<&Recursion>,
 ) -> Result<()> {
-    let usual = Recursion::default();
-    let (limits, stream) = (watch.unwrap_or(&usual), kernels.stream);
-    let (rows, solo) = (job.len / job.row, (job.len / SOLO_RANGES).max(2 * PAIR_TILE));
+    let defaults = Recursion::default();
+    let (limits, stream) = (recursion.unwrap_or(&defaults), kernels.stream);
+    let (rows, one_block_len) =
+        (job.len / job.row, (job.len / ONE_BLOCK_RANGES).max(2 * PAIR_TILE));
     let (long_rows, each) =
-        if job.row > solo { (rows, job.row.div_ceil(PAIR_TILE)) } else { (0, 1) };
+        if job.row > one_block_len { (rows, job.row.div_ceil(PAIR_TILE)) } else { (0, 1) };
     // A small sort needs few launches, and should not pay for more records.
     let budget = (limits.budget as usize).min(job.len / PAIR_TILE * 4);
     let (progress, launches) = (stream.zeros(long_rows + 2 * budget)?, stream.zeros(1)?);
@@ -178,7 +179,7 @@ fn quicksort(
         progress: progress.ptr(),
         spare_progress: progress.ptr().add(long_rows),
         launches: launches.ptr(),
-        solo,
+        one_block_len,
         // No input can be made to defeat pivots that it cannot foresee.
         seed: RandomState::new().hash_one(0),
         side: 0,
@@ -188,10 +189,10 @@ fn quicksort(
     // SAFETY: a block stays within its range, and each range that many blocks share has a record.
     unsafe {
         kernels.launch("quicksort", blocks(rows * each), &args)?;
-        if let Some(watch) = watch {
+        if let Some(recursion) = recursion {
             let launches = stream.download_vec(launches.ptr(), 1)?[0];
-            watch.launches.fetch_add(launches.made, Relaxed);
-            watch.fallbacks.fetch_add(launches.fallbacks, Relaxed);
+            recursion.launches.fetch_add(launches.made, Relaxed);
+            recursion.fallbacks.fetch_add(launches.fallbacks, Relaxed);
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 //!
 //! This serves woodlot's other crates, and may change in any release.
 
+#[cfg_attr(not(unix), path = "no_drafts.rs")]
 mod drafts;
 
 use std::fs::File;

@@ -2,6 +2,9 @@
 //!
 //! An allocation past a cgroup's limit succeeds, and the process is killed when it touches the
 //! pages. So large needs are checked first.
+//!
+//! `sysinfo` is not used because its free memory for a cgroup is the limit less the usage, which
+//! includes page cache. A job that has just read a large file would then be refused memory.
 
 use std::fs::read_to_string;
 use std::path::Path;
@@ -9,7 +12,7 @@ use std::path::Path;
 /// Smaller needs are not worth reading the system's files for.
 pub const WORTH_CHECKING: usize = 16 << 20;
 
-/// Where one version of cgroups is mounted, and what it calls a group's figures.
+/// Where one version of cgroups is mounted, and what it calls a group's files.
 struct Hierarchy {
     controller: &'static str,
     mount: &'static str,
@@ -46,35 +49,39 @@ pub fn short_of(bytes: usize) -> Option<usize> {
 fn available(root: &Path) -> Option<usize> {
     let read = |name: &str| read_to_string(root.join(name)).unwrap_or_default();
     let machine = read("proc/meminfo");
-    let swap = figure(&machine, "SwapFree:").unwrap_or(0);
-    let mut rooms = vec![figure(&machine, "MemAvailable:").map(|kib| (kib + swap) << 10)];
-    rooms.push(figure(&read("proc/self/limits"), "Max address space").and_then(|limit| {
-        Some(limit.saturating_sub(figure(&read("proc/self/status"), "VmSize:")? << 10))
-    }));
+    let swap = number_after(&machine, "SwapFree:").unwrap_or(0);
+    let mut headrooms = vec![number_after(&machine, "MemAvailable:").map(|kib| (kib + swap) << 10)];
+    headrooms.push(number_after(&read("proc/self/limits"), "Max address space").and_then(
+        |limit| {
+            Some(limit.saturating_sub(number_after(&read("proc/self/status"), "VmSize:")? << 10))
+        },
+    ));
     for line in read("proc/self/cgroup").lines() {
         let [_, controllers, group] = line.splitn(3, ':').collect::<Vec<_>>()[..] else { continue };
         let listed = |kind: &&Hierarchy| controllers.split(',').any(|name| name == kind.controller);
         for kind in HIERARCHIES.iter().filter(listed) {
             // Any ancestor's limit binds. A container may show its own group as the root.
             let groups = Path::new(group.trim_start_matches('/')).ancestors();
-            rooms.extend(groups.map(|group| kind.room(&root.join(kind.mount).join(group))));
+            headrooms.extend(groups.map(|group| kind.headroom(&root.join(kind.mount).join(group))));
         }
     }
-    rooms.into_iter().flatten().min()
+    headrooms.into_iter().flatten().min()
 }
 
 impl Hierarchy {
-    fn room(&self, group: &Path) -> Option<usize> {
+    fn headroom(&self, group: &Path) -> Option<usize> {
         let read = |name: &str| read_to_string(group.join(name)).ok();
-        let (limit, usage) = (figure(&read(self.limit)?, "")?, figure(&read(self.usage)?, "")?);
+        let (limit, usage) =
+            (number_after(&read(self.limit)?, "")?, number_after(&read(self.usage)?, "")?);
         let stat = read("memory.stat")?;
-        let cache: usize = self.reclaimable.iter().filter_map(|name| figure(&stat, name)).sum();
+        let cache: usize =
+            self.reclaimable.iter().filter_map(|name| number_after(&stat, name)).sum();
         Some(limit.saturating_sub(usage.saturating_sub(cache)))
     }
 }
 
 /// The number after `name`, on the first line that starts with it. "No limit" is not a number.
-fn figure(text: &str, name: &str) -> Option<usize> {
+fn number_after(text: &str, name: &str) -> Option<usize> {
     text.lines().find_map(|line| line.strip_prefix(name))?.split_whitespace().next()?.parse().ok()
 }
 

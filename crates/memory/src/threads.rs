@@ -1,4 +1,5 @@
-//! Starts threads. The C library ends the process if a new thread finds no memory for its own data.
+//! Builds rayon pools, after checking that their threads have memory to start in. The C library
+//! ends the process if a new thread cannot allocate its own data.
 
 use std::error::Error;
 use std::io;

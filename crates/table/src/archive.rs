@@ -6,11 +6,16 @@ use std::io::{self, BufReader};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use crate::source::{Source, other_workbook, spooled};
-use crate::unpacked::{Limit, damaged};
-use crate::workbook;
+use crate::unpacked::{Limit, damaged, spooled};
+use crate::workbook::{self, other_workbook};
 
-pub fn open(file: File, sheet: Option<&str>) -> io::Result<Source> {
+pub enum Contents {
+    Table(File),
+    /// A workbook's sheet as CSV, and a note for the user.
+    Sheet(File, Option<String>),
+}
+
+pub fn open(file: File, sheet: Option<&str>) -> io::Result<Contents> {
     let packed = file.metadata()?.len();
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(explain)?;
     let mut names = Vec::new();
@@ -27,7 +32,8 @@ pub fn open(file: File, sheet: Option<&str>) -> io::Result<Source> {
             let part = archive.by_index(index).map_err(explain)?;
             io::copy(&mut limit.count_unpacked("xlsx", part), &mut io::sink())?;
         }
-        return workbook::open(archive.into_inner(), sheet, &Limit::of(packed));
+        let (csv, note) = workbook::open(archive.into_inner(), sheet, &Limit::of(packed))?;
+        return Ok(Contents::Sheet(csv, note));
     }
     // Folders, and what macOS adds to an archive.
     let is_clutter = |name: &str| {
@@ -37,7 +43,7 @@ pub fn open(file: File, sheet: Option<&str>) -> io::Result<Source> {
         [] => Err(io::Error::other("this zip file holds no file")),
         [index] => {
             let table = limit.count_unpacked("zip", archive.by_index(index).map_err(explain)?);
-            Ok(Source::Text(Box::new(spooled(table)?)))
+            Ok(Contents::Table(spooled(table)?))
         }
         _ => Err(io::Error::other(
             "this zip file holds several files; unpack it, and name the table",

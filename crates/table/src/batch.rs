@@ -1,12 +1,13 @@
-//! Rows on their way from a source to a matrix.
+//! Batches of rows, as a source hands them on to be encoded.
 
 use crate::cell::{Decimal, Notation};
 use crate::column::Column;
-use crate::encoding::Kind;
+use crate::kind::Kind;
+use crate::origin::Lines;
 
 /// How a source should give one of its columns.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum ReadAs {
     /// As the source has it.
     Any,
     /// The same, with no word taken for a missing value.
@@ -15,7 +16,7 @@ pub enum Form {
     Numbers(Option<Decimal>),
 }
 
-impl Form {
+impl ReadAs {
     /// For a column that is known to hold `kind`.
     pub fn of(kind: Kind, notation: &Notation) -> Self {
         match kind {
@@ -26,7 +27,7 @@ impl Form {
 }
 
 /// The columns to read, each with its number in the source.
-pub type Wanted = [(usize, Form)];
+pub type Wanted = [(usize, ReadAs)];
 
 /// Some rows of every wanted column.
 pub struct Block {
@@ -66,26 +67,8 @@ impl Batch {
     pub fn add_lines(&self, lines: &mut Lines) {
         let mut start = self.start;
         for block in &self.blocks {
-            block.lines.0.iter().for_each(|&(row, line)| lines.push(start + row, line));
+            lines.append(&block.lines, start);
             start += block.rows;
         }
-    }
-}
-
-/// The line of each row, kept only where it does not follow the line of the row before.
-#[derive(Default)]
-pub struct Lines(Vec<(usize, u64)>);
-
-impl Lines {
-    #[inline]
-    pub fn push(&mut self, row: usize, line: u64) {
-        if self.0.last().is_none_or(|last| last.1 + (row - last.0) as u64 != line) {
-            self.0.push((row, line));
-        }
-    }
-
-    pub fn of(&self, row: usize) -> u64 {
-        let before = self.0[..self.0.partition_point(|entry| entry.0 <= row)].last();
-        before.map_or(0, |&(first, line)| line + (row - first) as u64)
     }
 }

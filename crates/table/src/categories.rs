@@ -1,4 +1,4 @@
-//! The values of a column of text, and how another table's words find them.
+//! The categories of a text column, and the look-up of another table's words among them.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -10,11 +10,9 @@ use crate::cell::number::{any_number, plain_number};
 use crate::cell::{boolean, truth};
 use crate::faults::Problem;
 use crate::features::LARGE;
+use crate::kind::MAX_CATEGORIES;
 use crate::numbers::Number;
 use crate::words::normal;
-
-/// The most distinct values in a column of text. `f32` has no more whole numbers in a row.
-pub const MAX_CATEGORIES: usize = 1 << f32::MANTISSA_DIGITS;
 
 /// What orders a column's categories, and so gives each its feature.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -174,7 +172,7 @@ impl Categories {
     /// The place of the value that spells the same number, boolean, date or time as `word`.
     pub(crate) fn find_meaning(&self, word: &str) -> Result<Option<usize>, Problem> {
         let found = Meaning::of(word.trim()).and_then(|meaning| self.by_meaning(&meaning));
-        found.map(|code| code.ok_or(Problem::Twins)).transpose()
+        found.map(|code| code.ok_or(Problem::AmbiguousNumber)).transpose()
     }
 
     /// The feature of the value at this place.

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use crate::cell::date::{spell_date, spell_time};
-use crate::encoding::{Kind, Unit};
 use crate::error::{Error, Result};
+use crate::kind::{Kind, Unit};
 use crate::numbers::{INEXACT, Number, Numbers};
 use crate::words::{Dictionary, Words};
 
@@ -51,7 +51,7 @@ pub(crate) struct Text {
 
 /// Where a word first stands, and in how many rows.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Use {
+pub(crate) struct Occurrences {
     pub first: usize,
     pub rows: usize,
 }
@@ -156,18 +156,18 @@ impl Text {
     }
 
     /// The use of each word, if the first row is number `start`.
-    pub fn uses(&self, start: usize) -> Vec<Use> {
-        let mut uses = vec![Use::default(); self.words.len()];
+    pub fn occurrences(&self, start: usize) -> Vec<Occurrences> {
+        let mut occurrences = vec![Occurrences::default(); self.words.len()];
         for (row, &code) in self.codes.iter().enumerate().rev() {
-            if let Some(used) = uses.get_mut(code as usize) {
-                *used = Use { first: start + row, rows: used.rows + 1 };
+            if let Some(used) = occurrences.get_mut(code as usize) {
+                *used = Occurrences { first: start + row, rows: used.rows + 1 };
             }
         }
-        uses
+        occurrences
     }
 
     /// For each row, the number of its word.
-    pub fn spread(&self, numbers: &[Number]) -> Numbers {
+    pub fn expand(&self, numbers: &[Number]) -> Numbers {
         let number = |&code: &u32| numbers.get(code as usize).copied().unwrap_or(Number::MISSING);
         self.codes.iter().map(number).collect()
     }

@@ -3,22 +3,24 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::batch::Form;
+use crate::batch::ReadAs;
 use crate::categories::{Categories, Order};
 use crate::cell::{Missing, Notation, boolean};
 use crate::column::Column;
-use crate::encoding::{Encoding, Encodings, Kind};
+use crate::convert::{Converter, label};
+use crate::encoding::{Encoding, Encodings};
 use crate::error::quoted;
-use crate::faults::{Faults, Origin, Problem};
+use crate::faults::{Faults, Problem};
+use crate::kind::Kind;
 use crate::numbers::{Number, Numbers};
 use crate::options::Options;
-use crate::reading::{Reading, label};
+use crate::origin::Origin;
 
 /// How many columns the warning about unseen values names.
 const WARNED_COLUMNS: usize = 10;
 
 /// What a column is turned into.
-enum Goal<'a> {
+enum Output<'a> {
     Feature(&'a Encoding),
     /// Numbers in full precision.
     Values,
@@ -54,7 +56,7 @@ impl<'a> Context<'a> {
 /// Encodes one column, block after block.
 pub struct Encoder<'a> {
     pub name: Cow<'a, str>,
-    goal: Goal<'a>,
+    output: Output<'a>,
     notation: Notation,
     pub faults: Faults,
     unseen: Faults,
@@ -67,38 +69,44 @@ impl<'a> Encoder<'a> {
         encodings: &'a Encodings,
         context: &Context,
     ) -> Self {
-        Self::new(name.into(), Goal::Feature(&encodings.features[at]), Some(at), context)
+        Self::new(name.into(), Output::Feature(&encodings.features[at]), Some(at), context)
     }
 
     /// For numbers, unless there are `classes`.
     pub fn for_target(name: String, classes: Option<&[String]>, context: &Context) -> Self {
-        let labels =
-            |names: &[String]| Goal::Labels(Categories::new(names.into(), Order::Declared).into());
-        Self::new(name.into(), classes.map_or(Goal::Values, labels), None, context)
+        let labels = |names: &[String]| {
+            Output::Labels(Categories::new(names.into(), Order::Declared).into())
+        };
+        Self::new(name.into(), classes.map_or(Output::Values, labels), None, context)
     }
 
-    fn new(name: Cow<'a, str>, goal: Goal<'a>, feature: Option<usize>, context: &Context) -> Self {
+    fn new(
+        name: Cow<'a, str>,
+        output: Output<'a>,
+        feature: Option<usize>,
+        context: &Context,
+    ) -> Self {
         let notation = context.notation(&name, feature);
-        Self { name, goal, notation, faults: Faults::default(), unseen: Faults::default() }
+        Self { name, output, notation, faults: Faults::default(), unseen: Faults::default() }
     }
 
     pub fn kind(&self) -> Kind {
-        match self.goal {
-            Goal::Feature(encoding) => encoding.kind(),
-            Goal::Values => Kind::Number,
-            Goal::Labels(_) => Kind::Text,
+        match self.output {
+            Output::Feature(encoding) => encoding.kind(),
+            Output::Values => Kind::Number,
+            Output::Labels(_) => Kind::Text,
         }
     }
 
-    pub fn form(&self) -> Form {
-        Form::of(self.kind(), &self.notation)
+    pub fn form(&self) -> ReadAs {
+        ReadAs::of(self.kind(), &self.notation)
     }
 
     /// Whether the model has `word` as a category or a class.
     pub fn knows(&self, word: &str) -> bool {
-        match &self.goal {
-            Goal::Feature(Encoding::Text(categories)) => categories.find(word).is_some(),
-            Goal::Labels(classes) => classes.find(word).is_some(),
+        match &self.output {
+            Output::Feature(Encoding::Text(categories)) => categories.find(word).is_some(),
+            Output::Labels(classes) => classes.find(word).is_some(),
             _ => false,
         }
     }
@@ -110,34 +118,38 @@ impl<'a> Encoder<'a> {
 
     /// The numbers of the rows from `start` on. A cell that has none is NaN, and is noted.
     pub fn encode<'c>(&mut self, column: &'c Column, start: usize) -> Cow<'c, Numbers> {
-        let (encoding, is_feature) = match &self.goal {
+        let (encoding, is_feature) = match &self.output {
             // A model that was fitted on an array knows booleans as numbers.
-            Goal::Feature(Encoding::Number { .. }) if self.holds_booleans(column) => {
+            Output::Feature(Encoding::Number { .. }) if self.holds_booleans(column) => {
                 (&Encoding::Boolean, true)
             }
-            Goal::Feature(encoding) => (*encoding, true),
-            Goal::Values => (&Encoding::NUMBER, false),
-            Goal::Labels(classes) => {
+            Output::Feature(encoding) => (*encoding, true),
+            Output::Values => (&Encoding::NUMBER, false),
+            Output::Labels(classes) => {
                 let text = column.spelled();
                 let labels =
                     text.words.iter().map(|word| label(classes, &self.notation, word).into());
-                return Cow::Owned(text.spread(&labels.collect::<Vec<_>>()));
+                return Cow::Owned(text.expand(&labels.collect::<Vec<_>>()));
             }
         };
-        let reading = Reading::new(encoding, &self.notation, is_feature);
-        if let Some(numbers) = reading.typed(column) {
+        let converter = Converter::new(encoding, &self.notation, is_feature);
+        if let Some(numbers) = converter.typed(column) {
             return numbers;
         }
-        let (text, mut uses) = (column.spelled(), None);
+        let (text, mut occurrences) = (column.spelled(), None);
         let number = |(code, word)| {
-            reading.word(word, text.is_respelled).unwrap_or_else(|problem| {
+            converter.word(word, text.is_respelled).unwrap_or_else(|problem| {
                 let is_new = matches!(problem, Problem::Unseen | Problem::Not(Kind::Boolean));
                 let noted = if is_new { &mut self.unseen } else { &mut self.faults };
-                noted.add(word, problem, uses.get_or_insert_with(|| text.uses(start))[code]);
+                noted.add(
+                    word,
+                    problem,
+                    occurrences.get_or_insert_with(|| text.occurrences(start))[code],
+                );
                 Number::MISSING
             })
         };
-        Cow::Owned(text.spread(&text.words.iter().enumerate().map(number).collect::<Vec<_>>()))
+        Cow::Owned(text.expand(&text.words.iter().enumerate().map(number).collect::<Vec<_>>()))
     }
 
     fn holds_booleans(&self, column: &Column) -> bool {

@@ -5,52 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::categories::{Categories, Order};
-use crate::cell::date::{DAY, SECOND, spell_date, spell_time};
+use crate::cell::date::{spell_date, spell_time};
 use crate::cell::{DateOrder, Decimal, Missing};
 use crate::column::NO_INSTANT;
 use crate::error::{Error, Result};
-
-/// What a column holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum Kind {
-    Number,
-    Boolean,
-    Text,
-    Date,
-    /// A time of day, or a duration.
-    Time,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(["number", "boolean", "text", "date", "time"][*self as usize])
-    }
-}
-
-/// What a date or a time counts. The saved names are NumPy's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Unit {
-    #[serde(rename = "D")]
-    Day,
-    #[serde(rename = "s")]
-    Second,
-    #[serde(rename = "ms")]
-    Millisecond,
-    #[serde(rename = "us")]
-    Microsecond,
-    #[serde(rename = "ns")]
-    Nanosecond,
-}
-
-impl Unit {
-    /// This many of it, in nanoseconds.
-    pub fn to_nanoseconds(self, count: impl Into<i128>) -> i128 {
-        count.into().saturating_mul([DAY, SECOND, 1_000_000, 1000, 1][self as usize])
-    }
-}
+use crate::kind::{Kind, Unit};
 
 /// How one column becomes a feature. A missing value is always NaN.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,14 +1,12 @@
 //! Cells that cannot be read, gathered so that one message covers every column.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
-use crate::batch::Lines;
-use crate::categories::MAX_CATEGORIES;
 use crate::cell::{DateOrder, Decimal};
-use crate::column::Use;
-use crate::encoding::Kind;
-use crate::error::{Error, Result, listed, quoted};
+use crate::column::Occurrences;
+use crate::error::{Result, listed, quoted};
+use crate::kind::{Kind, MAX_CATEGORIES};
+use crate::origin::{Lines, Origin};
 
 /// How many distinct cells are kept of a column, and how many columns a message lists.
 const KEPT_CELLS: usize = 4;
@@ -40,7 +38,7 @@ pub enum Problem {
     /// A value that was not among those of the training table.
     Unseen,
     /// A number that several categories spell.
-    Twins,
+    AmbiguousNumber,
 }
 
 /// What a column is read for, which decides the ways out of a problem.
@@ -78,7 +76,9 @@ impl Problem {
                 return format!("is past the limit of {MAX_CATEGORIES} distinct values");
             }
             Self::Unseen => "is new to the trees that a warm start keeps",
-            Self::Twins => "is a number here, and the model has it as text in several spellings",
+            Self::AmbiguousNumber => {
+                "is a number here, and the model has it as text in several spellings"
+            }
         };
         cause.into()
     }
@@ -123,7 +123,7 @@ impl Problem {
             }
             Self::TooManyValues => ("Leave out a column that only names its rows.", None),
             Self::Unseen => ("Fit a new model, or leave such rows out.", None),
-            Self::Twins => ("Keep the column as text when you load it.", None),
+            Self::AmbiguousNumber => ("Keep the column as text when you load it.", None),
         }
     }
 
@@ -160,7 +160,7 @@ pub struct Faults {
 
 impl Faults {
     #[cold]
-    pub fn add(&mut self, cell: &str, problem: Problem, Use { first, rows }: Use) {
+    pub fn add(&mut self, cell: &str, problem: Problem, Occurrences { first, rows }: Occurrences) {
         self.rows += rows;
         let place = self.first.partition_point(|fault| fault.0 < first);
         if place < KEPT_CELLS && self.first[..place].iter().all(|fault| fault.1 != cell) {
@@ -176,44 +176,7 @@ impl Faults {
     }
 }
 
-/// Where a table comes from.
-#[derive(Clone)]
-pub enum Origin {
-    /// With its delimiter.
-    Text(PathBuf, char),
-    Sheet(PathBuf),
-    Parquet(PathBuf),
-    Frame,
-}
-
 impl Origin {
-    pub fn delimiter(&self) -> Option<char> {
-        if let Self::Text(_, delimiter) = self { Some(*delimiter) } else { None }
-    }
-
-    pub fn error(&self, problem: impl std::fmt::Display) -> Error {
-        match self {
-            Self::Text(path, _) | Self::Sheet(path) | Self::Parquet(path) => {
-                Error::in_file(path, problem)
-            }
-            Self::Frame => Error::new(problem),
-        }
-    }
-
-    /// The line of `row`, which counts from 0, if `--skip-line` can name it.
-    pub fn line(&self, row: usize, lines: &Lines) -> Option<u64> {
-        matches!(self, Self::Text(..) | Self::Sheet(_)).then(|| lines.of(row))
-    }
-
-    /// Where to find `row`.
-    pub fn place(&self, row: usize, lines: &Lines) -> String {
-        match (self, self.line(row, lines)) {
-            (_, Some(line)) => format!("line {line}"),
-            (Self::Frame, _) => format!("row {row} (counted from 0)"),
-            _ => format!("row {}", row + 1),
-        }
-    }
-
     /// Fails if any of `columns` has faults.
     pub fn check<'a>(
         &self,

@@ -31,15 +31,15 @@ impl Features {
         make: impl Fn(T) -> Result<(Feature, R)> + Sync,
     ) -> Result<(Self, Vec<R>)> {
         let mut cells = zeros(rows.saturating_mul(items.len()))?;
-        let rooms = cells.chunks_mut(rows.max(1)).chain(std::iter::repeat_with(Default::default));
-        let fill = |(item, room): (T, &mut [f32])| {
-            let (feature, besides) = make(item)?;
-            room.copy_from_slice(&feature.cells);
-            Ok((feature.remainders, besides))
+        let columns = cells.chunks_mut(rows.max(1)).chain(std::iter::repeat_with(Default::default));
+        let fill = |(item, column): (T, &mut [f32])| {
+            let (feature, extra) = make(item)?;
+            column.copy_from_slice(&feature.cells);
+            Ok((feature.remainders, extra))
         };
-        let filled = map_each(items.into_iter().zip(rooms).collect(), fill);
-        let (remainders, besides) = filled.into_iter().collect::<Result<_>>()?;
-        Ok((Self { rows, cells, remainders }, besides))
+        let filled = map_each(items.into_iter().zip(columns).collect(), fill);
+        let (remainders, extra) = filled.into_iter().collect::<Result<_>>()?;
+        Ok((Self { rows, cells, remainders }, extra))
     }
 
     /// One feature's cells.

@@ -2,15 +2,16 @@
 
 use woodlot_memory::{Alarm, Reserve};
 
-use crate::batch::Lines;
 use crate::column::{Column, Declared};
 use crate::encode::{Context, Encoder};
-use crate::encoding::{Encodings, Kind};
+use crate::encoding::Encodings;
 use crate::error::{Error, Result, quoted};
-use crate::faults::{Origin, Purpose};
+use crate::faults::Purpose;
 use crate::features::{Feature, Features};
+use crate::kind::Kind;
 use crate::learn::{Gatherer, Table};
 use crate::options::{Options, pool};
+use crate::origin::{Lines, Origin};
 
 /// The cells that make one more thread worth starting.
 const CELLS_A_THREAD: usize = 1 << 17;

@@ -11,12 +11,12 @@ use crate::column::Declared;
 use crate::csv::Csv;
 use crate::encode::Context;
 use crate::error::{Error, Result};
-use crate::faults::Origin;
 use crate::header::Header;
 use crate::learn::{Builder, Plan, Table};
 use crate::options::{Options, Quoting, pool};
+use crate::origin::Origin;
 use crate::source::{self, Source};
-use crate::totals::Suspect;
+use crate::totals::SuspectRow;
 
 /// More threads than this find no work in a batch.
 const MOST_THREADS: usize = 32;
@@ -24,7 +24,7 @@ const MOST_THREADS: usize = 32;
 const THREAD_BYTES: usize = 8 << 20;
 
 enum Format {
-    Csv(Csv),
+    Csv(Box<Csv>),
     #[cfg(feature = "parquet")]
     Parquet(crate::parquet::Parquet),
 }
@@ -36,7 +36,8 @@ impl Format {
         expected: &[String],
         options: &Options,
     ) -> Result<(Self, Header)> {
-        Csv::open(path, bytes, expected, options).map(|(csv, header)| (Self::Csv(csv), header))
+        Csv::open(path, bytes, expected, options)
+            .map(|(csv, header)| (Self::Csv(csv.into()), header))
     }
 }
 
@@ -204,7 +205,7 @@ impl Reader {
     }
 
     /// Once all rows are read, those that seem to be no part of the table.
-    pub(crate) fn suspects(&self) -> Vec<Suspect> {
+    pub(crate) fn suspects(&self) -> Vec<SuspectRow> {
         self.csv().filter(|_| !self.options.all_rows).map_or_else(Vec::new, Csv::suspects)
     }
 

@@ -1,14 +1,15 @@
 //! Opens a file or stdin, and tells its format and compression from its first bytes.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
 
-use crate::archive;
-use crate::unpacked::Limit;
+use crate::archive::{self, Contents};
+use crate::unpacked::{Limit, spooled};
+use crate::workbook::other_workbook;
 
 /// The most memory that unpacking xz may take. Its strongest preset needs 65 MiB.
 const XZ_KIB: u32 = 1 << 20;
@@ -51,8 +52,8 @@ impl Source {
                 limit.count_unpacked("xz", XzReader::new_mem_limit(counted(file), true, XZ_KIB)),
             ),
             [b'P', b'K', 3, 4, ..] => match archive::open(seekable(file)?, sheet)? {
-                Self::Text(bytes) => bytes,
-                sheet => return Ok(sheet),
+                Contents::Table(file) => Box::new(file),
+                Contents::Sheet(file, note) => return Ok(Self::Sheet(Box::new(file), note)),
             },
             _ if is_parquet(&start) => return parquet(seekable(file)?),
             _ => file,
@@ -76,13 +77,6 @@ fn is_parquet(start: &[u8]) -> bool {
     matches!(start, [b'P', b'A', b'R', b'1', 0x15..0x20, ..])
 }
 
-/// Parquet and zip are read from their ends, so a stream of one goes to a file first.
-pub fn spooled(mut bytes: impl Read) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    io::copy(&mut bytes, &mut file)?;
-    file.rewind().map(|()| file)
-}
-
 #[cfg(feature = "parquet")]
 fn parquet(file: File) -> io::Result<Source> {
     Ok(Source::Parquet(file))
@@ -95,12 +89,6 @@ fn parquet(_: File) -> io::Result<Source> {
 
 fn packed_by(program: &str) -> io::Error {
     io::Error::other(format!("this is packed by {program}; pipe `{program} -dc` into the table -"))
-}
-
-pub fn other_workbook() -> io::Error {
-    io::Error::other(
-        "this is a workbook with a password, or in another format than .xlsx; save it as .xlsx, or save the sheet as CSV",
-    )
 }
 
 /// The first bytes, and all of them.

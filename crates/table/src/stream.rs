@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::batch::{Batch, Form, Lines};
+use crate::batch::{Batch, ReadAs};
 use crate::cell::Missing;
 use crate::column::NULL;
 use crate::encode::{Context, Encoder, unseen_warning};
-use crate::encoding::{Encodings, Kind};
+use crate::encoding::Encodings;
 use crate::error::Result;
-use crate::faults::{Origin, Purpose};
+use crate::faults::Purpose;
 use crate::features::{Feature, Features};
+use crate::kind::Kind;
+use crate::origin::{Lines, Origin};
 use crate::reader::Reader;
 use crate::threads::map_each;
-use crate::totals::{Ending, refusal, summed_up};
+use crate::totals::{RunningTotal, refusal, summed_up};
 
 /// Which columns to stream, by their numbers.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +53,7 @@ pub struct Stream<'a> {
     reader: Reader,
     request: &'a Request<'a>,
     /// For the features, and then the targets.
-    encoders: Vec<(Encoder<'a>, Ending)>,
+    encoders: Vec<(Encoder<'a>, RunningTotal)>,
     missing: Arc<Missing>,
     rows: usize,
 }
@@ -75,7 +77,7 @@ impl<'a> Stream<'a> {
             .iter()
             .map(|&(at, classes)| Encoder::for_target(name(at), classes, &context));
         let encoders =
-            features.chain(targets).map(|encoder| (encoder, Ending::default())).collect();
+            features.chain(targets).map(|encoder| (encoder, RunningTotal::default())).collect();
         let missing = context.missing;
         Self { reader, request, encoders, missing, rows: 0 }
     }
@@ -86,7 +88,7 @@ impl<'a> Stream<'a> {
 
     /// The next rows, or `None` at the end.
     pub fn next_rows(&mut self) -> Result<Option<Rows>> {
-        let kept = self.request.kept.iter().map(|&at| (at, Form::Verbatim));
+        let kept = self.request.kept.iter().map(|&at| (at, ReadAs::Verbatim));
         let wanted: Vec<_> =
             self.columns().zip(self.encoders.iter().map(|own| own.0.form())).chain(kept).collect();
         self.reader.pool().install(|| {
@@ -101,20 +103,20 @@ impl<'a> Stream<'a> {
     fn encode(&mut self, batch: &Batch) -> Result<Rows> {
         let (width, encoded) = (self.request.features.len(), self.encoders.len());
         let mut columns: Vec<_> = self.encoders.iter_mut().enumerate().collect();
-        let targets = map_each(columns.split_off(width), |(at, (encoder, ending))| {
+        let targets = map_each(columns.split_off(width), |(at, (encoder, total))| {
             encoder.learn(batch.words(at));
             let values: Vec<f64> = batch
                 .parts(at)
                 .flat_map(|(part, start)| encoder.encode(part, start).into_owned().values)
                 .collect();
-            ending.add(values.iter().copied());
+            total.add(values.iter().copied());
             values
         });
-        let (features, _) = Features::new(batch.rows(), columns, |(at, (encoder, ending))| {
+        let (features, _) = Features::new(batch.rows(), columns, |(at, (encoder, total))| {
             let mut feature = Feature::default();
             encoder.learn(batch.words(at));
             batch.parts(at).for_each(|(part, start)| feature.extend(&encoder.encode(part, start)));
-            ending.add(feature.cells.iter().map(|&cell| cell.into()));
+            total.add(feature.cells.iter().map(|&cell| cell.into()));
             Ok((feature, ()))
         })?;
         let (origin, start, mut lines) = (self.reader.origin(), self.rows, Lines::default());
@@ -126,7 +128,7 @@ impl<'a> Stream<'a> {
         )?;
 
         let numbers = self.encoders.iter().filter(|(own, _)| own.kind() == Kind::Number);
-        let cause = summed_up(&numbers.map(|&(_, ending)| ending).collect::<Vec<_>>());
+        let cause = summed_up(&numbers.map(|&(_, total)| total).collect::<Vec<_>>());
         if let Some(cause) = cause.filter(|_| batch.is_last && !self.reader.options().all_rows) {
             let last = self.rows - 1;
             return Err(refusal(

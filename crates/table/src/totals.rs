@@ -1,7 +1,7 @@
-//! Rows that sum a table up, and are no part of it.
+//! Detects a last row that holds the sums or the means of the rows above it.
 
 use crate::error::{Error, quoted};
-use crate::faults::Origin;
+use crate::origin::Origin;
 
 /// A spreadsheet may save each cell rounded, and their total or mean from all digits.
 const SUM_TOLERANCE: f64 = 1e-4;
@@ -12,13 +12,13 @@ const FEWEST_SUMMED: usize = 3;
 const FEWEST_AVERAGED: usize = 4;
 
 /// A row whose text marks it as a summary or a note.
-pub struct Suspect {
+pub struct SuspectRow {
     pub line: u64,
     pub column: usize,
     pub cell: String,
 }
 
-impl Suspect {
+impl SuspectRow {
     pub fn error(&self, origin: &Origin) -> Error {
         let Self { line, cell, .. } = self;
         let cause = format!("{} seems to mark a summary or a note, and not a row", quoted(cell));
@@ -35,7 +35,7 @@ pub fn refusal(origin: &Origin, place: &str, line: Option<u64>, cause: &str) -> 
 
 /// A column's last number, and what came before it.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct RunningTotal {
     last: f64,
     before_last: f64,
     sum: f64,
@@ -45,18 +45,18 @@ pub struct Ending {
     range: [f64; 2],
 }
 
-impl Default for Ending {
+impl Default for RunningTotal {
     fn default() -> Self {
         let (last, range) = (f64::NAN, [f64::INFINITY, f64::NEG_INFINITY]);
         Self { last, before_last: f64::NAN, sum: 0.0, count: 0, terms: 0, range }
     }
 }
 
-impl Ending {
+impl RunningTotal {
     pub fn of(values: impl Iterator<Item = f64>) -> Self {
-        let mut ending = Self::default();
-        ending.add(values);
-        ending
+        let mut total = Self::default();
+        total.add(values);
+        total
     }
 
     pub fn add(&mut self, values: impl Iterator<Item = f64>) {
@@ -89,7 +89,7 @@ impl Ending {
 }
 
 /// What the last row seems to hold, to judge by its columns of `numbers`.
-pub fn summed_up(numbers: &[Ending]) -> Option<&'static str> {
+pub fn summed_up(numbers: &[RunningTotal]) -> Option<&'static str> {
     let filled: Vec<_> = numbers.iter().filter(|own| !own.last.is_nan()).collect();
     let sums = filled.iter().filter(|own| own.is_sum()).count();
     let is_alone = filled.len() == 1 && numbers.len() > 1;

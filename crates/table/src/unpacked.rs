@@ -1,6 +1,7 @@
-//! The limit on how far a file may grow as it is unpacked.
+//! What all compressed formats share: a limit on how far a file may grow, and a temporary file.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -47,6 +48,13 @@ impl Limit {
             false => Ok(()),
         }
     }
+}
+
+/// Parquet and zip are read from their ends, so a stream of one goes to a file first.
+pub fn spooled(mut bytes: impl Read) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut bytes, &mut file)?;
+    file.rewind().map(|()| file)
 }
 
 pub fn damaged(format: &str, cause: impl std::fmt::Display) -> io::Error {

@@ -11,7 +11,6 @@ use crate::cell::date::{DAY, SECOND, spell_time};
 use crate::error::{listed, quoted};
 use crate::guard::without_panic;
 use crate::header::folded;
-use crate::source::Source;
 use crate::unpacked::{Limit, damaged};
 use crate::words::LINE_SEPARATOR;
 
@@ -28,8 +27,20 @@ fn broken(cause: impl std::fmt::Display) -> io::Error {
     damaged("xlsx", cause)
 }
 
+pub fn other_workbook() -> io::Error {
+    io::Error::other(
+        "this is a workbook with a password, or in another format than .xlsx; save it as .xlsx, or save the sheet as CSV",
+    )
+}
+
+/// The sheet as CSV, and a note for the user.
+///
 /// `sheet` is a name, or a number from 1. Without it, the first that is not hidden is read.
-pub fn open(file: BufReader<File>, sheet: Option<&str>, limit: &Limit) -> io::Result<Source> {
+pub fn open(
+    file: BufReader<File>,
+    sheet: Option<&str>,
+    limit: &Limit,
+) -> io::Result<(File, Option<String>)> {
     let work = || {
         let mut workbook = Xlsx::new(file).map_err(broken)?;
         let (name, note) = choose(&workbook, sheet)?;
@@ -39,7 +50,7 @@ pub fn open(file: BufReader<File>, sheet: Option<&str>, limit: &Limit) -> io::Re
             refuse_bare_formulas(&mut workbook, &name)?;
         }
         let mut file = out.into_inner()?;
-        file.rewind().map(|()| Source::Sheet(Box::new(file), note))
+        file.rewind().map(|()| (file, note))
     };
     without_panic(work).unwrap_or_else(|| Err(broken("its parts do not fit together")))
 }

@@ -1,8 +1,11 @@
 //! From a cell's text to a date or a time, in nanoseconds, and back.
+//!
+//! chrono does the calendar arithmetic. The parser is ours because chrono's needs the format in
+//! advance, and this one accepts any common format and returns every order that a date may have.
 
 use chrono::{DateTime, Datelike, NaiveDate};
 
-use super::order::Readings;
+use super::order::ParsedDate;
 
 pub const SECOND: i128 = 1_000_000_000;
 pub const DAY: i128 = 86_400 * SECOND;
@@ -53,13 +56,13 @@ const WEEKDAYS: [&str; 7] =
 
 /// Reads a date, which a time and then an offset may follow. With no offset, it counts as UTC. Two
 /// digits stand for one of the 100 years from `first_year` on.
-pub fn date(cell: &str, first_year: i32) -> Option<Readings> {
-    let mut text = Text(cell);
+pub fn date(cell: &str, first_year: i32) -> Option<ParsedDate> {
+    let mut text = Scanner(cell);
     if text.name(&WEEKDAYS).is_some() {
         text.gap();
     }
-    if let instant @ Some(_) = Text(text.0).with_year_last() {
-        return Some(Readings {
+    if let instant @ Some(_) = Scanner(text.0).with_year_last() {
+        return Some(ParsedDate {
             day_first: instant,
             month_first: instant,
             year_first: instant,
@@ -74,7 +77,7 @@ pub fn date(cell: &str, first_year: i32) -> Option<Readings> {
         text.0.is_empty().then_some(())?;
     }
     let [day_first, month_first, year_first] = days.map(|days| Some(days? * DAY + time));
-    day_first.or(month_first).or(year_first).map(|_| Readings {
+    day_first.or(month_first).or(year_first).map(|_| ParsedDate {
         day_first,
         month_first,
         year_first,
@@ -84,13 +87,13 @@ pub fn date(cell: &str, first_year: i32) -> Option<Readings> {
 
 /// Reads a time of day, whose hours may pass 24, or a duration such as `-2 days +04:30:00`.
 pub fn time(cell: &str) -> Option<i128> {
-    let mut text = Text(cell);
+    let mut text = Scanner(cell);
     let sign = if text.word("-") { -1 } else { 1 };
-    let mut after = Text(text.0);
+    let mut after = Scanner(text.0);
     let time = match after.digits(1, 9).filter(|_| after.word(" days") || after.word(" day")) {
         Some(days) if after.0.is_empty() => return Some(sign * days * DAY),
         Some(days) => {
-            text = Text(after.0.trim_start_matches([',', ' ', '+']));
+            text = Scanner(after.0.trim_start_matches([',', ' ', '+']));
             sign * days * DAY + text.clock(":", 2)?
         }
         None => sign * text.clock(":", 9)?,
@@ -100,7 +103,7 @@ pub fn time(cell: &str) -> Option<i128> {
 
 /// Whether `cell` starts with the name of a month or a weekday.
 pub fn starts_with_name(cell: &str) -> bool {
-    Text(cell).name(&MONTHS).or_else(|| Text(cell).name(&WEEKDAYS)).is_some()
+    Scanner(cell).name(&MONTHS).or_else(|| Scanner(cell).name(&WEEKDAYS)).is_some()
 }
 
 fn day_of(instant: i128) -> Option<NaiveDate> {
@@ -139,9 +142,9 @@ fn days_since_1970(year: i128, month: i128, day: i128) -> Option<i128> {
 }
 
 /// What is left of a cell.
-struct Text<'a>(&'a str);
+struct Scanner<'a>(&'a str);
 
-impl<'a> Text<'a> {
+impl<'a> Scanner<'a> {
     /// As C and Java print it: `Apr 13 14:30:00 UTC 2020`.
     fn with_year_last(&mut self) -> Option<i128> {
         let month = self.name(&MONTHS)?;
@@ -257,7 +260,7 @@ impl<'a> Text<'a> {
             let padded = digits.bytes().chain([b'0'; 9]).take(9);
             fraction = padded.fold(0, |sum, digit| 10 * sum + i128::from(digit - b'0'));
         }
-        let mut after = Text(self.0.trim_start());
+        let mut after = Scanner(self.0.trim_start());
         let halves = [("am", 0), ("a.m.", 0), ("pm", 12), ("p.m.", 12)];
         if let Some((_, start)) = halves.into_iter().find(|(half, _)| after.word(half)) {
             hours = (hours <= 12).then_some(hours % 12 + start)?;
@@ -293,16 +296,16 @@ impl<'a> Text<'a> {
 
     /// The place, from 1, of the one among `names` that comes next, whole or cut short.
     fn name(&mut self, names: &[&str]) -> Option<i128> {
-        let mut after = Text(self.0);
+        let mut after = Scanner(self.0);
         let word = after.run(u8::is_ascii_alphabetic);
-        let place = names.iter().position(|name| word.len() >= 3 && Text(name).word(word))?;
+        let place = names.iter().position(|name| word.len() >= 3 && Scanner(name).word(word))?;
         self.0 = after.0;
         Some(place as i128 + 1)
     }
 
     /// The number that comes next, if it has that many digits.
     fn digits(&mut self, fewest: usize, most: usize) -> Option<i128> {
-        let mut after = Text(self.0);
+        let mut after = Scanner(self.0);
         let digits = after.run(u8::is_ascii_digit);
         (fewest..=most).contains(&digits.len()).then(|| self.0 = after.0)?;
         digits.parse().ok()

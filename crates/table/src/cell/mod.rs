@@ -2,6 +2,7 @@
 
 pub mod amount;
 pub mod date;
+mod date_format;
 mod missing;
 mod notation;
 pub mod number;

@@ -5,15 +5,18 @@ use std::sync::Arc;
 
 use super::amount::{Amount, has_decimal_point, is_currency};
 use super::date::{DAY, USUAL_FIRST_YEAR, date, time, year_of};
-use super::number::{Decimal, any_number};
-use super::order::{
-    DateOrder, have_year_first, have_year_last, last_likely_year, shown_first_year, shown_order,
+use super::date_format::{
+    have_year_first, have_year_last, last_likely_year, shown_first_year, shown_order,
 };
+use super::number::{Decimal, any_number};
+use super::order::DateOrder;
 use super::{Missing, boolean};
-use crate::encoding::{Encoding, Kind};
-use crate::faults::{Origin, Problem};
+use crate::encoding::Encoding;
+use crate::faults::Problem;
+use crate::kind::Kind;
 use crate::numbers::Number;
 use crate::options::Options;
+use crate::origin::Origin;
 
 #[derive(Clone)]
 pub struct Notation {
@@ -91,7 +94,7 @@ impl Notation {
 
     /// The kind of column that `cell` speaks for. A missing value speaks for none.
     pub fn kind_of(&self, cell: &str) -> Option<Kind> {
-        let is_date = |date: super::order::Readings| {
+        let is_date = |date: super::order::ParsedDate| {
             !date.needs_year_first()
                 || self.order == Some(DateOrder::YearFirst)
                 || cell.contains('/')

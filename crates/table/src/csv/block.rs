@@ -1,25 +1,26 @@
-//! From a chunk of text to its columns.
+//! Parses a chunk of text into columns.
 
 use super::chunks::{Chunk, as_text};
-use super::passed::Passed;
 use super::records::{Dialect, Records};
+use super::row_checks::RowChecks;
 use super::shape::{Line, Shape};
-use crate::batch::{Block, Form, Lines, Wanted};
+use crate::batch::{Block, ReadAs, Wanted};
 use crate::cell::number::short_number;
 use crate::cell::{Decimal, Missing};
 use crate::column::{Column, Text};
 use crate::error::Result;
 use crate::features::LARGE;
+use crate::origin::Lines;
 
 pub fn read(
     shape: &Shape,
     chunk: &Chunk,
     wanted: &Wanted,
     missing: &Missing,
-) -> Result<(Block, Passed)> {
+) -> Result<(Block, RowChecks)> {
     let (text, dialect) = (as_text(&shape.path, &chunk.bytes, chunk.line)?, shape.dialect);
     let mut records = Records::new(&shape.path, text, dialect, chunk.line);
-    let (mut passed, mut lines) = (Passed::default(), Lines::default());
+    let (mut checks, mut lines) = (RowChecks::default(), Lines::default());
     let (mut row, mut cells, mut rows, mut next_line) = (Vec::new(), Vec::new(), 0, chunk.line + 1);
     while let Some(line) = records.read(&mut row)? {
         let mut add = |row: &[_], line| {
@@ -34,24 +35,24 @@ pub fn read(
         match shape.judge(&row, line, has_several_lines)? {
             Line::Skipped => continue,
             Line::Header => {
-                passed.add_header(line);
+                checks.add_header(line);
                 continue;
             }
             Line::Blank => {}
-            Line::Row => passed.add_row(shape, &row, line, is_unended && chunk.is_last),
+            Line::Row => checks.add_row(shape, &row, line, is_unended && chunk.is_last),
         }
         add(&row, line);
     }
-    let column = |(at, &(_, form)): (usize, &(usize, Form))| {
+    let column = |(at, &(_, form)): (usize, &(usize, ReadAs))| {
         let own = || (0..rows).map(|row| cells[row * wanted.len() + at]);
-        let numbers = if let Form::Numbers(mark) = form {
+        let numbers = if let ReadAs::Numbers(mark) = form {
             numbers(own(), mark, dialect, missing)
         } else {
             None
         };
         // R puts all text in quotes, and writes a missing value as NA without them.
         let is_from_r = shape.quotes_text
-            && !matches!(form, Form::Verbatim)
+            && !matches!(form, ReadAs::Verbatim)
             && missing.in_text("NA")
             && own().all(|cell| cell.starts_with('"') || cell == "NA" || cell.is_empty());
         let value = |cell| {
@@ -60,7 +61,7 @@ pub fn read(
         numbers.map_or_else(|| Text::of(own().map(value)).into(), Column::numbers)
     };
     let columns = wanted.iter().enumerate().map(column).collect();
-    Ok((Block { rows, columns, lines }, passed))
+    Ok((Block { rows, columns, lines }, checks))
 }
 
 /// The number in each cell, unless one needs a closer look.

@@ -1,17 +1,17 @@
-//! Delimited text. One thread reads and cuts the next batch while the others take this one apart.
+//! CSV and other delimited text. One thread reads the next batch and splits it into chunks, while
+//! the others parse the chunks of this batch.
 
 mod block;
 mod chunks;
 mod layout;
-mod passed;
 mod records;
+mod row_checks;
 mod shape;
 
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use rayon::prelude::*;
 
 use crate::batch::{Block, Wanted};
 use crate::cell::Missing;
@@ -19,12 +19,13 @@ use crate::error::{Error, Result, quoted};
 use crate::header::Header;
 use crate::options::Options;
 use crate::source::Bytes;
-use crate::totals::Suspect;
+use crate::threads::map_each;
+use crate::totals::SuspectRow;
 use chunks::{Chunk, Chunks, as_text};
 use layout::Layout;
-use passed::Passed;
 use records::count_lines;
 pub use records::{MAX_COLUMNS, MAX_ROW_BYTES};
+use row_checks::RowChecks;
 use shape::Shape;
 
 /// A chunk's cells fit in a core's cache. In a wide table it is longer, to hold several rows.
@@ -43,7 +44,7 @@ pub struct Csv {
     has_title: bool,
     /// The next batch, once the first has been asked for.
     ahead: Option<Result<Vec<Chunk>>>,
-    passed: Passed,
+    checks: RowChecks,
 }
 
 impl Csv {
@@ -78,8 +79,8 @@ impl Csv {
         let is_double_spaced = chunks.rest.bytes.starts_with(b"\r\r\n");
         let mut shape = Shape::new(path, dialect, &header, is_double_spaced, options);
         shape.quotes_text = quotes_text;
-        let passed = Passed::default();
-        Ok((Self { chunks, shape, header_line, has_title, ahead: None, passed }, header))
+        let checks = RowChecks::default();
+        Ok((Self { chunks, shape, header_line, has_title, ahead: None, checks }, header))
     }
 
     pub fn delimiter(&self) -> u8 {
@@ -97,23 +98,18 @@ impl Csv {
     pub fn next(&mut self, wanted: &Wanted, missing: &Missing) -> Result<Option<Vec<Block>>> {
         let Self { chunks, shape, .. } = self;
         let batch = self.ahead.take().unwrap_or_else(|| cut(chunks, shape, FIRST_BATCH_BYTES))?;
-        let (ahead, read): (_, Vec<_>) = rayon::join(
+        let (ahead, read) = rayon::join(
             || cut(chunks, shape, BATCH_BYTES),
-            || {
-                batch
-                    .into_par_iter()
-                    .map(|chunk| block::read(shape, &chunk, wanted, missing))
-                    .collect()
-            },
+            || map_each(batch, |chunk| block::read(shape, &chunk, wanted, missing)),
         );
         self.ahead = Some(ahead);
         let mut blocks = Vec::new();
         for outcome in read {
-            let (block, passed) = outcome?;
-            self.passed.add(passed);
+            let (block, checks) = outcome?;
+            self.checks.add(checks);
             blocks.push(block);
         }
-        if let Some(line) = self.passed.cut_off().filter(|_| !self.shape.all_rows) {
+        if let Some(line) = self.checks.cut_off().filter(|_| !self.shape.all_rows) {
             let problem = format!(
                 "the file ends in the middle of this row, so it seems cut off\nIf so, get the whole \
                  file, or pass --skip-line {line}; if its last cells are empty, pass --all-rows."
@@ -123,14 +119,14 @@ impl Csv {
         Ok((!blocks.is_empty()).then_some(blocks))
     }
 
-    pub fn suspects(&self) -> Vec<Suspect> {
-        self.passed.suspects()
+    pub fn suspects(&self) -> Vec<SuspectRow> {
+        self.checks.suspects()
     }
 
     pub fn notes(&self) -> Vec<String> {
         let title =
             format!("the header is on line {}; what is above it is skipped", self.header_line);
-        self.has_title.then_some(title).into_iter().chain(self.passed.notes()).collect()
+        self.has_title.then_some(title).into_iter().chain(self.checks.notes()).collect()
     }
 }
 

@@ -2,6 +2,9 @@
 //!
 //! A quote opens a cell only at the cell's start, which spaces may precede. Anywhere else, as in
 //! 5'10", it is a character like any other.
+//!
+//! `csv-core` is not used because it allows no spaces before an opening quote, never reports an
+//! unclosed quote, and copies every cell. Here a cell is a slice of the text.
 
 use std::borrow::Cow;
 use std::path::Path;

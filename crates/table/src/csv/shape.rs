@@ -1,4 +1,4 @@
-//! What every row of a file is like, and so whether a line is one.
+//! What a file's rows must look like, and the test of each line against that.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

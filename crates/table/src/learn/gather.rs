@@ -6,15 +6,16 @@
 
 use super::infer::{Evidence, Role};
 use super::tally::{Tally, Votes};
-use crate::batch::Form;
+use crate::batch::ReadAs;
 use crate::cell::Notation;
 use crate::cell::number::{has_leading_zero, is_too_long};
-use crate::column::{Cells, Column, Declared, Text, Use};
-use crate::encoding::{Encoding, Kind, Unit};
+use crate::column::{Cells, Column, Declared, Occurrences, Text};
+use crate::convert::{Converter, label};
+use crate::encoding::Encoding;
 use crate::faults::{Faults, Problem, Purpose};
 use crate::features::{Feature, remove_rows};
+use crate::kind::{Kind, Unit};
 use crate::numbers::{Number, Numbers};
-use crate::reading::{Reading, label};
 
 /// Up to this many distinct dates are read once each, and not once a block.
 const TALLIED_DATES: usize = 1 << 16;
@@ -115,8 +116,8 @@ impl<S: Store> Gatherer<S> {
         }
     }
 
-    pub fn form(&self) -> Form {
-        self.early.as_ref().map_or(Form::Any, |early| Form::of(early.kind(), &self.notation))
+    pub fn form(&self) -> ReadAs {
+        self.early.as_ref().map_or(ReadAs::Any, |early| ReadAs::of(early.kind(), &self.notation))
     }
 
     /// Takes the next rows.
@@ -126,7 +127,7 @@ impl<S: Store> Gatherer<S> {
             self.is_typed = self.early.is_some();
         }
         let is_feature = self.role.is_feature;
-        let read = |early| Reading::new(early, &self.notation, is_feature).typed(column);
+        let read = |early| Converter::new(early, &self.notation, is_feature).typed(column);
         if let Some((early, numbers)) =
             self.early.as_ref().and_then(|early| Some((early, read(early)?)))
         {
@@ -163,17 +164,17 @@ impl<S: Store> Gatherer<S> {
         if let Some(early) = self.early.as_ref().filter(|_| !text.is_respelled) {
             self.notation.learn(early.kind(), text.words.iter());
         }
-        let reading = self
+        let converter = self
             .early
             .as_ref()
-            .map(|early| Reading::new(early, &self.notation, self.role.is_feature));
+            .map(|early| Converter::new(early, &self.notation, self.role.is_feature));
         // These words may yet show that the column holds codes.
         let may_be_code = |word| {
             is_too_long(word) || self.role.purpose == Purpose::Target && has_leading_zero(word)
         };
         let (mut numbers, mut are_codes, mut rows, mut cells) = (Vec::new(), Vec::new(), 0, 0);
-        for (word, used) in text.words.iter().zip(text.uses(self.rows)) {
-            let early = reading
+        for (word, used) in text.words.iter().zip(text.occurrences(self.rows)) {
+            let early = converter
                 .as_ref()
                 .filter(|_| !may_be_code(word))
                 .and_then(|own| own.word(word, text.is_respelled).ok());
@@ -190,7 +191,7 @@ impl<S: Store> Gatherer<S> {
             .iter()
             .for_each(|early| self.tally.add_votes(early.kind(), Votes { rows, words: 0 }));
         self.has_nulls |= cells < text.codes.len();
-        self.store.append(&text.spread(&numbers));
+        self.store.append(&text.expand(&numbers));
         if are_codes.contains(&true) {
             self.coded.resize((self.rows + text.codes.len()).div_ceil(64), 0);
             for (&code, row) in text.codes.iter().zip(self.rows..) {
@@ -210,7 +211,7 @@ impl<S: Store> Gatherer<S> {
     }
 
     /// Has later cells read early, if it is clear how to read them.
-    pub fn settle(&mut self) {
+    pub fn choose_early_encoding(&mut self) {
         let words = self.tally.words().len();
         if self.early.is_some()
             || self.is_held
@@ -247,7 +248,8 @@ impl<S: Store> Gatherer<S> {
     /// Finds the encoding, and applies it to all rows. The values that only the `skipped` rows have
     /// get no code.
     pub fn finish(&mut self, skipped: &[usize]) -> Encoding {
-        let mut is_skipped: Vec<usize> = self.tally.uses.iter().map(|used| used.rows).collect();
+        let mut is_skipped: Vec<usize> =
+            self.tally.occurrences.iter().map(|used| used.rows).collect();
         for &row in skipped.iter().filter(|&&row| self.is_coded(row)) {
             is_skipped[self.store.number(row).value as usize] -= 1;
         }
@@ -264,18 +266,18 @@ impl<S: Store> Gatherer<S> {
         };
         self.notation = notation;
 
-        let (reading, is_respelled) =
-            (Reading::new(&encoding, &self.notation, self.role.is_feature), self.is_respelled);
+        let (converter, is_respelled) =
+            (Converter::new(&encoding, &self.notation, self.role.is_feature), self.is_respelled);
         let read = |word| match &encoding {
             Encoding::Text(classes) if !self.role.is_feature => self
                 .evidence()
                 .check_class(classes, &self.notation, word)
                 .map(|()| label(classes, &self.notation, word).into()),
-            _ => reading.word(word, is_respelled),
+            _ => converter.word(word, is_respelled),
         };
         let mut faults = Vec::new();
-        let words = self.tally.words().iter().zip(&self.tally.uses).zip(is_skipped);
-        let number = |((word, &used), is_skipped): ((_, &Use), bool)| {
+        let words = self.tally.words().iter().zip(&self.tally.occurrences).zip(is_skipped);
+        let number = |((word, &used), is_skipped): ((_, &Occurrences), bool)| {
             read(word).unwrap_or_else(|problem| {
                 faults.extend(
                     (problem != Problem::Unseen || !is_skipped).then_some((word, problem, used)),
@@ -305,7 +307,7 @@ impl<S: Store> Gatherer<S> {
                 self.faults.add(
                     &encoding.kind().to_string(),
                     Problem::Unseen,
-                    Use { first, rows: 1 },
+                    Occurrences { first, rows: 1 },
                 );
             }
         }

@@ -7,8 +7,9 @@ use crate::categories::{Categories, Order};
 use crate::cell::number::{any_number, is_too_long, plain_number};
 use crate::cell::{Notation, boolean};
 use crate::column::Declared;
-use crate::encoding::{Encoding, Kind, Unit};
+use crate::encoding::Encoding;
 use crate::faults::{Problem, Purpose};
+use crate::kind::{Kind, Unit};
 use crate::numbers::INEXACT;
 use crate::words::normal;
 

@@ -9,16 +9,18 @@ mod summary;
 mod tally;
 mod target;
 
-use crate::batch::{Batch, Form, Lines};
+use crate::batch::{Batch, ReadAs};
 use crate::categories::Categories;
 use crate::column::Declared;
 use crate::encode::Context;
-use crate::encoding::{Encoding, Encodings, Kind};
+use crate::encoding::{Encoding, Encodings};
 use crate::error::{Result, listed, quoted};
-use crate::faults::{Faults, Origin, Purpose};
+use crate::faults::{Faults, Purpose};
 use crate::features::{Feature, Features};
+use crate::kind::Kind;
+use crate::origin::{Lines, Origin};
 use crate::threads::map_each;
-use crate::totals::{Ending, Suspect, refusal, summed_up};
+use crate::totals::{RunningTotal, SuspectRow, refusal, summed_up};
 pub(crate) use gather::Gatherer;
 use gather::Store;
 use infer::Role;
@@ -81,7 +83,7 @@ pub(crate) struct Finished {
     summary: Summary,
     purpose: Purpose,
     faults: Faults,
-    ending: Option<Ending>,
+    total: Option<RunningTotal>,
 }
 
 impl Gatherer<Feature> {
@@ -111,8 +113,8 @@ impl Gatherer<Feature> {
     /// Ends the column, without the rows that are `skipped`.
     pub fn into_feature(mut self, skipped: &[usize], origin: &Origin) -> (Feature, Finished) {
         let mut encoding = self.finish(skipped);
-        let ending = (encoding.kind() == Kind::Number && !matches!(origin, Origin::Frame))
-            .then(|| Ending::of(self.store.cells.iter().map(|&cell| cell.into())));
+        let total = (encoding.kind() == Kind::Number && !matches!(origin, Origin::Frame))
+            .then(|| RunningTotal::of(self.store.cells.iter().map(|&cell| cell.into())));
         self.store.remove(skipped);
         let Self { role, store, faults, .. } = self;
         let is_open = role.wanted.is_none() && role.known.is_none();
@@ -122,7 +124,7 @@ impl Gatherer<Feature> {
         if summary.missing == store.cells.len() && is_guessed {
             encoding = Encoding::Text(Categories::default());
         }
-        (store, Finished { encoding, summary, purpose: role.purpose, faults, ending })
+        (store, Finished { encoding, summary, purpose: role.purpose, faults, total })
     }
 }
 
@@ -186,12 +188,12 @@ impl Builder {
             };
             Gatherer::new(role, context.notation(name, None), Vec::new())
         };
-        let as_numbers = (plan.task == Some(Task::Regression)).then_some(Kind::Number);
+        let into_numbers = (plan.task == Some(Task::Regression)).then_some(Kind::Number);
         let has_classes = plan.task == Some(Task::Classification);
         let targets = plan
             .targets
             .iter()
-            .map(|&(at, wanted)| other(at, Purpose::Target, wanted.or(as_numbers), has_classes));
+            .map(|&(at, wanted)| other(at, Purpose::Target, wanted.or(into_numbers), has_classes));
         let weights = plan.weights.map(|at| other(at, Purpose::Fixed, Some(Kind::Number), false));
         let mut features: Vec<_> = plan.features.iter().enumerate().map(feature).collect();
         let mut others: Vec<_> = targets.chain(weights).collect();
@@ -206,7 +208,7 @@ impl Builder {
     }
 
     /// How each column of the next batch should come.
-    pub fn forms(&self) -> impl Iterator<Item = Form> {
+    pub fn forms(&self) -> impl Iterator<Item = ReadAs> {
         self.features.iter().map(Gatherer::form).chain(self.others.iter().map(Gatherer::form))
     }
 
@@ -225,7 +227,7 @@ impl Builder {
             map_each(gatherers.iter_mut().zip(first..).collect(), |(gatherer, at)| {
                 batch.parts(at).for_each(|(part, _)| gatherer.take(part));
                 if !batch.is_last {
-                    gatherer.settle();
+                    gatherer.choose_early_encoding();
                 }
             });
         }
@@ -235,15 +237,16 @@ impl Builder {
         self.rows += batch.rows();
     }
 
-    pub fn finish(self, suspects: &[Suspect], context: &Context) -> Result<Table> {
+    pub fn finish(self, suspects: &[SuspectRow], context: &Context) -> Result<Table> {
         let (Self { features, mut others, rows, lines }, origin) = (self, context.origin);
         let encodings: Vec<_> = others.iter_mut().map(|own| own.finish(&[])).collect();
         let is_target = |own: &&Gatherer<_>| own.role.purpose == Purpose::Target;
         let lacks_target =
             |&row: &usize| others.iter().filter(is_target).any(|own| own.store[row].is_nan());
         let skipped: Vec<usize> = (0..rows).filter(lacks_target).collect();
-        let is_used =
-            |own: &&Suspect| skipped.binary_search_by_key(&own.line, |&row| lines.of(row)).is_err();
+        let is_used = |own: &&SuspectRow| {
+            skipped.binary_search_by_key(&own.line, |&row| lines.of(row)).is_err()
+        };
         if let Some(suspect) = suspects.iter().find(is_used) {
             return Err(suspect.error(origin));
         }
@@ -267,14 +270,14 @@ impl Builder {
             let problem = "a weight cannot be missing or negative; 0 leaves a row out";
             return Err(origin.error(format!("{place}, column {name}: {problem}")));
         }
-        let mut endings: Vec<Ending> = finished.iter().filter_map(|own| own.ending).collect();
+        let mut totals: Vec<RunningTotal> = finished.iter().filter_map(|own| own.total).collect();
         for (own, _) in
             others.iter().zip(&encodings).filter(|(_, encoding)| encoding.kind() == Kind::Number)
         {
-            endings.push(Ending::of(own.store.iter().copied()));
+            totals.push(RunningTotal::of(own.store.iter().copied()));
         }
         if let Some(cause) =
-            summed_up(&endings).filter(|_| !context.options.all_rows && !lacks_target(&(rows - 1)))
+            summed_up(&totals).filter(|_| !context.options.all_rows && !lacks_target(&(rows - 1)))
         {
             return Err(refusal(
                 origin,
@@ -295,7 +298,7 @@ impl Builder {
             let words = own.tally.words().iter().take_while(|_| encoding.kind() == Kind::Number);
             let spellings = Spellings::of(words, &own.notation);
             let spellings =
-                if own.role.wanted.is_some() { spellings.as_numbers() } else { spellings };
+                if own.role.wanted.is_some() { spellings.into_numbers() } else { spellings };
             table.targets.push(Target {
                 name: own.role.name,
                 values: own.store,

@@ -1,4 +1,4 @@
-//! What a user should hear about each feature.
+//! The summary of each feature that is shown to the user.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use crate::categories::Order;
 use crate::cell::date;
 use crate::encoding::Encoding;
 use crate::error::quoted;
-use crate::faults::Origin;
+use crate::origin::Origin;
 
 /// An id is told from the first rows, and only if there are enough of them.
 const SAMPLE_ROWS: usize = 1000;

@@ -1,12 +1,11 @@
 //! The distinct words of a column, and the kind of column that they make.
 
-use crate::categories::MAX_CATEGORIES;
 use crate::cell::Notation;
 use crate::cell::amount::Amount;
 use crate::cell::number::is_digits;
-use crate::column::Use;
-use crate::encoding::Kind;
+use crate::column::Occurrences;
 use crate::faults::Problem;
+use crate::kind::{Kind, MAX_CATEGORIES};
 use crate::words::{Dictionary, Words};
 
 /// Fewer values such as `12 kg` are told apart in a few splits, whatever their order.
@@ -26,7 +25,7 @@ pub struct Votes {
 pub struct Tally {
     dictionary: Dictionary,
     /// For each word.
-    pub uses: Vec<Use>,
+    pub occurrences: Vec<Occurrences>,
     kinds: Vec<Option<Kind>>,
     /// For each kind.
     votes: [Votes; 5],
@@ -38,20 +37,25 @@ impl Tally {
     }
 
     /// Counts a word, and returns its code.
-    pub fn add(&mut self, word: &str, used: Use, notation: &Notation) -> Result<usize, Problem> {
-        if self.uses.len() > MAX_CATEGORIES {
+    pub fn add(
+        &mut self,
+        word: &str,
+        used: Occurrences,
+        notation: &Notation,
+    ) -> Result<usize, Problem> {
+        if self.occurrences.len() > MAX_CATEGORIES {
             return Err(Problem::TooManyValues);
         }
         let code = self.dictionary.code(word) as usize;
-        let is_new = code == self.uses.len();
+        let is_new = code == self.occurrences.len();
         if is_new {
-            self.uses.push(Use { rows: 0, ..used });
+            self.occurrences.push(Occurrences { rows: 0, ..used });
             self.kinds.push(notation.kind_of(word));
         }
         if let Some(kind) = self.kinds[code] {
             self.add_votes(kind, Votes { rows: used.rows, words: is_new.into() });
         }
-        self.uses[code].rows += used.rows;
+        self.occurrences[code].rows += used.rows;
         if code < MAX_CATEGORIES { Ok(code) } else { Err(Problem::TooManyValues) }
     }
 
@@ -69,8 +73,8 @@ impl Tally {
     }
 
     /// The words that speak for a kind, each with that kind and its use.
-    fn voters(&self) -> impl Iterator<Item = (&str, Kind, Use)> + Clone {
-        let all = self.words().iter().zip(&self.kinds).zip(&self.uses);
+    fn voters(&self) -> impl Iterator<Item = (&str, Kind, Occurrences)> + Clone {
+        let all = self.words().iter().zip(&self.kinds).zip(&self.occurrences);
         all.filter_map(|((word, kind), &used)| Some((word.trim(), (*kind)?, used)))
     }
 
@@ -127,11 +131,11 @@ impl Tally {
         if may_have_ranges && of_numbers(false).all(|own| is_range(own.0)) {
             return true;
         }
-        let codes: Vec<Use> =
+        let codes: Vec<Occurrences> =
             of_numbers(false).filter(|own| is_code(own.0)).map(|own| own.2).collect();
         let long = of_numbers(true).filter(|own| own.0.len() >= CODE_DIGITS).count();
         // One odd cell among counts or years is more likely a slip.
-        let is_common = |code: &Use| code.first > 0 && 20 * code.rows >= numbers.rows;
+        let is_common = |code: &Occurrences| code.first > 0 && 20 * code.rows >= numbers.rows;
         2 * codes.len() >= strays.words
             && (codes.len() > 1 || 2 * long >= numbers.words || is_common(&codes[0]))
     }

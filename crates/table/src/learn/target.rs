@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use super::summary::lookalikes;
 use crate::cell::Notation;
 use crate::cell::number::has_leading_zero;
-use crate::encoding::{Encoding, Kind};
+use crate::encoding::Encoding;
 use crate::error::{Error, Result, quoted};
+use crate::kind::Kind;
 
 /// The target of each row that has one.
 #[derive(Debug)]
@@ -56,7 +57,7 @@ impl Spellings {
     }
 
     /// For a target that is known to hold numbers, whatever their spelling.
-    pub fn as_numbers(self) -> Self {
+    pub fn into_numbers(self) -> Self {
         Self { twins: None, has_leading_zeros: false, ..self }
     }
 

@@ -5,11 +5,12 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
+use parquet::errors::Result;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::{Outcome, damaged};
+use super::error::damaged;
 
-pub struct Shared {
+pub struct SharedFile {
     file: Arc<Mutex<File>>,
     length: u64,
 }
@@ -17,7 +18,7 @@ pub struct Shared {
 /// Reads on from a place.
 pub struct Cursor(Arc<Mutex<File>>, u64);
 
-impl Shared {
+impl SharedFile {
     pub fn new(file: File) -> io::Result<Self> {
         Ok(Self { length: file.metadata()?.len(), file: Arc::new(file.into()) })
     }
@@ -31,20 +32,20 @@ impl Read for Cursor {
     }
 }
 
-impl Length for Shared {
+impl Length for SharedFile {
     fn len(&self) -> u64 {
         self.length
     }
 }
 
-impl ChunkReader for Shared {
+impl ChunkReader for SharedFile {
     type T = BufReader<Cursor>;
 
-    fn get_read(&self, start: u64) -> Outcome<Self::T> {
+    fn get_read(&self, start: u64) -> Result<Self::T> {
         Ok(BufReader::with_capacity(1 << 10, Cursor(self.file.clone(), start)))
     }
 
-    fn get_bytes(&self, start: u64, length: usize) -> Outcome<Bytes> {
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
         if start.saturating_add(length as u64) > self.length {
             return Err(damaged("a part of it lies past its end"));
         }

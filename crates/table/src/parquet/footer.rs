@@ -1,10 +1,11 @@
 //! The footer, whose schema the `parquet` crate reads by recursion however deep it is.
 
+use parquet::errors::Result;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::file::{Shared, varint};
-use super::{Outcome, damaged, unsupported};
+use super::error::{damaged, unsupported};
+use super::file::{SharedFile, varint};
 
 /// How deep a schema may nest.
 const MAX_DEPTH: usize = 100;
@@ -18,7 +19,7 @@ const INTEGER: u8 = 5;
 const LIST: u8 = 9;
 const STRUCT: u8 = 12;
 
-pub fn read(file: &Shared) -> Outcome<ParquetMetaData> {
+pub fn read(file: &SharedFile) -> Result<ParquetMetaData> {
     let tail_start = file.len().saturating_sub(8);
     let length = match file.get_bytes(tail_start, 8)?[..] {
         [a, b, c, d, b'P', b'A', b'R', b'1'] => u32::from_le_bytes([a, b, c, d]),

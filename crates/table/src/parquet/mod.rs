@@ -4,6 +4,7 @@
 //! them, in `footer` and `pages`, and a panic in it becomes an error.
 
 mod arrow;
+mod error;
 mod file;
 mod footer;
 mod pages;
@@ -14,40 +15,29 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parquet::column::reader::{ColumnReader, get_column_reader};
-use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
-use rayon::prelude::*;
 
-use crate::batch::{Block, Lines, Wanted};
+use crate::batch::{Block, Wanted};
 use crate::column::Declared;
 use crate::error::{Error, Result, listed, quoted};
-use crate::guard::without_panic;
 use crate::header::Header;
-use arrow::Was;
-use file::Shared;
+use crate::origin::Lines;
+use crate::threads::map_each;
+use arrow::FrameType;
+use error::guarded;
+use file::SharedFile;
 use pages::Pages;
 
 const BATCH_CELLS: usize = 1 << 21;
 const FEWEST_BATCH_ROWS: usize = 16;
 
-type Outcome<T> = parquet::errors::Result<T>;
-
-fn damaged(reason: &str) -> ParquetError {
-    ParquetError::General(reason.into())
-}
-
-/// For what is sound, and cannot be read here.
-fn unsupported(reason: impl Into<String>) -> ParquetError {
-    ParquetError::NYI(reason.into())
-}
-
 pub struct Parquet {
     path: PathBuf,
-    file: Arc<Shared>,
+    file: Arc<SharedFile>,
     metadata: ParquetMetaData,
     /// For each column, its place among the leaves of the schema, unless it is nested.
     leaves: Vec<Option<usize>>,
-    was: Vec<Was>,
+    frame_types: Vec<FrameType>,
     /// The readers of the current row group, its rows that are left, and the next group.
     readers: Vec<ColumnReader>,
     rows_left: usize,
@@ -56,9 +46,9 @@ pub struct Parquet {
 
 impl Parquet {
     pub fn open(path: &Path, file: File) -> Result<(Self, Header)> {
-        let file = Arc::new(Shared::new(file).map_err(|cause| Error::in_file(path, cause))?);
+        let file = Arc::new(SharedFile::new(file).map_err(|cause| Error::in_file(path, cause))?);
         let metadata = guarded(|| footer::read(&file)).map_err(|e| Error::in_file(path, e))?;
-        let was = guarded(|| arrow::read(metadata.file_metadata()))
+        let frame_types = guarded(|| arrow::read(metadata.file_metadata()))
             .map_err(|e| Error::in_file(path, e))?;
         let schema = metadata.file_metadata().schema_descr();
         let fields = schema.root_schema().get_fields();
@@ -68,19 +58,24 @@ impl Parquet {
             leaves[schema.get_column_root_idx(leaf)] = is_flat.then_some(leaf);
         }
         let names = fields.iter().map(|field| field.name().trim());
-        let names = names.zip(&was).map(|(name, was)| if *was == Was::Index { "" } else { name });
+        let names = names
+            .zip(&frame_types)
+            .map(|(name, frame_type)| if *frame_type == FrameType::Index { "" } else { name });
         let header = Header(names.map(String::from).collect());
         let (path, readers, rows_left, next_group) = (path.into(), Vec::new(), 0, 0);
-        Ok((Self { path, file, metadata, leaves, was, readers, rows_left, next_group }, header))
+        Ok((
+            Self { path, file, metadata, leaves, frame_types, readers, rows_left, next_group },
+            header,
+        ))
     }
 
     pub fn declared(&self, column: usize) -> Declared {
-        match &self.was[column] {
-            Was::Ordered(levels) => levels
+        match &self.frame_types[column] {
+            FrameType::Ordered(levels) => levels
                 .clone()
                 .or_else(|| self.dictionary(column))
                 .map_or(Declared::Categories, Declared::Levels),
-            Was::Categories => Declared::Categories,
+            FrameType::Categories => Declared::Categories,
             _ => Declared::Strings,
         }
     }
@@ -112,10 +107,10 @@ impl Parquet {
         let schema = self.metadata.file_metadata().schema_descr();
         let read = |(reader, &(at, _)): (&mut ColumnReader, &(usize, _))| {
             let about = schema.column(self.leaves[at].unwrap_or_default());
-            guarded(|| values::read(reader, &about, rows, &self.was[at]))
+            guarded(|| values::read(reader, &about, rows, &self.frame_types[at]))
                 .map_err(|cause| in_column(&self.path, about.name(), cause))
         };
-        let columns: Vec<_> = self.readers.par_iter_mut().zip(wanted).map(read).collect();
+        let columns = map_each(self.readers.iter_mut().zip(wanted).collect(), read);
         let columns = columns.into_iter().collect::<Result<_>>()?;
         Ok(Some(vec![Block { rows, columns, lines: Lines::default() }]))
     }
@@ -134,7 +129,7 @@ impl Parquet {
         };
         let is_nested = |at: usize| self.leaves[at].is_none();
         refuse(&is_nested, "lists, maps and structs", "Flatten such a column")?;
-        let is_period = |at: usize| self.was[at] == Was::Periods;
+        let is_period = |at: usize| self.frame_types[at] == FrameType::Periods;
         refuse(&is_period, "pandas' periods", "Convert such a column to dates")?;
         let group = self.metadata.row_group(self.next_group);
         let reader = |&(at, _): &(usize, _)| {
@@ -152,24 +147,11 @@ impl Parquet {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let has_index = self.was.contains(&Was::Index);
+        let has_index = self.frame_types.contains(&FrameType::Index);
         has_index.then(|| "the data frame's index is left out".into()).into_iter().collect()
     }
 }
 
 fn in_column(path: &Path, name: &str, cause: String) -> Error {
     Error::in_file(path, format_args!("column {}: {cause}", quoted(name)))
-}
-
-/// Runs `work`, and puts its error or its panic into words.
-fn guarded<T>(work: impl FnOnce() -> Outcome<T>) -> std::result::Result<T, String> {
-    let cause = match without_panic(work) {
-        Some(Ok(value)) => return Ok(value),
-        Some(Err(ParquetError::NYI(reason))) => return Err(reason.replace(char::is_control, " ")),
-        Some(Err(ParquetError::General(reason))) => reason,
-        Some(Err(cause)) => cause.to_string(),
-        None => "its parts do not fit together".into(),
-    };
-    let cause = cause.replace(char::is_control, " ");
-    Err(format!("this Parquet file is damaged or cut short ({cause})"))
 }

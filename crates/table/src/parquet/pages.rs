@@ -13,12 +13,12 @@ use lz4_flex::block::DecompressError;
 use lz4_flex::frame::FrameDecoder;
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{Page, PageMetadata, PageReader};
-use parquet::errors::ParquetError;
+use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::file::{Shared, varint};
-use super::{Outcome, damaged, unsupported};
+use super::error::{damaged, unsupported};
+use super::file::{SharedFile, varint};
 
 /// The most bytes in an unpacked page, and the most values in a page of delta-encoded text.
 const MAX_PAGE_BYTES: usize = 1 << 30;
@@ -28,13 +28,13 @@ const MAX_DELTAS: u32 = 1 << 26;
 const MOST_GROWTH: usize = 256;
 
 pub struct Pages {
-    packed: SerializedPageReader<Shared>,
+    packed: SerializedPageReader<SharedFile>,
     codec: Compression,
     has_nulls: bool,
 }
 
 impl Pages {
-    pub fn new(file: Arc<Shared>, chunk: &ColumnChunkMetaData, rows: usize) -> Outcome<Self> {
+    pub fn new(file: Arc<SharedFile>, chunk: &ColumnChunkMetaData, rows: usize) -> Result<Self> {
         let as_is = chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED);
         let packed = SerializedPageReader::new(file, &as_is.build()?, rows, None)?;
         let has_nulls = chunk.column_descr().max_def_level() > 0;
@@ -42,7 +42,7 @@ impl Pages {
     }
 
     /// The strings of the first page, if that is a dictionary.
-    pub fn dictionary(mut self) -> Outcome<Option<Vec<String>>> {
+    pub fn dictionary(mut self) -> Result<Option<Vec<String>>> {
         let Some(Page::DictionaryPage { buf, num_values, .. }) = self.get_next_page()? else {
             return Ok(None);
         };
@@ -55,7 +55,7 @@ impl Pages {
     }
 
     /// Unpacks all but the first `plain` bytes.
-    fn unpack(&self, page: &mut Bytes, plain: usize) -> Outcome<()> {
+    fn unpack(&self, page: &mut Bytes, plain: usize) -> Result<()> {
         let (levels, packed) =
             page.split_at_checked(plain).ok_or(damaged("a page is too short"))?;
         let mut bytes = levels.to_vec();
@@ -93,7 +93,7 @@ impl Pages {
     }
 
     /// Returns whether the counts that the decoders allocate by are those of the page.
-    fn open(&self, page: &mut Page) -> Outcome<bool> {
+    fn open(&self, page: &mut Page) -> Result<bool> {
         let (count, encoding) = (page.num_values(), page.encoding());
         let values = match page {
             Page::DictionaryPage { buf, .. } => {
@@ -138,13 +138,13 @@ fn external(cause: impl std::fmt::Display) -> ParquetError {
     damaged(&cause.to_string())
 }
 
-fn unpack_stream(stream: impl Read, bytes: &mut Vec<u8>) -> Outcome<()> {
+fn unpack_stream(stream: impl Read, bytes: &mut Vec<u8>) -> Result<()> {
     let room = MAX_PAGE_BYTES.saturating_sub(bytes.len());
     stream.take(room as u64).read_to_end(bytes).map(drop).map_err(external)
 }
 
 /// A page may hold several frames, and frames that are only to be skipped.
-fn unpack_zstd(mut packed: &[u8], bytes: &mut Vec<u8>) -> Outcome<()> {
+fn unpack_zstd(mut packed: &[u8], bytes: &mut Vec<u8>) -> Result<()> {
     while !packed.is_empty() && bytes.len() < MAX_PAGE_BYTES {
         if let &[0x50..=0x5f, 0x2a, 0x4d, 0x18, a, b, c, d, ref rest @ ..] = packed {
             packed = rest.get(u32::from_le_bytes([a, b, c, d]) as usize..).unwrap_or_default();
@@ -160,7 +160,7 @@ fn unpack_zstd(mut packed: &[u8], bytes: &mut Vec<u8>) -> Outcome<()> {
 
 /// Writers have meant three things by the codec `LZ4`: Hadoop's blocks, each after its two sizes; a
 /// frame; and a bare block.
-fn unpack_old_lz4(packed: &[u8], most: usize, bytes: &mut Vec<u8>) -> Outcome<()> {
+fn unpack_old_lz4(packed: &[u8], most: usize, bytes: &mut Vec<u8>) -> Result<()> {
     let (start, mut rest) = (bytes.len(), packed);
     let mut hadoop_block = |rest: &mut &[u8]| {
         let mut size = || Some(u32::from_be_bytes(*rest.split_off(..4)?.first_chunk()?) as usize);
@@ -183,7 +183,7 @@ fn unpack_old_lz4(packed: &[u8], most: usize, bytes: &mut Vec<u8>) -> Outcome<()
 }
 
 /// An LZ4 block does not tell its size, so its room is doubled until it fits.
-fn unpack_lz4(packed: &[u8], most: usize, bytes: &mut Vec<u8>) -> Outcome<()> {
+fn unpack_lz4(packed: &[u8], most: usize, bytes: &mut Vec<u8>) -> Result<()> {
     let (start, mut room) = (bytes.len(), 4 * packed.len());
     loop {
         bytes.resize(start + room.min(most), 0);
@@ -215,7 +215,7 @@ fn pass_deltas(bytes: &mut &[u8], most: u32) -> Option<()> {
 }
 
 impl Iterator for Pages {
-    type Item = Outcome<Page>;
+    type Item = Result<Page>;
 
     fn next(&mut self) -> Option<Self::Item> {
         self.get_next_page().transpose()
@@ -223,7 +223,7 @@ impl Iterator for Pages {
 }
 
 impl PageReader for Pages {
-    fn get_next_page(&mut self) -> Outcome<Option<Page>> {
+    fn get_next_page(&mut self) -> Result<Option<Page>> {
         let Some(mut page) = self.packed.get_next_page()? else { return Ok(None) };
         match self.open(&mut page)? {
             true => Ok(Some(page)),
@@ -231,11 +231,11 @@ impl PageReader for Pages {
         }
     }
 
-    fn peek_next_page(&mut self) -> Outcome<Option<PageMetadata>> {
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
         self.packed.peek_next_page()
     }
 
-    fn skip_next_page(&mut self) -> Outcome<()> {
+    fn skip_next_page(&mut self) -> Result<()> {
         self.packed.skip_next_page()
     }
 }

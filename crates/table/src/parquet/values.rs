@@ -3,20 +3,21 @@
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
+use parquet::errors::Result;
 use parquet::schema::types::ColumnDescriptor;
 
-use super::arrow::Was;
-use super::{Outcome, damaged, unsupported};
+use super::arrow::FrameType;
+use super::error::{damaged, unsupported};
 use crate::column::{Column, NO_INSTANT, Text};
-use crate::encoding::Unit;
+use crate::kind::Unit;
 
 /// Reads the next `rows` values.
 pub fn read(
     reader: &mut ColumnReader,
     about: &ColumnDescriptor,
     rows: usize,
-    was: &Was,
-) -> Outcome<Column> {
+    frame_type: &FrameType,
+) -> Result<Column> {
     use ConvertedType::{UINT_32, UINT_64};
     let is_unsigned = matches!(about.converted_type(), UINT_32 | UINT_64);
     Ok(match reader {
@@ -30,7 +31,7 @@ pub fn read(
             integers(cells(reader, about, rows)?.map(|cell| cell.map(widen)), about)
         }
         ColumnReader::Int64ColumnReader(reader) => {
-            if let Was::Durations(unit) = was {
+            if let FrameType::Durations(unit) = frame_type {
                 return Ok(Column::times(counts(cells(reader, about, rows)?), *unit));
             }
             let widen = |n: i64| if is_unsigned { (n as u64).into() } else { n.into() };
@@ -67,7 +68,7 @@ fn cells<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     about: &ColumnDescriptor,
     rows: usize,
-) -> Outcome<impl Iterator<Item = Option<T::T>> + use<T>> {
+) -> Result<impl Iterator<Item = Option<T::T>> + use<T>> {
     let (mut levels, mut values) = (Vec::new(), Vec::new());
     let (read, ..) = reader.read_records(rows, Some(&mut levels), None, &mut values)?;
     let full = about.max_def_level();
@@ -112,7 +113,7 @@ fn integers(cells: impl Iterator<Item = Option<i128>>, about: &ColumnDescriptor)
     if is_date { Column::dates(counts, unit) } else { Column::times(counts, unit) }
 }
 
-fn binary(cells: &[Option<impl AsRef<[u8]>>], about: &ColumnDescriptor) -> Outcome<Column> {
+fn binary(cells: &[Option<impl AsRef<[u8]>>], about: &ColumnDescriptor) -> Result<Column> {
     let cells = || cells.iter().map(|cell| cell.as_ref().map(AsRef::as_ref));
     match (about.logical_type_ref(), about.converted_type()) {
         (_, ConvertedType::DECIMAL) if cells().flatten().all(|bytes| bytes.len() <= 16) => {

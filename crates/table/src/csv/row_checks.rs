@@ -1,9 +1,10 @@
-//! What is noticed about a file's rows in passing, and judged once all are read.
+//! Finds rows that may not be data: totals, notes, repeated headers and a last row that is cut off.
+//! Each chunk collects its own evidence, which is merged in the order of the file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::shape::Shape;
-use crate::totals::Suspect;
+use crate::totals::SuspectRow;
 
 /// Summaries and notes are looked for among this many rows at the end.
 const LAST_ROWS: usize = 4;
@@ -47,7 +48,7 @@ const MOST_LABELS: usize = 1000;
 
 /// What a label says of its row.
 #[derive(Clone, Copy, PartialEq)]
-enum Says {
+enum LabelKind {
     Sum,
     Other,
     Subtotal,
@@ -58,12 +59,12 @@ enum Says {
 /// Where a label first stands in a column, as what, and in how many rows.
 struct Label {
     line: u64,
-    says: Says,
+    kind: LabelKind,
     rows: usize,
 }
 
 #[derive(Default)]
-pub struct Passed {
+pub struct RowChecks {
     rows: usize,
     first_line: Option<u64>,
     last_lines: Vec<u64>,
@@ -75,10 +76,10 @@ pub struct Passed {
     nameless: BTreeSet<usize>,
     labels: BTreeMap<(usize, String), Label>,
     /// The rows since the last other one that hold only a sentence.
-    remarks: Vec<Suspect>,
+    remarks: Vec<SuspectRow>,
 }
 
-impl Passed {
+impl RowChecks {
     pub fn add_header(&mut self, line: u64) {
         self.headers = (self.headers.0.or(Some(line)), self.headers.1 + 1);
     }
@@ -97,8 +98,8 @@ impl Passed {
         self.nameless.extend(unnamed.filter(|&&at| !dialect.is_blank(&row[at..=at])));
 
         for (column, cell) in row.iter().enumerate() {
-            if let Some(says) = label_in(cell) {
-                self.add_label((column, dialect.value(cell).into()), Label { line, says, rows: 1 });
+            if let Some(kind) = label_in(cell) {
+                self.add_label((column, dialect.value(cell).into()), Label { line, kind, rows: 1 });
             }
         }
         let lone = (shape.needed > 1 && dialect.is_blank(&row[1..])).then(|| dialect.value(row[0]));
@@ -106,7 +107,7 @@ impl Passed {
             cell.starts_with(['#', '*']) || cell.contains(": ") || cell.split(' ').count() > 3
         };
         match lone.filter(|cell| is_sentence(cell)) {
-            Some(cell) => self.remarks.push(Suspect { line, column: 0, cell: cell.into() }),
+            Some(cell) => self.remarks.push(SuspectRow { line, column: 0, cell: cell.into() }),
             None => self.remarks.clear(),
         }
     }
@@ -145,18 +146,18 @@ impl Passed {
     }
 
     /// A label that only one row has, at the start or the end, is no category.
-    pub fn suspects(&self) -> Vec<Suspect> {
+    pub fn suspects(&self) -> Vec<SuspectRow> {
         let is_marked = |line: &&u64| {
             self.labels.values().any(|own| own.line == **line && own.rows == 1)
                 || self.remarks.iter().any(|own| own.line == **line)
         };
         let ending: Vec<&u64> = self.last_lines.iter().rev().take_while(is_marked).collect();
         let is_suspect = |label: &Label| {
-            let is_placed = match (label.says, Some(label.line) == self.first_line) {
-                (says, true) => says == Says::Sum,
-                (says, false) => says == Says::GroupTotal || ending.contains(&&label.line),
+            let is_placed = match (label.kind, Some(label.line) == self.first_line) {
+                (kind, true) => kind == LabelKind::Sum,
+                (kind, false) => kind == LabelKind::GroupTotal || ending.contains(&&label.line),
             };
-            label.says == Says::Subtotal || label.rows == 1 && self.rows > 2 && is_placed
+            label.kind == LabelKind::Subtotal || label.rows == 1 && self.rows > 2 && is_placed
         };
         let labelled = self.labels.iter().filter(|(_, label)| is_suspect(label));
         let labelled = labelled.map(|((column, cell), label)| (label.line, *column, cell));
@@ -167,7 +168,7 @@ impl Passed {
             .map(|own| (own.line, own.column, &own.cell));
         let all: BTreeSet<_> = labelled.chain(remarks).collect();
         all.into_iter()
-            .map(|(line, column, cell)| Suspect { line, column, cell: cell.clone() })
+            .map(|(line, column, cell)| SuspectRow { line, column, cell: cell.clone() })
             .collect()
     }
 
@@ -187,7 +188,7 @@ impl Passed {
 
 /// What a cell says, if it is a label. Most are dismissed by their first and last bytes.
 #[inline]
-fn label_in(written: &str) -> Option<Says> {
+fn label_in(written: &str) -> Option<LabelKind> {
     let first = written.as_bytes().first()?.to_ascii_lowercase();
     let may_start = matches!(
         first,
@@ -198,10 +199,13 @@ fn label_in(written: &str) -> Option<Says> {
     }
     let word = written.trim_matches([' ', '"', ':', '.']);
     let is_among = |labels: &[&str]| labels.iter().any(|own| own.eq_ignore_ascii_case(word));
-    let lists = [(SUMS, Says::Sum), (OTHERS, Says::Other), (SUBTOTALS, Says::Subtotal)];
-    let listed = lists.into_iter().find(|(labels, _)| is_among(labels)).map(|(_, says)| says);
+    let lists =
+        [(SUMS, LabelKind::Sum), (OTHERS, LabelKind::Other), (SUBTOTALS, LabelKind::Subtotal)];
+    let listed = lists.into_iter().find(|(labels, _)| is_among(labels)).map(|(_, kind)| kind);
     listed.or_else(|| {
         let is_last_only = word.starts_with("Total ") || word.starts_with("Average ");
-        word.ends_with(" Total").then_some(Says::GroupTotal).or(is_last_only.then_some(Says::Other))
+        word.ends_with(" Total")
+            .then_some(LabelKind::GroupTotal)
+            .or(is_last_only.then_some(LabelKind::Other))
     })
 }

@@ -1,4 +1,4 @@
-//! From a column's values to numbers, under its encoding. Fits and predictions both read by this.
+//! Converts a column's values to numbers under its encoding, for both fits and predictions.
 
 use std::borrow::Cow;
 
@@ -6,11 +6,12 @@ use crate::categories::{Categories, Order};
 use crate::cell::number::{any_number, plain_number};
 use crate::cell::{Notation, boolean, truth};
 use crate::column::{Cells, Column, NO_INSTANT};
-use crate::encoding::{Encoding, Kind, Unit};
+use crate::encoding::Encoding;
 use crate::faults::Problem;
+use crate::kind::{Kind, Unit};
 use crate::numbers::{Number, Numbers};
 
-pub struct Reading<'a> {
+pub struct Converter<'a> {
     encoding: &'a Encoding,
     notation: &'a Notation,
     /// The least size that is refused.
@@ -19,7 +20,7 @@ pub struct Reading<'a> {
     missing_dates: Vec<i128>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Converter<'a> {
     /// A feature must fit in `f32`, and other columns in `f64`.
     pub fn new(encoding: &'a Encoding, notation: &'a Notation, is_feature: bool) -> Self {
         // Half way from the greatest `f32` to 2^128, rounding turns to infinity.

@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import _align_api_if_sparse
-from sklearn.utils._param_validation import Hidden, Interval, StrOptions
-from sklearn.utils.validation import _check_feature_names
 
 from woodlot import _core, _dlpack, _frames, _grid
 from woodlot._features import Exact, Features, read_features, refuse_lazy
 from woodlot._frames import Learned, Reading
+from woodlot._sklearn import Hidden, Interval, StrOptions, as_configured_sparse, check_feature_names
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
 
@@ -261,7 +259,7 @@ class Estimator(BaseEstimator):
 
     def _check_names(self, X: Any) -> None:
         if type(X) is not np.ndarray or "feature_names_in_" in self.__dict__:
-            _check_feature_names(self, X, reset=False)
+            check_feature_names(self, X, reset=False)
 
     def _check_width(self, features: int) -> None:
         if features != self._model.features:
@@ -301,7 +299,7 @@ class Estimator(BaseEstimator):
         index = np.int32 if max(len(nodes), roots[-1]) < 1 << 31 else np.intp
         places = nodes.astype(index, copy=False), offsets.astype(index, copy=False)
         passed = csr_array((np.ones_like(nodes), *places), (len(offsets) - 1, roots[-1]))
-        return _align_api_if_sparse(passed), roots
+        return as_configured_sparse(passed), roots
 
 
 E = TypeVar("E", bound=type[Estimator])
@@ -332,8 +330,10 @@ def replaces(original: Any) -> Callable[[E], E]:
             f"{cls.__doc__}{_NEW_DOCS}    The original's documentation: {original.__doc__}"
         )
         checks = original._parameter_constraints
+        names = (own.options for own in checks["criterion"] if isinstance(own, StrOptions))
+        criteria = set(_core.criteria(hasattr(original, "predict_proba"))).union(*names)
         cls._parameter_constraints = checks | {
-            "criterion": [check for check in checks["criterion"] if not isinstance(check, Hidden)],
+            "criterion": [StrOptions(criteria)],
             "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
             "device": [str],
             "launch": [StrOptions({"auto", "host", "device"})],

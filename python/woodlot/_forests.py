@@ -10,11 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn import ensemble
-from sklearn.base import _fit_context
-from sklearn.ensemble._bootstrap import _get_n_samples_bootstrap
 from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.validation import _get_feature_names
 
 from woodlot import _core, _dlpack, _trees
 from woodlot._draws import Bootstrap
@@ -24,9 +21,10 @@ from woodlot._frames import plain_encodings
 from woodlot._members import Ensemble
 from woodlot._parameters import ForestParameters, to_core
 from woodlot._progress import progress_bar
+from woodlot._sklearn import bootstrap_size, fit_context, get_feature_names
 from woodlot._targets import Floats, Target, names_of, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
-from woodlot._training import Lesson, Trainer, Training
+from woodlot._training import Problem, Trainer, Training
 
 _cores = cache(joblib.cpu_count)
 
@@ -40,11 +38,11 @@ class Forest(Ensemble):
         super().__init__(n_estimators, **parameters)
         self.estimator = self._member()
 
-    @_fit_context(prefer_skip_nested_validation=True)
+    @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grows the forest. With bootstrap, the weights are the rows' chances of being drawn."""
         if (earlier := self._earlier_encodings()) is not None:
-            self._check_same_names(_get_feature_names(X))
+            self._check_same_names(get_feature_names(X))
         return self._learn(self._read(X, y, sample_weight, earlier))
 
     def apply(self, X: Any) -> Any:
@@ -75,12 +73,12 @@ class Forest(Ensemble):
         """The half of a fit that sees the user's data. It leaves the estimator as it is."""
         self._check_sampling()
         check_size(X, self.n_estimators)
-        names, (x, encodings, missing_left) = _get_feature_names(X), self._training_rows(X, earlier)
+        names, (x, encodings, missing_left) = get_feature_names(X), self._training_rows(X, earlier)
         target = self._target(self._read_y(y), names_of(y), x)
         if self.oob_score:
             _check_out_of_bag(target)
         weights = self._weights(read_weights(sample_weight, target), target)
-        return Training(Lesson(x.shape[1], names, encodings, target, weights, missing_left), x)
+        return Training(Problem(x.shape[1], names, encodings, target, weights, missing_left), x)
 
     def _learn(self, trainer: Trainer) -> Self:
         """The half that grows the trees and sets the attributes."""
@@ -91,8 +89,8 @@ class Forest(Ensemble):
         return self
 
     def _train(self, trainer: Trainer) -> None:
-        rows, weights = len(trainer.lesson.target.y), trainer.lesson.weights
-        draws = int(_get_n_samples_bootstrap(rows, self.max_samples, weights))
+        rows, weights = len(trainer.problem.target.y), trainer.problem.weights
+        draws = int(bootstrap_size(rows, self.max_samples, weights))
         kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
         if self.n_estimators < kept:
             raise ValueError(
@@ -151,11 +149,11 @@ class Forest(Ensemble):
         if self._balances_each_tree():
             return weights
         rule = "balanced" if preset else self.class_weight
-        return with_class_weights(weights, rule, target, balance=weights)
+        return with_class_weights(weights, rule, target, by_weight=True)
 
     def _grow(self, trainer: Trainer, draws: int, kept: int) -> None:
         """Grows the trees that follow the first `kept`."""
-        lesson, earlier = trainer.lesson, self._fitted() if kept else None
+        problem, earlier = trainer.problem, self._fitted() if kept else None
         trees = int(self.n_estimators) - kept
         forest = {
             "trees": trees,
@@ -164,7 +162,7 @@ class Forest(Ensemble):
             "max_samples": None if self.max_samples is None else draws,
             "balance_classes": self._balances_each_tree(),
         }
-        params = to_core(self, lesson, self.estimator.splitter, forest)
+        params = to_core(self, problem, self.estimator.splitter, forest)
         with progress_bar(trees, self.verbose > 0) as draw:
             model, device, phases = trainer.grow(params, self._placement(), draw)
         recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]
@@ -172,10 +170,10 @@ class Forest(Ensemble):
             model = model.with_trees_of([earlier, model])
         names = (
             getattr(self, "feature_names_in_", None)
-            if kept and lesson.names is None
-            else lesson.names
+            if kept and problem.names is None
+            else problem.names
         )
-        self._adopt(lesson.described(model), lesson.target.classes, names, device)
+        self._adopt(problem.described(model), problem.target.classes, names, device)
         self._recipes, self._phases = recipes, phases
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
@@ -186,13 +184,13 @@ class Forest(Ensemble):
             )
 
     def _check_same_task(self, trainer: Trainer) -> None:
-        earlier, lesson = self._fitted(), trainer.lesson
-        self._check_same_names(lesson.names)
+        earlier, problem = self._fitted(), trainer.problem
+        self._check_same_names(problem.names)
         before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])
         if before != (
-            lesson.features,
-            lesson.target.y.shape[1],
-            [list(own) for own in lesson.target.classes],
+            problem.features,
+            problem.target.y.shape[1],
+            [list(own) for own in problem.target.classes],
         ):
             raise ValueError(
                 "warm_start needs the same features, outputs and classes as the earlier fit"
@@ -205,7 +203,7 @@ class Forest(Ensemble):
             )
 
     def _set_oob_score_and_attributes(self, trainer: Trainer) -> None:
-        target = trainer.lesson.target
+        target = trainer.problem.target
         values = trainer.out_of_bag(self._fitted(), self._placement())
         by_output = values.reshape(len(target.y), -1)
         scored = ~np.isnan(by_output[:, 0])

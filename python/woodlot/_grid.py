@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing
+
+from woodlot._sklearn import partial_dependence_modules, safe_indexing
 
 
 @cache
 def allow_dates() -> None:
     """Wraps scikit-learn's functions, once."""
-    from sklearn.inspection import _partial_dependence as module
-    from sklearn.inspection._plot import partial_dependence as plot
-
+    module, plot = partial_dependence_modules()
     original, quantiles = module._grid_from_X, plot.mquantiles
 
     def deciles(column: Any, prob: Any) -> Any:
@@ -30,7 +29,7 @@ def allow_dates() -> None:
     def grid_from_X(
         X: Any, percentiles: Any, is_categorical: Any, grid_resolution: int, custom_values: Any
     ) -> Any:
-        columns = [np.asarray(_safe_indexing(X, at, axis=1)) for at in range(len(is_categorical))]
+        columns = [np.asarray(safe_indexing(X, at, axis=1)) for at in range(len(is_categorical))]
         are_dates = list(map(_holds_dates, columns, is_categorical))
         if not any(are_dates):
             return original(X, percentiles, is_categorical, grid_resolution, custom_values)

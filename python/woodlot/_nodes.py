@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from woodlot import _core
+from woodlot._sklearn import NODE_DTYPE, Tree
 
 # The column of the core's table for each field of a node.
 _FIELDS = {

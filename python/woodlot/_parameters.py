@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from woodlot import _core
 from woodlot._draws import TreeSeed
 from woodlot._frames import column_name
-from woodlot._training import Lesson
+from woodlot._training import Problem
 
 Decimal: TypeAlias = Literal["point", "comma"]
 DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first"]
@@ -73,9 +73,9 @@ class ForestParameters(Parameters, total=False):
     max_samples: int | float | None
 
 
-def to_core(estimator: Any, lesson: Lesson, splitter: str, forest: dict[str, Any] | None) -> str:
+def to_core(estimator: Any, problem: Problem, splitter: str, forest: dict[str, Any] | None) -> str:
     """The core's `Params` for this data, as JSON."""
-    rows = len(lesson.target.y)
+    rows = len(problem.target.y)
     if 2 * int(estimator.max_leaf_nodes or 0) > sys.maxsize:
         raise MemoryError(
             f"max_leaf_nodes={estimator.max_leaf_nodes} is more than memory can address; "
@@ -84,12 +84,12 @@ def to_core(estimator: Any, lesson: Lesson, splitter: str, forest: dict[str, Any
     plain = {name: getattr(estimator, name) for name in _PLAIN}
     params = {name: None if value is None else _PLAIN[name](value) for name, value in plain.items()}
     params.update(
-        criterion="entropy" if estimator.criterion == "log_loss" else estimator.criterion,
+        criterion=estimator.criterion,
         splitter=splitter,
         max_features=_max_features(estimator.max_features),
         min_samples_split=max(2, _count_of_rows(estimator.min_samples_split, rows)),
         min_samples_leaf=_count_of_rows(estimator.min_samples_leaf, rows),
-        monotonic=_monotonic(estimator.monotonic_cst, lesson),
+        monotonic=_monotonic(estimator.monotonic_cst, problem),
         seed=_seed(estimator.random_state),
         forest=forest,
     )
@@ -137,30 +137,20 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
-def _monotonic(constraints: Any, lesson: Lesson) -> list[int]:
+def _monotonic(constraints: Any, problem: Problem) -> list[int]:
     if constraints is None:
         return []
-    signs, features, target = np.asarray(constraints), lesson.features, lesson.target
-    if target.y.shape[1] > 1:
-        raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
-    if signs.shape != (features,):
-        shape = len(signs) if signs.ndim == 1 else signs.shape
+    signs = np.asarray(constraints)
+    if signs.ndim != 1 or not signs.size or not np.isin(signs, (-1, 0, 1)).all():
         raise ValueError(
-            f"monotonic_cst has shape {shape} but the input data X has {features} features."
-        )
-    if not np.isin(signs, (-1, 0, 1)).all():
-        raise ValueError(
-            f"monotonic_cst must be None or an array-like of -1, 0 or 1, but got {np.unique(signs)}"
-        )
-    if any(len(classes) > 2 for classes in target.classes):
-        raise ValueError(
-            "Monotonicity constraints are not supported with multiclass classification"
+            "monotonic_cst must be None or an array-like of -1, 0 or 1, but got "
+            f"{np.unique(signs)}, in the shape {signs.shape}"
         )
     for feature in map(int, np.flatnonzero(signs)):
-        if lesson.encodings and not lesson.encodings.is_ordered(feature):
+        if problem.encodings and not problem.encodings.is_ordered(feature):
             raise ValueError(
                 "monotonic_cst needs a column with an order, and "
-                f"{column_name(feature, lesson.names)} is text, which is only sorted by its "
+                f"{column_name(feature, problem.names)} is text, which is only sorted by its "
                 "letters; make it an ordered categorical"
             )
     return [int(sign) for sign in signs]

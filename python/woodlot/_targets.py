@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import _check_sample_weight
 
+from woodlot import _core
 from woodlot._dlpack import on_host
 from woodlot._features import packed
+from woodlot._sklearn import check_sample_weight
 
 Floats = NDArray[np.float64]
 
@@ -129,14 +130,14 @@ def read_weights(sample_weight: Any, target: Target) -> Floats | None:
     """One float64 weight for each row, if any were given."""
     if sample_weight is None:
         return None
-    weights = _check_sample_weight(on_host(sample_weight), target.y, dtype=np.float64)
+    weights = check_sample_weight(on_host(sample_weight), target.y, dtype=np.float64)
     return packed(weights, np.float64)
 
 
 def with_class_weights(
-    weights: Floats | None, class_weight: Any, target: Target, *, balance: Floats | None = None
+    weights: Floats | None, class_weight: Any, target: Target, *, by_weight: bool = False
 ) -> Floats | None:
-    """`weights` times each row's class weights. "balanced" evens out the totals of `balance`."""
+    """`weights` times each row's class weights. "balanced" evens out rows, or else `by_weight`."""
     if class_weight is None:
         return weights
     outputs = len(target.classes)
@@ -150,15 +151,11 @@ def with_class_weights(
             "For multi-output, number of elements in class_weight should match number of outputs. "
             f"Got {len(rules)} for {outputs}."
         )
-    for rule, classes, codes in zip(rules, target.classes, target.y.T, strict=True):
-        if rule == "balanced":
-            totals = np.bincount(codes, balance)
-            # A class without weight gets any finite factor: its rows are dropped.
-            factors = totals.sum() / (len(classes) * np.where(totals > 0, totals, 1))
-        else:
-            factors = _given_weights(rule, classes)
-        weights = factors.take(codes) if weights is None else weights * factors.take(codes)
-    return weights
+    given = [
+        None if rule == "balanced" else _given_weights(rule, classes)
+        for rule, classes in zip(rules, target.classes, strict=True)
+    ]
+    return _core.with_class_weights(target.y, given, weights, by_weight)
 
 
 def _given_weights(rule: Any, classes: NDArray[Any]) -> Floats:

@@ -80,16 +80,7 @@ class Regressor(Estimator):
         return _score(r2_score, y, self._host_values(X, True), sample_weight)
 
     def _encode_target(self, y: NDArray[Any]) -> Target:
-        target = encode_values(y)
-        # Callers of scikit-learn match these words, which differ between trees and forests.
-        if self.criterion == "poisson" and not target.y.max() > 0 <= target.y.min():
-            positive = "strictly positive" if hasattr(self, "n_estimators") else "positive"
-            raise ValueError(
-                "Some value(s) of y are negative which is not allowed for Poisson regression."
-                if target.y.min() < 0
-                else f"Sum of y is not {positive} which is necessary for Poisson regression."
-            )
-        return target
+        return encode_values(y)
 
     def _predict(self, X: Any, check_names: bool) -> Any:
         own = self._view()

@@ -27,7 +27,7 @@ class Placement(NamedTuple):
 
 
 @dataclass
-class Lesson:
+class Problem:
     """All that an estimator must know of its training data, apart from the cells of X."""
 
     features: int
@@ -48,7 +48,7 @@ class Lesson:
 class Trainer(Protocol):
     """Holds the training data, here or on a cluster."""
 
-    lesson: Lesson
+    problem: Problem
 
     def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
         """Grows the trees that the core's `params` describe."""
@@ -64,19 +64,19 @@ class Trainer(Protocol):
 class Training:
     """The `Trainer` of data in this process."""
 
-    lesson: Lesson
+    problem: Problem
     x: Features
 
     def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
-        y, weights = self.lesson.target.y, self.lesson.weights
+        y, weights = self.problem.target.y, self.problem.weights
         return _core.fit(
-            self.x, y, weights, params, self.lesson.missing_left, placement.options(progress)
+            self.x, y, weights, params, self.problem.missing_left, placement.options(progress)
         )
 
     def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
-        y, weights = self.lesson.target.y, self.lesson.weights
+        y, weights = self.problem.target.y, self.problem.weights
         return _core.predict_out_of_bag(model, by_rows(self.x), y, weights, placement.options())
 
     def has_grown(self, model: _core.Model, placement: Placement) -> bool:
-        y, weights = self.lesson.target.y, self.lesson.weights
+        y, weights = self.problem.target.y, self.problem.weights
         return _core.was_grown_on(model, by_rows(self.x), y, weights, placement.options())

@@ -5,9 +5,8 @@ from typing import Any, ClassVar, Self, Unpack
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import tree as sklearn_trees
-from sklearn.base import _fit_context, clone
+from sklearn.base import clone
 from sklearn.utils import Bunch, metadata_routing
-from sklearn.utils.validation import _get_feature_names
 
 from woodlot import _core, _dlpack, _frames
 from woodlot._draws import TreeSeed
@@ -15,9 +14,10 @@ from woodlot._estimator import Estimator, replaces
 from woodlot._features import check_size
 from woodlot._nodes import READ_ONLY, ReadOnlyTree, sklearn_tree
 from woodlot._parameters import TreeParameters, drawn_features, to_core
+from woodlot._sklearn import fit_context, get_feature_names
 from woodlot._targets import names_of, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
-from woodlot._training import Lesson, Training
+from woodlot._training import Problem, Training
 
 
 class Tree(Estimator):
@@ -33,7 +33,7 @@ class Tree(Estimator):
     def __init__(self, **parameters: Unpack[TreeParameters]) -> None:
         super().__init__(**parameters)
 
-    @_fit_context(prefer_skip_nested_validation=True)
+    @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grows the tree. Rows of weight zero are left out."""
         return self._fit(X, y, sample_weight)
@@ -87,14 +87,14 @@ class Tree(Estimator):
     ) -> Self:
         """The entry by which scikit-learn's ensembles grow a tree."""
         check_size(X, 1)
-        names, (x, encodings, missing_left) = _get_feature_names(X), self._training_rows(X)
+        names, (x, encodings, missing_left) = get_feature_names(X), self._training_rows(X)
         target = self._target(read_y(y, self), names_of(y), x)
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
-        lesson = Lesson(x.shape[1], names, encodings, target, weights, missing_left)
-        params = to_core(self, lesson, self.splitter, None)
-        model, device, phases = Training(lesson, x).grow(params, self._placement())
+        problem = Problem(x.shape[1], names, encodings, target, weights, missing_left)
+        params = to_core(self, problem, self.splitter, None)
+        model, device, phases = Training(problem, x).grow(params, self._placement())
         with self._staged() as new:
-            new._adopt(lesson.described(model), target.classes, names, device)._phases = phases
+            new._adopt(problem.described(model), target.classes, names, device)._phases = phases
         return self
 
     def _names(self) -> list[str] | None:

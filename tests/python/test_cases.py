@@ -1,5 +1,6 @@
 """Small inputs that have tripped other libraries."""
 
+import ctypes
 import gc
 import sys
 from pathlib import Path
@@ -101,14 +102,14 @@ def test_memory_stays_flat_over_many_fits():
         for k in range(fits):
             model.set_params(criterion=["gini", "entropy"][k % 2]).fit(X, y)
         gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)
         return int(Path("/proc/self/statm").read_text().split()[1])
 
     model = make("RandomForestClassifier", n_estimators=10, device="cpu")
     X, y = data(model, rows=4000)
-    # The allocator grows in a few steps, but a leak in every round.
-    least_growth = np.diff([pages_after(40) for _ in range(5)]).min()
-    # One leak of the model in each fit would be four times this.
-    assert least_growth * 4096 < 10 * model._model.bytes
+    before = pages_after(40)
+    # The model of one fit in eight, if it were leaked, would be this much.
+    assert (pages_after(160) - before) * 4096 < 20 * model._model.bytes
 
 
 def test_an_int8_constraint_array_is_left_alone():

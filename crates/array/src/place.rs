@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use woodlot_gpu::{Device, Error as GpuError, Gpu, Stream, gpu_pays, notice_of};
+use woodlot_gpu::{Attempt, Device, Error as GpuError, Gpu, Stream, try_gpu};
 use woodlot_memory::Reserve;
 
 use crate::array::Items;
@@ -125,16 +125,17 @@ fn place(
     match options.device {
         Device::Cpu => attempt(false),
         _ if holder.or(named).is_some() => attempt(true),
-        _ if !gpu_pays(saving) => attempt(false),
-        _ => match Gpu::open(number).map(|_| attempt(true)) {
-            Err(error) | Ok(Err(Error::Gpu(error @ GpuError::OutOfMemory { .. }))) => {
-                if let (Some(notice), Some(notify)) = (notice_of(&error), options.notify) {
-                    notify(&notice);
+        _ => {
+            let is_out_of_memory =
+                |error: &Error| matches!(error, Error::Gpu(GpuError::OutOfMemory { .. }));
+            match try_gpu(number, saving, |_| attempt(true), is_out_of_memory)? {
+                Attempt::Done(results) => Ok(results),
+                Attempt::UseCpu { notice } => {
+                    notice.zip(options.notify).inspect(|(notice, notify)| notify(notice));
+                    attempt(false)
                 }
-                attempt(false)
             }
-            Ok(done) => done,
-        },
+        }
     }
 }
 
@@ -152,8 +153,7 @@ fn give_back(stream: &Stream, bytes: usize) -> Result<()> {
 /// The threads that are worth starting for work that takes one of them this long.
 fn threads(options: &Options, nanoseconds: f64) -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
-    let cores =
-        || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let cores = || *CORES.get_or_init(woodlot_memory::cores);
     ((nanoseconds / NANOSECONDS_A_THREAD) as usize)
         .min(options.threads.unwrap_or_else(cores))
         .max(1)

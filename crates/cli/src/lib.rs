@@ -21,10 +21,11 @@ mod show;
 mod tune;
 
 use std::ffi::OsString;
-use std::fmt::Display;
 use std::io::{self, Write};
 
 use clap::Parser;
+
+use report::fail;
 
 /// Exact decision forests, the same bit for bit on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -91,19 +92,4 @@ fn out_of_memory() -> ! {
     let mut stderr = io::stderr().lock();
     let _ = stderr.write_all(message.as_bytes());
     woodlot_file::abandon(1)
-}
-
-fn fail(error: impl Display) -> u8 {
-    let _ = writeln!(io::stderr(), "error: {error}");
-    1
-}
-
-/// Tells the user something that is not part of the result.
-fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "note: {message}");
-}
-
-/// Tells the user something that may make the result worse than it could be.
-fn warn(message: impl Display) {
-    let _ = writeln!(io::stderr(), "warning: {message}");
 }

@@ -52,3 +52,19 @@ pub fn rounded(number: f64) -> String {
     let digits = format!("{number:.places$}");
     if places > 0 { digits.trim_end_matches('0').trim_end_matches('.').into() } else { digits }
 }
+
+/// Reports an error, and returns the exit status for it.
+pub fn fail(error: impl Display) -> u8 {
+    let _ = writeln!(io::stderr(), "error: {error}");
+    1
+}
+
+/// Tells the user something that is not part of the result.
+pub fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "note: {message}");
+}
+
+/// Tells the user something that may make the result worse than it could be.
+pub fn warn(message: impl Display) {
+    let _ = writeln!(io::stderr(), "warning: {message}");
+}

@@ -7,8 +7,7 @@ use anyhow::{Result, anyhow, ensure};
 use woodlot_table::{Encodings, Features, Reader, Request, Rows, Stream};
 use woodlot_tree::{Matrix, Model, Prediction};
 
-use crate::report::count;
-use crate::{note, warn};
+use crate::report::{count, note, warn};
 
 /// The most predicted values held at once.
 const BATCH_VALUES: usize = 1 << 22;

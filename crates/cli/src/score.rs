@@ -10,11 +10,11 @@ use woodlot_table::{Request, listed};
 use woodlot_tree::Matrix;
 
 use crate::input::{self, Input};
-use crate::report::{self, count, line, lines};
+use crate::output;
+use crate::report::{self, count, line, lines, warn};
 use crate::resources::Resources;
 use crate::saved::Saved;
 use crate::scorer::Scorer;
-use crate::{output, warn};
 
 #[derive(Args)]
 pub struct Arguments {

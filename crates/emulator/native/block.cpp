@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <deque>
@@ -22,6 +23,8 @@
 namespace emulator {
 
 namespace {
+
+std::atomic<uint64_t> grids{0};
 
 constexpr size_t STACK_BYTES = 128 << 10;
 constexpr unsigned long long POISON_WORD = 0x0101010101010101ull * POISON;
@@ -80,6 +83,7 @@ class Block : BlockView {
   }
 
   std::string run_grid(const Launch& next) {
+    grids++;
     begin(next);
     for (block.z = 0; block.z < blocks.z; block.z++) {
       for (block.y = 0; block.y < blocks.y; block.y++) {
@@ -330,5 +334,7 @@ std::string run(const Launch& launch) {
   idle.push_back(std::exchange(running, nullptr));
   return failure;
 }
+
+EXPORT uint64_t emulator_grids(uint64_t) { return grids; }
 
 }  // namespace emulator

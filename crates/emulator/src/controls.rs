@@ -39,7 +39,12 @@ pub fn live_allocations() -> usize {
     control("emulator_live_allocations", 0)
 }
 
-/// The kernels launched so far.
+/// The kernels that the host has launched so far.
 pub fn launches() -> usize {
     control("emulator_launches", 0)
+}
+
+/// The grids run so far, including those that kernels launched.
+pub fn grids() -> usize {
+    control("emulator_grids", 0)
 }

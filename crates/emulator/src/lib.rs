@@ -2,8 +2,9 @@
 //! on the CPU with a fiber for each CUDA thread, and for CUPTI and [`nvml`]. It checks logic, not
 //! races.
 //!
-//! A test calls [`install`] first. With `WOODLOT_TEST_GPU=1` that does nothing, so the same test
-//! binary runs on a real card. The stand-ins are built with g++ on first use.
+//! A test calls [`install`] first. With `WOODLOT_TEST_GPU=1` that installs nothing, so the same test
+//! binary runs on a real card. On either, it gives the test a deadline of ten minutes. A test that
+//! needs the stand-ins is marked `#[cfg_attr(real_gpu, ignore)]`. The stand-ins are built with g++ on first use.
 //!
 //! The machine is read from these variables when the driver starts; [`isolated`] sets them for
 //! one test.
@@ -22,11 +23,12 @@
 //! | `CUDA_VISIBLE_DEVICES` | All | The GPUs that the driver shows, by index |
 
 mod controls;
+mod deadline;
 mod libraries;
 pub mod nvml;
 mod real_nvrtc;
 
-pub use controls::{allocations, fail_allocation, launches, live_allocations, set_memory};
+pub use controls::{allocations, fail_allocation, grids, launches, live_allocations, set_memory};
 pub use real_nvrtc::compile_with_real_nvrtc;
 
 use std::ffi::OsString;
@@ -40,6 +42,7 @@ pub fn is_emulated() -> bool {
 
 /// The variables that point a process at the emulated device; none for a real one.
 pub fn environment() -> Vec<(&'static str, OsString)> {
+    deadline::renew();
     if !is_emulated() {
         return Vec::new();
     }
@@ -56,6 +59,7 @@ pub fn environment() -> Vec<(&'static str, OsString)> {
 /// Points this process, and its children, at the emulated device. Call it first in every test.
 pub fn install() {
     static INSTALL: Once = Once::new();
+    deadline::renew();
     INSTALL.call_once(|| {
         // An isolated test was given its variables by its parent.
         for (name, value) in environment().into_iter().filter(|_| !is_isolated()) {
@@ -66,6 +70,15 @@ pub fn install() {
     });
 }
 
+/// As [`install`], for a test that must not reach a real card.
+///
+/// # Panics
+/// If tests use a real one.
+pub fn require() {
+    assert!(is_emulated(), "this test needs the stand-ins; mark it #[cfg_attr(real_gpu, ignore)]");
+    install();
+}
+
 const ISOLATED: &str = "WOODLOT_EMULATOR_ISOLATED";
 
 fn is_isolated() -> bool {
@@ -73,26 +86,24 @@ fn is_isolated() -> bool {
 }
 
 /// Runs `test` in a process of its own, with the emulated device installed and these `variables`
-/// set, and returns what it wrote to standard error. On a real GPU it only returns `None`.
+/// set, and returns what it wrote to standard error.
 ///
 /// The child runs the calling `#[test]` again from its start, and exits after `test`. So a test
 /// makes one call, or repeats a call with the same closure.
 ///
 /// # Panics
 /// If `test` does.
-pub fn isolated(variables: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
-    let output = isolated_output(variables, test)?;
+pub fn isolated(variables: &[(&str, &str)], test: impl FnOnce()) -> String {
+    let output = isolated_output(variables, test);
     let log = String::from_utf8_lossy(&output.stderr).into_owned();
     let finished = String::from_utf8_lossy(&output.stdout).contains(ISOLATED);
     assert!(output.status.success() && finished, "the test's process {}:\n{log}", output.status);
-    Some(log)
+    log
 }
 
 /// As [`isolated`], for a process that is meant to fail.
-pub fn isolated_output(
-    variables: &[(&str, &str)],
-    test: impl FnOnce(),
-) -> Option<std::process::Output> {
+pub fn isolated_output(variables: &[(&str, &str)], test: impl FnOnce()) -> std::process::Output {
+    require();
     if is_isolated() {
         // The test may start several children at once, from threads that bear its name.
         static FIRST_CALL: Mutex<()> = Mutex::new(());
@@ -101,15 +112,12 @@ pub fn isolated_output(
         println!("{ISOLATED}");
         std::process::exit(0);
     }
-    install();
     let thread = std::thread::current();
-    is_emulated().then(|| {
-        Command::new(std::env::current_exe().expect("a test knows its own binary"))
-            .args(["--exact", "--include-ignored", "--nocapture"])
-            .arg(thread.name().expect("the harness names a test's thread after it"))
-            .env(ISOLATED, "1")
-            .envs(variables.iter().copied())
-            .output()
-            .expect("the test binary starts again")
-    })
+    Command::new(std::env::current_exe().expect("a test knows its own binary"))
+        .args(["--exact", "--include-ignored", "--nocapture"])
+        .arg(thread.name().expect("the harness names a test's thread after it"))
+        .env(ISOLATED, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .expect("the test binary starts again")
 }

@@ -1,6 +1,6 @@
 //! The emulated device gives a real one's answers, and catches mistakes that a real one may not.
 
-use woodlot_emulator::{install, is_emulated, isolated, isolated_output, launches};
+use woodlot_emulator::{install, isolated, isolated_output, launches, require};
 use woodlot_gpu::{Gpu, Grid, Program, Ptr, Result, device_struct};
 
 device_struct! {
@@ -38,15 +38,14 @@ fn check<const N: usize>(name: &str, threads: u32, expected: impl Fn(u64, u64) -
 
 /// Checks that a launch fails with these words, on the emulated device.
 fn check_fails(name: &str, threads: u32, words: &str) {
-    if is_emulated() {
-        let message = run(name, 1, threads).unwrap_err().to_string();
-        assert!(message.contains(words) && message.contains(name), "{message}");
-    }
+    require();
+    let message = run(name, 1, threads).unwrap_err().to_string();
+    assert!(message.contains(words) && message.contains(name), "{message}");
 }
 
 /// Checks that a launch ends the process with these words, on the emulated device.
 fn check_dies(name: &str, words: &str) {
-    let Some(output) = isolated_output(&[], || drop(run(name, 1, 1))) else { return };
+    let output = isolated_output(&[], || drop(run(name, 1, 1)));
     let log = String::from_utf8_lossy(&output.stderr);
     assert!(!output.status.success() && log.contains(words), "{log}");
 }
@@ -73,54 +72,56 @@ fn barriers_count_votes_and_order_shared_memory() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn threads_that_have_ended_are_not_waited_for() {
-    if is_emulated() {
-        check(
-            "early_exit",
-            96,
-            |_, t| if t % 2 == 0 && t < 64 { [0x5555_5555, 32] } else { [0, 0] },
-        );
-    }
+    require();
+    check("early_exit", 96, |_, t| if t % 2 == 0 && t < 64 { [0x5555_5555, 32] } else { [0, 0] });
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn fresh_memory_is_poisoned() {
-    if is_emulated() {
-        check("read_fresh_shared", 1, |_, _| [0xcdcd_cdcd, 0xcd]);
-        let stream = Gpu::open(0).unwrap().stream().unwrap();
-        let fresh = stream.alloc::<u8>(2).unwrap();
-        // SAFETY: the buffer has two bytes.
-        assert_eq!(unsafe { stream.download_vec(fresh.ptr(), 2) }.unwrap(), [0xcd; 2]);
-    }
+    require();
+    check("read_fresh_shared", 1, |_, _| [0xcdcd_cdcd, 0xcd]);
+    let stream = Gpu::open(0).unwrap().stream().unwrap();
+    let fresh = stream.alloc::<u8>(2).unwrap();
+    // SAFETY: the buffer has two bytes.
+    assert_eq!(unsafe { stream.download_vec(fresh.ptr(), 2) }.unwrap(), [0xcd; 2]);
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_deadlock_is_described() {
     check_fails("divergent", 32, "deadlock: thread 16 waits in a shuffle");
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_write_past_dynamic_shared_memory_is_caught() {
     check_fails("overrun_shared", 17, "past its 16 bytes");
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn launch_bounds_are_enforced() {
     check("bounded", 64, |_, _| [1]);
     check_fails("bounded", 65, "launch bounds");
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_write_past_a_buffer_is_caught() {
     check_dies("overrun_buffer", "outside an allocation of 64 bytes, at offset 64");
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_wild_write_names_its_kernel() {
     check_dies("wild_write", "bad memory access in block (0, 0) of wild_write");
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn copies_are_bounded_and_streams_do_not_wait_for_each_other() {
     isolated(&[], || {
         let gpu = Gpu::open(0).unwrap();
@@ -136,6 +137,7 @@ fn copies_are_bounded_and_streams_do_not_wait_for_each_other() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn launches_are_counted() {
     isolated(&[], || {
         for count in 1..=2 {
@@ -146,14 +148,13 @@ fn launches_are_counted() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_command_prints_the_environment() {
-    install();
-    if is_emulated() {
-        let output = std::process::Command::new(env!("CARGO_BIN_EXE_woodlot-emulator")).output();
-        let printed: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
-        for (name, value) in woodlot_emulator::environment() {
-            assert_eq!(printed[name].as_str(), value.to_str());
-        }
+    require();
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_woodlot-emulator")).output();
+    let printed: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+    for (name, value) in woodlot_emulator::environment() {
+        assert_eq!(printed[name].as_str(), value.to_str());
     }
 }
 

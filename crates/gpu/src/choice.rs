@@ -48,13 +48,39 @@ impl fmt::Display for Device {
 /// What creating a context and loading the kernels add to a process's first GPU job.
 const COLD_START_SECONDS: f64 = 0.35;
 
-/// Whether `auto` takes the first GPU for a job on which, once open, it would save these seconds.
-pub fn gpu_pays(saving: f64) -> bool {
-    saving > if Gpu::is_open(0) { 0.0 } else { COLD_START_SECONDS }
+/// What came of offering a job to a GPU under `auto`.
+pub enum Attempt<T> {
+    /// The GPU did it.
+    Done(T),
+    /// The CPU must do it.
+    UseCpu {
+        /// Why, if the user should hear of it.
+        notice: Option<String>,
+    },
+}
+
+/// The rule of `auto`: does `work` on a GPU if that pays, and if the GPU opens and has the memory.
+/// `saving` is the seconds that the GPU would save if it were open.
+pub fn try_gpu<T, E: fmt::Display>(
+    ordinal: usize,
+    saving: f64,
+    work: impl FnOnce(&'static Gpu) -> Result<T, E>,
+    is_out_of_memory: fn(&E) -> bool,
+) -> Result<Attempt<T>, E> {
+    if saving <= if Gpu::is_open(0) { 0.0 } else { COLD_START_SECONDS } {
+        return Ok(Attempt::UseCpu { notice: None });
+    }
+    match Gpu::open(ordinal).map(work) {
+        Err(error) => Ok(Attempt::UseCpu { notice: notice_of(&error) }),
+        Ok(Err(error)) if is_out_of_memory(&error) => {
+            Ok(Attempt::UseCpu { notice: Some(format!("using the CPU: {error}")) })
+        }
+        Ok(done) => done.map(Attempt::Done),
+    }
 }
 
 /// What to say when `auto` takes the CPU because of `error`. A fault of the set-up is told once.
-pub fn notice_of(error: &Error) -> Option<String> {
+fn notice_of(error: &Error) -> Option<String> {
     static TOLD: AtomicBool = AtomicBool::new(false);
     let quiet = match error {
         Error::NoDriver { .. } | Error::NoDevice { .. } | Error::Forked => true,

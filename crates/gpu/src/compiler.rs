@@ -11,12 +11,7 @@ use std::thread;
 
 use crate::cache::Entry;
 use crate::nvrtc::{Nvrtc, Release};
-use crate::{Error, Program, Result, Version, flag, search};
-
-/// Compiles `program` for a compute capability, with the first NVRTC that knows it and no GPU.
-pub fn compile(program: &Program, capability: Version) -> Result<Vec<u8>> {
-    search::choose(None, capability).chosen?.compile(program, capability)
-}
+use crate::{Error, Program, Result, Version, flag};
 
 /// One copy of NVRTC.
 pub struct Compiler {

@@ -81,9 +81,9 @@ impl Event {
     }
 
     /// Moves the mark to the present end of `stream`.
-    pub fn record(&self, cuda: &Current, stream: &crate::Stream) -> Result<()> {
+    pub fn record(&self, cuda: &Current, stream: Handle) -> Result<()> {
         // SAFETY: both handles are alive.
-        unsafe { call!(cuda, cuEventRecord(self.handle, stream.raw())) }
+        unsafe { call!(cuda, cuEventRecord(self.handle, stream)) }
     }
 
     /// Waits until the work before the mark is done.

@@ -88,7 +88,7 @@ impl Stream {
         len: usize,
         fill: impl Fn(Range<usize>, *mut T) + Sync,
     ) -> Result<()> {
-        self.in_stretches::<T>(len, |stretch| {
+        in_stretches(len, item_bytes::<T>(), &|stretch| {
             let cuda = self.enter()?;
             let mut lane = self.gpu().staging.borrow(&cuda, stretch.len() * size_of::<T>())?;
             for chunk in pieces(stretch, lane.half_bytes / size_of::<T>()) {
@@ -98,7 +98,7 @@ impl Stream {
                 fill(chunk, staged.cast());
                 // SAFETY: nothing touches the half until the transfer ends.
                 unsafe { call!(cuda, cuMemcpyHtoDAsync_v2(address, staged, bytes, self.raw())) }?;
-                lane.front.in_use_by(&cuda, self)?;
+                lane.front.in_use_by(&cuda, self.raw())?;
                 lane.turn();
             }
             Ok(())
@@ -108,7 +108,7 @@ impl Stream {
     /// # Safety
     /// `from` points at `len` items that this stream may read, and `to` at room for them.
     unsafe fn receive<T: Send>(&self, from: Ptr<T>, to: Destination<T>, len: usize) -> Result<()> {
-        self.in_stretches::<T>(len, |stretch| {
+        in_stretches(len, item_bytes::<T>(), &|stretch| {
             let cuda = self.enter()?;
             let mut lane = self.gpu().staging.borrow(&cuda, stretch.len() * size_of::<T>())?;
             let mut chunks = pieces(stretch, lane.half_bytes / size_of::<T>());
@@ -123,7 +123,7 @@ impl Stream {
                     unsafe {
                         call!(cuda, cuMemcpyDtoHAsync_v2(staged, address, bytes, self.raw()))
                     }?;
-                    lane.front.in_use_by(&cuda, self)?;
+                    lane.front.in_use_by(&cuda, self.raw())?;
                 }
                 if let Some(chunk) = arriving {
                     let staged = lane.back.ready(&cuda)?.cast();
@@ -138,24 +138,27 @@ impl Stream {
             }
         })
     }
+}
 
-    /// Runs `copy` on stretches that cover `len` items of `T`.
-    fn in_stretches<T>(
-        &self,
-        len: usize,
-        copy: impl Fn(Range<usize>) -> Result<()> + Sync,
-    ) -> Result<()> {
-        const { assert!(size_of::<T>() <= MAX_ITEM_BYTES && align_of::<T>() <= 256) };
-        // Outside a pool rayon would start its global one, whose threads a forked child lacks.
-        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-        let bytes = len * size_of::<T>();
-        match (bytes / STRETCH_BYTES).min(threads).min(MAX_LANES) {
-            _ if bytes == 0 => Ok(()),
-            0 | 1 => copy(0..len),
-            count => {
-                let stretches: Vec<_> = pieces(0..len, len.div_ceil(count)).collect();
-                stretches.into_par_iter().with_max_len(1).try_for_each(&copy)
-            }
+fn item_bytes<T>() -> usize {
+    const { assert!(size_of::<T>() <= MAX_ITEM_BYTES && align_of::<T>() <= 256) };
+    size_of::<T>()
+}
+
+/// Runs `copy` on stretches that cover `len` items.
+fn in_stretches(
+    len: usize,
+    item_bytes: usize,
+    copy: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
+) -> Result<()> {
+    // Outside a pool rayon would start its global one, whose threads a forked child lacks.
+    let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
+    match (len * item_bytes / STRETCH_BYTES).min(threads).min(MAX_LANES) {
+        _ if len * item_bytes == 0 => Ok(()),
+        0 | 1 => copy(0..len),
+        count => {
+            let stretches: Vec<_> = pieces(0..len, len.div_ceil(count)).collect();
+            stretches.into_par_iter().with_max_len(1).try_for_each(copy)
         }
     }
 }

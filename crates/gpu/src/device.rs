@@ -2,13 +2,13 @@
 
 use std::ffi::{CStr, c_int};
 use std::fmt;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Mutex, OnceLock};
 
-use crate::beacon::IdleBeacons;
 use crate::context::Context;
 use crate::driver::{self, Driver, call};
-use crate::memory::Memory;
 use crate::module::Modules;
+use crate::pool::Memory;
 use crate::profile::Profile;
 use crate::staging::Staging;
 use crate::{Compiler, Error, Result, Version, flag, lock, search};
@@ -109,7 +109,8 @@ pub struct Gpu {
     pub(crate) modules: Modules,
     pub(crate) memory: Memory,
     pub(crate) staging: Staging,
-    pub(crate) beacons: IdleBeacons,
+    /// Pinning is slow, and unpinning waits for the GPU, so stop flags' words are kept for reuse.
+    pub(crate) idle_flags: Mutex<Vec<&'static AtomicU32>>,
     pub(crate) profile: Option<Profile>,
 }
 
@@ -156,7 +157,7 @@ impl Gpu {
             modules: Modules::default(),
             memory,
             staging: Staging::new(),
-            beacons: IdleBeacons::default(),
+            idle_flags: Mutex::default(),
             profile: flag("WOODLOT_PROFILE").then(Profile::default),
         })
     }

@@ -1,4 +1,7 @@
 //! The CUDA driver: the functions we use, all present in CUDA 12.0, and its start-up.
+//!
+//! These are not `cudarc`'s bindings, because it chooses a CUDA release when it is built and panics if the
+//! driver is missing. One woodlot binary must run under any driver from 12.0 on, or under none.
 
 use std::ffi::{CStr, OsString, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;

@@ -1,6 +1,7 @@
 //! Launching kernels: with one struct or a list of arguments, on our streams or another library's.
 
 use std::ffi::{c_uint, c_void};
+use std::io::{self, Write};
 use std::marker::PhantomData;
 
 use crate::driver::{Handle, call};
@@ -101,7 +102,9 @@ impl Stream {
         // SAFETY: the stream is alive. The caller vouches for the rest.
         let launch = || unsafe { self.gpu().launch_on(self.handle(), kernel, grid, args) };
         match &self.gpu().profile {
-            Some(profile) if !grid.is_empty() => profile.time(&self.enter()?, self, kernel, launch),
+            Some(profile) if !grid.is_empty() => {
+                profile.time(&self.enter()?, self.raw(), kernel, launch)
+            }
             _ => launch(),
         }
     }
@@ -153,6 +156,23 @@ impl Gpu {
             Error::Driver { message, .. } => kernel.refusal(message),
             other => other,
         })
+    }
+
+    /// Lets other kernels launch `kernel` with `bytes` of dynamic shared memory. The host's own
+    /// launches need no such call.
+    #[doc(hidden)]
+    pub fn reserve_shared(&self, kernel: &Kernel, bytes: usize) -> Result<()> {
+        kernel.allow_shared(&self.context.enter()?, bytes, self.limits().shared_bytes)
+    }
+
+    /// With `WOODLOT_PROFILE=1`, prints each kernel's calls and total time since the last report to
+    /// standard error, slowest first. Otherwise it does nothing.
+    #[doc(hidden)]
+    pub fn report_profile(&self) {
+        let Some(profile) = &self.profile else { return };
+        let table = self.context.enter().and_then(|cuda| profile.table(&cuda));
+        let text = table.unwrap_or_else(|error| format!("no kernel profile: {error}\n"));
+        let _ = io::stderr().write_all(text.as_bytes());
     }
 
     /// Waits for the work on every stream of the GPU's primary context, other libraries' included.

@@ -28,7 +28,6 @@
 //! # Ok::<(), woodlot_gpu::Error>(())
 //! ```
 
-mod beacon;
 mod cache;
 mod choice;
 mod compiler;
@@ -42,18 +41,21 @@ mod layout;
 #[doc(hidden)]
 pub mod library;
 mod link;
+mod load;
 mod memory;
 mod module;
 mod nvrtc;
+mod pool;
 mod profile;
 mod program;
 mod ptr;
 mod range;
 mod search;
-mod settle;
 mod staging;
+mod stop_flag;
 mod stream;
 mod survey;
+mod synchronize;
 #[doc(hidden)]
 pub mod tracing;
 
@@ -71,15 +73,15 @@ pub use stream::Stream;
 // These serve woodlot's other crates, and may change in any release.
 #[doc(hidden)]
 pub use {
-    beacon::Beacon,
-    choice::{gpu_pays, notice_of},
-    compiler::{Compiler, compile},
+    choice::{Attempt, try_gpu},
+    compiler::Compiler,
     copy::ask_for_huge_pages,
     layout::Field,
     range::Range,
-    search::Rejection,
-    settle::synchronize_all,
+    search::{Rejection, compile},
+    stop_flag::StopFlag,
     survey::{DeviceSurvey, Survey, survey},
+    synchronize::synchronize_all,
 };
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,80 +1,15 @@
-//! Device memory.
-//!
-//! Buffers come from a stream-ordered pool of our own, which keeps what is freed until
-//! [`Gpu::trim`]. A device without pools gets plain allocations.
+//! Buffers in device memory, and how much of it there is.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 
-use crate::context::Current;
-use crate::driver::{ERROR_OUT_OF_MEMORY, Handle, PoolProperties, call};
+use crate::driver::{ERROR_OUT_OF_MEMORY, call};
 use crate::{Error, Gpu, Ptr, Result, Stream};
 
-const ALLOCATION_PINNED: c_int = 1;
-const LOCATION_DEVICE: c_int = 1;
-const POOL_RELEASE_THRESHOLD: c_int = 4;
 const POOL_RESERVED_BYTES: c_int = 5;
 const POOL_USED_BYTES: c_int = 7;
-
-/// Where one GPU's buffers come from, and how much they hold.
-#[derive(Default)]
-pub(crate) struct Memory {
-    pool: Option<Handle>,
-    held: AtomicUsize,
-    peak: AtomicUsize,
-}
-
-impl Memory {
-    pub fn pooled(cuda: &Current, device: c_int) -> Result<Self> {
-        let properties = PoolProperties {
-            allocation_type: ALLOCATION_PINNED,
-            handle_types: 0,
-            location_type: LOCATION_DEVICE,
-            device,
-            zeros: [0; 9],
-        };
-        let (mut pool, mut keep_all) = (Handle::NULL, u64::MAX);
-        // SAFETY: the calls write only the handle, and the threshold is 64 bits wide.
-        unsafe {
-            call!(cuda, cuMemPoolCreate(&mut pool, &properties))?;
-            call!(cuda, cuMemPoolSetAttribute(pool, POOL_RELEASE_THRESHOLD, &mut keep_all))?;
-        }
-        Ok(Self { pool: Some(pool), ..Self::default() })
-    }
-
-    fn allocate(&self, stream: &Stream, bytes: usize) -> Result<u64> {
-        let (cuda, mut address) = (stream.enter()?, 0);
-        // SAFETY: the pool and the stream are alive, and the calls write only the address.
-        unsafe {
-            match self.pool {
-                Some(pool) => {
-                    call!(cuda, cuMemAllocFromPoolAsync(&mut address, bytes, pool, stream.raw()))
-                }
-                None => call!(cuda, cuMemAlloc_v2(&mut address, bytes)),
-            }
-        }?;
-        self.peak.fetch_max(self.held.fetch_add(bytes, Relaxed) + bytes, Relaxed);
-        Ok(address)
-    }
-
-    /// Frees an allocation once the work now queued on `stream` is done.
-    ///
-    /// # Safety
-    /// `address` came from `allocate`, and no later work uses it.
-    unsafe fn free(&self, stream: &Stream, address: u64, bytes: usize) -> Result<()> {
-        self.held.fetch_sub(bytes, Relaxed);
-        let cuda = stream.enter()?;
-        // SAFETY: both ways let the stream's earlier work finish first.
-        unsafe {
-            match self.pool {
-                Some(_) => call!(cuda, cuMemFreeAsync(address, stream.raw())),
-                None => stream.synchronize().and_then(|()| call!(cuda, cuMemFree_v2(address))),
-            }
-        }
-    }
-}
 
 impl Gpu {
     /// The bytes that we could still allocate: the device's free ones, and what we keep for reuse.
@@ -158,10 +93,12 @@ impl<T> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if !self.ptr.is_null() {
+        if !self.ptr.is_null()
+            && let Ok(cuda) = self.stream.enter()
+        {
             let (memory, bytes) = (&self.stream.gpu().memory, self.len * size_of::<T>());
             // SAFETY: the buffer owns the allocation.
-            let _ = unsafe { memory.free(&self.stream, self.ptr.address(), bytes) };
+            let _ = unsafe { memory.free(&cuda, self.stream.raw(), self.ptr.address(), bytes) };
         }
     }
 }
@@ -175,7 +112,7 @@ impl Stream {
         let address = match needed {
             0 => 0,
             _ if needed > gpu.limits().total_bytes => out_of_memory()?,
-            _ => match gpu.memory.allocate(self, needed) {
+            _ => match gpu.memory.allocate(&self.enter()?, self.raw(), needed) {
                 Err(Error::Driver { code: ERROR_OUT_OF_MEMORY, .. }) => out_of_memory()?,
                 allocated => allocated?,
             },

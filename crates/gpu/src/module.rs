@@ -5,12 +5,10 @@ use std::ffi::{CString, c_int};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::thread;
 
 use crate::context::{Context, Current};
 use crate::driver::{ERROR_NOT_FOUND, Handle, call};
-use crate::link::link;
-use crate::{Error, Gpu, Program, Result, lock, search};
+use crate::{Error, Program, Result, lock};
 
 const FUNCTION_STATIC_SHARED_BYTES: c_int = 1;
 const FUNCTION_MAX_DYNAMIC_SHARED_BYTES: c_int = 8;
@@ -24,80 +22,9 @@ pub(crate) type Modules = Mutex<HashMap<Program, Arc<Slot>>>;
 /// The place of one program's module.
 #[derive(Default)]
 pub(crate) struct Slot {
-    module: OnceLock<Module>,
+    pub module: OnceLock<Module>,
     /// Held while compiling, so that threads that want the same program compile it once.
-    filling: Mutex<()>,
-}
-
-impl Gpu {
-    /// Loads a module for each program, from memory, from the disk cache, or by compiling it.
-    /// Those not yet in memory are fetched side by side.
-    pub fn load(&self, programs: &[Program]) -> Result<Vec<Module>> {
-        let _cuda = self.context.enter()?;
-        let slots: Vec<_> = programs.iter().map(|program| (program, self.slot(program))).collect();
-        let missing: Vec<_> =
-            slots.iter().filter(|(_, slot)| slot.module.get().is_none()).collect();
-        side_by_side(&missing, |(program, slot)| self.fill(program, slot).map(drop))?;
-        slots.iter().map(|(program, slot)| self.fill(program, slot)).collect()
-    }
-
-    /// Loads one program's module.
-    pub fn module(&self, program: &Program) -> Result<Module> {
-        let _cuda = self.context.enter()?;
-        self.fill(program, &self.slot(program))
-    }
-
-    fn slot(&self, program: &Program) -> Arc<Slot> {
-        let mut modules = lock(&self.modules);
-        match modules.get(program) {
-            Some(slot) => slot.clone(),
-            None => modules.entry(program.clone()).or_default().clone(),
-        }
-    }
-
-    fn fill(&self, program: &Program, slot: &Slot) -> Result<Module> {
-        let _alone = lock(&slot.filling);
-        if let Some(module) = slot.module.get() {
-            return Ok(module.clone());
-        }
-        let parts: Vec<_> = [program].into_iter().chain(&program.linked).collect();
-        let capability = self.limits().capability;
-        let mut cubins = side_by_side(&parts, |part| self.compiler.cubin(part, capability))?;
-        let (cuda, mut handle) = (self.context.enter()?, Handle::NULL);
-        let cubin = if program.launches_kernels {
-            link(&cuda, program, &cubins, &search::device_runtime(&self.compiler)?)?
-        } else {
-            cubins.remove(0)
-        };
-        // SAFETY: the cubin is NVIDIA's output, whole, and the module keeps it alive.
-        unsafe { call!(cuda, cuModuleLoadData(&mut handle, cubin.as_ptr())) }?;
-        let (context, name) = (self.context, program.name().to_owned());
-        let loaded = Loaded { context, handle, name, kernels: Mutex::default(), _cubin: cubin };
-        Ok(slot.module.get_or_init(|| Module(Arc::new(loaded))).clone())
-    }
-}
-
-/// Does `work` on each item, on as many threads as there are cores. The caller's is one of them.
-fn side_by_side<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let mut results: Vec<_> = items.iter().map(|_| None).collect();
-    let queue = Mutex::new(items.iter().zip(&mut results));
-    let next = || lock(&queue).next();
-    let work_through = || {
-        while let Some((item, result)) = next() {
-            *result = Some(work(item));
-        }
-    };
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
-    thread::scope(|scope| {
-        for _ in 1..if items.len() > 1 { cores().min(items.len()) } else { 1 } {
-            let _ = thread::Builder::new().spawn_scoped(scope, work_through);
-        }
-        work_through();
-    });
-    results.into_iter().flatten().collect()
+    pub filling: Mutex<()>,
 }
 
 /// A compiled program, loaded on one GPU.
@@ -114,14 +41,19 @@ struct Loaded {
 }
 
 impl Module {
+    pub(crate) fn new(context: Context, handle: Handle, program: &Program, cubin: Vec<u8>) -> Self {
+        let (name, kernels) = (program.name().to_owned(), Mutex::default());
+        Self(Arc::new(Loaded { context, handle, name, kernels, _cubin: cubin }))
+    }
+
     /// The kernel declared as `extern "C" __global__ void name(Args args)`.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let cuda = self.0.context.enter()?;
-        let mut kernels = lock(&self.0.kernels);
-        if let Some(kernel) = kernels.get(name) {
+        if let Some(kernel) = lock(&self.0.kernels).get(name) {
             return Ok(kernel.clone());
         }
 
+        // No lock is held here: the driver may load the kernel now, and wait for running ones first.
         let missing = || Error::NoKernel { program: self.0.name.clone(), name: name.to_owned() };
         let symbol = CString::new(name).map_err(|_| missing())?;
         let (mut handle, mut shared) = (Handle::NULL, 0);
@@ -139,8 +71,7 @@ impl Module {
             static_shared_bytes: shared as usize,
             limit_raised: AtomicBool::new(false),
         }));
-        kernels.insert(name.to_owned(), kernel.clone());
-        Ok(kernel)
+        Ok(lock(&self.0.kernels).entry(name.to_owned()).or_insert(kernel).clone())
     }
 }
 
@@ -174,13 +105,6 @@ impl Kernel {
 
     pub(crate) fn refusal(&self, reason: String) -> Error {
         Error::Launch { kernel: self.0.name.clone(), reason }
-    }
-
-    /// Lets other kernels launch it with `bytes` of dynamic shared memory. The host's own launches
-    /// need no such call.
-    #[doc(hidden)]
-    pub fn reserve_shared(&self, gpu: &Gpu, bytes: usize) -> Result<()> {
-        self.allow_shared(&gpu.context.enter()?, bytes, gpu.limits().shared_bytes)
     }
 
     /// Lets a launch have `bytes` of dynamic shared memory, on a GPU that gives a block `limit`.

@@ -1,11 +1,11 @@
 //! The time that each kernel takes, measured when `WOODLOT_PROFILE=1`.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::io::Write;
 use std::sync::Mutex;
 
 use crate::context::{Current, Event};
-use crate::{Gpu, Kernel, Result, Stream, lock};
+use crate::driver::Handle;
+use crate::{Kernel, Result, lock};
 
 /// Launches whose events are kept. Older ones have long ended, and are added to the totals.
 const MAX_PENDING: usize = 4096;
@@ -22,7 +22,7 @@ struct Timings {
 
 impl Timings {
     /// Adds the oldest launches to the totals until `keep` are left.
-    fn settle(&mut self, cuda: &Current, keep: usize) -> Result<()> {
+    fn add_to_totals(&mut self, cuda: &Current, keep: usize) -> Result<()> {
         for (kernel, start, end) in self.pending.drain(..self.pending.len().saturating_sub(keep)) {
             let (calls, total) = self.totals.entry(kernel.name().to_owned()).or_default();
             *calls += 1;
@@ -37,7 +37,7 @@ impl Profile {
     pub fn time(
         &self,
         cuda: &Current,
-        stream: &Stream,
+        stream: Handle,
         kernel: &Kernel,
         launch: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -47,25 +47,13 @@ impl Profile {
         end.record(cuda, stream)?;
         let mut timings = lock(&self.0);
         timings.pending.push_back((kernel.clone(), start, end));
-        timings.settle(cuda, MAX_PENDING)
-    }
-}
-
-impl Gpu {
-    /// With `WOODLOT_PROFILE=1`, prints each kernel's calls and total time since the last report to
-    /// standard error, slowest first. Otherwise it does nothing.
-    #[doc(hidden)]
-    pub fn report_profile(&self) {
-        let Some(profile) = &self.profile else { return };
-        let table = self.profile_table(profile);
-        let text = table.unwrap_or_else(|error| format!("no kernel profile: {error}\n"));
-        let _ = std::io::stderr().write_all(text.as_bytes());
+        timings.add_to_totals(cuda, MAX_PENDING)
     }
 
-    fn profile_table(&self, profile: &Profile) -> Result<String> {
-        let cuda = self.context.enter()?;
-        let mut timings = lock(&profile.0);
-        timings.settle(&cuda, 0)?;
+    /// Each kernel's calls and total time since the last table, slowest first.
+    pub fn table(&self, cuda: &Current) -> Result<String> {
+        let mut timings = lock(&self.0);
+        timings.add_to_totals(cuda, 0)?;
         let mut rows: Vec<_> = std::mem::take(&mut timings.totals).into_iter().collect();
         rows.sort_by(|(_, a), (_, b)| b.1.total_cmp(&a.1));
         let all = rows.iter().fold((0, 0.0), |sum, (_, row)| (sum.0 + row.0, sum.1 + row.1));

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::{Compiler, Error, Result, Version, driver, lock, setting};
+use crate::{Compiler, Error, Program, Result, Version, driver, lock, setting};
 
 const OLDEST_MAJOR: u32 = 12;
 
@@ -35,6 +35,11 @@ pub fn add_library_folder(folder: impl AsRef<Path>) {
     if !added.contains(&folder) {
         added.push(folder);
     }
+}
+
+/// Compiles `program` for a compute capability, with the first NVRTC that knows it and no GPU.
+pub fn compile(program: &Program, capability: Version) -> Result<Vec<u8>> {
+    choose(None, capability).chosen?.compile(program, capability)
 }
 
 /// An NVRTC library that was found and turned down.

@@ -8,8 +8,8 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::context::{Current, Event};
-use crate::driver::call;
-use crate::{Result, Stream, lock};
+use crate::driver::{Handle, call};
+use crate::{Result, lock};
 
 /// The most threads that copy at once.
 pub(crate) const MAX_LANES: usize = 16;
@@ -147,7 +147,7 @@ impl Half {
     }
 
     /// Notes that the work last queued on `stream` uses the buffer.
-    pub fn in_use_by(&mut self, cuda: &Current, stream: &Stream) -> Result<()> {
+    pub fn in_use_by(&mut self, cuda: &Current, stream: Handle) -> Result<()> {
         self.in_flight = true;
         self.done.record(cuda, stream)
     }

@@ -1,6 +1,7 @@
 //! Turns a lack of host memory into an error, where Rust would abort the process.
 //!
-//! This serves woodlot's other crates, and may change in any release.
+//! It also has the thread pools and the parallel map that woodlot's other crates share. It serves
+//! only them, and may change in any release.
 //!
 //! | Memory | How a lack of it is noticed |
 //! |---|---|
@@ -11,6 +12,7 @@
 mod allocator;
 mod available;
 mod pages;
+mod parallel;
 mod reserve;
 mod threads;
 
@@ -20,8 +22,9 @@ use bytesize::ByteSize;
 
 pub use allocator::{Allocator, exit_when_short};
 pub use available::{WORTH_CHECKING, short_of};
+pub use parallel::{map_each, map_with};
 pub use reserve::{Alarm, Reserve, keep_reserves};
-pub use threads::{pool, threads_with_room};
+pub use threads::{cores, pool, threads_with_room};
 
 /// The host would not give as much memory as a job needs.
 #[derive(Clone, Copy, Debug)]

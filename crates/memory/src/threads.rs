@@ -14,6 +14,11 @@ const START_BYTES: usize = 4 << 20;
 /// The address space that glibc sets aside for a thread's heap, where there is room.
 const HEAP_BYTES: usize = 64 << 20;
 
+/// How many threads can run at once, which is what a job takes unless told otherwise.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// The most of `threads`, but at least one, that `ulimit` leaves room for if each needs `bytes`.
 pub fn threads_with_room(threads: usize, bytes: usize) -> usize {
     if threads < 2 || !pages::are_limited() {

@@ -12,7 +12,7 @@ use crate::dlpack::GpuArray;
 use crate::dtype::CellType;
 use crate::error::{array_exception, exception, value_error, warn};
 use crate::gpus::{named_gpu, stream_of};
-use crate::input::{address_of, view_of};
+use crate::views::{address_of, view_of};
 
 #[derive(FromPyObject)]
 enum Input<'py> {

@@ -9,7 +9,7 @@ use woodlot_tree::Dtype;
 
 use crate::dtype::CellType;
 use crate::error::value_error;
-use crate::input::address_of;
+use crate::views::address_of;
 
 /// A NumPy array of one dimension, which is read without the GIL.
 pub struct Items {
@@ -50,11 +50,13 @@ macro_rules! with_items {
 }
 
 impl Items {
+    #[allow(clippy::useless_conversion, reason = "one conversion serves every type")]
     fn wholes(&self) -> Vec<i64> {
         with_items!(self, [U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, I64: i64], |items| items.map(i64::from).collect(), Vec::new())
     }
 
     /// `missing` has a flag for each item, or none.
+    #[allow(clippy::useless_conversion, reason = "one conversion serves every type")]
     fn numbers(&self, missing: &[i64]) -> Column {
         let is_there = |at: usize| missing.get(at).is_none_or(|&flag| flag == 0);
         let floats = |mut values: Vec<f64>| {

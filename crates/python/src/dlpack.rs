@@ -18,8 +18,7 @@ use woodlot_tree::Matrix;
 use crate::dtype::CellType;
 use crate::error::{exception, value_error};
 use crate::gpus::stream_of;
-use crate::input::{pair, view_of};
-use crate::jobs::Vector;
+use crate::views::{Vector, pair, view_of};
 
 /// A GPU's [`stream_of`], which a producer makes wait for its array.
 #[pyclass(frozen, module = "woodlot._core")]

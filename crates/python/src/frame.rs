@@ -14,7 +14,7 @@ use woodlot_table::{
 use crate::columns::{Values, of_cell};
 use crate::encodings::Encodings;
 use crate::error::{exception, value_error};
-use crate::jobs::Vector;
+use crate::views::Vector;
 
 /// The most memory for a word on its way from Python, besides its text.
 const WORD_BYTES: usize = 96;

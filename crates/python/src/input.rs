@@ -2,13 +2,13 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use woodlot_array::{Dtype, View};
 use woodlot_tree::{Dataset, Matrix};
 
 use crate::dlpack::GpuArray;
 use crate::dtype::CellType;
-use crate::error::{array_exception, exception, value_error};
+use crate::error::exception;
 use crate::frame::Remainders;
+use crate::views::{address_of, pair};
 
 #[derive(FromPyObject)]
 pub enum Features<'py> {
@@ -55,38 +55,6 @@ fn matrix_of<'a>(array: &'a Bound<PyUntypedArray>) -> PyResult<Matrix<'a>> {
     // SAFETY: NumPy describes the cells, and the borrow keeps them alive. As with any call that
     // releases the GIL, other threads must not write to them meanwhile.
     Ok(unsafe { Matrix::from_raw(address_of(array), dtype, shape, strides) })
-}
-
-/// Where the array's first cell lies.
-pub fn address_of(array: &Bound<PyUntypedArray>) -> usize {
-    // SAFETY: the pointer is that of a live NumPy array.
-    unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data as usize }
-}
-
-/// A view of items whose strides are in bytes.
-///
-/// # Safety
-/// As for [`View::from_raw`].
-pub unsafe fn view_of<'a>(
-    address: usize,
-    dtype: Dtype,
-    shape: &[usize],
-    strides: &[isize],
-    gpu: Option<usize>,
-) -> PyResult<View<'a>> {
-    let size = dtype.size() as isize;
-    if shape.iter().zip(strides).any(|(&length, stride)| length > 1 && stride % size != 0) {
-        return Err(value_error("the array's cells are not aligned; pass a copy of it"));
-    }
-    let strides: Vec<_> = strides.iter().map(|bytes| bytes / size).collect();
-    // SAFETY: the caller vouches for the items.
-    unsafe { View::from_raw(address as u64, dtype, shape, Some(&strides), gpu) }
-        .map_err(array_exception)
-}
-
-/// The lengths or the strides of a matrix.
-pub fn pair<T: Copy>(axes: &[T]) -> PyResult<[T; 2]> {
-    axes.try_into().map_err(|_| value_error(format!("X has {} dimensions, not 2", axes.len())))
 }
 
 #[derive(FromPyObject)]

@@ -1,16 +1,15 @@
 //! The calls that read rows: fits and predictions.
 
-use numpy::{Element, IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
-use woodlot_tree::{Bootstrap, MaxFeatures, Params, Prediction};
+use woodlot_tree::{Bootstrap, ClassWeights, Criterion, MaxFeatures, Params, Prediction};
 
 use crate::dlpack::GpuArray;
 use crate::error::{exception, value_error, warn};
 use crate::input::{Features, Target, Weights, dataset, weights_of};
 use crate::model::Model;
 use crate::options::Options;
-
-pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+use crate::views::Vector;
 
 /// The name and the seconds of each stretch of a fit.
 type Phases = Vec<(&'static str, f64)>;
@@ -22,13 +21,13 @@ pub fn check_size(rows: usize, features: usize, trees: usize) -> PyResult<()> {
 
 /// Stops a forest that arrives in parts, once it is plain that it will not fit in memory.
 #[pyclass(frozen, module = "woodlot._core")]
-pub struct Projection(woodlot_tree::Projection);
+pub struct SizeEstimate(woodlot_tree::SizeEstimate);
 
 #[pymethods]
-impl Projection {
+impl SizeEstimate {
     #[new]
     fn new(trees: usize) -> Self {
-        Self(woodlot_tree::Projection::new(trees, 0))
+        Self(woodlot_tree::SizeEstimate::new(trees, 0))
     }
 
     fn add(&self, part: &Model) -> PyResult<()> {
@@ -175,4 +174,31 @@ pub fn draw_rows<'py>(
 #[pyfunction]
 pub fn drawn_features(rule: &str, features: usize) -> PyResult<usize> {
     Ok(serde_json::from_str::<MaxFeatures>(rule).map_err(value_error)?.of(features))
+}
+
+/// The names of the criteria for classes, or for numbers.
+#[pyfunction]
+pub fn criteria(classifies: bool) -> Vec<&'static str> {
+    Criterion::ALL
+        .iter()
+        .filter(|own| own.classifies() == classifies)
+        .map(|own| own.name())
+        .collect()
+}
+
+/// Each output has a weight for each class, or `None` to balance its classes: their weights if
+/// `by_weight`, and else their rows.
+#[pyfunction]
+pub fn with_class_weights<'py>(
+    labels: PyReadonlyArray2<'py, u32>,
+    given: Vec<Option<Vec<f64>>>,
+    weights: Weights,
+    by_weight: bool,
+) -> PyResult<Vector<'py, f64>> {
+    let rule =
+        |own: Option<_>| own.map_or(ClassWeights::Balanced { by_weight }, ClassWeights::Given);
+    let rules: Vec<_> = given.into_iter().map(rule).collect();
+    let weights =
+        woodlot_tree::with_class_weights(labels.as_slice()?, &rules, weights_of(&weights)?);
+    Ok(weights.map_err(exception)?.into_pyarray(labels.py()))
 }

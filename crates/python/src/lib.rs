@@ -18,6 +18,7 @@ mod jobs;
 mod kernel;
 mod model;
 mod options;
+mod views;
 
 use pyo3::prelude::*;
 
@@ -45,8 +46,9 @@ mod core_module {
     use crate::gpus::{device_bytes, peak_device_bytes, release_memory, reset_peak_device_bytes};
     #[pymodule_export]
     use crate::jobs::{
-        Projection, apply, check_size, decision_paths, draw_rows, drawn_features, fit, predict,
-        predict_classes, predict_on_gpu, predict_out_of_bag, was_grown_on,
+        SizeEstimate, apply, check_size, criteria, decision_paths, draw_rows, drawn_features, fit,
+        predict, predict_classes, predict_on_gpu, predict_out_of_bag, was_grown_on,
+        with_class_weights,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;

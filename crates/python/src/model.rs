@@ -10,7 +10,7 @@ use woodlot_tree::Metadata;
 
 use crate::encodings::Encodings;
 use crate::error::{exception, value_error};
-use crate::jobs::Vector;
+use crate::views::Vector;
 
 /// Pickles name this class and pass it the bytes of a model file, so both must stay as they are.
 #[pyclass(frozen, module = "woodlot._core")]

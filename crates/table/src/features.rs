@@ -6,7 +6,7 @@ use woodlot_memory::zeros;
 
 use crate::error::Result;
 use crate::numbers::{LONGEST, Number, Numbers};
-use crate::threads::map_each;
+use woodlot_memory::map_each;
 
 /// Float32 holds every whole number that is smaller than this.
 pub(crate) const LARGE: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
@@ -37,7 +37,7 @@ impl Features {
             column.copy_from_slice(&feature.cells);
             Ok((feature.remainders, extra))
         };
-        let filled = map_each(items.into_iter().zip(columns).collect(), fill);
+        let filled = map_each(items.into_iter().zip(columns), fill);
         let (remainders, extra) = filled.into_iter().collect::<Result<_>>()?;
         Ok((Self { rows, cells, remainders }, extra))
     }

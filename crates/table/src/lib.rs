@@ -56,7 +56,6 @@ mod parquet;
 mod reader;
 mod source;
 mod stream;
-mod threads;
 mod totals;
 mod unpacked;
 mod words;

@@ -101,8 +101,11 @@ impl Options {
 
     /// How many of `most` threads to use, if each needs `bytes`.
     pub(crate) fn threads(&self, most: usize, bytes: usize) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if most > 1 { self.threads.unwrap_or_else(cores).clamp(1, most) } else { 1 };
+        let threads = if most > 1 {
+            self.threads.unwrap_or_else(woodlot_memory::cores).clamp(1, most)
+        } else {
+            1
+        };
         woodlot_memory::threads_with_room(threads, bytes)
     }
 }

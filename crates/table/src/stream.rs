@@ -13,8 +13,8 @@ use crate::features::{Feature, Features};
 use crate::kind::Kind;
 use crate::origin::{Lines, Origin};
 use crate::reader::Reader;
-use crate::threads::map_each;
 use crate::totals::{RunningTotal, refusal, summed_up};
+use woodlot_memory::map_each;
 
 /// Which columns to stream, by their numbers.
 #[derive(Clone, Debug, Default)]

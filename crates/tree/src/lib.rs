@@ -27,40 +27,34 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod cpu;
-mod dataset;
-mod dense;
-mod device;
+// Each module uses only those before it in this list: error, numeric, runtime, data, model, train,
+// predict.
+mod data;
 mod error;
-mod finish;
-mod fit;
-mod fixed;
-mod gpu;
-mod job;
-mod matrix;
 mod model;
-mod options;
-mod params;
+mod numeric;
 mod predict;
-mod projection;
-mod random;
-mod sample;
-mod sparse;
-mod turns;
-mod wide;
+mod runtime;
+mod train;
 
-pub use dataset::{Dataset, MAX_CLASSES, MAX_FEATURES, MAX_MAGNITUDE, MAX_ROWS};
-pub use device::Device;
+pub use data::bootstrap::Bootstrap;
+pub use data::dataset::Dataset;
+pub use data::dense::{Dtype, Element};
+pub use data::limits::{MAX_CLASSES, MAX_FEATURES, MAX_MAGNITUDE, MAX_ROWS};
+pub use data::matrix::Matrix;
+pub use data::ranked::RankedData;
 pub use error::{Error, Result};
-pub use fit::{Fit, Phase, fit};
-#[doc(hidden)]
-pub use job::check_size;
-pub use matrix::{Dtype, Element, Matrix};
-pub use model::{Metadata, Model, PruningPath, TreeTable};
-pub use options::{Launch, Options, Progress};
-pub use params::{Criterion, Forest, MaxFeatures, Params, Splitter};
+pub use model::{Criterion, Metadata, Model, PruningPath, TreeTable};
 pub use predict::{Paths, Prediction};
-#[doc(hidden)]
-pub use projection::Projection;
-pub use sample::Bootstrap;
+pub use runtime::options::{Device, Launch, Options, Progress};
+pub use runtime::stopwatch::Phase;
+pub use train::cart::fit::{Fit, fit};
+pub use train::cart::params::{Forest, MaxFeatures, Params, Splitter};
 pub use woodlot_gpu::Error as GpuError;
+// These serve woodlot's other crates, and may change in any release.
+#[doc(hidden)]
+pub use {
+    data::class_weights::{ClassWeights, pairwise_sum, with_class_weights},
+    train::cart::job::check_size,
+    train::cart::size_estimate::SizeEstimate,
+};

@@ -38,6 +38,7 @@ fn needed<T: std::fmt::Debug>(result: woodlot_tree::Result<T>) -> usize {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn any_allocation_can_fail_with_a_clear_error_and_no_leak() {
     isolated(&[], || {
         let weighted = Kind { weights: Weights::Whole, ..Kind::plain(SquaredError, 2) };
@@ -98,12 +99,11 @@ fn a_refusal_names_the_least_limit_that_is_enough_and_no_limit_is_passed() {
             }
         }
     };
-    if isolated(&[], test).is_none() {
-        test();
-    }
+    if woodlot_emulator::is_emulated() { drop(isolated(&[], test)) } else { test() }
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn little_memory_means_fewer_trees_and_tasks_at_once_and_the_same_model() {
     isolated(&[], || {
         for criterion in [Gini, SquaredError] {
@@ -121,6 +121,7 @@ fn little_memory_means_fewer_trees_and_tasks_at_once_and_the_same_model() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_model_larger_than_the_device_predicts_and_a_smaller_one_stays_until_dropped() {
     isolated(&[], || {
         let problem = problem(SquaredError, 3000);
@@ -138,6 +139,7 @@ fn a_model_larger_than_the_device_predicts_and_a_smaller_one_stays_until_dropped
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn auto_takes_the_cpu_and_says_why_when_the_gpu_is_too_small() {
     isolated(&[], || {
         let problem = problem(Gini, 20_000);

@@ -5,6 +5,8 @@ mod common;
 mod launch;
 #[path = "devices/rounding.rs"]
 mod rounding;
+#[path = "devices/shared_ranks.rs"]
+mod shared_ranks;
 #[path = "devices/skew.rs"]
 mod skew;
 #[path = "devices/wide.rs"]

@@ -54,6 +54,7 @@ fn a_newer_format_asks_for_an_upgrade() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 #[cfg(target_os = "linux")]
 fn a_full_disk_or_a_kill_during_a_save_leaves_the_earlier_file() {
     use std::os::unix::process::ExitStatusExt;
@@ -81,7 +82,6 @@ fn a_full_disk_or_a_kill_during_a_save_leaves_the_earlier_file() {
         }
         save_within(length / 2, libc::SIG_DFL).unwrap();
     });
-    let Some(child) = child else { return };
     assert_eq!(child.status.signal(), Some(libc::SIGXFSZ), "{child:?}");
     assert_eq!(std::fs::read(&path).unwrap(), b"earlier");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1, "a draft was left");

@@ -15,11 +15,11 @@ from woodlot import _core
 from woodlot._features import check_size
 from woodlot._forests import Forest
 from woodlot._targets import Floats
-from woodlot._training import Grown, Lesson, Placement, Progress, Training
-from woodlot.dask import _worker
-from woodlot.dask._crew import Crew, Lost, Parcel
+from woodlot._training import Grown, Placement, Problem, Progress, Training
+from woodlot.dask import _tasks
 from woodlot.dask._pairing import check_order, pack
 from woodlot.dask._ranges import MAX_LOSSES, Ranges, too_many_losses
+from woodlot.dask._workers import Lost, Scattered, Workers
 
 F = TypeVar("F", bound=Forest)
 
@@ -43,23 +43,23 @@ def fit(
     local, earlier = None, estimator._earlier_encodings()
     if dask.is_dask_collection(X):
         # A worker joins and checks the partitions, and Dask does that again if it is lost.
-        read = dask.delayed(_worker.read)(clone(estimator), *pack(X, y, sample_weight), earlier)
+        read = dask.delayed(_tasks.read)(clone(estimator), *pack(X, y, sample_weight), earlier)
         source = client.compute(read)
     else:
         is_lazy = dask.is_dask_collection(y) or dask.is_dask_collection(sample_weight)
         y, sample_weight = dask.compute(y, sample_weight, scheduler=client, traverse=False)
         if is_lazy:
             check_order(X, y, sample_weight)
-        local = _worker.prepare(estimator, X, y, sample_weight, earlier)
-        source, lesson = Parcel((local, [])), local.lesson
-    with Crew(client, source) as crew:
+        local = _tasks.prepare(estimator, X, y, sample_weight, earlier)
+        source, problem = Scattered((local, [])), local.problem
+    with Workers(client, source) as workers:
         if local is None:
-            lesson, warned = client.submit(_worker.lesson_of, source).result()
+            problem, warned = client.submit(_tasks.problem_of, source).result()
             _warn(warned)
-        return estimator._learn(_Cluster(lesson, crew, local))
+        return estimator._learn(_Cluster(problem, workers, local))
 
 
-def _warn(warned: _worker.Warned) -> None:
+def _warn(warned: _tasks.Warned) -> None:
     for category, message in dict.fromkeys(warned):
         warnings.warn(message, category, stacklevel=3)
 
@@ -68,38 +68,38 @@ def _warn(warned: _worker.Warned) -> None:
 class _Cluster:
     """The `Trainer` of data on a cluster."""
 
-    lesson: Lesson
-    crew: Crew
+    problem: Problem
+    workers: Workers
     local: Training | None
     """The data, if the client has it too."""
 
     def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
         whole = json.loads(params)
         first, count = whole["forest"]["first_tree"], whole["forest"]["trees"]
-        ranges, projection = Ranges(range(first, first + count)), _core.Projection(count)
+        ranges, size = Ranges(range(first, first + count)), _core.SizeEstimate(count)
         parts: dict[int, _core.Model] = {}
         devices: Counter[str] = Counter()
-        warned: _worker.Warned = []
+        warned: _tasks.Warned = []
         while devices.total() < count:
-            idle = self.crew.idle()
-            workers = len(idle) + ranges.workers()
+            idle = self.workers.idle()
+            active = len(idle) + ranges.workers()
             for worker, threads in idle.items():
-                if trees := ranges.take(worker, placement.threads or threads, workers):
+                if trees := ranges.take(worker, placement.threads or threads, active):
                     whole["forest"].update(first_tree=trees.start, trees=len(trees))
-                    self.crew.start(worker, _worker.grow, json.dumps(whole), placement)
-            for worker, result in self.crew.collect():
+                    self.workers.start(worker, _tasks.grow, json.dumps(whole), placement)
+            for worker, result in self.workers.collect():
                 if isinstance(result, Lost):
                     ranges.lose(worker)
                     continue
                 (part, device, _), seconds, its_warnings = result
                 warned += its_warnings
                 if trees := ranges.finish(worker, seconds, part.trees):
-                    projection.add(part)
+                    size.add(part)
                     parts[trees.start] = part
                     devices[device] += part.trees
             if progress is not None:
                 progress(devices.total(), count)
-        self.crew.cancel()
+        self.workers.cancel()
         _warn(warned)
         model = parts[first].with_trees_of([parts[start] for start in sorted(parts)])
         return model, devices.most_common(1)[0][0], []
@@ -108,22 +108,22 @@ class _Cluster:
         if self.local is not None:
             return self.local.out_of_bag(model, placement)
         # Trees are added in order, so one worker takes them all.
-        return self._on_one_worker(_worker.out_of_bag, model, placement).copy()  # type: ignore[no-any-return]
+        return self._on_one_worker(_tasks.out_of_bag, model, placement).copy()  # type: ignore[no-any-return]
 
     def has_grown(self, model: _core.Model, placement: Placement) -> bool:
         if self.local is not None:
             return self.local.has_grown(model, placement)
-        return bool(self._on_one_worker(_worker.has_grown, model, placement))
+        return bool(self._on_one_worker(_tasks.has_grown, model, placement))
 
     def _on_one_worker(
         self, task: Callable[..., Any], model: _core.Model, placement: Placement
     ) -> Any:
-        parcel = Parcel(model)
+        value = Scattered(model)
         for _ in range(MAX_LOSSES):
-            while not (idle := self.crew.idle()):
+            while not (idle := self.workers.idle()):
                 continue
-            self.crew.start(next(iter(idle)), task, parcel, placement)
-            while not (ended := list(self.crew.collect())):
+            self.workers.start(next(iter(idle)), task, value, placement)
+            while not (ended := list(self.workers.collect())):
                 continue
             [(_, result)] = ended
             if not isinstance(result, Lost):

@@ -43,6 +43,7 @@ fn the_first_wrong_offset_is_named() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn any_failed_allocation_is_reported_and_leaks_nothing() {
     woodlot_emulator::isolated(&[], || {
         let keys = awkward::<u32>(5000);
@@ -58,6 +59,7 @@ fn any_failed_allocation_is_reported_and_leaks_nothing() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn auto_keeps_small_host_arrays_on_the_cpu_and_device_arrays_on_the_gpu() {
     woodlot_emulator::isolated(&[], || {
         let auto = Options::default();

@@ -155,6 +155,7 @@ fn a_sort_is_reused_with_other_tables() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_planned_bytes_cover_what_is_allocated() {
     woodlot_emulator::isolated(&[], || {
         let stream = stream();

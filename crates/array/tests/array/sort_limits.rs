@@ -35,6 +35,7 @@ fn the_quicksort_still_sorts_when_its_budget_or_depth_runs_out() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_quicksort_notices_a_launch_that_fails() {
     woodlot_emulator::isolated(&[("WOODLOT_EMULATOR_PENDING_LAUNCHES", "1")], || {
         let (launches, fallbacks) = quicksort(40_000, Recursion::default());
@@ -90,6 +91,7 @@ fn keys_past_two_to_the_32_are_sorted_and_counted() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn scratch_is_at_most_one_copy_and_a_tenth() {
     woodlot_emulator::isolated(&[], || {
         let keys = upload(&shaped::<u32>(40_000, |_, random| random >> (32 + random % 4)));

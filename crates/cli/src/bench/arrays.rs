@@ -8,10 +8,10 @@ use clap::value_parser;
 use woodlot_array::{Algorithm, Array, Device, Error, Options, to_device};
 use woodlot_gpu::Gpu;
 
+use super::common::{Common, is_a_limit, time};
 use super::jobs::{Data, Job};
 use super::keys::Key;
 use super::report::{Report, Row};
-use super::{Common, is_a_limit, time};
 
 const CONTENDERS: [&str; 3] = ["CPU", "GPU with copies", "GPU without copies"];
 

@@ -5,8 +5,6 @@ use std::ops::Range;
 use anyhow::Result;
 use plotters::prelude::*;
 
-use super::report::{Report, Row};
-
 const PANEL: (u32, u32) = (400, 300);
 const HEADING: u32 = 36;
 /// The room for one contender in the legend.
@@ -23,33 +21,31 @@ const COLOURS: [RGBColor; 5] = [
     RGBColor(86, 180, 233),
 ];
 
-pub fn svg(report: &Report) -> Result<String> {
+/// A job's name, and each contender's seconds by size.
+pub type Panel = (&'static str, Vec<Vec<(f64, f64)>>);
+
+pub fn svg(title: &str, contenders: &[&str], jobs: Vec<Panel>) -> Result<String> {
     let mut text = String::new();
-    draw(report, &mut text)?;
+    draw(title, contenders, jobs, &mut text)?;
     Ok(text)
 }
 
-fn draw(report: &Report, text: &mut String) -> Result<()> {
-    let jobs = report.jobs();
+fn draw(title: &str, contenders: &[&str], jobs: Vec<Panel>, text: &mut String) -> Result<()> {
     let columns = jobs.len().clamp(2, MAX_COLUMNS);
     let rows = jobs.len().div_ceil(columns).max(1);
     let size = (PANEL.0 * columns as u32, PANEL.1 * rows as u32 + HEADING + KEY.1);
     let picture = SVGBackend::with_string(text, size).into_drawing_area();
     picture.fill(&WHITE)?;
-    let title = format!("Time by the number of {}: {}", report.unit, report.machine());
-    let (legend, panels) = picture.titled(&title, (FONT, 20))?.split_vertically(KEY.1);
+    let (legend, panels) = picture.titled(title, (FONT, 20))?.split_vertically(KEY.1);
     for ((contender, colour), x) in
-        report.contenders.iter().zip(COLOURS).zip((16..).step_by(KEY.0 as usize))
+        contenders.iter().zip(COLOURS).zip((16..).step_by(KEY.0 as usize))
     {
         legend.draw(&PathElement::new([(x, 12), (x + 18, 12)], colour.stroke_width(3)))?;
         legend.draw(&Text::new(*contender, (x + 24, 6), (FONT, 16)))?;
     }
     let panels = panels.split_evenly((rows, columns));
 
-    for (job, panel) in jobs.into_iter().zip(&panels) {
-        let point = |row: &&Row| (row.size as f64, row.seconds.max(1e-9));
-        let points = |contender| report.series(job, contender).iter().map(point).collect();
-        let lines: Vec<Vec<_>> = report.contenders.iter().copied().map(points).collect();
+    for ((job, lines), panel) in jobs.into_iter().zip(&panels) {
         let sizes = decades(lines.iter().flatten().map(|point| point.0));
         let seconds = decades(lines.iter().flatten().map(|point| point.1));
         let mut chart = ChartBuilder::on(panel)

@@ -10,8 +10,8 @@ use serde::Serialize;
 use woodlot_gpu::Gpu;
 
 use super::plot;
-use crate::report::line;
-use crate::{note, output};
+use crate::output;
+use crate::report::{line, note};
 
 #[derive(Serialize)]
 pub struct Row {
@@ -91,7 +91,7 @@ impl Report {
         let report = Self {
             benchmark: benchmark.into(),
             version: env!("CARGO_PKG_VERSION"),
-            cpu_threads: std::thread::available_parallelism().map_or(1, usize::from),
+            cpu_threads: woodlot_memory::cores(),
             gpu: gpu.map(|gpu| gpu.limits().name.as_str()),
             unit,
             contenders,
@@ -177,6 +177,16 @@ impl Report {
         (1..all.len()).take(self.baselines).map(move |later| (all[later - 1], &all[later..]))
     }
 
+    fn plot(&self) -> Result<String> {
+        let point = |row: &&Row| (row.size as f64, row.seconds.max(1e-9));
+        let panel = |job| {
+            let line = |&contender| self.series(job, contender).iter().map(point).collect();
+            (job, self.contenders.iter().map(line).collect())
+        };
+        let title = format!("Time by the number of {}: {}", self.unit, self.machine());
+        plot::svg(&title, self.contenders, self.jobs().into_iter().map(panel).collect())
+    }
+
     /// Replaces the files with the figures so far, so that an interrupted sweep leaves them whole.
     pub fn save(&mut self) -> Result<()> {
         self.crossovers.clear();
@@ -186,7 +196,7 @@ impl Report {
                 self.crossovers.extend(found.collect::<Vec<_>>());
             }
         }
-        let texts = [serde_json::to_string_pretty(self)? + "\n", plot::svg(self)?];
+        let texts = [serde_json::to_string_pretty(self)? + "\n", self.plot()?];
         for (file, text) in self.files.iter().zip(texts) {
             output::write(file, |out| Ok(out.write_all(text.as_bytes())?))?;
         }

@@ -9,10 +9,11 @@ use woodlot_energy::{Measurement, Meter};
 use woodlot_gpu::Gpu;
 use woodlot_tree::{Criterion, Dataset, Device, Launch, Matrix, Options, Params, fit};
 
+use super::common::{Common, is_a_limit, time};
 use super::keys::Key;
 use super::report::{Report, Row};
-use super::{Common, is_a_limit, time};
-use crate::{joules, note};
+use crate::joules;
+use crate::report::note;
 
 /// The last is no builder of its own: it is the third, with the start of CUDA added.
 const CONTENDERS: [&str; 5] =

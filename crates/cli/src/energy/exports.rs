@@ -78,7 +78,7 @@ impl Exports {
     /// Tells the user if the trace that was asked for leaves events out.
     pub fn note_cap(&self, report: &Report) {
         if let Some(cap) = self.trace.as_ref().and_then(|_| report.trace_cap()) {
-            crate::note(cap);
+            crate::report::note(cap);
         }
     }
 }

@@ -15,7 +15,7 @@ use woodlot_energy::record;
 use woodlot_energy::report::Report;
 use woodlot_energy::settings::{self, Settings};
 
-use crate::{fail, note};
+use crate::report::{fail, note};
 use exports::Exports;
 
 #[derive(Args)]

@@ -21,11 +21,11 @@ use woodlot_table::{Table, quoted};
 use woodlot_tree::{Dataset, Fit, Launch, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
-use crate::report::{self, count, line, lines};
+use crate::report::{self, count, line, lines, note, warn};
 use crate::resources::Resources;
 use crate::saved::{Saved, matrix};
 use crate::show::summary;
-use crate::{joules, note, output, warn};
+use crate::{joules, output};
 use columns::Columns;
 use parameters::Parameters;
 use task::Task;
@@ -102,16 +102,16 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     metadata.feature_names = features.iter().map(|feature| feature.name.clone()).collect();
     metadata.output_names = targets.iter().map(|target| target.name.clone()).collect();
     metadata.columns = Some(encodings.to_json());
-    let (known, choice) = task.choose(targets)?;
-    metadata.class_names = known.class_names().into();
+    let (truth, choice) = task.choose(targets)?;
+    metadata.class_names = truth.class_names().into();
     warnings.extend(warnings::of_classes(&metadata, rows));
     warnings.iter().for_each(warn);
     let mut params =
-        parameters.params(&known, &metadata.output_names, rows, &mut weights, inherited)?;
+        parameters.params(&truth, &metadata.output_names, rows, &mut weights, inherited)?;
     if !monotonic.is_empty() {
         params.monotonic = monotonic;
     }
-    let data = known.dataset(matrix(&cells)?, weights.as_deref())?;
+    let data = truth.dataset(matrix(&cells)?, weights.as_deref())?;
     if let Some(earlier) = &earlier {
         earlier.follow(&metadata, &mut params)?;
     }
@@ -135,7 +135,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let (model, targets) = (&saved.model, &saved.model.metadata.output_names);
     let score = match arguments.no_score {
         true => Err("as asked"),
-        false => out_of_bag::score(model, kept, &data, &known, &options)?,
+        false => out_of_bag::score(model, kept, &data, &truth, &options)?,
     };
     let unscored = score.as_ref().ok().and_then(|own| own.warning.clone());
     warnings.extend(unscored.inspect(|warning| warn(warning)));

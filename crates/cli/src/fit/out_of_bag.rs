@@ -4,7 +4,7 @@ use anyhow::Result;
 use woodlot_table::{listed, quoted};
 use woodlot_tree::{Dataset, Model, Options};
 
-use super::task::Known;
+use super::task::Targets;
 use crate::scorer::Scorer;
 
 /// The most probabilities (rows times classes) held to compute a score: 4 GiB of them.
@@ -21,7 +21,7 @@ pub fn score<'a>(
     model: &'a Model,
     earlier: Option<&Model>,
     data: &Dataset,
-    truth: &Known,
+    truth: &Targets,
     options: &Options,
 ) -> Result<Result<OutOfBag<'a>, &'static str>> {
     if !model.params().forest.as_ref().is_some_and(|forest| forest.bootstrap) {

@@ -1,11 +1,11 @@
 //! The estimators' parameters, with the defaults and meanings that they have in Python.
 
 use anyhow::{Result, bail, ensure};
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use woodlot_tree::{Criterion, MaxFeatures, Params, Splitter};
+use woodlot_tree::{Criterion, MaxFeatures, Params, Splitter, pairwise_sum};
 
-use super::task::{Known, Task};
+use super::task::{Targets, Task};
 use super::weights::{self, ClassWeight};
 
 const DEFAULT_TREES: usize = 100;
@@ -17,15 +17,15 @@ pub struct Parameters {
     #[arg(long, value_name = "KIND")]
     estimator: Option<Estimator>,
     /// The number of trees in a forest [default: 100]
-    #[arg(long, value_name = "N", value_parser = at_least(1), alias = "n-estimators")]
+    #[arg(long, value_name = "N", value_parser = checked(|n| Params::random_forest(Criterion::Gini, n)), alias = "n-estimators")]
     trees: Option<usize>,
     /// Fixes every random draw: the same table and seed give the same model on any device
     /// [default: 0]
     #[arg(long, value_name = "N", alias = "random-state")]
     seed: Option<u64>,
     /// What splits improve [default: gini, or squared-error]
-    #[arg(long, value_name = "NAME")]
-    criterion: Option<Loss>,
+    #[arg(long, value_name = "NAME", value_parser = criteria())]
+    criterion: Option<Criterion>,
     /// Whether a single tree tries every threshold, or a random one [default: as its kind does]
     #[arg(long, value_name = "NAME")]
     splitter: Option<Thresholds>,
@@ -37,10 +37,10 @@ pub struct Parameters {
     #[arg(long)]
     skip_constant_features: bool,
     /// The most splits from the root to a leaf
-    #[arg(long, value_name = "N", value_parser = at_least(1))]
+    #[arg(long, value_name = "N", value_parser = limit(|own| &mut own.max_depth))]
     max_depth: Option<usize>,
     /// The most leaves in a tree; the splits that gain most are made first
-    #[arg(long, value_name = "N", value_parser = at_least(2))]
+    #[arg(long, value_name = "N", value_parser = limit(|own| &mut own.max_leaf_nodes))]
     max_leaf_nodes: Option<usize>,
     /// The fewest rows that a node needs to be split: a count, or a share such as 0.01
     /// [default: 2]
@@ -78,18 +78,6 @@ enum Estimator {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Loss {
-    Gini,
-    #[value(aliases = ["log-loss", "log_loss"])]
-    Entropy,
-    #[value(alias = "squared_error")]
-    SquaredError,
-    #[value(alias = "absolute_error")]
-    AbsoluteError,
-    Poisson,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Thresholds {
     Best,
     Random,
@@ -102,8 +90,32 @@ enum Amount {
     Share(f64),
 }
 
-fn at_least(least: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(least..)
+/// Each criterion by its name, with hyphens or as scikit-learn writes it.
+fn criteria() -> impl TypedValueParser<Value = Criterion> {
+    let names = Criterion::ALL.iter().map(|&own| {
+        let others = ["log-loss", "log_loss"].into_iter().filter(|_| own == Criterion::Entropy);
+        PossibleValue::new(own.name().replace('_', "-")).alias(own.name()).aliases(others)
+    });
+    PossibleValuesParser::new(names)
+        .try_map(|name| serde_json::from_value::<Criterion>(name.replace('-', "_").into()))
+}
+
+/// Reads a count, which the trainer must accept in the parameters that `with` makes of it.
+fn checked(
+    with: impl Fn(usize) -> Params + Clone + Send + Sync + 'static,
+) -> impl TypedValueParser<Value = usize> {
+    move |text: &str| -> Result<usize> {
+        let count = text.parse()?;
+        Ok(with(count).check().map(|()| count)?)
+    }
+}
+
+fn limit(field: fn(&mut Params) -> &mut Option<usize>) -> impl TypedValueParser<Value = usize> {
+    checked(move |count| {
+        let mut params = Params::tree(Criterion::Gini);
+        *field(&mut params) = Some(count);
+        params
+    })
 }
 
 fn amount(text: &str) -> Result<Amount, &'static str> {
@@ -152,16 +164,6 @@ impl Parameters {
         own
     }
 
-    fn criterion(&self) -> Option<Criterion> {
-        self.criterion.map(|loss| match loss {
-            Loss::Gini => Criterion::Gini,
-            Loss::Entropy => Criterion::Entropy,
-            Loss::SquaredError => Criterion::SquaredError,
-            Loss::AbsoluteError => Criterion::AbsoluteError,
-            Loss::Poisson => Criterion::Poisson,
-        })
-    }
-
     /// Refuses flags that do not go together, before the table is read. Returns the `asked` task, or
     /// the one that they or the `earlier` forest imply.
     pub fn check(&self, asked: Task, earlier: Option<&Params>) -> Result<Task> {
@@ -189,7 +191,7 @@ impl Parameters {
         let task_of = |classifies| if classifies { Task::Classification } else { Task::Regression };
         let signs = [
             (asked != Task::Auto).then_some(("--task", asked)),
-            self.criterion().map(|own| ("--criterion", task_of(own.classifies()))),
+            self.criterion.map(|own| ("--criterion", task_of(own.classifies()))),
             self.class_weight.first().map(|_| ("--class-weight", Task::Classification)),
             earlier.map(|own| ("--warm-start", task_of(own.criterion.classifies()))),
         ];
@@ -206,13 +208,13 @@ impl Parameters {
     /// The parameters for these `rows`, whose `weights` gain those of the classes.
     pub fn params(
         &self,
-        known: &Known,
+        truth: &Targets,
         targets: &[String],
         rows: usize,
         weights: &mut Option<Vec<f64>>,
         earlier: Option<&Params>,
     ) -> Result<Params> {
-        let classifies = !known.class_names().is_empty();
+        let classifies = !truth.class_names().is_empty();
         let usual = if classifies { Criterion::Gini } else { Criterion::SquaredError };
         let mut params = self.defaults(usual, earlier);
         if let Some(forest) = &mut params.forest {
@@ -224,10 +226,10 @@ impl Parameters {
             }
         }
         if !params.forest.as_ref().is_some_and(|forest| forest.balance_classes) {
-            weights::apply(&self.class_weight, known, targets, self.is_forest(), weights)?;
+            weights::apply(&self.class_weight, truth, targets, self.is_forest(), weights)?;
         }
         if let (Some(forest), Some(amount)) = (&mut params.forest, self.max_samples) {
-            let total = weights.as_deref().map_or(rows as f64, weights::sum);
+            let total = weights.as_deref().map_or(rows as f64, pairwise_sum);
             forest.max_samples = Some(match amount {
                 Amount::Count(count) => count,
                 Amount::Share(share) => ((share * total) as usize).max(1),
@@ -242,7 +244,7 @@ impl Parameters {
             Thresholds::Random => Splitter::Random,
         });
         params.max_features = self.max_features.unwrap_or(params.max_features);
-        params.criterion = self.criterion().unwrap_or(params.criterion);
+        params.criterion = self.criterion.unwrap_or(params.criterion);
         params.skip_constant_features |= self.skip_constant_features;
         params.max_depth = self.max_depth.or(params.max_depth);
         params.max_leaf_nodes = self.max_leaf_nodes.or(params.max_leaf_nodes);

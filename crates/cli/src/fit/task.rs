@@ -16,7 +16,7 @@ pub enum Task {
 }
 
 /// One row's targets after another's.
-pub enum Known {
+pub enum Targets {
     Labels { labels: Vec<u32>, names: Vec<Vec<String>> },
     Values(Vec<f64>),
 }
@@ -32,7 +32,7 @@ impl Task {
     }
 
     /// Returns the targets, and the task with why it was chosen.
-    pub fn choose(self, targets: Vec<Target>) -> Result<(Known, String)> {
+    pub fn choose(self, targets: Vec<Target>) -> Result<(Targets, String)> {
         let names_classes = |target: &&Target| target.is_text() || target.has_codes();
         let text = targets.iter().find(names_classes);
         let mut numeric = targets.iter().filter(|target| !names_classes(target));
@@ -56,11 +56,14 @@ impl Task {
         };
         if !classifies {
             let values = by_rows(targets.into_iter().map(|target| target.values).collect());
-            return Ok((Known::Values(values), format!("regression, {reason}")));
+            return Ok((Targets::Values(values), format!("regression, {reason}")));
         }
         let classes = targets.iter().map(|own| own.classes().map(|own| (own.labels, own.names)));
         let (labels, names) = classes.collect::<Result<_, _>>()?;
-        Ok((Known::Labels { labels: by_rows(labels), names }, format!("classification, {reason}")))
+        Ok((
+            Targets::Labels { labels: by_rows(labels), names },
+            format!("classification, {reason}"),
+        ))
     }
 }
 
@@ -87,7 +90,7 @@ fn why_not_classes(values: &[f64]) -> Option<String> {
     (distinct.len() > (values.len() / 2).max(2)).then(|| "the target's values seldom repeat".into())
 }
 
-impl Known {
+impl Targets {
     /// For each target, the name of each class; empty for regression.
     pub fn class_names(&self) -> &[Vec<String>] {
         if let Self::Labels { names, .. } = self { names } else { &[] }

@@ -1,9 +1,10 @@
-//! Class weights, worked out in Python's order so that the models agree bit for bit.
+//! `--class-weight`: from the classes' names to a weight for each row.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use woodlot_table::{listed, quoted};
+use woodlot_tree::{ClassWeights, with_class_weights};
 
-use super::task::Known;
+use super::task::Targets;
 
 #[derive(Clone, PartialEq)]
 pub enum ClassWeight {
@@ -33,27 +34,16 @@ impl ClassWeight {
 /// in a forest, their weights.
 pub fn apply(
     rules: &[ClassWeight],
-    known: &Known,
+    truth: &Targets,
     targets: &[String],
     is_forest: bool,
     weights: &mut Option<Vec<f64>>,
 ) -> Result<()> {
-    let (Known::Labels { labels, names }, [_, ..]) = (known, rules) else { return Ok(()) };
-    let own_labels = |output| labels[output..].iter().step_by(names.len()).map(|&l| l as usize);
-    let weights = weights.get_or_insert_with(|| vec![1.0; labels.len() / names.len()]);
+    let (Targets::Labels { labels, names }, [_, ..]) = (truth, rules) else { return Ok(()) };
     let mut factors: Vec<Vec<f64>> = names.iter().map(|own| vec![1.0; own.len()]).collect();
     for rule in rules {
         let ClassWeight::Given(class, weight) = rule else {
             ensure!(rules.len() == 1, "a balanced --class-weight goes with no other");
-            for (output, factors) in factors.iter_mut().enumerate() {
-                let mut totals = vec![0.0; factors.len()];
-                for (label, &weight) in own_labels(output).zip(weights.iter()) {
-                    totals[label] += if is_forest { weight } else { 1.0 };
-                }
-                let (all, classes) = (sum(&totals), totals.len() as f64);
-                let factor = |&own: &f64| all / (classes * if own > 0.0 { own } else { 1.0 });
-                *factors = totals.iter().map(factor).collect();
-            }
             continue;
         };
         let mut is_known = false;
@@ -65,28 +55,18 @@ pub fn apply(
                 (factors[label], is_known) = (*weight, true);
             }
         }
-        if !is_known {
-            bail!(
-                "--class-weight names {}; the classes are {}",
-                quoted(class),
-                listed(&names.concat())
-            );
-        }
+        ensure!(
+            is_known,
+            "--class-weight names {}; the classes are {}",
+            quoted(class),
+            listed(&names.concat())
+        );
     }
-    for (output, factors) in factors.iter().enumerate() {
-        weights.iter_mut().zip(own_labels(output)).for_each(|(weight, l)| *weight *= factors[l]);
-    }
+    let rule = |factors| match rules[0] {
+        ClassWeight::Given(..) => ClassWeights::Given(factors),
+        _ => ClassWeights::Balanced { by_weight: is_forest },
+    };
+    let rules: Vec<_> = factors.into_iter().map(rule).collect();
+    *weights = Some(with_class_weights(labels, &rules, weights.as_deref())?);
     Ok(())
-}
-
-/// Adds in NumPy's order: by halves, down to runs that are added in eight lanes.
-pub fn sum(values: &[f64]) -> f64 {
-    if values.len() > 128 {
-        let (first, second) = values.split_at(values.len() / 16 * 8);
-        return sum(first) + sum(second);
-    }
-    let (eights, rest) = values.as_chunks::<8>();
-    let lane = |at: usize| eights.iter().fold(0.0, |sum, eight| sum + eight[at]);
-    let half = |at: usize| (lane(at) + lane(at + 1)) + (lane(at + 2) + lane(at + 3));
-    rest.iter().fold(half(0) + half(4), |sum, value| sum + value)
 }

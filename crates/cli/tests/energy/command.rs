@@ -107,6 +107,7 @@ fn each_run_into_a_folder_adds_a_file() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn ranks_under_mpirun_share_one_gpus_energy() {
     on_stand_in(|desk| {
         let mut mpirun = desk.tool("mpirun");
@@ -131,6 +132,7 @@ fn ranks_under_mpirun_share_one_gpus_energy() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 #[cfg(feature = "gpu-settings")]
 fn a_clock_and_a_power_limit_hold_only_for_the_run() {
     on_stand_in(|desk| {

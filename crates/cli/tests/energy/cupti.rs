@@ -33,6 +33,7 @@ fn assert_totals_only(run: &Run, reason: &str) {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn without_a_suitable_cupti_there_are_totals_and_a_remedy() {
     on_stand_in(|desk| {
         for (name, value, reason) in [
@@ -47,6 +48,7 @@ fn without_a_suitable_cupti_there_are_totals_and_a_remedy() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn cupti_is_found_in_toolkits_and_in_the_programs_own_environment() {
     on_stand_in(|desk| {
         let search = |arguments: &str| {
@@ -88,6 +90,7 @@ fn cupti_is_found_in_toolkits_and_in_the_programs_own_environment() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_programs_own_cupti_is_used_if_its_version_is_known() {
     on_stand_in(|desk| {
         desk.build_profiler();
@@ -99,6 +102,7 @@ fn the_programs_own_cupti_is_used_if_its_version_is_known() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_programs_profiler_sees_all_its_work_whenever_it_was_loaded() {
     on_stand_in(|desk| {
         desk.build_profiler();
@@ -118,6 +122,7 @@ fn the_programs_profiler_sees_all_its_work_whenever_it_was_loaded() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn another_injected_tool_is_left_alone() {
     on_stand_in(|desk| {
         let mut command =

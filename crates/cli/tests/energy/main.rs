@@ -30,11 +30,10 @@ struct Desk {
     machine: Machine,
 }
 
-/// Runs a test that needs the stand-ins, unless tests use a real card.
+/// Runs a test that needs the stand-ins.
 fn on_stand_in(test: impl FnOnce(&Desk)) {
-    if woodlot_emulator::is_emulated() {
-        test(&Desk::new());
-    }
+    assert!(woodlot_emulator::is_emulated(), "this test must not reach a real card");
+    test(&Desk::new());
 }
 
 fn woodlot() -> PathBuf {

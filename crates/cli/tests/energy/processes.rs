@@ -75,6 +75,7 @@ fn the_program_outlives_a_killed_launcher() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_stalled_launcher_costs_records_and_never_time() {
     on_stand_in(|desk| {
         // More than fit in the socket, the batch being sent and the one being gathered.

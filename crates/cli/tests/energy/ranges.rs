@@ -80,6 +80,7 @@ fn endless_names_and_unclosed_ranges_lose_no_work() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn launches_pay_for_ranges_only_once_there_is_one() {
     on_stand_in(|desk| assert_eq!(desk.trace("a watched push=x watched sync").stdout, "0\n1\n"));
 }

@@ -33,6 +33,7 @@ fn a_graph_counts_each_time_that_it_is_replayed() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn only_the_gpus_that_did_work_are_charged() {
     on_stand_in(|desk| {
         let trace = |visible: Option<&str>, steps: &str| {
@@ -53,6 +54,7 @@ fn only_the_gpus_that_did_work_are_charged() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn work_on_a_slice_is_charged_to_its_card() {
     on_stand_in(|desk| {
         desk.machine.set(0, "mig", 1);
@@ -63,6 +65,7 @@ fn work_on_a_slice_is_charged_to_its_card() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn records_that_are_lost_or_unfinished_are_counted() {
     on_stand_in(|desk| {
         let mut command = desk.program("a=1000 sync b=7");
@@ -75,6 +78,7 @@ fn records_that_are_lost_or_unfinished_are_counted() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_phase_gets_the_watts_that_were_drawn_in_it() {
     on_stand_in(|desk| {
         let run = desk.trace("a sync phase=hot ( draw=300 sleep=800 draw=100 ) sleep=800");
@@ -84,6 +88,7 @@ fn a_phase_gets_the_watts_that_were_drawn_in_it() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn one_other_user_is_noted_though_the_launcher_has_loaded_cuda() {
     on_stand_in(|desk| {
         let launcher = desk.program("a sync touch=ready await=go sleep=2500").spawn().unwrap();

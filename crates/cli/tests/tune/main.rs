@@ -25,10 +25,9 @@ struct Rig {
 
 /// The only way to a command here, so none can reach a real card.
 fn on_stand_in(test: impl FnOnce(&Rig)) {
-    if woodlot_emulator::is_emulated() {
-        let folder = tempfile::tempdir().unwrap();
-        test(&Rig { machine: Machine::create(folder.path()), folder });
-    }
+    assert!(woodlot_emulator::is_emulated(), "this test must not reach a real card");
+    let folder = tempfile::tempdir().unwrap();
+    test(&Rig { machine: Machine::create(folder.path()), folder });
 }
 
 /// A command that starts with no signal ignored or blocked, whatever the tests inherited: `nohup`
@@ -113,6 +112,7 @@ fn signal(child: &Child, group: bool, signal: i32) {
 
 #[cfg(not(feature = "gpu-settings"))]
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn without_the_feature_no_setting_can_be_changed() {
     on_stand_in(|rig| {
         rig.refuses("--clocks", "", "gpu-settings");

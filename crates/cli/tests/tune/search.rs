@@ -5,6 +5,7 @@ use serde_json::json;
 use super::*;
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_least_energy_wins_and_a_failing_setting_is_reported_and_skipped() {
     on_stand_in(|rig| {
         let script = "echo noise; if [ $W = 0 ]; then seq 50 >&2; printf 'no \\033[2J' >&2; exit 3; fi; \
@@ -28,6 +29,7 @@ fn the_least_energy_wins_and_a_failing_setting_is_reported_and_skipped() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn values_reach_arguments_and_the_environment_untouched_by_any_shell() {
     on_stand_in(|rig| {
         let script = r#"printf '%s|' "${A}" "$B" "$@" >>seen; echo >>seen; sleep 0.25"#;
@@ -44,6 +46,7 @@ fn values_reach_arguments_and_the_environment_untouched_by_any_shell() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn mistakes_are_named_before_anything_runs() {
     on_stand_in(|rig| {
         rig.refuses("--try BLOCK=1,2", "{BLOKC}", "no --try BLOKC=");
@@ -72,6 +75,7 @@ fn mistakes_are_named_before_anything_runs() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn it_is_an_error_if_no_setting_works() {
     on_stand_in(|rig| {
         let output =
@@ -83,6 +87,7 @@ fn it_is_an_error_if_no_setting_works() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_signal_stops_the_program_and_what_was_measured_is_reported() {
     for (group, stop) in [(true, libc::SIGINT), (false, libc::SIGTERM)] {
         on_stand_in(|rig| {

@@ -28,6 +28,7 @@ fn burst(machine: &Machine, card: usize) -> (Measurement, f64) {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn only_the_visible_one_of_eight_gpus_is_charged_and_cuda_is_not_started() {
     on_stand_in(8, |machine, _| {
         set("CUDA_VISIBLE_DEVICES", "5");
@@ -49,6 +50,7 @@ fn only_the_visible_one_of_eight_gpus_is_charged_and_cuda_is_not_started() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn older_cards_fall_back_to_the_sensors_that_they_have() {
     on_stand_in(4, |machine, _| {
         let lacks: [&[&str]; 4] = [
@@ -78,6 +80,7 @@ fn older_cards_fall_back_to_the_sensors_that_they_have() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_log_is_drained_before_it_forgets_and_covers_both_ends() {
     on_stand_in(1, |machine, _| {
         let (sampler, start) = (Sampler::start().unwrap(), now());
@@ -103,6 +106,7 @@ fn the_log_is_drained_before_it_forgets_and_covers_both_ends() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_span_that_is_too_short_waits_for_no_sensor() {
     on_stand_in(1, |machine, _| {
         let finds_a_later_step = |_| {
@@ -121,6 +125,7 @@ fn a_span_that_is_too_short_waits_for_no_sensor() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn other_users_are_counted_but_never_the_measured_program() {
     on_stand_in(4, |machine, _| {
         let others = |work: &dyn Fn()| {
@@ -149,6 +154,7 @@ fn other_users_are_counted_but_never_the_measured_program() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn short_work_notices_a_user_that_stays_and_not_one_that_was_leaving() {
     on_stand_in(1, |machine, _| {
         for stays in [true, false] {
@@ -162,6 +168,7 @@ fn short_work_notices_a_user_that_stays_and_not_one_that_was_leaving() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn rapl_counts_each_package_once_and_survives_a_wrap() {
     on_stand_in(1, |_, root| {
         let count = |zone: &str, microjoules: u64| {

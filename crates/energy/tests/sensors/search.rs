@@ -173,6 +173,7 @@ fn a_search_that_makes_no_sense_is_refused() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn short_work_is_repeated_and_its_first_call_is_not_measured() {
     on_stand_in(1, |machine, _| {
         let options = options(|options| options.max_rounds = 1);

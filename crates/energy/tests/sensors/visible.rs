@@ -13,6 +13,7 @@ fn visible(list: &str) -> Result<Vec<usize>, Error> {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn every_spelling_of_cuda_visible_devices_is_read_as_cuda_reads_it() {
     on_stand_in(4, |machine, _| {
         machine.set(2, "mig", 1);
@@ -43,6 +44,7 @@ fn every_spelling_of_cuda_visible_devices_is_read_as_cuda_reads_it() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn indices_follow_cudas_order_and_a_doubtful_one_is_refused() {
     on_stand_in(4, |machine, _| {
         machine.set(0, "bus", 9);
@@ -60,6 +62,7 @@ fn indices_follow_cudas_order_and_a_doubtful_one_is_refused() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn no_driver_is_a_clear_error_and_the_work_is_not_run() {
     on_stand_in(1, |_, folder| {
         set("WOODLOT_NVML", folder.join("absent"));

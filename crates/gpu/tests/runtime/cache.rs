@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use woodlot_emulator::{is_emulated, isolated};
+use woodlot_emulator::isolated;
 use woodlot_gpu::Program;
 
 use crate::{ADD, adder, gpu, run_adder};
@@ -15,16 +15,15 @@ fn loads_nvrtc(cache: &Path) -> bool {
         assert_eq!(run_adder(&adder(5)), 5);
         eprint!("{}", fs::read_to_string("/proc/self/maps").unwrap().contains("libnvrtc"));
     });
-    log.unwrap().parse().unwrap()
+    log.parse().unwrap()
 }
 
 /// A folder that no process has used. It is made on first use, and removed on drop.
 struct Folder(PathBuf);
 
 impl Folder {
-    fn new() -> Option<Self> {
-        woodlot_emulator::install();
-        is_emulated().then(|| Self(tempfile::tempdir().unwrap().path().to_owned()))
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap().path().to_owned())
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -39,8 +38,9 @@ impl Drop for Folder {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_full_cache_spares_loading_nvrtc_and_a_damaged_one_is_mended() {
-    let Some(cache) = Folder::new() else { return };
+    let cache = Folder::new();
     assert!(loads_nvrtc(&cache.0) && !loads_nvrtc(&cache.0));
     let damages: [fn(&mut Vec<u8>); 3] = [
         |bytes| bytes.clear(),
@@ -58,15 +58,17 @@ fn a_full_cache_spares_loading_nvrtc_and_a_damaged_one_is_mended() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_cache_that_cannot_be_written_is_no_error() {
     // Permissions do not stop root, but nobody can make a folder inside a file.
     let cache = std::env::current_exe().unwrap().join("cache");
-    assert!(!is_emulated() || loads_nvrtc(&cache) && loads_nvrtc(&cache));
+    assert!(loads_nvrtc(&cache) && loads_nvrtc(&cache));
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn processes_fill_one_cache_at_once() {
-    let Some(cache) = Folder::new() else { return };
+    let cache = Folder::new();
     let test = std::thread::current();
     std::thread::scope(|scope| {
         for _ in 0..3 {
@@ -90,8 +92,9 @@ fn a_change_to_the_source_or_a_header_alone_is_another_program() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_cache_past_its_limit_loses_the_entries_that_have_gone_unused_for_longest() {
-    let Some(cache) = Folder::new() else { return };
+    let cache = Folder::new();
     fs::create_dir_all(&cache.0).unwrap();
     let plant = |name: String, days_ago: u64| {
         let file = fs::File::create(cache.0.join(&name)).unwrap();

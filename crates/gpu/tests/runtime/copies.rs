@@ -110,6 +110,7 @@ fn a_panic_while_filling_gives_the_lane_back() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_copy_outside_a_pool_does_not_start_the_global_one() {
     woodlot_emulator::isolated(&[], || {
         round_trip(&stream(), 9 * MIB);

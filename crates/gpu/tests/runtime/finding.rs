@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use woodlot_emulator::{is_emulated, isolated};
+use woodlot_emulator::isolated;
 use woodlot_gpu::{Error, Gpu, add_library_folder, compile, survey};
 
 use crate::{adder, assert_says, emulator_path, gpu, run_adder};
@@ -47,6 +47,7 @@ fn a_gpu_is_opened_once_and_surveyed() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn each_gpu_is_opened_apart() {
     isolated(&[("WOODLOT_EMULATOR_DEVICES", "2")], || {
         assert!(survey().is_usable() && !Gpu::is_open(0) && !Gpu::is_open(1));
@@ -57,6 +58,7 @@ fn each_gpu_is_opened_apart() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_threads_own_context_is_left_as_it_was() {
     isolated(&[("WOODLOT_EMULATOR_DEVICES", "2")], || {
         gpu();
@@ -74,6 +76,7 @@ fn a_threads_own_context_is_left_as_it_was() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn no_driver_is_an_error_that_the_survey_shows() {
     isolated(&[("WOODLOT_CUDA_DRIVER", "/nonexistent/libcuda.so.1")], || {
         assert!(matches!(Gpu::open(0), Err(Error::NoDriver { .. })));
@@ -84,6 +87,7 @@ fn no_driver_is_an_error_that_the_survey_shows() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_driver_with_no_gpu_is_an_error() {
     isolated(&[("WOODLOT_EMULATOR_DEVICES", "0")], || {
         assert_eq!(Gpu::open(0).unwrap_err(), Error::NoDevice { ordinal: 0, count: 0 });
@@ -92,6 +96,7 @@ fn a_driver_with_no_gpu_is_an_error() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn an_old_driver_or_gpu_is_unsupported() {
     let cases = [
         (("WOODLOT_EMULATOR_DRIVER", "11080"), ["CUDA 11.8", "12.0"]),
@@ -102,11 +107,12 @@ fn an_old_driver_or_gpu_is_unsupported() {
             assert!(matches!(Gpu::open(0), Err(Error::Unsupported { .. })));
             eprintln!("{}", survey());
         });
-        log.into_iter().for_each(|log| assert_says(log, &words));
+        assert_says(log, &words);
     }
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_named_nvrtc_is_the_only_one_tried() {
     isolated(&[("WOODLOT_NVRTC", "/nonexistent/libnvrtc.so.12")], || {
         let _wheels = both_wheels();
@@ -117,6 +123,7 @@ fn a_named_nvrtc_is_the_only_one_tried() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_cuda_12_driver_passes_over_nvrtc_13() {
     isolated(&SEARCH, || {
         let (_site, twelve, thirteen) = both_wheels();
@@ -129,6 +136,7 @@ fn a_cuda_12_driver_passes_over_nvrtc_13() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_cuda_13_driver_takes_nvrtc_13() {
     isolated(&[&SEARCH[..], &[("WOODLOT_EMULATOR_DRIVER", "13000")]].concat(), || {
         let (_site, _, thirteen) = both_wheels();
@@ -138,11 +146,13 @@ fn a_cuda_13_driver_takes_nvrtc_13() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_gpu_newer_than_the_compiler_runs_its_familys_code() {
     isolated(&[("WOODLOT_EMULATOR_CAPABILITY", "88")], || assert_eq!(run_adder(&adder(1)), 1));
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn with_no_suitable_nvrtc_the_error_names_the_extra_for_the_driver() {
     for (driver, extra) in [("12080", "woodlot[cuda12]"), ("13000", "woodlot[cuda13]")] {
         // No NVRTC knows this GPU, whatever the machine has installed.
@@ -152,15 +162,13 @@ fn with_no_suitable_nvrtc_the_error_names_the_extra_for_the_driver() {
             eprintln!("{}", Gpu::open(0).unwrap_err());
         });
         let words = ["pip install", extra, "does not know compute capability 99.0"];
-        log.into_iter().for_each(|log| assert_says(log, &words));
+        assert_says(log, &words);
     }
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn environments_toolkits_and_the_loaders_path_are_searched() {
-    if !is_emulated() {
-        return;
-    }
     let places = [
         ("VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib"),
         ("CONDA_PREFIX", "lib"),
@@ -179,6 +187,6 @@ fn environments_toolkits_and_the_loaders_path_are_searched() {
             fs::remove_dir_all(root.path()).unwrap();
         });
         let chosen = format!("NVRTC 12.0 at {}", path.display());
-        assert_says(log.unwrap(), &[&chosen, "rejected", "libnvrtc.so.99"]);
+        assert_says(log, &[&chosen, "rejected", "libnvrtc.so.99"]);
     }
 }

@@ -22,6 +22,7 @@ fn in_fork(child: impl FnOnce()) {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_child_is_told_to_use_spawn_and_the_parent_goes_on() {
     isolated(&[], || {
         let (gpu, stream) = (gpu(), stream());
@@ -47,6 +48,7 @@ fn a_child_is_told_to_use_spawn_and_the_parent_goes_on() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn cuda_started_by_another_library_counts_too() {
     isolated(&[], || {
         // SAFETY: the library is the emulator's, and this is the function's signature.
@@ -60,6 +62,7 @@ fn cuda_started_by_another_library_counts_too() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_child_may_start_cuda_if_its_parent_did_not() {
     isolated(&[], || {
         woodlot_gpu::add_library_folder("/nonexistent");
@@ -69,6 +72,7 @@ fn a_child_may_start_cuda_if_its_parent_did_not() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_parent_with_no_gpu_passes_its_answer_on() {
     for variable in [("WOODLOT_CUDA_DRIVER", "/nonexistent"), ("WOODLOT_EMULATOR_DEVICES", "0")] {
         isolated(&[variable], || {

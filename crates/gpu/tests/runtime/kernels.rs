@@ -146,13 +146,13 @@ fn a_block_gets_all_the_shared_memory_and_no_more() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_profile_counts_each_kernels_launches_once() {
     let log = isolated(&[("WOODLOT_PROFILE", "1")], || {
         (0..3).for_each(|_| assert_eq!(run_adder(&adder(1)), 1));
         gpu().report_profile();
         gpu().report_profile();
     });
-    let Some(log) = log else { return };
     let calls: Vec<Vec<_>> =
         log.lines().map(|line| line.split_whitespace().take(2).collect()).collect();
     let head = ["kernel", "calls"];
@@ -160,12 +160,13 @@ fn the_profile_counts_each_kernels_launches_once() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn nothing_is_printed_without_the_profile() {
     let log = isolated(&[("WOODLOT_PROFILE", "0")], || {
         run_adder(&adder(1));
         gpu().report_profile();
     });
-    assert_eq!(log.unwrap_or_default(), "");
+    assert_eq!(log, "");
 }
 
 #[test]

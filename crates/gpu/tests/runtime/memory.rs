@@ -65,6 +65,7 @@ fn a_buffer_may_be_dropped_while_a_kernel_uses_it() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_device_without_pools_works_the_same() {
     isolated(&[("WOODLOT_EMULATOR_POOLS", "0")], || {
         let free = gpu().free_bytes().unwrap();
@@ -87,6 +88,7 @@ fn more_than_the_device_has_is_an_error() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_failed_allocation_leaks_nothing_and_the_next_works() {
     isolated(&[], || {
         let stream = stream();
@@ -105,6 +107,7 @@ fn a_failed_allocation_leaks_nothing_and_the_next_works() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn freed_memory_counts_as_free_and_the_peak_is_kept() {
     isolated(&[], || {
         let (gpu, stream) = (gpu(), stream());

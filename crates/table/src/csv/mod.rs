@@ -19,7 +19,6 @@ use crate::error::{Error, Result, quoted};
 use crate::header::Header;
 use crate::options::Options;
 use crate::source::Bytes;
-use crate::threads::map_each;
 use crate::totals::SuspectRow;
 use chunks::{Chunk, Chunks, as_text};
 use layout::Layout;
@@ -27,6 +26,7 @@ use records::count_lines;
 pub use records::{MAX_COLUMNS, MAX_ROW_BYTES};
 use row_checks::RowChecks;
 use shape::Shape;
+use woodlot_memory::map_each;
 
 /// A chunk's cells fit in a core's cache. In a wide table it is longer, to hold several rows.
 const CHUNK_BYTES: usize = 1 << 18;

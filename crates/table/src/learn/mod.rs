@@ -19,7 +19,6 @@ use crate::faults::{Faults, Purpose};
 use crate::features::{Feature, Features};
 use crate::kind::Kind;
 use crate::origin::{Lines, Origin};
-use crate::threads::map_each;
 use crate::totals::{RunningTotal, SuspectRow, refusal, summed_up};
 pub(crate) use gather::Gatherer;
 use gather::Store;
@@ -27,6 +26,7 @@ use infer::Role;
 pub use summary::Summary;
 use target::Spellings;
 pub use target::{Classes, Target};
+use woodlot_memory::map_each;
 
 /// What a target holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,7 +224,7 @@ impl Builder {
 
     pub fn take(&mut self, batch: &Batch) {
         fn take<S: Store>(gatherers: &mut [Gatherer<S>], first: usize, batch: &Batch) {
-            map_each(gatherers.iter_mut().zip(first..).collect(), |(gatherer, at)| {
+            map_each(gatherers.iter_mut().zip(first..), |(gatherer, at)| {
                 batch.parts(at).for_each(|(part, _)| gatherer.take(part));
                 if !batch.is_last {
                     gatherer.choose_early_encoding();

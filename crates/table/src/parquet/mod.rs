@@ -22,11 +22,11 @@ use crate::column::Declared;
 use crate::error::{Error, Result, listed, quoted};
 use crate::header::Header;
 use crate::origin::Lines;
-use crate::threads::map_each;
 use arrow::FrameType;
 use error::guarded;
 use file::SharedFile;
 use pages::Pages;
+use woodlot_memory::map_each;
 
 const BATCH_CELLS: usize = 1 << 21;
 const FEWEST_BATCH_ROWS: usize = 16;
@@ -110,7 +110,7 @@ impl Parquet {
             guarded(|| values::read(reader, &about, rows, &self.frame_types[at]))
                 .map_err(|cause| in_column(&self.path, about.name(), cause))
         };
-        let columns = map_each(self.readers.iter_mut().zip(wanted).collect(), read);
+        let columns = map_each(self.readers.iter_mut().zip(wanted), read);
         let columns = columns.into_iter().collect::<Result<_>>()?;
         Ok(Some(vec![Block { rows, columns, lines: Lines::default() }]))
     }

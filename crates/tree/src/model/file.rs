@@ -8,13 +8,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::Pod;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use woodlot_memory::{Reserve, grow, short_of};
 
-use super::{Metadata, Model, Schema, Tree};
+use super::criterion::Criterion;
+use super::ensemble::{Model, SAVED_AT_ONCE};
+use super::metadata::{Metadata, Training};
+use super::schema::Schema;
+use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::options::map_in_parallel;
-use crate::params::{Criterion, Params};
+use crate::runtime::threads::map_in_parallel;
 
 const _: () = assert!(cfg!(target_endian = "little"), "model files are little-endian");
 
@@ -22,16 +26,13 @@ const MAGIC: &[u8; 8] = b"WOODLOT\0";
 /// Version 2 added wide splits, and ways to read a column. A file of version 1 is read as it is.
 const VERSION: u64 = 2;
 
-/// How many trees are tidied at once while saving.
-pub(super) const TREES_A_TURN: usize = 32;
-
 /// The most memory that a byte of the header takes once it is parsed.
 const PARSED_BYTES: usize = 32;
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct Header<T> {
     schema: Schema,
-    params: Params,
+    params: T,
     metadata: Metadata,
     trees: Vec<TreeHeader>,
     sections: Vec<String>,
@@ -49,7 +50,7 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         self.check_metadata().map_err(Error::Invalid)?;
-        let _reserve = self.reserve(TREES_A_TURN)?;
+        let _reserve = self.reserve(SAVED_AT_ONCE)?;
         woodlot_file::replace(path, |out| self.write(&self.header()?, out))
             .map_err(|cause| Error::File { path: path.into(), cause })
     }
@@ -57,7 +58,7 @@ impl Model {
     /// The bytes that [`Model::save`] writes. Equal models give equal bytes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         self.check_metadata().map_err(Error::Invalid)?;
-        let _reserve = self.reserve(TREES_A_TURN)?;
+        let _reserve = self.reserve(SAVED_AT_ONCE)?;
         let header = self.header().map_err(|error| Error::Invalid(error.to_string()))?;
         let sections = self.metadata.sections.values().map(|bytes| 8 + bytes.len()).sum::<usize>();
         let mut bytes = Vec::new();
@@ -73,13 +74,12 @@ impl Model {
         File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *MAGIC
     }
 
-    /// Reads and checks the model in `path`.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+    /// Reads and checks the model in `path`, whose trainer left a `T`.
+    pub(crate) fn load_with<T: Training + DeserializeOwned>(path: &Path) -> Result<Self> {
         let read = || {
             let file = File::open(path)?;
             match file.metadata()? {
-                about if about.is_file() => Self::read(BufReader::new(file), about.len()),
+                about if about.is_file() => Self::read::<T>(&mut BufReader::new(file), about.len()),
                 // A pipe has no length until it has been read.
                 _ => {
                     let mut bytes = Vec::new();
@@ -87,7 +87,7 @@ impl Model {
                     if bytes == MAGIC {
                         (&file).read_to_end(&mut bytes)?;
                     }
-                    Self::read(&bytes[..], bytes.len() as u64)
+                    Self::read::<T>(&mut &bytes[..], bytes.len() as u64)
                 }
             }
         };
@@ -97,9 +97,9 @@ impl Model {
         })
     }
 
-    /// Reads and checks the model in `bytes`.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::read(bytes, bytes.len() as u64).map_err(|cause| match cause.kind() {
+    /// As [`Model::load_with`], from memory.
+    pub(crate) fn from_bytes_with<T: Training + DeserializeOwned>(bytes: &[u8]) -> Result<Self> {
+        Self::read::<T>(&mut &*bytes, bytes.len() as u64).map_err(|cause| match cause.kind() {
             io::ErrorKind::OutOfMemory => Error::Memory { bytes: bytes.len(), cause },
             _ => Error::Format(cause.to_string()),
         })
@@ -113,7 +113,7 @@ impl Model {
         };
         let header = Header {
             schema: self.schema.clone(),
-            params: self.params.clone(),
+            params: self.training.to_json()?,
             metadata: self.metadata.clone(),
             trees: self.trees.iter().map(tree_header).collect(),
             sections: self.metadata.sections.keys().cloned().collect(),
@@ -121,12 +121,12 @@ impl Model {
         Ok(serde_json::to_vec(&header)?)
     }
 
-    fn write(&self, header: &[u8], out: impl Write) -> io::Result<()> {
+    fn write(&self, header: &[u8], out: &mut dyn Write) -> io::Result<()> {
         let mut writer = Writer { out, hasher: blake3::Hasher::new() };
         writer.bytes(MAGIC)?;
         writer.bytes(&VERSION.to_le_bytes())?;
         writer.array(header)?;
-        for trees in self.trees.chunks(TREES_A_TURN) {
+        for trees in self.trees.chunks(SAVED_AT_ONCE) {
             let trees: Vec<&Tree> = trees.iter().map(Arc::as_ref).collect();
             let nodes = trees.iter().map(|tree| tree.nodes.len()).sum();
             // Where the builders put a node depends on timing, except under best-first growth.
@@ -144,7 +144,10 @@ impl Model {
         writer.out.flush()
     }
 
-    fn read(source: impl Read, length: u64) -> io::Result<Self> {
+    fn read<T: Training + DeserializeOwned>(
+        source: &mut dyn Read,
+        length: u64,
+    ) -> io::Result<Self> {
         let mut reader = Reader { source, left: length, hasher: blake3::Hasher::new() };
         if length < MAGIC.len() as u64 || reader.items::<u8>(MAGIC.len() as u64)? != MAGIC {
             return Err(damaged("it does not begin as a model file does"));
@@ -158,7 +161,7 @@ impl Model {
         }
         let header = reader.array::<u8>()?;
         let reserve = Reserve::new(header.len() * PARSED_BYTES)?;
-        let mut header: Header = serde_json::from_slice(&header)
+        let mut header: Header<T> = serde_json::from_slice(&header)
             .map_err(|error| damaged(format!("its header is damaged ({error})")))?;
         if short_of(reader.left as usize).is_some() {
             return Err(io::ErrorKind::OutOfMemory.into());

@@ -1,4 +1,4 @@
-//! The 16 bytes of a node, the same in memory, on the GPU (kernels/node.cuh) and in a file.
+//! The 16 bytes of a node, the same in memory, on the GPU (kernels/common/node.cuh) and in a file.
 
 use bytemuck::{Pod, Zeroable};
 

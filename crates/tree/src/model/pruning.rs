@@ -1,11 +1,12 @@
 //! Minimal cost-complexity pruning: cut the branch that earns least for each leaf, again and again.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BinaryHeap};
 
-use super::{Schema, Tree};
+use super::schema::Schema;
+use super::tree::Tree;
 use crate::error::Result;
-use crate::options::Watch;
+use crate::runtime::control::Control;
 
 /// The steps by which pruning takes a tree down to its root.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,22 +26,21 @@ struct Step {
 
 impl Tree {
     pub(super) fn pruning_path(&self, schema: &Schema) -> Result<PruningPath> {
-        let (whole, steps) = self.pruning_steps(schema, f64::INFINITY, &Watch::default())?;
+        let (whole, steps) = self.pruning_steps(schema, f64::INFINITY, &Control::default())?;
         let (alphas, impurities) =
             [(0.0, whole)].into_iter().chain(steps.iter().map(|s| (s.alpha, s.impurity))).unzip();
         Ok(PruningPath { alphas, impurities })
     }
 
-    pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64, watch: &Watch) -> Result<Self> {
-        let (_, steps) = self.pruning_steps(schema, alpha, watch)?;
-        let cut: BTreeSet<usize> = steps.iter().map(|step| step.node).collect();
-        let mut figures = Vec::new();
-        self.visit_figures(schema, |at, f| {
-            figures.extend(cut.contains(&at).then(|| (at, f.clone())))
-        });
+    pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64, control: &Control) -> Result<Self> {
+        let (_, steps) = self.pruning_steps(schema, alpha, control)?;
+        let mut is_cut = vec![false; self.nodes.len()];
+        steps.iter().for_each(|step| is_cut[step.node] = true);
+        let mut stats = Vec::new();
+        self.visit_stats(schema, |at, f| stats.extend(is_cut[at].then(|| (at, f.clone()))));
         let mut leaves = BTreeMap::new();
-        for (at, figures) in figures {
-            leaves.insert(at, figures.to_leaf(schema, &mut self.details)?);
+        for (at, stats) in stats {
+            leaves.insert(at, stats.to_leaf(schema, &mut self.details)?);
         }
         Ok(self.tidied(schema, &leaves))
     }
@@ -50,7 +50,7 @@ impl Tree {
         &self,
         schema: &Schema,
         limit: f64,
-        watch: &Watch,
+        control: &Control,
     ) -> Result<(f64, Vec<Step>)> {
         let (mut own, weight) = self.costs(schema);
         own.iter_mut().for_each(|cost| *cost /= weight);
@@ -79,7 +79,7 @@ impl Tree {
             splits.map(|(number, &at)| Reverse((earning(&below, at), number))).collect();
         let (mut steps, mut alpha) = (Vec::new(), 0.0f64);
         while let Some(Reverse((queued, number))) = queue.pop() {
-            watch.check()?;
+            control.check()?;
             let node = order[number];
             if below[node].1 == 1 {
                 continue;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Part, Schema, Tree};
+use super::schema::Schema;
+use super::stats::Channel;
+use super::tree::Tree;
 use crate::error::{Result, try_table};
 
 /// One tree, with an entry for each node in every column.
@@ -41,10 +43,10 @@ impl TreeTable {
     pub(super) fn new(tree: &Tree, schema: &Schema) -> Result<Self> {
         let width = schema.width();
         let mut values = try_table(tree.nodes.len(), width)?;
-        let table = Self::without_values(tree, schema, |number, parts| {
-            parts
-                .iter()
-                .for_each(|part| values[number * width + part.channel as usize] = part.value);
+        let table = Self::without_values(tree, schema, |number, channels| {
+            channels.iter().for_each(|channel| {
+                values[number * width + channel.index as usize] = channel.value
+            });
         });
         Ok(Self { values, ..table })
     }
@@ -53,7 +55,7 @@ impl TreeTable {
     pub(super) fn without_values(
         tree: &Tree,
         schema: &Schema,
-        mut take: impl FnMut(usize, &[Part]),
+        mut take: impl FnMut(usize, &[Channel]),
     ) -> Self {
         let (nodes, numbers) = (tree.nodes.len(), tree.numbers());
         let mut table = Self {
@@ -70,7 +72,7 @@ impl TreeTable {
             depth: 0,
         };
         let mut heights = vec![0; nodes];
-        tree.visit_figures(schema, |at, figures| {
+        tree.visit_stats(schema, |at, stats| {
             let (node, number) = (&tree.nodes[at], numbers[at] as usize);
             if let Some([left, right]) = node.children() {
                 table.left[number] = numbers[left].into();
@@ -81,10 +83,10 @@ impl TreeTable {
                 table.missing_left[number] = node.missing_left();
                 heights[at] = 1 + heights[left].max(heights[right]);
             }
-            table.impurity[number] = figures.impurity;
-            table.rows[number] = figures.rows;
-            table.weight[number] = figures.weight;
-            take(number, &figures.parts);
+            table.impurity[number] = stats.impurity;
+            table.rows[number] = stats.rows;
+            table.weight[number] = stats.weight;
+            take(number, &stats.channels);
         });
         Self { depth: heights[0], ..table }
     }

@@ -1,10 +1,14 @@
 //! One tree: its storage, and walks over it that do not depend on how its nodes are laid out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use super::{Figures, Node, Schema};
-use crate::params::Criterion;
+use smallvec::SmallVec;
+
+use super::criterion::Criterion;
+use super::node::Node;
+use super::schema::Schema;
+use super::stats::{Channel, NodeStats};
 
 #[derive(Clone)]
 pub(crate) struct Tree {
@@ -40,7 +44,7 @@ impl Tree {
 
     pub fn note_wide_features(&mut self) {
         let wide = self.nodes.iter().filter(|node| node.whole_threshold().is_some());
-        self.wide_features = wide.map(Node::feature).collect::<BTreeSet<_>>().into_iter().collect();
+        self.wide_features = distinct(wide.map(Node::feature).collect());
     }
 
     pub fn bytes(&self) -> usize {
@@ -48,7 +52,7 @@ impl Tree {
             + self.details.capacity() * size_of::<f64>()
     }
 
-    /// The most memory that reading its figures, numbering, tidying or pruning it takes.
+    /// The most memory that reading its statistics, numbering, tidying or pruning it takes.
     pub fn working_bytes(&self) -> usize {
         self.nodes.len() * 128 + 2 * size_of_val(&self.details[..])
     }
@@ -95,36 +99,48 @@ impl Tree {
         }
     }
 
-    /// Calls `visit` with the place and figures of every node, children before their parent.
-    pub fn visit_figures(&self, schema: &Schema, mut visit: impl FnMut(usize, &Figures)) {
+    fn leaf_stats(&self, leaf: &Node, schema: &Schema) -> NodeStats {
+        let (weight, impurity) = match self.details_of(leaf, schema) {
+            [weight, impurity, ..] => (*weight, *impurity),
+            _ => (leaf.link.into(), 0.0),
+        };
+        let mut channels = SmallVec::new();
+        self.leaf_values(leaf, schema, |channel, value| {
+            channels.push(Channel::new(channel as u32, value, value * weight));
+        });
+        NodeStats { rows: leaf.rows(), weight, impurity, channels }
+    }
+
+    /// Calls `visit` with the place and statistics of every node, children before their parent.
+    pub fn visit_stats(&self, schema: &Schema, mut visit: impl FnMut(usize, &NodeStats)) {
         if !self.as_leaves.is_empty() {
             for (at, leaf) in self.as_leaves.iter().enumerate().rev() {
-                visit(at, &Figures::of_leaf(self, leaf, schema));
+                visit(at, &self.leaf_stats(leaf, schema));
             }
             return;
         }
-        // In reverse depth-first order, a split finds its left child's figures on top of its right's.
+        // In reverse depth-first order, a split finds its left child's statistics on top of its right's.
         let order: Vec<usize> = self.depth_first().collect();
-        let mut stack: Vec<Figures> = Vec::new();
+        let mut stack: Vec<NodeStats> = Vec::new();
         for &at in order.iter().rev() {
-            let figures = match (self.nodes[at].is_leaf(), &stack[..]) {
+            let stats = match (self.nodes[at].is_leaf(), &stack[..]) {
                 (false, [.., right, left]) => {
                     let merged = left.merge(right, self.criterion, schema.outputs);
                     stack.truncate(stack.len() - 2);
                     merged
                 }
-                _ => Figures::of_leaf(self, &self.nodes[at], schema),
+                _ => self.leaf_stats(&self.nodes[at], schema),
             };
-            visit(at, &figures);
-            stack.push(figures);
+            visit(at, &stats);
+            stack.push(stats);
         }
     }
 
     /// Each node's weight times its impurity, and the root's weight.
     pub fn costs(&self, schema: &Schema) -> (Vec<f64>, f64) {
         let (mut costs, mut weight) = (vec![0.0; self.nodes.len()], 0.0);
-        self.visit_figures(schema, |at, figures| {
-            (costs[at], weight) = (figures.weight * figures.impurity, figures.weight);
+        self.visit_stats(schema, |at, stats| {
+            (costs[at], weight) = (stats.weight * stats.impurity, stats.weight);
         });
         (costs, weight)
     }
@@ -183,4 +199,12 @@ impl Tree {
         }
         Self { details, wide_features: self.wide_features.clone(), ..tidy }
     }
+}
+
+/// Each feature once, in rising order.
+pub(super) fn distinct(mut features: Vec<u32>) -> Vec<u32> {
+    features.sort_unstable();
+    features.dedup();
+    features.shrink_to_fit();
+    features
 }

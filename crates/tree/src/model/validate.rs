@@ -1,7 +1,10 @@
 //! Checks that make a loaded model safe to walk, whoever wrote its file.
 
-use super::{Model, Node, Schema, Tree};
-use crate::dataset::{MAX_CLASSES, MAX_FEATURES};
+use super::ensemble::Model;
+use super::node::Node;
+use super::schema::Schema;
+use super::tree::Tree;
+use crate::data::limits::{MAX_CLASSES, MAX_FEATURES};
 
 type Checked = Result<(), String>;
 
@@ -18,7 +21,7 @@ impl Model {
                 && (classes.is_empty() || classes.len() == *outputs)
                 && classes.iter().all(|&count| (1..=MAX_CLASSES).contains(&(count as usize)))
                 && self.width() <= u32::MAX as usize
-                && self.params.criterion.classifies() == self.schema.classifies(),
+                && self.training.suits(&self.schema),
             "its outputs and classes are impossible",
         )?;
         check(!self.trees.is_empty(), "it has no trees")?;
@@ -47,7 +50,10 @@ impl Tree {
         let count = self.nodes.len();
         check(self.criterion.classifies() == schema.classifies(), "the criterion is wrong")?;
         check((1..=u32::MAX as usize).contains(&count), "the number of nodes is impossible")?;
-        check([0, count].contains(&self.as_leaves.len()), "the inner figures do not fit")?;
+        check(
+            [0, count].contains(&self.as_leaves.len()),
+            "the inner nodes' statistics do not fit",
+        )?;
         check(self.details.iter().all(|x| x.is_finite()), "a leaf holds NaN or infinity")?;
 
         let mut has_parent = vec![false; count];

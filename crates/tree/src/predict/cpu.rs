@@ -2,17 +2,29 @@
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
 use woodlot_memory::{Reserve, check_room, grow};
 
-use super::Paths;
 use super::walk::Block;
+use crate::data::bootstrap::Bootstrap;
+use crate::data::gpu::matrix::with_host_matrix;
+use crate::data::matrix::Matrix;
 use crate::error::{Result, try_table};
-use crate::gpu::with_host_matrix;
-use crate::matrix::Matrix;
 use crate::model::Model;
-use crate::options::{Options, Watch};
-use crate::sample::Bootstrap;
+use crate::runtime::control::Control;
+use crate::runtime::options::Options;
+use crate::runtime::threads::try_each;
+
+/// The nodes that each row passes, as the rows of a compressed sparse matrix.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Paths {
+    /// Row `r` passes `nodes[offsets[r]..offsets[r + 1]]`.
+    pub offsets: Vec<usize>,
+    /// Node numbers, counted through all trees.
+    pub nodes: Vec<usize>,
+    /// The number of each tree's root, and last the number of nodes.
+    pub roots: Vec<usize>,
+}
 
 /// A block's cells stay in cache while it meets one tree after another.
 const BLOCK_CELLS: usize = 1 << 20;
@@ -31,23 +43,22 @@ fn by_block<T: Clone + Default + Send>(
     let mut result = try_table(x.rows(), width)?;
     let working_bytes = rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8;
     with_host_matrix(x, |x| {
-        let one = |(index, out): (usize, &mut [T]), watch: &Watch| {
+        let one = |(index, out): (usize, &mut [T]), control: &Control| {
             let first = index * rows;
-            Block::read(x, first..first + out.len() / width, watch).map(|block| work(&block, out))
+            Block::read(x, first..first + out.len() / width, control).map(|block| work(&block, out))
         };
         let Some(threads) = threads else {
             let reserve = Reserve::new(working_bytes)?;
-            let (watch, mut blocks) =
-                (Watch::of(&reserve), result.chunks_mut(rows * width).enumerate());
-            return blocks.try_for_each(|block| one(block, &watch).and_then(|()| watch.check()));
+            let (control, mut blocks) =
+                (Control::of(&reserve), result.chunks_mut(rows * width).enumerate());
+            return blocks
+                .try_for_each(|block| one(block, &control).and_then(|()| control.check()));
         };
-        options.run(threads, working_bytes, x.rows(), |watch| {
-            let blocks = result.par_chunks_mut(rows * width).enumerate().with_max_len(1);
-            let outcomes = blocks.map(|block| {
-                watch.check()?;
-                one(block, watch).map(|()| watch.advance(rows))
-            });
-            outcomes.find_first(Result::is_err).unwrap_or(Ok(()))
+        options.run(threads, working_bytes, x.rows(), |control| {
+            let blocks = result.chunks_mut(rows * width).enumerate();
+            let done = |()| control.advance(rows);
+            try_each(blocks, |block| control.check().and_then(|()| one(block, control)).map(done))
+                .map(drop)
         })
     })?;
     Ok(result)
@@ -118,9 +129,9 @@ impl Drawn {
     ) -> Result<Self> {
         let words = rows.div_ceil(64);
         let mut bits = try_table(model.trees(), words)?;
-        options.run(threads.unwrap_or(1), 0, rows, |watch| {
-            bits.par_chunks_mut(words).zip(&model.trees).try_for_each(|(bits, tree)| {
-                bootstrap.visit(tree.seed, watch, |row| bits[row / 64] |= 1 << (row % 64))
+        options.run(threads.unwrap_or(1), 0, rows, |control| {
+            try_each(bits.chunks_mut(words).zip(&model.trees), |(bits, tree)| {
+                bootstrap.visit(tree.seed, control, |row| bits[row / 64] |= 1 << (row % 64))
             })
         })?;
         Ok(Self { bits, words })

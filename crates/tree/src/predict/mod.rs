@@ -1,18 +1,18 @@
 //! Sends rows down the trees. Trees are added in order, so every device gives the same bits.
 
 mod cpu;
+mod gpu;
 mod walk;
 
-use woodlot_gpu::Gpu;
+use woodlot_gpu::{Device, Gpu};
 
-use crate::dataset::Dataset;
-use crate::device::{Device, Need};
+use crate::data::dataset::Dataset;
+use crate::data::matrix::{Matrix, Storage};
 use crate::error::{Error, Result, require};
-use crate::gpu;
-use crate::matrix::{Cells, Matrix};
 use crate::model::Model;
-use crate::options::{Options, Watch};
-use crate::sample::Bootstrap;
+use crate::runtime::control::Control;
+use crate::runtime::options::Options;
+pub use cpu::Paths;
 
 /// What a model says about some rows.
 #[derive(Clone, Debug)]
@@ -27,18 +27,6 @@ pub struct Prediction<T = f64> {
     pub notice: Option<String>,
 }
 
-/// The nodes that each row passes, as the rows of a compressed sparse matrix.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Paths {
-    /// Row `r` passes `nodes[offsets[r]..offsets[r + 1]]`.
-    pub offsets: Vec<usize>,
-    /// Node numbers, counted through all trees.
-    pub nodes: Vec<usize>,
-    /// The number of each tree's root, and last the number of nodes.
-    pub roots: Vec<usize>,
-}
-
 /// Seconds that one CPU thread and a GPU take for a step down a tree, a GPU's fixed cost for a
 /// prediction, and the seconds that a byte takes to reach it.
 const CPU_SECONDS: f64 = 7e-9;
@@ -49,7 +37,7 @@ const COPY_SECONDS: f64 = 5e-11;
 /// The host memory that a thread takes to serve a prediction on a GPU.
 const GPU_WORKING_BYTES: usize = 4 << 20;
 
-type OnGpu<T> = fn(&'static Gpu, &Model, &Matrix, Option<usize>, &Watch) -> Result<Vec<T>>;
+type OnGpu<T> = fn(&'static Gpu, &Model, &Matrix, Option<usize>, &Control) -> Result<Vec<T>>;
 type OnCpu<T> = fn(&Model, &Matrix, &Options, Option<usize>) -> Result<Vec<T>>;
 
 impl Model {
@@ -74,15 +62,17 @@ impl Model {
         self.check_rows(x)?;
         let threads = self.threads_for(x, options);
         let moved = x.rows() * (4 * x.features() + 8 * self.width())
-            + if self.resident.is_loaded() { 0 } else { self.bytes() };
+            + if gpu::is_resident(self) { 0 } else { self.bytes() };
         let saving = self.steps(x) * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
             - moved as f64 * COPY_SECONDS
             - GPU_FIXED_SECONDS;
         let limit = options.memory_limit;
-        let placed = Need { x, cpu_only: None, saving }.place(options.device, |gpu| match gpu {
-            Some(gpu) => options.run(threads.unwrap_or(1), GPU_WORKING_BYTES, x.rows(), |watch| {
-                on_gpu(gpu, self, x, limit, watch)
-            }),
+        let placed = x.workload(saving).place(options.device, &|gpu| match gpu {
+            Some(gpu) => {
+                options.run(threads.unwrap_or(1), GPU_WORKING_BYTES, x.rows(), |control| {
+                    on_gpu(gpu, self, x, limit, control)
+                })
+            }
             None => on_cpu(self, x, options, threads),
         })?;
         Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
@@ -101,8 +91,8 @@ impl Model {
         let gpu = Gpu::open(holder)?;
         let threads = options.thread_limit().min(1 + (self.bytes() >> 24));
         let limit = options.memory_limit;
-        options.run(threads, GPU_WORKING_BYTES, x.rows(), |watch| {
-            gpu::predict_in_place(gpu, self, x, limit, watch)
+        options.run(threads, GPU_WORKING_BYTES, x.rows(), |control| {
+            gpu::predict_in_place(gpu, self, x, limit, control)
         })
     }
 
@@ -112,7 +102,9 @@ impl Model {
     /// Runs on the CPU. A sparse matrix must now be given by rows.
     pub fn predict_out_of_bag(&self, data: &Dataset, options: &Options) -> Result<Prediction> {
         self.check_rows(&data.x)?;
-        let bootstrap = Bootstrap::of(data, self.params())?
+        let bootstrap = self
+            .params()
+            .bootstrap(data)?
             .ok_or_else(|| Error::Invalid("out-of-bag rows need a forest with bootstrap".into()))?;
         let threads = self.threads_for(&data.x, options);
         let values = cpu::mean_out_of_bag(self, &data.x, &bootstrap, options, threads)?;
@@ -123,7 +115,7 @@ impl Model {
     /// was grown on. If not, [`Model::predict_out_of_bag`] would be given rows that trees have seen.
     pub fn was_grown_on(&self, data: &Dataset, options: &Options) -> Result<bool> {
         self.check_rows(&data.x)?;
-        let Some(bootstrap) = Bootstrap::of(data, self.params())? else { return Ok(false) };
+        let Some(bootstrap) = self.params().bootstrap(data)? else { return Ok(false) };
         cpu::fills_leaves(self, &data.x, &bootstrap, options, self.threads_for(&data.x, options))
     }
 
@@ -164,7 +156,7 @@ impl Model {
             self.features()
         );
         require!(
-            !matches!(x.cells, Cells::SparseColumns(_)),
+            !matches!(x.storage, Storage::SparseColumns(_)),
             "prediction takes a sparse matrix by rows, not by columns"
         );
         Ok(())

@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use crate::cpu::prefetch;
+use crate::data::matrix::{Matrix, Storage};
+use crate::data::sparse::Lines;
 use crate::error::{Error, Result};
-use crate::matrix::{Cells, Matrix};
 use crate::model::{Model, Node};
-use crate::options::Watch;
-use crate::sparse::Lines;
+use crate::runtime::control::Control;
+use crate::runtime::pages::prefetch;
 
 /// How many walks are under way at once.
 const LANES: usize = 128;
@@ -25,11 +25,11 @@ pub(super) struct Block<'a> {
     cells: Vec<f32>,
     any_missing: bool,
     sparse: Option<Lines<'a>>,
-    watch: &'a Watch,
+    control: &'a Control,
 }
 
 impl<'a> Block<'a> {
-    pub fn read(x: &Matrix<'a>, rows: Range<usize>, watch: &'a Watch) -> Result<Self> {
+    pub fn read(x: &Matrix<'a>, rows: Range<usize>, control: &'a Control) -> Result<Self> {
         let features = x.features();
         let mut block = Self {
             x: *x,
@@ -38,13 +38,13 @@ impl<'a> Block<'a> {
             cells: Vec::new(),
             any_missing: false,
             sparse: None,
-            watch,
+            control,
         };
-        match x.cells {
-            Cells::SparseRows(sparse) | Cells::SparseColumns(sparse) => {
+        match x.storage {
+            Storage::SparseRows(sparse) | Storage::SparseColumns(sparse) => {
                 block.sparse = Some(Lines::new(sparse, rows))
             }
-            Cells::Dense(dense) => {
+            Storage::Dense(dense) => {
                 block.cells = vec![0.0; rows.len() * features];
                 dense.read_rows(rows.start, 0..features, 0, &mut block.cells);
                 if block.cells.iter().fold(false, |any, cell| any | !cell.is_finite()) {
@@ -63,7 +63,7 @@ impl<'a> Block<'a> {
 
     /// False once the work has been asked to stop. It then fails, so its result is never used.
     pub fn goes_on(&self) -> bool {
-        self.watch.check().is_ok()
+        self.control.check().is_ok()
     }
 
     /// The value of `feature` in the block's row number `row`.

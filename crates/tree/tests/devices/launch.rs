@@ -55,6 +55,7 @@ fn a_tree_thousands_of_levels_deep_is_grown() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_host_launches_as_much_for_many_levels_as_for_one() {
     // The 99 levels also make many more launches than may be pending.
     woodlot_emulator::isolated(&[("WOODLOT_EMULATOR_PENDING_LAUNCHES", "30")], || {
@@ -68,6 +69,7 @@ fn the_host_launches_as_much_for_many_levels_as_for_one() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_launch_that_fails_on_the_device_is_an_error() {
     for room in ["0", "1", "2"] {
         woodlot_emulator::isolated(&[("WOODLOT_EMULATOR_PENDING_LAUNCHES", room)], || {
@@ -80,13 +82,26 @@ fn a_launch_that_fails_on_the_device_is_an_error() {
 
 #[test]
 fn a_stop_reaches_the_device() {
-    // Left alone, this would take minutes.
-    let problem = alternating(effort(20_000, 3_000_000));
-    let params = Params::tree(Gini);
-    fit_as_the_cpu_does(&alternating(9), &params, &from_device());
-    let calls = std::cell::Cell::new(0);
-    let monitor = |_: Progress| calls.replace(calls.get() + 1) < 20;
-    let mut options = from_device();
-    options.monitor = Some(&monitor);
-    assert!(matches!(problem.try_fit(problem.x(), &params, &options), Err(Error::Stopped)));
+    let test = || {
+        // On a real GPU, growing all of this tree's levels would take far past the deadline.
+        let (levels, params) = (effort(3000, 30_000_000), Params::tree(Gini));
+        fit_as_the_cpu_does(&alternating(9), &params, &from_device());
+        let (calls, emulated) = (std::cell::Cell::new(0), woodlot_emulator::is_emulated());
+        let grids = || if emulated { woodlot_emulator::grids() } else { calls.get() * 10 };
+        let (problem, before) = (alternating(levels), grids());
+        let monitor = |_: Progress| {
+            calls.set(calls.get() + 1);
+            grids() < before + 300
+        };
+        let mut options = from_device();
+        options.monitor = Some(&monitor);
+        assert!(matches!(problem.try_fit(problem.x(), &params, &options), Err(Error::Stopped)));
+        // A level takes at least three.
+        assert!(grids() - before < 3 * levels);
+    };
+    if woodlot_emulator::is_emulated() {
+        drop(woodlot_emulator::isolated(&[], test))
+    } else {
+        test()
+    }
 }

@@ -18,7 +18,7 @@ fn one_leaf(y: &[f64], weights: Option<&[f64]>) -> [f64; 2] {
 
 #[test]
 fn a_leaf_has_the_exact_mean() {
-    let cases: [(&[f64], Option<&[f64]>, f64); 4] = [
+    let cases: [(&[f64], Option<&[_]>, _); 4] = [
         (&[1e20, 1.0], Some(&[1e-30, 1.0]), 1.0000000001),
         (&[1e12, -1e12, 0.001, 0.002], None, 0.00075),
         (&[1e12, 0.001, 0.002, -1e12], None, 0.00075),

@@ -1,0 +1,109 @@
+// Adds what some trees predict to each row's sums, in the trees' order. A thread takes a row.
+//
+// All threads meet the trees in the same order, so the tree of the moment stays in the cache.
+#include "common/matrix.cuh"
+#include "common/node.cuh"
+
+extern __shared__ __align__(16) unsigned char shared_bytes[];
+
+struct TreeView {
+  const Node* nodes;
+  const double* details;
+};
+
+struct PredictArgs {
+  DeviceMatrix matrix;
+  const TreeView* trees;
+  double* sums;
+  u64* first_infinity;
+  // For a matrix that came from the host as float32: the features of the wide splits, rising, and
+  // for each the low 64 bits of its rows' whole numbers.
+  const u32* wide_features;
+  const u64* wholes;
+  u64 first_row;
+  u32 wide_count, rows, features, tree_count, width, classifies;
+  // Whether shared memory has room for the block's rows.
+  u32 staged;
+  // What the sums are divided by at the end: 1, unless these are the model's last trees.
+  u32 divisor;
+};
+
+// The twin of `Node::goes_right_exactly` in src/model/node.rs, for a wide split and a number.
+static __device__ __noinline__ bool is_left_of_whole(const PredictArgs& args, Node split, u32 row,
+                                                     float x) {
+  const u64 size = u64(__double_as_longlong(split.value));
+  const bool negative = split.tag & Node::NEGATIVE;
+  const float rounded = negative ? -float(size) : float(size);
+  if (x != rounded) return x < rounded;
+  const u32 feature = split.tag % Node::NEGATIVE;
+  u32 slot = 0;
+  while (slot < args.wide_count && args.wide_features[slot] != feature) ++slot;
+  const u64 whole = slot < args.wide_count ? args.wholes[u64(slot) * args.rows + row]
+                                           : args.matrix.get_whole(row, feature);
+  // The two round to the same float32, so their low bits tell their difference.
+  return i64(whole - (negative ? 0 - size : size)) <= 0;
+}
+
+template <bool ANY_WIDE, class Get>
+__device__ __forceinline__ void add_trees(const PredictArgs& args, u32 row, double* sums, Get get) {
+  for (u32 index = 0; index < args.tree_count; ++index) {
+    const TreeView tree = args.trees[index];
+    Node node = tree.nodes[0];
+    while (!(node.tag & Node::LEAF)) {
+      const float x = get(node.tag % Node::NEGATIVE);
+      const bool below = ANY_WIDE && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
+                                                           : double(x) <= node.value;
+      const bool left = below || (x != x && node.tag & Node::MISSING_LEFT);
+      node = tree.nodes[node.link + !left];
+    }
+    const bool detailed = node.link & Node::DETAILED;
+    const double* values = tree.details + node.link % Node::DETAILED + 2;
+    if (!args.classifies) {
+      sums[0] += node.value;
+      for (u32 output = 1; output < args.width; ++output) sums[output] += values[output - 1];
+    } else if (detailed) {
+      for (u32 at = 0; at < 2 * u32(node.value); at += 2) sums[u32(values[at])] += values[at + 1];
+    } else {
+      sums[u32(node.value)] += 1.0;
+    }
+  }
+}
+
+// Looks for infinity in rows too wide to stage. Threads take cells, since such rows may be few.
+extern "C" __global__ void check_cells(const __grid_constant__ PredictArgs args) {
+  const u64 cells = u64(args.rows) * args.features, step = u64(gridDim.x) * blockDim.x;
+  for (u64 at = u64(blockIdx.x) * blockDim.x + threadIdx.x; at < cells; at += step) {
+    const u64 row = at / args.features;
+    const u32 feature = u32(at - row * args.features);
+    note_infinity(args.matrix.get(row, feature), args.first_row + row, feature,
+                  args.first_infinity);
+  }
+}
+
+template <bool ANY_WIDE>
+__device__ __forceinline__ void predict_row(const PredictArgs& args) {
+  const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
+  if (row >= args.rows) return;
+  float* const cells = (float*)shared_bytes + threadIdx.x;
+  double* const sums = args.sums + u64(row) * args.width;
+  if (args.staged) {
+    for (u32 feature = 0; feature < args.features; ++feature) {
+      const float cell = args.matrix.get(row, feature);
+      note_infinity(cell, args.first_row + row, feature, args.first_infinity);
+      cells[feature * blockDim.x] = cell;
+    }
+    add_trees<ANY_WIDE>(args, row, sums, [&](u32 feature) { return cells[feature * blockDim.x]; });
+  } else {
+    add_trees<ANY_WIDE>(args, row, sums,
+                        [&](u32 feature) { return args.matrix.get(row, feature); });
+  }
+  for (u32 channel = 0; channel < args.width; ++channel) sums[channel] /= double(args.divisor);
+}
+
+extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
+  predict_row<false>(args);
+}
+
+extern "C" __global__ void predict_wide(const __grid_constant__ PredictArgs args) {
+  predict_row<true>(args);
+}

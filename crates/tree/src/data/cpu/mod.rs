@@ -1,0 +1,7 @@
+//! Ranks in host memory.
+
+mod arena;
+pub mod column;
+mod distinct;
+pub mod ranks;
+pub mod sparse;

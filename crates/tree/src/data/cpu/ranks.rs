@@ -1,0 +1,184 @@
+//! Replaces each cell by its rank among its column's distinct values. NaN ranks last.
+
+use std::sync::{Mutex, PoisonError};
+
+use bytemuck::{Pod, cast_slice};
+use memmap2::MmapMut;
+use woodlot_memory::map_with;
+
+use super::arena::{Arena, block_for};
+use super::column::{Column, Ranks};
+use super::distinct::Distinct;
+use super::sparse::SparseRanks;
+use crate::data::gpu::matrix::with_host_matrix;
+use crate::data::matrix::{Matrix, Storage};
+use crate::data::wide::{LARGE, LargeFeatures, WideFeature};
+use crate::error::{Error, Result, require};
+use crate::numeric::sort::{Sorter, item, key_of, place_of};
+use crate::runtime::control::Control;
+
+pub(crate) struct HostRanks {
+    rows: usize,
+    block: MmapMut,
+    features: Vec<Ranked>,
+    pub large: LargeFeatures,
+}
+
+/// What a [`Column`] shows.
+struct Ranked {
+    values: Vec<f32>,
+    any_missing: bool,
+    layout: Layout,
+}
+
+enum Layout {
+    /// Where its ranks start in the block, and the bytes of each.
+    Dense(usize, usize),
+    Sparse(SparseRanks),
+}
+
+impl HostRanks {
+    /// Only the rows of `subset`, if given, decide which features are wide.
+    pub fn new(x: &Matrix, subset: Option<&[u32]>, control: &Control) -> Result<Self> {
+        require!(
+            !matches!(x.storage, Storage::SparseRows(_)),
+            "a fit takes a sparse matrix by columns, not by rows"
+        );
+        let (mut block, large) = (block_for(x)?, Mutex::new(LargeFeatures::default()));
+        let arena = Arena::new(&mut block);
+        let rank = |x: &Matrix, ranker: &mut Ranker, feature| {
+            control.check()?;
+            let dense = match x.storage {
+                Storage::Dense(dense) => dense,
+                Storage::SparseColumns(sparse) | Storage::SparseRows(sparse) => {
+                    return Ok(ranker.sparse(sparse.line(feature)));
+                }
+            };
+            ranker.cells.resize(x.rows(), 0.0);
+            dense.transposed().read_rows(feature, 0..x.rows(), 0, &mut ranker.cells);
+            let cells = &mut ranker.cells[..];
+            if cells.iter().fold(false, |any, cell| any | (cell.abs() >= LARGE)) {
+                if let Some(row) = cells.iter().position(|cell| cell.is_infinite()) {
+                    return Err(Error::infinite(row, feature));
+                } else if x.may_be_wide(feature) {
+                    let found = WideFeature::find(x, feature, subset, cells)?;
+                    let mut large = large.lock().unwrap_or_else(PoisonError::into_inner);
+                    large.candidates.push(feature);
+                    large.wide.extend(found);
+                }
+            }
+            Ok(ranker.dense(&arena))
+        };
+        let features = with_host_matrix(x, |x| {
+            map_with(0..x.features(), |ranker, feature| rank(x, ranker, feature))
+                .into_iter()
+                .collect()
+        })?;
+        let mut large = large.into_inner().unwrap_or_else(PoisonError::into_inner);
+        large.wide.sort_unstable_by_key(|wide| wide.feature);
+        Ok(Self { rows: x.rows(), block, features, large })
+    }
+
+    /// A view of each feature.
+    pub fn columns(&self) -> Vec<Column<'_>> {
+        let bytes = |start: usize, size: usize| &self.block[start..][..self.rows * size];
+        let columns = self.features.iter().map(|Ranked { values, any_missing, layout }| {
+            let ranks = match *layout {
+                Layout::Dense(start, 1) => Ranks::Bytes(bytes(start, 1)),
+                Layout::Dense(start, 2) => Ranks::Halves(cast_slice(bytes(start, 2))),
+                Layout::Dense(start, size) => Ranks::Words(cast_slice(bytes(start, size))),
+                Layout::Sparse(ref sparse) => Ranks::Sparse(sparse),
+            };
+            Column { values, any_missing: *any_missing, ranks, by_row: None }
+        });
+        columns.collect()
+    }
+}
+
+#[derive(Default)]
+struct Ranker {
+    cells: Vec<f32>,
+    items: Vec<u64>,
+    sorter: Sorter,
+    distinct: Distinct,
+    /// Whether `items` has each key once, and `distinct` says which rows have it.
+    is_hashed: bool,
+}
+
+const MISSING_KEY: u32 = u32::MAX;
+
+impl Ranker {
+    fn dense(&mut self, arena: &Arena) -> Ranked {
+        let values = self.sort();
+        let any_missing = self.any_missing();
+        let layout = match values.len() - usize::from(!any_missing) {
+            0..0x100 => self.store(arena, |rank| rank as u8),
+            0x100..0x1_0000 => self.store(arena, |rank| rank as u16),
+            _ => self.store(arena, |rank| rank),
+        };
+        Ranked { values, any_missing, layout }
+    }
+
+    fn store<R: Pod>(&self, arena: &Arena, narrow: impl Fn(u32) -> R) -> Layout {
+        let (start, ranks) = arena.take(self.cells.len());
+        self.ranks(ranks, narrow);
+        Layout::Dense(start, size_of::<R>())
+    }
+
+    fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Ranked {
+        let stored = rows.iter().zip(cells).filter(|(_, cell)| **cell != 0.0);
+        let rows;
+        (rows, self.cells) = stored.unzip();
+        // One more cell stands for all the zeros.
+        self.cells.push(0.0);
+        let values = self.sort();
+        let mut ranks = vec![0; self.cells.len()];
+        self.ranks(&mut ranks, |rank| rank);
+        let zero = ranks.swap_remove(ranks.len() - 1);
+        let layout = Layout::Sparse(SparseRanks { rows, ranks, zero });
+        Ranked { values, any_missing: self.any_missing(), layout }
+    }
+
+    fn any_missing(&self) -> bool {
+        self.items.last().is_some_and(|&item| key_of(item) == MISSING_KEY)
+    }
+
+    /// Sorts the cells into `items`, and returns the distinct values.
+    fn sort(&mut self) -> Vec<f32> {
+        // These keys order as the numbers do, with -0.0 and 0.0 as one.
+        let key = |cell: f32| match (cell + 0.0).to_bits() {
+            _ if cell.is_nan() => MISSING_KEY,
+            bits => bits ^ ((bits as i32 >> 31) as u32 | 1 << 31),
+        };
+        let keys = self.cells.iter().map(|&cell| key(cell));
+        self.is_hashed = self.distinct.find(keys.clone(), &mut self.items).is_some();
+        if !self.is_hashed {
+            self.items.clear();
+            self.items.extend(keys.enumerate().map(|(row, key)| item(key, row)));
+        }
+        self.sorter.sort(&mut self.items, 0, u32::MAX);
+        let keys = self.runs().map(|run| key_of(run[0])).filter(|&key| key != MISSING_KEY);
+        let value = |key: u32| f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31));
+        let mut values: Vec<f32> = keys.map(value).collect();
+        values.shrink_to_fit();
+        values
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &[u64]> {
+        self.items.chunk_by(|&a, &b| key_of(a) == key_of(b))
+    }
+
+    fn ranks<R>(&self, ranks: &mut [R], narrow: impl Fn(u32) -> R) {
+        if self.is_hashed {
+            let mut by_place = vec![0; self.items.len()];
+            self.items.iter().zip(0..).for_each(|(&item, rank)| by_place[place_of(item)] = rank);
+            for (rank, &place) in ranks.iter_mut().zip(&self.distinct.places) {
+                *rank = narrow(by_place[usize::from(place)]);
+            }
+        } else {
+            for (run, rank) in self.runs().zip(0..) {
+                run.iter().for_each(|&item| ranks[place_of(item)] = narrow(rank));
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A cut, the limits on it, and what is asked of a search for the best one.
+
+use super::measure::Measure;
+use crate::data::cpu::column::Column;
+use crate::data::entry::Entry;
+use crate::model::Node;
+use crate::numeric::random::Key;
+use crate::numeric::sort::key_of;
+
+/// A way to split a node: ranks up to `low` go left.
+#[derive(Clone, Copy)]
+pub(crate) struct Cut {
+    pub score: f64,
+    pub feature: u32,
+    pub low: u32,
+    pub missing_left: bool,
+    /// Set where the threshold was drawn, and so is not halfway between two of the node's values.
+    pub threshold: Option<f64>,
+    /// Halfway between the two sides' predictions, if the feature is constrained.
+    pub middle: f64,
+}
+
+impl Cut {
+    pub const NONE: Self = Self {
+        score: f64::NEG_INFINITY,
+        feature: 0,
+        low: 0,
+        missing_left: false,
+        threshold: None,
+        middle: 0.0,
+    };
+
+    pub fn exists(&self) -> bool {
+        self.score > f64::NEG_INFINITY
+    }
+
+    /// Equal scores go to the feature of first priority, the lowest threshold, and NaN right.
+    #[inline(always)]
+    pub fn beats(&self, other: &Self, key: Key) -> bool {
+        let order = |cut: &Self| (key.priority(cut.feature), cut.low, cut.missing_left);
+        self.score > other.score || (self.score == other.score && order(self) < order(other))
+    }
+
+    /// Moves the rows that go left to the front, keeping each side in order.
+    pub fn part(
+        &self,
+        column: &Column,
+        entries: &mut [Entry],
+        items: &mut Vec<u64>,
+        aside: &mut Vec<Entry>,
+    ) -> Sides {
+        let (missing, (_, top)) = (column.missing(), column.gather(entries, items));
+        aside.resize(aside.len().max(entries.len()), Entry::default());
+        let (mut left, mut right, mut gap) = (0, 0, u32::MAX);
+        for (place, rank) in items.iter().map(|&item| key_of(item)).enumerate() {
+            let goes_left = (rank <= self.low) | (self.missing_left & (rank == missing));
+            (entries[left], aside[right]) = (entries[place], entries[place]);
+            (left, right) = (left + usize::from(goes_left), right + usize::from(!goes_left));
+            gap = gap.min(rank.wrapping_sub(self.low + 1));
+        }
+        entries[left..].copy_from_slice(&aside[..right]);
+        Sides { left, right, high: self.low + 1 + gap, any_missing: top == missing }
+    }
+
+    /// The split, not yet linked to its children.
+    #[inline(always)]
+    pub fn node(&self, column: &Column, sides: &Sides) -> Node {
+        let half = |rank: u32| {
+            column.values.get(rank as usize).map_or(f64::INFINITY, |&v| f64::from(v) / 2.0)
+        };
+        let threshold = self.threshold.unwrap_or_else(|| half(self.low) + half(sides.high));
+        // Where the node saw no missing value, later ones follow most of the rows.
+        let missing_left =
+            if sides.any_missing { self.missing_left } else { !sides.left_is_smaller() };
+        Node::split(self.feature, threshold, missing_left, 0)
+    }
+}
+
+/// What parting a node's rows showed.
+pub(crate) struct Sides {
+    /// How many rows went each way.
+    pub left: usize,
+    pub right: usize,
+    /// The least rank on the right.
+    pub high: u32,
+    pub any_missing: bool,
+}
+
+impl Sides {
+    /// Also true where the sides are equal.
+    #[inline(always)]
+    pub fn left_is_smaller(&self) -> bool {
+        self.left <= self.right
+    }
+}
+
+/// The least that each side of a cut must have.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub rows: u32,
+    pub weight: f64,
+}
+
+impl Limits {
+    /// Whether a cut may have `rows` of `all` rows, and `weight`, on one side.
+    #[inline(always)]
+    pub fn allow(&self, node: &Measure, [rows, all]: [u32; 2], weight: u64) -> bool {
+        rows.min(all - rows) >= self.rows
+            && (self.weight == 0.0
+                || node.real_weight(weight.min(node.weight - weight)) >= self.weight)
+    }
+}
+
+/// What the search of a node has found so far.
+pub(crate) struct Found {
+    pub best: Cut,
+    /// The features that do not vary within the node.
+    pub constants: Vec<u32>,
+}
+
+impl Default for Found {
+    fn default() -> Self {
+        Self { best: Cut::NONE, constants: Vec::new() }
+    }
+}
+
+/// Searches one node. All threads that do so share it.
+pub(crate) trait Searcher: Sync {
+    /// Memory that one search after another reuses.
+    type Scratch: Default;
+
+    /// The most features that one search takes.
+    fn at_once(&self) -> usize;
+
+    fn search(&self, features: &[u32], scratch: &mut Self::Scratch, found: &mut Found);
+}

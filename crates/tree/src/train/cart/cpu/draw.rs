@@ -1,0 +1,81 @@
+//! Which features of a node are searched, and by how many threads.
+
+use woodlot_memory::map_with;
+
+use super::cut::{Cut, Found, Searcher};
+use super::grower::Grower;
+use super::open::Open;
+use crate::error::Result;
+use crate::numeric::random::{Draws, Key};
+use crate::runtime::control::Control;
+
+/// Row-features from which spare threads share one node's features.
+const SHARED_SEARCH: usize = 50_000;
+
+#[derive(Default)]
+pub(super) struct Drawing {
+    pub found: Found,
+    features: Vec<u32>,
+}
+
+impl Drawing {
+    /// Draws features and searches them, until enough have been drawn and enough of those vary.
+    #[inline(always)]
+    pub fn search<S: Searcher>(
+        &mut self,
+        grower: &Grower,
+        open: &Open,
+        searcher: &S,
+        scratch: &mut S::Scratch,
+    ) -> Result<()> {
+        let (job, all) = (grower.job, grower.columns.len() as u32);
+        let (Self { found, features }, draws) = (self, Draws::new(open.key, all, job.max_features));
+        let (mut next, mut searched) = (0..job.max_features, 0);
+        found.best = Cut::NONE;
+        found.constants.clear();
+        features.resize(next.len(), 0);
+        while !next.is_empty() {
+            let mut kept = 0;
+            for feature in next.clone().map(|draw| draws.feature(draw)) {
+                features[kept] = feature;
+                kept += usize::from(!open.is_constant(feature));
+            }
+            if open.entries.len() * kept >= SHARED_SEARCH && grower.threads.has_idle_thread() {
+                share(searcher, &features[..kept], open.key, grower.control, found)?;
+            } else {
+                for features in features[..kept].chunks(searcher.at_once()) {
+                    grower.control.check()?;
+                    searcher.search(features, scratch, found);
+                }
+            }
+            searched += kept;
+            let lacking = job.min_varying.saturating_sub((searched - found.constants.len()) as u32);
+            next = next.end..all.min(next.end + lacking);
+        }
+        Ok(())
+    }
+}
+
+/// Searches `features` with the help of spare threads.
+#[inline(never)]
+fn share<S: Searcher>(
+    searcher: &S,
+    features: &[u32],
+    key: Key,
+    control: &Control,
+    found: &mut Found,
+) -> Result<()> {
+    let at_once = features.len().div_ceil(rayon::current_num_threads()).min(searcher.at_once());
+    let tasks = map_with(features.chunks(at_once), |scratch, features| {
+        let mut part = Found::default();
+        control.check().map(|()| searcher.search(features, scratch, &mut part)).map(|()| part)
+    });
+    for part in tasks {
+        let part = part?;
+        found.constants.extend(part.constants);
+        if part.best.beats(&found.best, key) {
+            found.best = part.best;
+        }
+    }
+    Ok(())
+}

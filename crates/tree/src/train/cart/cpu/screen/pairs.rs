@@ -1,0 +1,123 @@
+//! Screens a small node by comparing every pair of rows, which takes no sort and no branch.
+
+use bytemuck::cast_slice;
+
+use super::lanes::{Ints, LANES, first, set_bits};
+use super::node::Screened;
+use super::orders::Orders;
+use super::residuals::{MAX_SMALL_ROWS, WEIGHT_BITS};
+use super::scratch::Scratch;
+use crate::train::cart::cpu::cut::Cut;
+
+impl Screened<'_> {
+    #[inline(always)]
+    pub(super) fn by_pairs(&self, Scratch { orders, estimates, .. }: &mut Scratch, best: &mut Cut) {
+        let buffer = first(estimates, 2 * orders.list.len() * self.cells.width());
+        match self.cells.rows {
+            2 => self.two_rows(orders, best),
+            ..=4 => self.padded_to::<4>(orders, buffer, best),
+            5..=8 => self.padded_to::<8>(orders, buffer, best),
+            9..=16 => self.padded_to::<16>(orders, buffer, best),
+            17..=24 => self.padded_to::<24>(orders, buffer, best),
+            25..=32 => self.padded_to::<32>(orders, buffer, best),
+            33..=40 => self.padded_to::<40>(orders, buffer, best),
+            _ => self.padded_to::<MAX_SMALL_ROWS>(orders, buffer, best),
+        }
+    }
+
+    /// Every order has the same one cut.
+    #[inline(always)]
+    fn two_rows(&self, orders: &Orders, best: &mut Cut) {
+        let score = self.score(self.residuals.row(0), 1);
+        // Of two orders of one feature, the first wins.
+        if let Some(order) = orders.list.iter().min_by_key(|order| self.key.priority(order.feature))
+        {
+            let keys = orders.keys(self, order);
+            self.offer(order, keys.at(0).min(keys.at(1)), score, best);
+        }
+    }
+
+    #[inline(always)]
+    fn padded_to<const ROWS: usize>(&self, orders: &Orders, buffer: &mut [Ints], best: &mut Cut) {
+        let (width, (keys, estimates)) =
+            (ROWS.div_ceil(LANES), buffer.split_at_mut(buffer.len() / 2));
+        for (order, keys) in orders.list.iter().zip(keys.chunks_exact_mut(width)) {
+            let packed = orders.keys(self, order);
+            for (keys, &words) in keys.iter_mut().zip(&packed.words[..width]) {
+                *keys = packed.field.of(words);
+            }
+        }
+        let guess = self.estimate_all::<ROWS>(keys, estimates);
+        let mut needed = self.residuals.needed(guess, best.score);
+        let mut hopeful = 0;
+        for (index, estimates) in estimates.chunks_exact(width).enumerate() {
+            hopeful |= u64::from(rows_above(estimates, needed - 1) != 0) << index;
+        }
+        // Many features part a few rows in the same way, and so have the same score.
+        let (all, mut known) = (u64::MAX >> (64 - self.cells.rows), (0, f64::NEG_INFINITY));
+        for index in set_bits(hopeful) {
+            let order = &orders.list[index];
+            let (keys, estimates) =
+                (&keys[index * width..][..width], &estimates[index * width..][..width]);
+            let mut untried = rows_above(estimates, needed - 1);
+            while untried != 0 {
+                let key = cast_slice::<_, i32>(keys)[untried.trailing_zeros() as usize];
+                let right = rows_above(keys, key);
+                untried &= right | !rows_above(keys, key - 1);
+                let side = if right & 1 == 0 { right & all } else { !right & all };
+                if side != known.0 {
+                    let mut sums = (0, 0);
+                    for place in set_bits(side) {
+                        let (weight, residual) = self.residuals.row(place);
+                        sums = (sums.0 + weight, sums.1 + residual);
+                    }
+                    known = (side, self.score(sums, side.count_ones()));
+                    if self.sure_weight > 1 {
+                        needed = needed.max(self.residuals.needed(guess, known.1));
+                        untried &= rows_above(estimates, needed - 1);
+                    }
+                }
+                self.offer(order, key, known.1, best);
+            }
+        }
+    }
+
+    /// Estimates the cut after each row in each order. Returns the best that must keep the limits.
+    #[inline(always)]
+    fn estimate_all<const ROWS: usize>(&self, keys: &[Ints], estimates: &mut [Ints]) -> i32 {
+        let (width, (weights, residuals)) = (ROWS.div_ceil(LANES), self.residuals.lanes());
+        let mut loads = [Ints::all(0); MAX_SMALL_ROWS / LANES];
+        for chunk in 0..width {
+            loads[chunk] = residuals[chunk] << Ints::all(WEIGHT_BITS) | weights[chunk];
+        }
+        let loads = &cast_slice::<_, i32>(&loads)[..ROWS];
+        let mut guess = Ints::all(-1);
+        for (keys, estimates) in keys.chunks_exact(width).zip(estimates.chunks_exact_mut(width)) {
+            let mut right = [Ints::all(0); MAX_SMALL_ROWS / LANES];
+            for (&key, &load) in cast_slice(keys).iter().zip(loads) {
+                for chunk in 0..width {
+                    right[chunk] =
+                        right[chunk] + (Ints::all(key).above(keys[chunk]) & Ints::all(load));
+                }
+            }
+            for (estimate, right) in estimates.iter_mut().zip(right) {
+                let weight = right & Ints::all((1 << WEIGHT_BITS) - 1);
+                let bits =
+                    self.residuals.estimate(weight.real(), right >> Ints::all(WEIGHT_BITS)).bits();
+                *estimate = bits | self.is_lighter(weight, self.possible_weight);
+                guess = guess.max(bits | self.is_lighter(weight, self.sure_weight));
+            }
+        }
+        guess.greatest()
+    }
+}
+
+/// A bit for each row whose lane is above `limit`.
+#[inline(always)]
+fn rows_above(lanes: &[Ints], limit: i32) -> u64 {
+    let mut rows = 0;
+    for (chunk, lanes) in lanes.iter().enumerate() {
+        rows |= u64::from(lanes.above(Ints::all(limit)).signs()) << (chunk * LANES);
+    }
+    rows
+}

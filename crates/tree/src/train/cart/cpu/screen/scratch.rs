@@ -1,0 +1,48 @@
+//! Memory that one search after another reuses.
+
+use super::lanes::Ints;
+use super::orders::Orders;
+use crate::numeric::sort::Sorter;
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub(super) orders: Orders,
+    /// The bits of each cut's estimate or each bin's bound; negative where there is no cut.
+    pub(super) estimates: Vec<Ints>,
+    pub(super) counter: Counter,
+    pub(super) binnings: Vec<Binning>,
+    pub(super) window: Window,
+    /// A bit for each row that goes left.
+    pub(super) lefts: Vec<u8>,
+}
+
+/// One order's bins. Each is for 2^`shift` keys in a row.
+#[derive(Clone, Copy)]
+pub(super) struct Binning {
+    pub low: i32,
+    pub shift: i32,
+    /// Where their bounds start and end, in lanes.
+    pub start: usize,
+    pub end: usize,
+    /// The highest bound.
+    pub top: i32,
+}
+
+/// The weight and the residual of eight bins, in turn.
+pub(super) type Counts = [Ints; 2];
+
+/// Memory to count one order after another.
+#[derive(Default)]
+pub(super) struct Counter {
+    /// All zero between orders.
+    pub counts: Vec<Counts>,
+    /// A block of rows: their bins, and then their weights and residuals in turn.
+    pub ready: Vec<[Ints; 3]>,
+}
+
+/// Memory for the rows of one window after another.
+#[derive(Default)]
+pub(super) struct Window {
+    pub items: Vec<u64>,
+    pub sorter: Sorter,
+}

@@ -1,0 +1,277 @@
+//! One task: the best cut of one node on one feature.
+
+use super::bins::{Bin, Bins};
+use super::cut::{Cut, Found, Limits, Searcher};
+use super::measure::Measure;
+use super::tallies::{Corners, Tally};
+use crate::data::cpu::column::Column;
+use crate::data::cpu::sparse::Directory;
+use crate::data::entry::Entry;
+use crate::numeric::fixed::bit_length;
+use crate::numeric::random::Key;
+use crate::numeric::sort::{Sorter, item, keep, key_of, place_of};
+use crate::runtime::control::Control;
+use crate::train::cart::params::Splitter;
+
+/// What every task of one node shares.
+pub(super) struct Search<'a, T> {
+    pub columns: &'a [Column<'a>],
+    pub entries: &'a [Entry],
+    /// Of the entries, if the columns are sparse.
+    pub directory: &'a Directory,
+    pub measure: &'a Measure,
+    pub tally: &'a T,
+    pub key: Key,
+    pub splitter: Splitter,
+    pub limits: Limits,
+    pub monotonic: &'a [i8],
+    /// What constrained children may predict.
+    pub bounds: [f64; 2],
+    pub control: &'a Control,
+}
+
+/// Memory that one task after another reuses.
+#[derive(Default)]
+pub(super) struct Scratch<T: Tally> {
+    pub items: Vec<u64>,
+    sorter: Sorter,
+    bins: Bins<T>,
+    left: T::Left,
+}
+
+/// The most ranks that are counted rather than sorted; their bins stay in the cache.
+const MAX_BINS: usize = 1 << 14;
+/// Counting beats sorting up to this many ranks for each row.
+const RANKS_A_ROW: usize = 4;
+/// From this many rows on, bins that hold several ranks are worth bounding.
+const BOUNDED_ROWS: usize = 64;
+/// Those bins take about 2^this rows each, up to 2^that bins.
+const BIN_ROW_BITS: i32 = 3;
+const MAX_BOUNDED_BIN_BITS: i32 = 10;
+
+/// Which rows of a feature a sweep moves across, and where they stand.
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
+    pub feature: u32,
+    pub missing_left: bool,
+    /// Whether the rows that have moved are those right of the cut.
+    pub mirrored: bool,
+    pub threshold: Option<f64>,
+}
+
+impl<T: Tally> Searcher for Search<'_, T> {
+    type Scratch = Scratch<T>;
+
+    fn at_once(&self) -> usize {
+        1
+    }
+
+    fn search(&self, features: &[u32], scratch: &mut Scratch<T>, found: &mut Found) {
+        let Found { best, constants } = found;
+        for &feature in features {
+            if !self.feature(feature, scratch, best) {
+                constants.push(feature);
+            }
+        }
+    }
+}
+
+impl<T: Tally> Search<'_, T> {
+    /// Improves `best` if `feature` can, and returns whether the feature varies within the node.
+    fn feature(&self, feature: u32, scratch: &mut Scratch<T>, best: &mut Cut) -> bool {
+        let column = &self.columns[feature as usize];
+        let Scratch { items, sorter, bins, left } = scratch;
+        let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
+        let has_fewer_parts = |ranks: usize, most: usize| {
+            self.tally.channels().is_some_and(|channels| ranks * channels <= most.min(MAX_BINS))
+        };
+        if has_fewer_parts(column.top() as usize + 1, self.entries.len())
+            && self.splitter == Splitter::Best
+            && column.sparse().is_none()
+        {
+            bins.count_column(self.tally, column, self.entries);
+            self.sweep_bins(pass, bins, None, left, best);
+            return bins.filled.len() > 1;
+        }
+        // A sparse column's zeros are left out: they are whatever has not been moved.
+        let (low, high) = match column.sparse() {
+            None => column.gather(self.entries, items),
+            Some(sparse) => sparse.gather(self.entries, self.directory, items),
+        };
+        if low == high {
+            return false;
+        }
+        let zero = column.sparse().filter(|_| items.len() < self.entries.len()).map(|s| s.zero);
+        let ranks = (high - low) as usize + 1;
+        let may_bound = items.len() >= BOUNDED_ROWS && zero.is_none() && high != column.missing();
+        if self.splitter == Splitter::Random {
+            self.draw(pass, items, [low, high], zero, left, best);
+        } else if let Some(corners) = T::CORNERS
+            && may_bound
+            && ranks > items.len().min(MAX_BINS)
+        {
+            self.bound(pass, [low, high], corners, scratch, best);
+        } else if has_fewer_parts(ranks, RANKS_A_ROW * items.len()) {
+            bins.count(self.tally, items, [low, high], 0);
+            self.sweep_bins(pass, bins, zero, left, best);
+        } else {
+            sorter.sort(items, low, high);
+            self.sweep_all(pass, items, zero, |left, place| self.add(left, place), left, best);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn sweep_bins(
+        &self,
+        pass: Pass,
+        bins: &Bins<T>,
+        zero: Option<u32>,
+        buffer: &mut T::Left,
+        best: &mut Cut,
+    ) {
+        self.sweep_all(
+            pass,
+            &bins.filled,
+            zero,
+            |left, place| bins.add(self.tally, self.measure, left, place),
+            buffer,
+            best,
+        );
+    }
+
+    /// Moves one row left.
+    #[inline]
+    pub(super) fn add(&self, left: &mut T::Left, place: usize) -> u32 {
+        self.tally.add(self.measure, left, self.tally.load(place));
+        1
+    }
+
+    /// Sorts only the rows in bins that could hold a cut as good as the best that is known.
+    fn bound(
+        &self,
+        pass: Pass,
+        [low, high]: [u32; 2],
+        corners: Corners<T::Load>,
+        Scratch { items, sorter, bins, .. }: &mut Scratch<T>,
+        best: &mut Cut,
+    ) {
+        let bin_bits = (bit_length(items.len() as u64) - BIN_ROW_BITS).min(MAX_BOUNDED_BIN_BITS);
+        let shift = (bit_length((high - low).into()) - bin_bits).max(0) as u32;
+        bins.count(self.tally, items, [low, high], shift);
+        // A cut between bins has its true score, though not its true ranks.
+        let (mut known, add_bin) =
+            (*best, |left: &mut T::Left, place| bins.add(self.tally, self.measure, left, place));
+        self.sweep(pass, Bin::default(), bins.filled.iter(), add_bin, &mut known);
+        let Some(([low, high], ahead)) =
+            bins.window(self.tally, self.measure, corners, known.score)
+        else {
+            return;
+        };
+        keep(items, |rank| rank.wrapping_sub(low) <= high - low);
+        sorter.sort(items, low, high);
+        self.sweep(pass, ahead, items.iter(), |left, place| self.add(left, place), best);
+    }
+
+    /// Tries every cut of the sorted `items`. `add` moves an item left and returns its rows.
+    #[inline]
+    fn sweep_all(
+        &self,
+        pass: Pass,
+        items: &[u64],
+        zero: Option<u32>,
+        add: impl Fn(&mut T::Left, usize) -> u32 + Copy,
+        buffer: &mut T::Left,
+        best: &mut Cut,
+    ) {
+        let starting_with = |mut tally: T::Left, moved: &[u64]| {
+            self.tally.clear(&mut tally);
+            let rows = moved.iter().map(|&item| add(&mut tally, place_of(item))).sum();
+            Bin { rows, sums: tally }
+        };
+        let below = |rank| items.split_at(items.partition_point(|&item| key_of(item) < rank));
+        let start = starting_with(std::mem::take(buffer), &[]);
+        if let Some(zero) = zero {
+            let ((negative, positive), zeros) = (below(zero), [item(zero, 0)]);
+            let used = self.sweep(pass, start, negative.iter().chain(&zeros), add, best);
+            let (pass, falling) = (Pass { mirrored: true, ..pass }, positive.iter().rev());
+            *buffer = self.sweep(pass, starting_with(used, &[]), falling.chain(&zeros), add, best);
+            return;
+        }
+        *buffer = self.sweep(pass, start, items.iter(), add, best);
+        let missing = self.columns[pass.feature as usize].missing();
+        if key_of(items[items.len() - 1]) == missing {
+            let (present, absent) = below(missing);
+            let start = starting_with(std::mem::take(buffer), absent);
+            *buffer =
+                self.sweep(Pass { missing_left: true, ..pass }, start, present.iter(), add, best);
+        }
+    }
+
+    /// Moves `items` across after the rows in `start`, and scores each cut between two ranks.
+    /// Returns the tally for reuse.
+    #[inline(always)]
+    fn sweep<'i>(
+        &self,
+        pass: Pass,
+        start: Bin<T::Left>,
+        mut items: impl Iterator<Item = &'i u64>,
+        add: impl Fn(&mut T::Left, usize) -> u32,
+        best: &mut Cut,
+    ) -> T::Left {
+        let Bin { mut rows, sums: mut left } = start;
+        let Some(&(mut last)) = items.next() else { return left };
+        for &next in items {
+            rows += add(&mut left, place_of(last));
+            // A slow sweep ends early on request. The fit then fails, and never uses its result.
+            if !T::CHEAP
+                && let Err(_stopped) = self.control.check()
+            {
+                break;
+            }
+            let differs = key_of(next) != key_of(last);
+            if T::CHEAP || differs {
+                let score = self.tally.score(self.measure, &left);
+                if std::hint::select_unpredictable(differs, score, f64::NAN) >= best.score {
+                    self.consider(pass, score, &left, rows, [key_of(last), key_of(next)], best);
+                }
+            }
+            last = next;
+        }
+        left
+    }
+
+    /// Makes the cut after `rows` rows the best, if it beats that and keeps the limits.
+    #[inline(always)]
+    pub(super) fn consider(
+        &self,
+        pass: Pass,
+        score: f64,
+        left: &T::Left,
+        rows: u32,
+        ranks: [u32; 2],
+        best: &mut Cut,
+    ) {
+        if !self.limits.allow(self.measure, [rows, self.entries.len() as u32], T::weight(left)) {
+            return;
+        }
+        let Pass { feature, missing_left, threshold, .. } = pass;
+        let low = ranks[usize::from(pass.mirrored)];
+        let mut cut = Cut { score, feature, low, missing_left, threshold, middle: 0.0 };
+        if let Some(&sign) = self.monotonic.get(feature as usize).filter(|&&sign| sign != 0)
+            && let Some(predictions) = self.tally.predictions(self.measure, left)
+        {
+            let scale = self.measure.scales[0];
+            let [moved, rest] = predictions.map(|fixed| scale.origin + fixed / scale.factor);
+            let (lower, upper) =
+                if (sign > 0) != pass.mirrored { (moved, rest) } else { (rest, moved) };
+            if !(self.bounds[0] <= lower && lower <= upper && upper <= self.bounds[1]) {
+                return;
+            }
+            cut.middle = (lower + upper) / 2.0;
+        }
+        if cut.beats(best, self.key) {
+            *best = cut;
+        }
+    }
+}

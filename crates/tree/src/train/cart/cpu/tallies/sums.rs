@@ -1,0 +1,80 @@
+//! A tally of weight and weighted target, for regression and for two classes.
+
+use std::marker::PhantomData;
+
+use super::{Corners, OneOutput, Tally};
+use crate::numeric::fixed::Sum;
+use crate::train::cart::cpu::criteria::score::{Side, SumScore};
+use crate::train::cart::cpu::measure::Measure;
+
+#[derive(Default)]
+pub(crate) struct OneSum<S, C> {
+    rows: Vec<Side<S>>,
+    all: Side<S>,
+    base: f64,
+    criterion: PhantomData<C>,
+}
+
+impl<S: Sum, C: SumScore<S>> OneOutput for OneSum<S, C> {
+    fn prepare_output(&mut self, node: &Measure, output: usize) {
+        let row = |(weight, y): (u64, u64)| Side { weight, sum: S::from(weight) * S::from(y) };
+        self.base = node.scales[output].origin * node.scales[output].factor;
+        self.rows.clear();
+        self.rows.extend(node.fixed(output).map(row));
+        self.all = self.rows.iter().fold(Side::default(), |all, &row| all + row);
+    }
+
+    #[inline]
+    fn score_output(&self, node: &Measure, left: &Side<S>, share: f64) -> f64 {
+        C::score(node, *left, self.all - *left, share, self.base)
+    }
+}
+
+impl<S: Sum, C: SumScore<S>> Tally for OneSum<S, C> {
+    type Left = Side<S>;
+    type Load = Side<S>;
+
+    const CORNERS: Option<Corners<Side<S>>> = C::CORNERS;
+
+    const CHEAP: bool = C::CHEAP;
+
+    fn prepare(&mut self, node: &Measure) {
+        self.prepare_output(node, 0);
+    }
+
+    fn clear(&self, left: &mut Side<S>) {
+        *left = Side::default();
+    }
+
+    #[inline]
+    fn channels(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    #[inline]
+    fn load(&self, place: usize) -> (usize, Side<S>) {
+        (0, self.rows[place])
+    }
+
+    #[inline]
+    fn add(&self, _: &Measure, left: &mut Side<S>, (_, load): (usize, Side<S>)) {
+        *left = *left + load;
+    }
+
+    fn weight(left: &Side<S>) -> u64 {
+        left.weight
+    }
+
+    #[inline]
+    fn score(&self, node: &Measure, left: &Side<S>) -> f64 {
+        self.score_output(node, left, 1.0)
+    }
+
+    fn gain(node: &Measure, score: f64) -> f64 {
+        C::gain(node, score)
+    }
+
+    fn predictions(&self, _: &Measure, left: &Side<S>) -> Option<[f64; 2]> {
+        Some([*left, self.all - *left].map(|side| side.sum.real() / side.weight.real()))
+    }
+}

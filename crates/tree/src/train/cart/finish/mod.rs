@@ -1,0 +1,59 @@
+//! Turns what a builder grew into a tree. Both builders end here, so all of it is written once.
+
+mod best_first;
+mod leaf;
+mod monotonic;
+mod pending;
+mod skeleton;
+mod wide;
+
+use std::ops::Range;
+
+use super::job::Job;
+use super::sample::Weights;
+use crate::error::Result;
+use crate::model::Criterion;
+use crate::model::{Node, Schema, Tree};
+use crate::runtime::control::Control;
+pub(crate) use best_first::Frontier;
+use pending::Leaves;
+pub(crate) use skeleton::Skeleton;
+use skeleton::{copy_leaves, ranges};
+pub(crate) use wide::restore_thresholds;
+
+pub(crate) fn finish(
+    job: &Job,
+    seed: u64,
+    weights: &Weights,
+    grown: Skeleton,
+    control: &Control,
+) -> Result<Tree> {
+    let Skeleton { mut nodes, entries, gains } = grown;
+    let (params, schema) = (job.params, Schema::of(job.data));
+    if let Some(max_leaves) = params.max_leaf_nodes.filter(|_| !gains.is_empty()) {
+        nodes = best_first::select(&nodes, &gains, max_leaves);
+    }
+    let mut tree = Tree::new(seed, params.criterion, nodes);
+    tree.best_first = params.max_leaf_nodes.is_some();
+
+    let leaves = Leaves { job, weights, entries: &entries, schema: &schema, control };
+    if params.criterion == Criterion::AbsoluteError {
+        // A median cannot be had from the children's medians.
+        let pending = |range: Range<u32>| Node::pending(range.start, range.len() as u32);
+        tree.as_leaves = ranges(&tree.nodes).into_iter().map(pending).collect();
+        tree.details = leaves.fill_in(&mut tree.as_leaves)?;
+        copy_leaves(&tree.as_leaves, &mut tree.nodes);
+    } else if !entries.is_empty() {
+        tree.details = leaves.fill_in(&mut tree.nodes)?;
+    }
+    if !params.monotonic.is_empty() {
+        monotonic::clip(&mut tree, &schema, &params.monotonic)?;
+    }
+    if params.ccp_alpha > 0.0 {
+        tree = tree.pruned(&schema, params.ccp_alpha, control)?;
+    }
+    tree.nodes.shrink_to_fit();
+    tree.details.shrink_to_fit();
+    job.size_estimate.add(&tree)?;
+    Ok(tree)
+}

@@ -1,0 +1,95 @@
+//! From data to a model: check, choose the device, grow.
+
+use std::sync::Arc;
+
+use woodlot_gpu::Device;
+use woodlot_memory::Reserve;
+
+use super::job::Job;
+use super::params::{MAX_TREES, Params};
+use super::{cpu, gpu};
+use crate::data::cpu::ranks::HostRanks;
+use crate::data::dataset::Dataset;
+use crate::data::ranked::Ranks;
+use crate::error::Result;
+use crate::model::{Model, Schema};
+use crate::runtime::options::Options;
+use crate::runtime::stopwatch::{Phase, Stopwatch};
+
+/// A fitted model and how it was made.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The model.
+    pub model: Model,
+    /// Where it was grown: never [`Device::Auto`].
+    pub device: Device,
+    /// Why `auto` passed over a GPU that is present. Show it to the user.
+    pub notice: Option<String>,
+    /// Where the time went, in order.
+    pub phases: Vec<Phase>,
+}
+
+/// Seconds that one CPU thread, with and without its screen, and a GPU take for a row-feature, and
+/// a GPU's fixed cost for a fit. They are fitted to `woodlot bench tree` on an H100, as is the next.
+const SCREENED_SECONDS: f64 = 4e-9;
+const CPU_SECONDS: f64 = 1.2e-8;
+const GPU_SECONDS: f64 = 2e-11;
+const GPU_FIXED_SECONDS: f64 = 0.002;
+
+/// What a thread adds to the speed if it has no tree of its own.
+const SPARE_THREAD: f64 = 0.4;
+
+/// Row-features that make one more thread worth starting.
+const WORK_A_THREAD: f64 = 5e4;
+
+/// Grows the tree or forest that `params` describes.
+pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
+    let stopwatch = Stopwatch::start();
+    let most_threads = options.thread_limit();
+    // A job keeps its trees' seeds, and up to 8 bytes for each weight.
+    let trees = params.forest.as_ref().map_or(1, |forest| forest.trees.min(MAX_TREES));
+    let is_weighted = data.weights.is_some() || data.subset.is_some();
+    let _reserve = Reserve::new(256 * trees + 16 * data.x.rows() * usize::from(is_weighted))?;
+    let job = Job::new(data, params, most_threads)?;
+    let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
+    let spare = threads.saturating_sub(job.seeds.len());
+    let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
+    let cpu_seconds = if cpu::can_screen(&job) { SCREENED_SECONDS } else { CPU_SECONDS };
+    let saving = job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS;
+    let mut workload = data.x.workload(saving);
+    workload.cpu_only = gpu::lacks(params.criterion).or(workload.cpu_only);
+    let mut shared = None;
+    if let Some(ranked) = data.ranks {
+        shared = ranked.serve(data.subset)?.then_some(&ranked.ranks);
+        match (options.device, ranked.device()) {
+            (Device::Auto, Device::Cuda(number)) => workload.holder = Some(number),
+            _ => workload.saving = f64::NEG_INFINITY,
+        }
+    }
+    let limits = options.gpu_limits();
+    let placed = workload.place(options.device, &|gpu| {
+        options.run(threads, job.working_bytes(), job.seeds.len(), |control| {
+            stopwatch.end("start");
+            job.size_estimate.restart();
+            match (gpu, shared) {
+                (Some(gpu), Some(Ranks::Gpu(number, ranks))) if *number == gpu.ordinal() => {
+                    gpu::grow(gpu, &job, Some(ranks), limits, control, &stopwatch)
+                }
+                (Some(gpu), _) => gpu::grow(gpu, &job, None, limits, control, &stopwatch),
+                (None, Some(Ranks::Host(ranks))) => cpu::grow(&job, ranks, control, &stopwatch),
+                (None, _) => {
+                    let ranks = HostRanks::new(&data.x, data.subset, control)?;
+                    cpu::grow(&job, &ranks, control, &stopwatch)
+                }
+            }
+        })
+    })?;
+    let trees = placed.result.into_iter().map(Arc::new).collect();
+    Ok(Fit {
+        model: Model::new(Schema::of(data), params.clone(), trees),
+        device: placed.device,
+        notice: placed.notice,
+        phases: stopwatch.phases(),
+    })
+}

@@ -1,0 +1,74 @@
+//! The variant of the kernels that a fit needs, and the sizes that follow from it.
+
+use crate::model::Criterion;
+use crate::train::cart::job::Job;
+use crate::train::cart::params::Splitter;
+
+/// The most rows whose ranks fit in 32 bits beside a place in a warp's rows and in a block's, with
+/// one key to spare.
+const SHORT_KEY_ROWS: [usize; 2] = [(1 << 24) - 2, (1 << 20) - 2];
+
+/// kernels/cart/variant.cuh explains the flags.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Variant {
+    pub criterion: Criterion,
+    pub binary: bool,
+    pub many_outputs: bool,
+    pub fractional: bool,
+    pub random: bool,
+    pub monotonic: bool,
+    /// For a warp's search, and for a block's.
+    pub long_keys: [bool; 2],
+}
+
+impl Variant {
+    pub fn of(job: &Job) -> Self {
+        let random = job.params.splitter == Splitter::Random;
+        Self {
+            criterion: job.params.criterion,
+            binary: job.data.is_binary(),
+            many_outputs: job.data.outputs > 1,
+            fractional: job.sampler.is_fractional(),
+            random,
+            monotonic: !job.params.monotonic.is_empty(),
+            long_keys: SHORT_KEY_ROWS.map(|most| !random && job.data.x.rows() > most),
+        }
+    }
+
+    /// Whether the tally keeps classes apart, rather than summing a target.
+    pub fn by_class(&self) -> bool {
+        self.criterion.classifies() && !self.binary
+    }
+
+    /// Whether large nodes can be counted into bins.
+    pub fn counts(&self) -> bool {
+        !self.by_class() && !self.many_outputs
+    }
+
+    pub fn weight_bytes(&self) -> usize {
+        if self.fractional { 8 } else { 4 }
+    }
+
+    pub fn carry_bytes(&self) -> usize {
+        if self.by_class() { self.weight_bytes() } else { 24 }
+    }
+
+    /// The bins of one span.
+    pub fn bins_bytes(&self) -> usize {
+        if self.binary { 24 << 10 } else { 64 << 10 }
+    }
+
+    /// The shared memory that an on-chip search needs for each row that it could hold, apart from
+    /// its rank buffers.
+    pub fn search_bytes(&self, whole_block: bool) -> usize {
+        let target = match self.criterion.classifies() {
+            true if self.binary && !self.fractional => 0,
+            true => 4,
+            false => 8,
+        };
+        let key = if self.long_keys[1] { 8 } else { 4 };
+        let for_sorting = if whole_block { key } else { 0 };
+        let for_classes = if self.by_class() { self.weight_bytes() } else { 0 };
+        target + self.weight_bytes() + for_sorting.max(for_classes)
+    }
+}

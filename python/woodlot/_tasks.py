@@ -80,7 +80,10 @@ class Regressor(Estimator):
         return _score(r2_score, y, self._host_values(X, True), sample_weight)
 
     def _encode_target(self, y: NDArray[Any]) -> Target:
-        return encode_values(y)
+        target = encode_values(y)
+        # scikit-learn reports this fault before any in the shape of y.
+        _core.check_values(self.criterion, target.y, hasattr(self, "n_estimators"))
+        return target
 
     def _predict(self, X: Any, check_names: bool) -> Any:
         own = self._view()

@@ -202,3 +202,10 @@ pub fn with_class_weights<'py>(
         woodlot_tree::with_class_weights(labels.as_slice()?, &rules, weights_of(&weights)?);
     Ok(weights.map_err(exception)?.into_pyarray(labels.py()))
 }
+
+#[pyfunction]
+pub fn check_values(criterion: &str, y: PyReadonlyArray2<f64>, is_forest: bool) -> PyResult<()> {
+    let criterion = serde_json::from_value(criterion.into()).map_err(value_error)?;
+    woodlot_tree::check_values(criterion, y.as_slice()?.iter().copied(), is_forest)
+        .map_err(exception)
+}

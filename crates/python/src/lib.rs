@@ -46,9 +46,9 @@ mod core_module {
     use crate::gpus::{device_bytes, peak_device_bytes, release_memory, reset_peak_device_bytes};
     #[pymodule_export]
     use crate::jobs::{
-        SizeEstimate, apply, check_size, criteria, decision_paths, draw_rows, drawn_features, fit,
-        predict, predict_classes, predict_on_gpu, predict_out_of_bag, was_grown_on,
-        with_class_weights,
+        SizeEstimate, apply, check_size, check_values, criteria, decision_paths, draw_rows,
+        drawn_features, fit, predict, predict_classes, predict_on_gpu, predict_out_of_bag,
+        was_grown_on, with_class_weights,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;

@@ -55,6 +55,6 @@ pub use woodlot_gpu::Error as GpuError;
 #[doc(hidden)]
 pub use {
     data::class_weights::{ClassWeights, pairwise_sum, with_class_weights},
-    train::cart::job::check_size,
+    train::cart::job::{check_size, check_values},
     train::cart::size_estimate::SizeEstimate,
 };

@@ -109,17 +109,9 @@ fn check_target(data: &Dataset, params: &Params) -> Result<()> {
         criterion.classifies() != data.classes.is_empty(),
         "the criterion {criterion:?} is not for {kind}"
     );
-    if let (Criterion::Poisson, Target::Values(values)) = (criterion, data.target) {
-        let mut values = data.rows().flat_map(|row| &values[row * data.outputs..][..data.outputs]);
-        require!(
-            values.clone().all(|&value| value >= 0.0),
-            "Some value(s) of y are negative which is not allowed for Poisson regression."
-        );
-        require!(
-            values.any(|&value| value > 0.0),
-            "Sum of y is not {}positive which is necessary for Poisson regression.",
-            if params.forest.is_some() { "strictly " } else { "" }
-        );
+    if let Target::Values(values) = data.target {
+        let values = data.rows().flat_map(|row| &values[row * data.outputs..][..data.outputs]);
+        check_values(criterion, values.copied(), params.forest.is_some())?;
     }
     if !params.monotonic.is_empty() {
         let (given, features) = (params.monotonic.len(), data.x.features());
@@ -138,6 +130,26 @@ fn check_target(data: &Dataset, params: &Params) -> Result<()> {
         require!(
             data.classes.is_empty() || data.is_binary(),
             "Monotonicity constraints are not supported with multiclass classification"
+        );
+    }
+    Ok(())
+}
+
+/// Refuses targets that `criterion` cannot score.
+pub fn check_values(
+    criterion: Criterion,
+    mut values: impl Iterator<Item = f64> + Clone,
+    is_forest: bool,
+) -> Result<()> {
+    if criterion == Criterion::Poisson {
+        require!(
+            values.clone().all(|value| value >= 0.0),
+            "Some value(s) of y are negative which is not allowed for Poisson regression."
+        );
+        require!(
+            values.any(|value| value > 0.0),
+            "Sum of y is not {}positive which is necessary for Poisson regression.",
+            if is_forest { "strictly " } else { "" }
         );
     }
     Ok(())

@@ -109,6 +109,11 @@ impl Model {
         !self.0.wide_features().is_empty()
     }
 
+    #[getter]
+    fn has_subsets(&self) -> bool {
+        self.0.has_subsets()
+    }
+
     fn section<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Option<Bound<'py, PyBytes>>> {
         self.0.metadata.sections.get(name).map(|bytes| bytes_of(py, bytes)).transpose()
     }
@@ -189,6 +194,7 @@ impl Model {
             };
         }
         copy!(left right feature threshold missing_left impurity rows weight values);
+        columns.set_item("subsets", table.subsets)?;
         columns.set_item("depth", table.depth)?;
         Ok(columns)
     }

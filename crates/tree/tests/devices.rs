@@ -9,6 +9,8 @@ mod rounding;
 mod shared_ranks;
 #[path = "devices/skew.rs"]
 mod skew;
+#[path = "devices/subsets.rs"]
+mod subsets;
 #[path = "devices/wide.rs"]
 mod wide;
 

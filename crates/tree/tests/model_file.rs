@@ -12,7 +12,11 @@ fn models() -> impl Iterator<Item = (Problem, Model)> {
     let mut random = Rng::with_seed(0);
     Kind::all().into_iter().map(move |kind| {
         let problem = Problem::random(&mut random, &kind, 25, 3);
-        let model = problem.fit(&random_params(&mut random, &kind, 3), CPU);
+        let mut params = random_params(&mut random, &kind, 3);
+        if kind.outputs > 1 && kind.criterion != Criterion::AbsoluteError {
+            params.categorical = vec![1, 2];
+        }
+        let model = problem.fit(&params, CPU);
         (problem, model)
     })
 }
@@ -27,7 +31,8 @@ fn a_model_comes_back_whole() {
         let loaded = Model::from_bytes(&bytes).unwrap();
         assert_eq!((loaded.params(), &loaded.metadata), (model.params(), &model.metadata));
         assert_eq!(loaded.fingerprint(), model.fingerprint());
-        assert_eq!(loaded.tree_table(0).unwrap(), model.tree_table(0).unwrap());
+        // As text, since a subset split's threshold is NaN.
+        assert_eq!(format!("{:?}", loaded.tree_table(0)), format!("{:?}", model.tree_table(0)));
         assert_eq!(problem.predict(&loaded, CPU), problem.predict(&model, CPU));
         assert_eq!(loaded.to_bytes().unwrap(), bytes);
     }

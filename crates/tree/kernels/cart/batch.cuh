@@ -59,6 +59,10 @@ struct Batch {
   u64 fractions_stride;
   const i8* monotonic;
   const double* x_log2_x;
+  // For each feature, its number among the categorical ones, or NUMERIC.
+  const u32* categorical;
+  // For each tree, categorical feature and row: the rank that order.cu gave it in its node.
+  u32* node_ranks;
 
   TreeState* trees;
   u32* node_counts;
@@ -80,6 +84,19 @@ struct Batch {
 
   u32 features, outputs, max_features, min_varying, min_split_rows, min_leaf_rows;
   u32 largest_size_on_chip, writes_pure_leaves, children_are_leaves;
+  u32 rows, categorical_features;
+
+  static constexpr u32 NUMERIC = ~0u;
+
+  // The ranks by which a node is searched and split.
+  __device__ Column column(const Open& node, u32 feature) const {
+    Column own = columns[feature];
+    if (SUBSETS && categorical[feature] != NUMERIC) {
+      const u64 number = u64(node.tree) * categorical_features + categorical[feature];
+      own.ranks = (u8*)(node_ranks + number * rows), own.stride = 4, own.shift = 2;
+    }
+    return own;
+  }
 
   __device__ u32 output_count() const { return MANY_OUTPUTS ? outputs : 1; }
 

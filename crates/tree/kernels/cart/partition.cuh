@@ -5,8 +5,12 @@
 #include "cart/slots.cuh"
 
 __device__ __forceinline__ Rule rule_of(const Batch& batch, const Open& node, const Cut& cut) {
-  return {
-      batch.columns[cut.feature], Key{node.key}, cut.feature, cut.low, cut.high, cut.missing_left};
+  return {batch.column(node, cut.feature),
+          Key{node.key},
+          cut.feature,
+          cut.low,
+          cut.high,
+          cut.missing_left};
 }
 
 // A node that is being split.

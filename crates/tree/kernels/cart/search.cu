@@ -57,7 +57,7 @@ struct Search {
                                         const Entry (&entries)[ITEMS]) const {
     buffer.feature() = feature;
     if (feature == RankBuffer::EMPTY) return;
-    const Column column = batch.columns[feature];
+    const Column column = batch.column(node, feature);
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
       if (i < held) buffer.fetch(i, column.word(entries[i].row));
@@ -68,7 +68,7 @@ struct Search {
   __device__ __forceinline__ void try_feature(const RankBuffer& buffer) {
     const bool active = buffer.feature() != RankBuffer::EMPTY;
     const u32 feature = active ? buffer.feature() : 0;
-    const Column column = batch.columns[feature];
+    const Column column = batch.column(node, feature);
     u32 ranks[ITEMS];
     // Padding poses as NaN, and is taken off the count.
     const u32 count = active ? held : 0;

@@ -7,6 +7,7 @@
 //   FRACTIONAL    weights are fractions, not counts
 //   RANDOM        each feature tries one drawn threshold
 //   MONOTONIC     some features are constrained
+//   SUBSETS       some features are categorical
 //   LONG_KEYS     a rank and a place in a tile do not fit in 32 bits together
 #pragma once
 #include "common/fixed.cuh"

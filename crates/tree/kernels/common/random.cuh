@@ -17,6 +17,8 @@ struct Key {
   __device__ Key child(bool right) const { return {at(CHILDREN + right)}; }
   __device__ u64 priority(u32 feature) const { return at(FEATURES + 2 * u64(feature)); }
 
+  __device__ Key categories(u32 feature) const { return {at(FEATURES + 2 * u64(feature) + 1)}; }
+
   __device__ double random_cut(u32 feature, double low, double high, bool& missing_left) const {
     const u64 drawn = at(FEATURES + 2 * u64(feature) + 1);
     const double threshold = low + double(i64(drawn >> 11)) / double(1ll << 53) * (high - low);

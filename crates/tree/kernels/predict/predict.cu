@@ -35,7 +35,7 @@ static __device__ __noinline__ bool is_left_of_whole(const PredictArgs& args, No
   const bool negative = split.tag & Node::NEGATIVE;
   const float rounded = negative ? -float(size) : float(size);
   if (x != rounded) return x < rounded;
-  const u32 feature = split.tag % Node::NEGATIVE;
+  const u32 feature = split.feature();
   u32 slot = 0;
   while (slot < args.wide_count && args.wide_features[slot] != feature) ++slot;
   const u64 whole = slot < args.wide_count ? args.wholes[u64(slot) * args.rows + row]
@@ -44,16 +44,33 @@ static __device__ __noinline__ bool is_left_of_whole(const PredictArgs& args, No
   return i64(whole - (negative ? 0 - size : size)) <= 0;
 }
 
-template <bool ANY_WIDE, class Get>
+// The twin of `Node::subset_has`.
+__device__ __forceinline__ bool subset_has(Node split, const double* details, float x) {
+  const u64 bits = u64(__double_as_longlong(split.value));
+  if (!(split.tag & Node::LISTED)) {
+    return x >= 0.0f && x < 64.0f && float(u32(x)) == x && (bits >> u32(x) & 1);
+  }
+  const double* last_not_above = details + (bits >> 32);
+  for (u32 left = u32(bits); left > 1; left -= left / 2) {
+    if (last_not_above[left / 2] <= double(x)) last_not_above += left / 2;
+  }
+  return *last_not_above == double(x);
+}
+
+// With ANY_SPECIAL, splits may be wide or on a subset.
+template <bool ANY_SPECIAL, class Get>
 __device__ __forceinline__ void add_trees(const PredictArgs& args, u32 row, double* sums, Get get) {
   for (u32 index = 0; index < args.tree_count; ++index) {
     const TreeView tree = args.trees[index];
     Node node = tree.nodes[0];
     while (!(node.tag & Node::LEAF)) {
-      const float x = get(node.tag % Node::NEGATIVE);
-      const bool below = ANY_WIDE && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
-                                                           : double(x) <= node.value;
-      const bool left = below || (x != x && node.tag & Node::MISSING_LEFT);
+      const float x = get(node.feature());
+      const bool below = ANY_SPECIAL && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
+                                                              : double(x) <= node.value;
+      const bool missing_left = node.tag & Node::MISSING_LEFT;
+      const bool left = ANY_SPECIAL && node.tag & Node::SUBSET
+                            ? subset_has(node, tree.details, x) != missing_left
+                            : below || (x != x && missing_left);
       node = tree.nodes[node.link + !left];
     }
     const bool detailed = node.link & Node::DETAILED;
@@ -80,7 +97,7 @@ extern "C" __global__ void check_cells(const __grid_constant__ PredictArgs args)
   }
 }
 
-template <bool ANY_WIDE>
+template <bool ANY_SPECIAL>
 __device__ __forceinline__ void predict_row(const PredictArgs& args) {
   const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row >= args.rows) return;
@@ -92,10 +109,11 @@ __device__ __forceinline__ void predict_row(const PredictArgs& args) {
       note_infinity(cell, args.first_row + row, feature, args.first_infinity);
       cells[feature * blockDim.x] = cell;
     }
-    add_trees<ANY_WIDE>(args, row, sums, [&](u32 feature) { return cells[feature * blockDim.x]; });
+    add_trees<ANY_SPECIAL>(args, row, sums,
+                           [&](u32 feature) { return cells[feature * blockDim.x]; });
   } else {
-    add_trees<ANY_WIDE>(args, row, sums,
-                        [&](u32 feature) { return args.matrix.get(row, feature); });
+    add_trees<ANY_SPECIAL>(args, row, sums,
+                           [&](u32 feature) { return args.matrix.get(row, feature); });
   }
   for (u32 channel = 0; channel < args.width; ++channel) sums[channel] /= double(args.divisor);
 }
@@ -104,6 +122,6 @@ extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
   predict_row<false>(args);
 }
 
-extern "C" __global__ void predict_wide(const __grid_constant__ PredictArgs args) {
+extern "C" __global__ void predict_special(const __grid_constant__ PredictArgs args) {
   predict_row<true>(args);
 }

@@ -93,12 +93,15 @@ impl Model {
         Ok(&self.trees[index])
     }
 
-    /// The same trees, with missing values going left at every split of `features`.
+    /// The same trees, with missing values going left at every threshold on `features`.
     #[doc(hidden)]
     pub fn send_missing_left(&mut self, features: &[u32]) {
         self.cache = Arc::default();
         for tree in &mut self.trees {
-            let splits = Arc::make_mut(tree).nodes.iter_mut().filter(|node| !node.is_leaf());
+            let splits = Arc::make_mut(tree)
+                .nodes
+                .iter_mut()
+                .filter(|node| !node.is_leaf() && !node.is_subset());
             for split in splits.filter(|split| features.contains(&split.feature())) {
                 *split = split.with_missing_left();
             }
@@ -109,6 +112,11 @@ impl Model {
     /// merges. A tool that rounds its rows to `f32` cannot follow such a split.
     pub fn wide_features(&self) -> Vec<u32> {
         distinct(self.trees.iter().flat_map(|tree| &tree.wide_features).copied().collect())
+    }
+
+    /// Whether any split sends a subset of categories one way, and has no threshold.
+    pub fn has_subsets(&self) -> bool {
+        self.trees.iter().any(|tree| tree.has_subsets)
     }
 
     /// Holds back the memory for working on `at_once` trees, as saving or reading statistics does.

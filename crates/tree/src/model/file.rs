@@ -23,7 +23,7 @@ use crate::runtime::threads::map_in_parallel;
 const _: () = assert!(cfg!(target_endian = "little"), "model files are little-endian");
 
 const MAGIC: &[u8; 8] = b"WOODLOT\0";
-/// Version 2 added wide splits, and ways to read a column. A file of version 1 is read as it is.
+/// Version 2 added wide and subset splits, and ways to read a column. A file of version 1 is read as it is.
 const VERSION: u64 = 2;
 
 /// The most memory that a byte of the header takes once it is parsed.
@@ -171,7 +171,7 @@ impl Model {
             let mut tree = Tree::new(seed, criterion, reader.array()?);
             (tree.details, tree.as_leaves) = (reader.array()?, reader.array()?);
             tree.best_first = best_first;
-            tree.note_wide_features();
+            tree.note_special_splits();
             reserve.alarm.check()?;
             trees.push(Arc::new(tree));
         }

@@ -1,5 +1,7 @@
 //! The 16 bytes of a node, the same in memory, on the GPU (kernels/common/node.cuh) and in a file.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
 use crate::error::{Result, require};
@@ -8,6 +10,8 @@ const LEAF: u32 = 1 << 31;
 const MISSING_LEFT: u32 = 1 << 30;
 const WIDE: u32 = 1 << 29;
 const NEGATIVE: u32 = 1 << 28;
+const SUBSET: u32 = 1 << 27;
+const LISTED: u32 = 1 << 26;
 const DETAILED: u32 = 1 << 31;
 const PENDING: u32 = u32::MAX;
 
@@ -15,12 +19,16 @@ const PENDING: u32 = u32::MAX;
 /// |---|---|---|---|
 /// | split | threshold | feature, and where NaN goes | left child; the right one follows it |
 /// | wide split | the size of a whole threshold, as a `u64` | also a mark, and the sign | the same |
+/// | subset split | a bit for each category from 0 to 63, as a `u64` | as a split, and a mark | the same |
+/// | listed subset split | the offset and length of its categories in the details | also a second mark | the same |
 /// | plain leaf | its one target or label | rows | whole weight |
 /// | detailed leaf | first output, or number of classes | rows | offset of its details |
 /// | pending leaf, only during a fit | its first entry | rows | all ones |
 ///
 /// Details are the weight, the impurity, and then either the other outputs or pairs of channel and
 /// fraction. Children always come after their parent.
+///
+/// A subset's categories go to the side where NaN does not, and all other values go with NaN.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Node {
@@ -52,6 +60,55 @@ impl Node {
         Self { value: f64::from_bits(threshold.unsigned_abs() as u64), tag, ..self }
     }
 
+    /// This split as a subset split on `categories`, which rise. It may append them to `details`.
+    pub fn with_subset(self, categories: &[f32], details: &mut Vec<f64>) -> Result<Self> {
+        let mask = categories.iter().try_fold(0, |mask, &own| Some(mask | bit_of(own)?));
+        if let Some(mask) = mask {
+            return Ok(Self { value: f64::from_bits(mask), tag: self.tag | SUBSET, ..self });
+        }
+        let start = details.len();
+        details.extend(categories.iter().map(|&own| f64::from(own)));
+        Self::check_offset(details.len())?;
+        Ok(self.with_list(start..details.len()))
+    }
+
+    pub fn with_list(self, list: Range<usize>) -> Self {
+        let value = f64::from_bits((list.start as u64) << 32 | list.len() as u64);
+        Self { value, tag: self.tag | SUBSET | LISTED, ..self }
+    }
+
+    #[inline]
+    pub fn is_subset(&self) -> bool {
+        self.tag & (LEAF | SUBSET) == SUBSET
+    }
+
+    /// Where its categories lie in the details, if this is a listed subset split.
+    #[inline]
+    pub fn list(&self) -> Option<Range<usize>> {
+        let (start, length) = (self.value.to_bits() >> 32, self.value.to_bits() as u32);
+        (self.is_subset() && self.tag & LISTED != 0)
+            .then(|| start as usize..start as usize + length as usize)
+    }
+
+    /// A subset split's categories, rising.
+    pub fn categories(&self, details: &[f64]) -> Vec<f32> {
+        match self.list() {
+            Some(list) => details[list].iter().map(|&own| own as f32).collect(),
+            None => (0..64u8)
+                .filter(|bit| self.value.to_bits() >> bit & 1 == 1)
+                .map(f32::from)
+                .collect(),
+        }
+    }
+
+    #[inline]
+    fn subset_has(&self, x: f32, details: &[f64]) -> bool {
+        let Some(list) = self.list().map(|list| &details[list]) else {
+            return self.value.to_bits() & bit_of(x).unwrap_or(0) != 0;
+        };
+        list.get(list.partition_point(|&own| own < f64::from(x))) == Some(&f64::from(x))
+    }
+
     pub fn with_missing_left(self) -> Self {
         Self { tag: self.tag | MISSING_LEFT, ..self }
     }
@@ -79,7 +136,7 @@ impl Node {
 
     #[inline]
     pub fn feature(&self) -> u32 {
-        self.tag & (NEGATIVE - 1)
+        self.tag & (LISTED - 1)
     }
 
     /// The greatest whole number that goes left, if this is a wide split.
@@ -93,8 +150,11 @@ impl Node {
         })
     }
 
-    /// A split's threshold, as nearly as `f64` holds it.
+    /// A split's threshold, as nearly as `f64` holds it. A subset split has NaN.
     pub fn threshold(&self) -> f64 {
+        if self.is_subset() {
+            return f64::NAN;
+        }
         let Some(whole) = self.whole_threshold() else { return self.value };
         // Rounding up would send a value that is just above it to the left.
         let near = whole as f64 + 0.5;
@@ -111,7 +171,7 @@ impl Node {
         (!self.is_leaf()).then(|| [self.link as usize, self.link as usize + 1])
     }
 
-    /// Whether a split that is not wide sends a row whose feature is `x` to its right child.
+    /// Whether a plain split sends a row whose feature is `x` to its right child.
     #[inline]
     pub fn goes_right(&self, x: f32) -> bool {
         (f64::from(x) > self.value) | (x.is_nan() & !self.missing_left())
@@ -119,7 +179,15 @@ impl Node {
 
     /// As [`Node::goes_right`] for any split. `exact` is asked only where `x` does not settle it.
     #[inline]
-    pub fn goes_right_exactly(&self, x: f32, exact: impl FnOnce() -> i128) -> bool {
+    pub fn goes_right_exactly(
+        &self,
+        x: f32,
+        details: &[f64],
+        exact: impl FnOnce() -> i128,
+    ) -> bool {
+        if self.is_subset() {
+            return self.subset_has(x, details) == self.missing_left();
+        }
         let Some(threshold) = self.whole_threshold() else { return self.goes_right(x) };
         let size = self.value.to_bits() as f32;
         match if threshold < 0 { -size } else { size } {
@@ -137,4 +205,11 @@ impl Node {
     pub fn details(&self) -> Option<usize> {
         (self.link & DETAILED != 0).then_some((self.link & !DETAILED) as usize)
     }
+}
+
+/// The bit of a category that is a whole number from 0 to 63.
+#[inline]
+fn bit_of(category: f32) -> Option<u64> {
+    let whole = category as u32;
+    (whole < 64 && whole as f32 == category).then(|| 1 << whole)
 }

@@ -42,7 +42,9 @@ impl Tree {
         for (at, stats) in stats {
             leaves.insert(at, stats.to_leaf(schema, &mut self.details)?);
         }
-        Ok(self.tidied(schema, &leaves))
+        let mut pruned = self.tidied(schema, &leaves);
+        pruned.note_special_splits();
+        Ok(pruned)
     }
 
     /// The whole tree's impurity, and the steps that `limit` pays for.

@@ -20,11 +20,14 @@ pub struct TreeTable {
     pub right: Vec<i64>,
     /// The feature that is compared; -2 for a leaf.
     pub feature: Vec<i64>,
-    /// What it is compared with; -2 for a leaf.
+    /// What it is compared with; -2 for a leaf, and NaN for a subset split.
     pub threshold: Vec<f64>,
     /// For each split between whole numbers that `f32` merges: the node, and the greatest number
     /// that goes left. Its `threshold` is a half more, as nearly as `f64` holds that.
     pub whole_thresholds: BTreeMap<usize, i128>,
+    /// For each subset split: the node, and the categories, rising, that go to the side where
+    /// missing values do not. Every other value goes with the missing ones.
+    pub subsets: BTreeMap<usize, Vec<f32>>,
     /// Whether rows that miss the feature go left.
     pub missing_left: Vec<bool>,
     /// The impurity, averaged over the outputs.
@@ -64,6 +67,7 @@ impl TreeTable {
             feature: vec![-2; nodes],
             threshold: vec![-2.0; nodes],
             whole_thresholds: BTreeMap::new(),
+            subsets: BTreeMap::new(),
             missing_left: vec![false; nodes],
             impurity: vec![0.0; nodes],
             rows: vec![0; nodes],
@@ -80,6 +84,9 @@ impl TreeTable {
                 table.feature[number] = node.feature().into();
                 table.threshold[number] = node.threshold();
                 table.whole_thresholds.extend(node.whole_threshold().map(|whole| (number, whole)));
+                table
+                    .subsets
+                    .extend(node.is_subset().then(|| (number, node.categories(&tree.details))));
                 table.missing_left[number] = node.missing_left();
                 heights[at] = 1 + heights[left].max(heights[right]);
             }

@@ -17,13 +17,14 @@ pub(crate) struct Tree {
     /// Whether nodes are numbered as they lie, in order of expansion, rather than depth first.
     pub best_first: bool,
     pub nodes: Vec<Node>,
-    /// What detailed leaves point into.
+    /// What detailed leaves and listed subset splits point into.
     pub details: Vec<f64>,
     /// Each node as the leaf it would be. Empty where that follows from the leaves below it, which
     /// it does unless values are medians or clipped.
     pub as_leaves: Vec<Node>,
     /// The features of its wide splits, in rising order.
     pub wide_features: Vec<u32>,
+    pub has_subsets: bool,
     numbers: OnceLock<Vec<u32>>,
 }
 
@@ -38,11 +39,14 @@ impl Tree {
             details,
             as_leaves,
             wide_features,
+            has_subsets: false,
             numbers,
         }
     }
 
-    pub fn note_wide_features(&mut self) {
+    /// Finds out which kinds of split it has, besides plain ones.
+    pub fn note_special_splits(&mut self) {
+        self.has_subsets = self.nodes.iter().any(Node::is_subset);
         let wide = self.nodes.iter().filter(|node| node.whole_threshold().is_some());
         self.wide_features = distinct(wide.map(Node::feature).collect());
     }
@@ -79,10 +83,13 @@ impl Tree {
         })
     }
 
-    /// A leaf's details; empty if it is plain.
+    /// The details that a node points to, if any.
     #[inline]
-    pub fn details_of(&self, leaf: &Node, schema: &Schema) -> &[f64] {
-        leaf.details().map_or(&[], |at| &self.details[at..at + 2 + schema.values_in_details(leaf)])
+    pub fn details_of(&self, node: &Node, schema: &Schema) -> &[f64] {
+        if !node.is_leaf() {
+            return node.list().map_or(&[], |list| &self.details[list]);
+        }
+        node.details().map_or(&[], |at| &self.details[at..at + 2 + schema.values_in_details(node)])
     }
 
     /// Passes each channel in which `leaf` predicts something, and that value, to `take`.
@@ -162,7 +169,8 @@ impl Tree {
     pub fn digest(&self, schema: &Schema) -> blake3::Hash {
         let mut words: Vec<u64> = Vec::with_capacity(2 * self.nodes.len() + self.details.len());
         for node in self.depth_first().map(|at| &self.nodes[at]) {
-            let details = if node.is_leaf() { self.details_of(node, schema) } else { &[] };
+            let details = self.details_of(node, schema);
+            let node = node.list().map_or(*node, |list| node.with_list(0..list.len()));
             let weight = if node.is_leaf() && details.is_empty() { node.link } else { 0 };
             words.extend([node.value.to_bits(), u64::from(node.tag) << 32 | u64::from(weight)]);
             words.extend_from_slice(bytemuck::cast_slice(details));
@@ -175,10 +183,14 @@ impl Tree {
     pub fn tidied(&self, schema: &Schema, leaves: &BTreeMap<usize, Node>) -> Self {
         let mut tidy = Self::new(self.seed, self.criterion, vec![Node::default()]);
         let mut details = Vec::new();
-        let mut moved = |leaf: &Node| {
-            let start = details.len() as u32;
-            details.extend_from_slice(self.details_of(leaf, schema));
-            leaf.details().map_or(*leaf, |_| Node::detailed(leaf.value, leaf.rows(), start))
+        let mut moved = |node: &Node| {
+            let start = details.len();
+            details.extend_from_slice(self.details_of(node, schema));
+            match node.is_leaf() {
+                _ if details.len() == start => *node,
+                true => Node::detailed(node.value, node.rows(), start as u32),
+                false => node.with_list(start..details.len()),
+            }
         };
         let mut stack = vec![(0, 0)];
         while let Some((from, to)) = stack.pop() {
@@ -189,7 +201,7 @@ impl Tree {
                 Some([left, right]) => {
                     tidy.nodes.extend([Node::default(); 2]);
                     stack.extend([(right, link + 1), (left, link)]);
-                    Node { link: link as u32, ..*node }
+                    Node { link: link as u32, ..moved(node) }
                 }
             };
             if let Some(as_leaf) = self.as_leaves.get(from) {
@@ -197,7 +209,12 @@ impl Tree {
                 tidy.as_leaves[to] = if node.is_leaf() { tidy.nodes[to] } else { moved(as_leaf) };
             }
         }
-        Self { details, wide_features: self.wide_features.clone(), ..tidy }
+        Self {
+            details,
+            wide_features: self.wide_features.clone(),
+            has_subsets: self.has_subsets,
+            ..tidy
+        }
     }
 }
 

@@ -63,11 +63,24 @@ impl Tree {
                 check(at < child && child < count, "a child lies out of place")?;
                 check(!std::mem::replace(&mut has_parent[child], true), "a node has two parents")?;
                 check((node.feature() as usize) < schema.features, "a feature does not exist")?;
-                check(!node.threshold().is_nan(), "a threshold is NaN")?;
+                check(node.is_subset() || !node.threshold().is_nan(), "a threshold is NaN")?;
             }
         }
+        self.validate_subsets()?;
         self.validate_leaves(self.nodes.iter().filter(|node| node.is_leaf()), schema)?;
         self.validate_leaves(self.as_leaves.iter(), schema)
+    }
+
+    fn validate_subsets(&self) -> Checked {
+        let mut unclaimed = self.details.len();
+        for split in self.nodes.iter().filter(|node| node.is_subset()) {
+            check(split.whole_threshold().is_none(), "a split is of two kinds")?;
+            let Some(list) = split.list() else { continue };
+            let list = self.details.get(list).filter(|list| (1..=unclaimed).contains(&list.len()));
+            check(list.is_some_and(|list| list.is_sorted_by(|a, b| a < b)), "a subset is damaged")?;
+            unclaimed -= list.map_or(0, <[f64]>::len);
+        }
+        Ok(())
     }
 
     fn validate_leaves<'a>(

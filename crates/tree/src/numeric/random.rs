@@ -36,7 +36,7 @@ impl Key {
     }
 
     #[inline]
-    fn at(self, counter: u64) -> u64 {
+    pub fn at(self, counter: u64) -> u64 {
         mix(self.0.wrapping_add((counter + 1).wrapping_mul(GOLDEN)))
     }
 
@@ -53,6 +53,11 @@ impl Key {
     /// Of features with equal scores, the one with the lowest priority wins. No two are equal.
     pub fn priority(self, feature: u32) -> u64 {
         self.at(FEATURES + 2 * u64::from(feature))
+    }
+
+    /// The key for ordering the categories of `feature` in this node.
+    pub fn categories(self, feature: u32) -> Self {
+        Self(self.at(FEATURES + 2 * u64::from(feature) + 1))
     }
 
     /// A threshold in `low..high`, and whether missing values go left.

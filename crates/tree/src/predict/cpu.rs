@@ -236,7 +236,7 @@ fn follow(model: &Model, block: &Block, mut pass: impl FnMut(usize, usize, usize
                 let split = Some(&tree.nodes[at]).filter(|node| !node.is_leaf())?;
                 Some(
                     split.link as usize
-                        + usize::from(block.goes_right(row, split, split.feature())),
+                        + usize::from(block.goes_right(row, tree, split, split.feature())),
                 )
             };
             std::iter::successors(Some(0), next).for_each(|at| pass(index, row, at));

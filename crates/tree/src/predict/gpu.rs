@@ -180,7 +180,8 @@ impl<'a> Predictor<'a> {
         let gpu = stream.gpu();
         let module = gpu.module(&predict_program())?;
         let mut wide = model.wide_features();
-        let kernel = module.kernel(if wide.is_empty() { "predict" } else { "predict_wide" })?;
+        let is_plain = wide.is_empty() && !model.has_subsets();
+        let kernel = module.kernel(if is_plain { "predict" } else { "predict_special" })?;
         let check_cells = module.kernel("check_cells")?;
         wide.retain(|&feature| Wholes::are_needed(x, feature));
         let budget = Budget::new(gpu, limit, 0)?;

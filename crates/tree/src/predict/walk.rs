@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::data::matrix::{Matrix, Storage};
 use crate::data::sparse::Lines;
 use crate::error::{Error, Result};
-use crate::model::{Model, Node};
+use crate::model::{Model, Node, Tree};
 use crate::runtime::control::Control;
 use crate::runtime::pages::prefetch;
 
@@ -75,11 +75,11 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Whether `split`, whose feature is given, sends the block's row number `row` right.
+    /// Whether a `split` of `tree`, whose feature is given, sends the block's row number `row` right.
     #[inline]
-    pub fn goes_right(&self, row: usize, split: &Node, feature: u32) -> bool {
+    pub fn goes_right(&self, row: usize, tree: &Tree, split: &Node, feature: u32) -> bool {
         let cell = self.get(row, feature);
-        split.goes_right_exactly(cell, || {
+        split.goes_right_exactly(cell, &tree.details, || {
             self.x.exact(self.rows.start + row, feature as usize, cell).0
         })
     }
@@ -94,24 +94,30 @@ impl<'a> Block<'a> {
         mut arrive: impl FnMut(usize, usize, usize),
     ) {
         let (cells, features) = (&self.cells[..], self.features);
-        let any_wide = model.trees.iter().any(|tree| !tree.wide_features.is_empty());
+        let any_special =
+            model.trees.iter().any(|tree| tree.has_subsets || !tree.wide_features.is_empty());
         let mut walks = Vec::with_capacity(LANES);
         let mut finish = |walks: &mut Vec<Walk>| {
-            if any_wide {
-                Self::descend(walks, |row, node, feature| {
-                    self.goes_right(row as usize, node, feature)
+            if any_special {
+                Self::descend(walks, |walk, node, feature| {
+                    self.goes_right(
+                        walk.row as usize,
+                        &model.trees[walk.tree as usize],
+                        node,
+                        feature,
+                    )
                 });
             } else if let Some(sparse) = &self.sparse {
-                Self::descend(walks, |row, node, feature| {
-                    f64::from(sparse.get(row as usize, feature)) > node.value
+                Self::descend(walks, |walk, node, feature| {
+                    f64::from(sparse.get(walk.row as usize, feature)) > node.value
                 });
             } else if self.any_missing {
-                Self::descend(walks, |row, node, feature| {
-                    node.goes_right(self.get(row as usize, feature))
+                Self::descend(walks, |walk, node, feature| {
+                    node.goes_right(self.get(walk.row as usize, feature))
                 });
             } else {
-                Self::descend(walks, move |row, node, feature| {
-                    f64::from(cells[row as usize * features + feature as usize]) > node.value
+                Self::descend(walks, move |walk, node, feature| {
+                    f64::from(cells[walk.row as usize * features + feature as usize]) > node.value
                 });
             }
             walks.drain(..).for_each(|w| arrive(w.tree as usize, w.row as usize, w.place()));
@@ -134,7 +140,7 @@ impl<'a> Block<'a> {
     /// Takes every walk one step a round, with no branch that depends on the data. A walk asks for
     /// its next node a round before it needs it.
     #[inline(never)]
-    fn descend(walks: &[Walk], goes_right: impl Fn(u32, &Node, u32) -> bool) {
+    fn descend(walks: &[Walk], goes_right: impl Fn(&Walk, &Node, u32) -> bool) {
         let Some(first) = walks.first() else { return };
         let (mut going, mut count) = ([first; LANES], walks.len().min(LANES));
         going.iter_mut().zip(walks).for_each(|(lane, walk)| *lane = walk);
@@ -145,7 +151,7 @@ impl<'a> Block<'a> {
                     let node = walk.at.get();
                     let leaf = node.is_leaf();
                     let right =
-                        goes_right(walk.row, node, select_unpredictable(leaf, 0, node.feature()));
+                        goes_right(walk, node, select_unpredictable(leaf, 0, node.feature()));
                     let child =
                         walk.nodes.as_ptr().wrapping_add(node.link as usize + usize::from(right));
                     let next = select_unpredictable(leaf, node as *const Node, child);

@@ -199,9 +199,9 @@ fn first_difference(a: &Model, b: &Model) -> String {
     for tree in 0..a.trees() {
         let tables = [a, b].map(|model| model.tree_table(tree).unwrap());
         for node in 0..tables[0].left.len().min(tables[1].left.len()) {
-            let [a, b] = tables
-                .each_ref()
-                .map(|t| (t.feature[node], t.threshold[node], t.missing_left[node], t.rows[node]));
+            let [a, b] = tables.each_ref().map(|t| {
+                (t.feature[node], t.threshold[node].to_bits(), t.missing_left[node], t.rows[node])
+            });
             if a != b {
                 return format!("at tree {tree}, node {node}: {a:?} and {b:?}");
             }

@@ -78,10 +78,16 @@ impl Oracle<'_> {
     }
 
     fn sides(&self, rows: &[usize], feature: usize, at: f64, nan_left: bool) -> [Vec<usize>; 2] {
-        let goes_left = |&row: &usize| match self.x(row, feature) {
-            x if x.is_nan() => nan_left,
-            x => x <= at,
-        };
+        self.parted(rows, feature, |x| if x.is_nan() { nan_left } else { x <= at })
+    }
+
+    fn parted(
+        &self,
+        rows: &[usize],
+        feature: usize,
+        is_left: impl Fn(f64) -> bool,
+    ) -> [Vec<usize>; 2] {
+        let goes_left = |&row: &usize| is_left(self.x(row, feature));
         <[_; 2]>::from(rows.iter().copied().partition::<Vec<_>, _>(goes_left))
     }
 
@@ -102,6 +108,20 @@ impl Oracle<'_> {
     fn best_decrease(&self, rows: &[usize], features: impl Iterator<Item = usize>) -> Option<f64> {
         let mut best = None;
         for feature in features {
+            if self.params.categorical.contains(&(feature as u32)) {
+                // NaN is one more category.
+                let mut all: Vec<u64> =
+                    rows.iter().map(|&row| self.x(row, feature).to_bits()).collect();
+                all.sort();
+                all.dedup();
+                for subset in 1..1u32 << (all.len() - 1) {
+                    let is_in =
+                        |x: f64| subset >> all.binary_search(&x.to_bits()).unwrap() & 1 == 1;
+                    let decrease = self.decrease(rows, &self.parted(rows, feature, is_in));
+                    best = if decrease > best { decrease } else { best };
+                }
+                continue;
+            }
             for at in rows.iter().map(|&row| self.x(row, feature)).filter(|x| !x.is_nan()) {
                 for nan_left in [false, true] {
                     let decrease = self.decrease(rows, &self.sides(rows, feature, at, nan_left));
@@ -116,6 +136,14 @@ impl Oracle<'_> {
     fn tries_all(&self) -> (bool, bool) {
         let features = self.problem.features;
         let thresholds = self.params.splitter == Splitter::Best && self.params.monotonic.is_empty();
+        // The best subset is a cut of the order only for one sum, and with no limit on the sides.
+        let subsets = self.model.width() == 1 || self.model.classes() == [2];
+        let has_zeros =
+            self.params.criterion == Criterion::Poisson && self.problem.y.contains(&0.0);
+        let is_free =
+            self.params.min_samples_leaf == 1 && self.params.min_weight_fraction_leaf == 0.0;
+        let thresholds =
+            thresholds && (self.params.categorical.is_empty() || subsets && is_free && !has_zeros);
         (thresholds, self.params.max_features.of(features) == features)
     }
 
@@ -177,7 +205,14 @@ impl Oracle<'_> {
     fn check_split(&self, node: usize, rows: &[usize], depth: usize) -> [Vec<usize>; 2] {
         assert!(self.may_split(rows, depth));
         let (feature, at) = (self.tree.feature[node] as usize, self.tree.threshold[node]);
-        let sides = self.sides(rows, feature, at, self.tree.missing_left[node]);
+        let (subset, nan_left) = (self.tree.subsets.get(&node), self.tree.missing_left[node]);
+        assert_eq!(subset.is_some(), self.params.categorical.contains(&(feature as u32)));
+        let sides = match subset {
+            Some(listed) => {
+                self.parted(rows, feature, |x| listed.contains(&(x as f32)) != nan_left)
+            }
+            None => self.sides(rows, feature, at, nan_left),
+        };
         let decrease = self.decrease(rows, &sides).expect("the split breaks a limit");
         assert!(decrease >= self.params.min_impurity_decrease - 1e-12);
 
@@ -186,7 +221,7 @@ impl Oracle<'_> {
         if !values(rows).iter().any(|x| x.is_nan()) {
             assert_eq!(self.tree.missing_left[node], sides[0].len() > sides[1].len());
         }
-        if self.params.splitter == Splitter::Best {
+        if self.params.splitter == Splitter::Best && subset.is_none() {
             let below = values(&sides[0]).into_iter().fold(f64::NEG_INFINITY, f64::max);
             let above = values(&sides[1]).into_iter().fold(f64::INFINITY, f64::min);
             assert_eq!(at, below / 2.0 + above / 2.0);

@@ -36,7 +36,7 @@ struct Counting {
   __device__ explicit Counting(const LargeArgs& args)
       : index(args.span_tasks[args.chunk_start + blockIdx.x]),
         task(args.tasks[index]),
-        column(args.batch.columns[task.feature]) {
+        column(args.batch.column(args.node(task), task.feature)) {
     span = args.chunk_start + blockIdx.x - task.first_span;
     used = bin_count(column, task.shift);
     found = (SpanBins*)args.bins + blockIdx.x;

@@ -88,7 +88,7 @@ extern "C" __global__ void place_tasks(const __grid_constant__ LargeArgs args) {
 extern "C" __global__ void __launch_bounds__(THREADS)
     find_extremes(const __grid_constant__ LargeArgs args) {
   Task& task = args.tasks[args.span_tasks[blockIdx.x]];
-  const Column column = args.batch.columns[task.feature];
+  const Column column = args.batch.column(args.node(task), task.feature);
   Extremes extremes = Extremes::none();
   const Open& node = args.node(task);
   const u32 start = (blockIdx.x - task.first_span) * SPAN;

@@ -89,8 +89,12 @@ struct LargeArgs {
   __device__ const Open& node(const Task& task) const { return nodes[task.node].parent.node; }
 
   __device__ Pass pass(const Task& task) const {
-    return {batch.columns[task.feature], Key{node(task).key}, task.feature,
-            task.missing_left != 0,      task.extremes.low,   task.extremes.high};
+    return {batch.column(node(task), task.feature),
+            Key{node(task).key},
+            task.feature,
+            task.missing_left != 0,
+            task.extremes.low,
+            task.extremes.high};
   }
 
   // A small window still gets a tile for each span, so that as many blocks look for its rows.

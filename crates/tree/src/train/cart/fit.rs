@@ -11,9 +11,9 @@ use super::{cpu, gpu};
 use crate::data::cpu::ranks::HostRanks;
 use crate::data::dataset::Dataset;
 use crate::data::ranked::Ranks;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::model::{Model, Schema};
-use crate::runtime::options::Options;
+use crate::runtime::options::{Launch, Options};
 use crate::runtime::stopwatch::{Phase, Stopwatch};
 
 /// A fitted model and how it was made.
@@ -47,10 +47,11 @@ const WORK_A_THREAD: f64 = 5e4;
 pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let stopwatch = Stopwatch::start();
     let most_threads = options.thread_limit();
-    // A job keeps its trees' seeds, and up to 8 bytes for each weight.
+    // A job keeps its trees' seeds, up to 8 bytes for each weight, and ranks its categories.
     let trees = params.forest.as_ref().map_or(1, |forest| forest.trees.min(MAX_TREES));
     let is_weighted = data.weights.is_some() || data.subset.is_some();
-    let _reserve = Reserve::new(256 * trees + 16 * data.x.rows() * usize::from(is_weighted))?;
+    let a_row = if params.categorical.is_empty() { 16 * usize::from(is_weighted) } else { 64 };
+    let _reserve = Reserve::new(256 * trees + a_row * data.x.rows())?;
     let job = Job::new(data, params, most_threads)?;
     let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
     let spare = threads.saturating_sub(job.seeds.len());
@@ -68,6 +69,10 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
         }
     }
     let limits = options.gpu_limits();
+    require!(
+        limits.launch != Launch::Device || job.categories.is_none(),
+        "categorical features need the host to launch the kernels; choose the launch \"auto\""
+    );
     let placed = workload.place(options.device, &|gpu| {
         options.run(threads, job.working_bytes(), job.seeds.len(), |control| {
             stopwatch.end("start");

@@ -1,8 +1,10 @@
 //! A fit's parameters, checked against its data and put in the form that both builders use.
 
+use super::categories;
 use super::params::{Params, check_trees};
 use super::sample::{Sampler, Weights};
 use super::size_estimate::SizeEstimate;
+use crate::data::cpu::ranks::HostRanks;
 use crate::data::dataset::{Dataset, Target};
 use crate::data::limits::{MAX_ROWS, check_shape};
 use crate::error::{Result, require};
@@ -16,6 +18,8 @@ pub(crate) struct Job<'a> {
     /// One for each tree.
     pub seeds: Vec<u64>,
     pub size_estimate: SizeEstimate,
+    /// The ranks of the categorical features alone, if there are any.
+    pub categories: Option<HostRanks>,
     pub max_features: u32,
     /// Drawing goes on past `max_features` until this many features vary within the node.
     pub min_varying: u32,
@@ -52,6 +56,7 @@ impl<'a> Job<'a> {
             sampler: Sampler::new(data, params)?,
             size_estimate: SizeEstimate::new(seeds.len(), threads - 1),
             seeds,
+            categories: categories::rank(data, params)?,
             max_features,
             min_varying: if params.skip_constant_features { max_features } else { 1 },
             max_depth: narrow(params.max_depth.unwrap_or(usize::MAX).min(depth_for_leaves)),
@@ -76,6 +81,7 @@ impl<'a> Job<'a> {
         self.data.outputs == 1
             && !self.sampler.is_fractional()
             && self.params.max_leaf_nodes.is_none()
+            && self.categories.is_none()
             && self.params.criterion != Criterion::AbsoluteError
     }
 
@@ -83,7 +89,8 @@ impl<'a> Job<'a> {
     pub fn working_bytes(&self) -> usize {
         let (data, params) = (self.data, self.params);
         let reads_stats = params.ccp_alpha > 0.0 || !params.monotonic.is_empty();
-        let a_row = (160 + 48 * data.outputs) * if reads_stats { 3 } else { 1 };
+        let a_row = (160 + 48 * data.outputs + 128 * usize::from(self.categories.is_some()))
+            * if reads_stats { 3 } else { 1 };
         let classes: usize = data.classes.iter().map(|&classes| classes as usize).sum();
         data.x.rows().saturating_mul(a_row) + 256 * data.x.features() + 64 * classes + (2 << 20)
     }

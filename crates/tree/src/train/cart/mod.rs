@@ -1,6 +1,7 @@
 //! CART trees and forests. `fit` checks a `job` and gives it to the `cpu` or the `gpu` builder. Both
 //! leave the last steps to `finish`.
 
+mod categories;
 mod cpu;
 mod finish;
 pub mod fit;

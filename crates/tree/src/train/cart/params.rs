@@ -98,6 +98,10 @@ pub struct Params {
     /// For each feature: 1 if the prediction (of class 1) may only rise with it, -1 if it may only
     /// fall, else 0. Empty for no constraints.
     pub monotonic: Vec<i8>,
+    /// The features, in rising order, whose distinct values are categories with no order. They are
+    /// split by subsets, and not by thresholds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categorical: Vec<u32>,
     /// Fixes every random draw.
     pub seed: u64,
     /// `None` for a single tree.
@@ -120,6 +124,7 @@ impl Params {
             min_impurity_decrease: 0.0,
             ccp_alpha: 0.0,
             monotonic: Vec::new(),
+            categorical: Vec::new(),
             seed: 0,
             forest: None,
         }

@@ -41,15 +41,15 @@ impl Cut {
         self.score > other.score || (self.score == other.score && order(self) < order(other))
     }
 
-    /// Moves the rows that go left to the front, keeping each side in order.
+    /// Moves the rows that go left to the front, keeping each side in order. `items` has their
+    /// ranks, of which `top` is the greatest.
     pub fn part(
         &self,
-        column: &Column,
+        [top, missing]: [u32; 2],
         entries: &mut [Entry],
-        items: &mut Vec<u64>,
+        items: &[u64],
         aside: &mut Vec<Entry>,
     ) -> Sides {
-        let (missing, (_, top)) = (column.missing(), column.gather(entries, items));
         aside.resize(aside.len().max(entries.len()), Entry::default());
         let (mut left, mut right, mut gap) = (0, 0, u32::MAX);
         for (place, rank) in items.iter().map(|&item| key_of(item)).enumerate() {

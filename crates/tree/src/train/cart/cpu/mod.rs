@@ -19,6 +19,7 @@ mod grow;
 mod grower;
 mod measure;
 mod open;
+mod order;
 mod random_cut;
 mod row_table;
 mod screen;

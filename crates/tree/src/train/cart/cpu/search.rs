@@ -3,6 +3,7 @@
 use super::bins::{Bin, Bins};
 use super::cut::{Cut, Found, Limits, Searcher};
 use super::measure::Measure;
+use super::order::{Method, Orderer};
 use super::tallies::{Corners, Tally};
 use crate::data::cpu::column::Column;
 use crate::data::cpu::sparse::Directory;
@@ -25,6 +26,8 @@ pub(super) struct Search<'a, T> {
     pub splitter: Splitter,
     pub limits: Limits,
     pub monotonic: &'a [i8],
+    pub categorical: &'a [u32],
+    pub method: Method,
     /// What constrained children may predict.
     pub bounds: [f64; 2],
     pub control: &'a Control,
@@ -35,6 +38,7 @@ pub(super) struct Search<'a, T> {
 pub(super) struct Scratch<T: Tally> {
     pub items: Vec<u64>,
     sorter: Sorter,
+    orderer: Orderer,
     bins: Bins<T>,
     left: T::Left,
 }
@@ -77,10 +81,27 @@ impl<T: Tally> Searcher for Search<'_, T> {
 }
 
 impl<T: Tally> Search<'_, T> {
+    #[inline]
+    fn is_categorical(&self, feature: u32) -> bool {
+        self.categorical.binary_search(&feature).is_ok()
+    }
+
+    /// As [`Column::gather`], into the scratch's items. Categories get their ranks in this node.
+    #[inline]
+    pub fn gather(&self, feature: u32, scratch: &mut Scratch<T>) -> (u32, u32) {
+        let (column, items) = (&self.columns[feature as usize], &mut scratch.items);
+        let (low, high) = column.gather(self.entries, items);
+        if low == high || !self.is_categorical(feature) {
+            return (low, high);
+        }
+        let key = self.key.categories(feature);
+        (0, scratch.orderer.reorder(self.method, key, self.measure, column, items))
+    }
+
     /// Improves `best` if `feature` can, and returns whether the feature varies within the node.
     fn feature(&self, feature: u32, scratch: &mut Scratch<T>, best: &mut Cut) -> bool {
         let column = &self.columns[feature as usize];
-        let Scratch { items, sorter, bins, left } = scratch;
+        let Scratch { bins, left, .. } = scratch;
         let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
         let has_fewer_parts = |ranks: usize, most: usize| {
             self.tally.channels().is_some_and(|channels| ranks * channels <= most.min(MAX_BINS))
@@ -88,6 +109,7 @@ impl<T: Tally> Search<'_, T> {
         if has_fewer_parts(column.top() as usize + 1, self.entries.len())
             && self.splitter == Splitter::Best
             && column.sparse().is_none()
+            && !self.is_categorical(feature)
         {
             bins.count_column(self.tally, column, self.entries);
             self.sweep_bins(pass, bins, None, left, best);
@@ -95,9 +117,10 @@ impl<T: Tally> Search<'_, T> {
         }
         // A sparse column's zeros are left out: they are whatever has not been moved.
         let (low, high) = match column.sparse() {
-            None => column.gather(self.entries, items),
-            Some(sparse) => sparse.gather(self.entries, self.directory, items),
+            None => self.gather(feature, scratch),
+            Some(sparse) => sparse.gather(self.entries, self.directory, &mut scratch.items),
         };
+        let Scratch { items, sorter, bins, left, .. } = scratch;
         if low == high {
             return false;
         }

@@ -5,6 +5,7 @@ use super::draw::Drawing;
 use super::grower::Grower;
 use super::measure::Measure;
 use super::open::Open;
+use super::order::Method;
 use super::screen::{self, Cells};
 use super::search::{Scratch, Search};
 use super::tallies::Tally;
@@ -12,6 +13,7 @@ use crate::data::cpu::sparse::Directory;
 use crate::data::entry::Entry;
 use crate::error::Result;
 use crate::model::Node;
+use crate::train::cart::params::Splitter;
 
 pub(super) enum Outcome<'a> {
     Leaf(Node),
@@ -152,14 +154,23 @@ impl Grower<'_> {
             splitter: self.job.params.splitter,
             limits: self.limits(),
             monotonic: &self.job.params.monotonic,
+            categorical: &self.job.params.categorical,
+            method: match self.job.params.splitter {
+                Splitter::Random => Method::Random,
+                _ if self.job.data.classes.is_empty() || self.job.data.is_binary() => {
+                    Method::ByMean
+                }
+                _ => Method::ByClasses,
+            },
             bounds: open.bounds,
             control: self.control,
         };
         let cut =
             self.best_cut(open, (&search, scratch), drawing, |score| T::gain(measure, score))?;
-        Ok(cut.map(|cut| {
-            cut.part(&self.columns[cut.feature as usize], open.entries, &mut scratch.items, right)
-        }))
+        let Some(cut) = cut else { return Ok(None) };
+        let ranks =
+            [search.gather(cut.feature, scratch).1, self.columns[cut.feature as usize].missing()];
+        Ok(Some(cut.part(ranks, open.entries, &scratch.items, right)))
     }
 
     /// `None` unless the best cut gains enough.

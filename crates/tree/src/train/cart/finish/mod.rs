@@ -5,6 +5,7 @@ mod leaf;
 mod monotonic;
 mod pending;
 mod skeleton;
+mod subsets;
 mod wide;
 
 use std::ops::Range;
@@ -33,6 +34,7 @@ pub(crate) fn finish(
     if let Some(max_leaves) = params.max_leaf_nodes.filter(|_| !gains.is_empty()) {
         nodes = best_first::select(&nodes, &gains, max_leaves);
     }
+    let subsets = subsets::find(job, &nodes, &entries, control)?;
     let mut tree = Tree::new(seed, params.criterion, nodes);
     tree.best_first = params.max_leaf_nodes.is_some();
 
@@ -49,6 +51,7 @@ pub(crate) fn finish(
     if !params.monotonic.is_empty() {
         monotonic::clip(&mut tree, &schema, &params.monotonic)?;
     }
+    subsets::write(&mut tree, subsets)?;
     if params.ccp_alpha > 0.0 {
         tree = tree.pruned(&schema, params.ccp_alpha, control)?;
     }

@@ -21,6 +21,6 @@ pub(crate) fn restore_thresholds(trees: &mut [Tree], wide: &[WideFeature]) {
             }
         };
         map_each(tree.nodes.chunks_mut(1 << 14), |nodes| nodes.iter_mut().for_each(restore));
-        tree.note_wide_features();
+        tree.note_special_splits();
     });
 }

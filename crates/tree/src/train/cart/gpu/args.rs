@@ -47,6 +47,8 @@ device_struct! {
         pub fractions_stride: u64,
         pub monotonic: Ptr<i8>,
         pub x_log2_x: Ptr<f64>,
+        pub categorical: Ptr<u32>,
+        pub node_ranks: Ptr<u32>,
         pub trees: Ptr<TreeState>,
         pub node_counts: Ptr<u32>,
         pub nodes: Ptr<Node>,
@@ -70,6 +72,16 @@ device_struct! {
         pub largest_size_on_chip: u32,
         pub writes_pure_leaves: u32,
         pub children_are_leaves: u32,
+        pub rows: u32,
+        pub categorical_features: u32,
+    }
+
+    pub(super) struct OrderArgs {
+        pub batch: Batch,
+        pub categories: Opaque,
+        pub classes: Opaque,
+        pub order: Ptr<u32>,
+        pub counts: [u32; SIZES],
     }
 
     #[derive(Default)]

@@ -92,11 +92,15 @@ impl<'a> Worker<'a> {
 
         let growing = Range::new(c"woodlot: grow");
         let batch = self.workspace.batch;
-        // SAFETY: `list_rows` has listed these trees' rows in the workspace, which has room for the
-        // counts and the shares. Opening the roots readies the first level.
+        // SAFETY: `list_rows` has listed these trees' rows in the workspace, which has room for all
+        // that is cleared. Opening the roots readies the first level.
         unsafe {
             self.stream.fill(batch.next_counts, 0, SIZES)?;
             self.stream.fill(self.workspace.large.shares, 0, SHARES_BYTES)?;
+            // An idle team reads the rank of row 0, so that must always be a valid one.
+            let node_ranks =
+                seeds.len() * batch.rows as usize * batch.categorical_features as usize;
+            self.stream.fill(batch.node_ranks, 0, node_ranks)?;
             self.launch((File::Split, "open_roots"), Grid::new(seeds.len(), 512), &batch)?;
             match self.kernels.launch {
                 Launch::Device => self.grow_from_device(batch, control)?,
@@ -136,6 +140,9 @@ impl<'a> Worker<'a> {
             };
             // SAFETY: the batch now stands at the level that these counts are for.
             unsafe {
+                if self.kernels.variant.subsets {
+                    self.order_categories(batch, counts)?;
+                }
                 self.split_on_chip(batch, &counts[..LARGE])?;
                 self.split_large(batch, counts[LARGE] as usize, control)?;
             }

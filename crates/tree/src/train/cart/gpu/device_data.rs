@@ -27,6 +27,7 @@ pub(super) struct DeviceData<'a> {
     pub bootstrap_totals: Buffer<u64>,
     pub monotonic: Buffer<i8>,
     pub x_log2_x: Buffer<f64>,
+    pub categorical: Buffer<u32>,
 }
 
 impl<'a> DeviceData<'a> {
@@ -46,6 +47,13 @@ impl<'a> DeviceData<'a> {
             Sampler::Bootstrap(bootstrap) => totals = &bootstrap.totals,
             Sampler::Plain | Sampler::Balanced(_) => {}
         }
+        let mut categorical =
+            vec![u32::MAX; job.categories.as_ref().map_or(0, |_| job.data.x.features())];
+        job.params
+            .categorical
+            .iter()
+            .zip(0..)
+            .for_each(|(&own, number)| categorical[own as usize] = number);
         let entropy = job.params.criterion == Criterion::Entropy;
         let mut uploads = Uploads { stream, budget, bytes: ranks.bytes };
         let data = Self {
@@ -59,6 +67,7 @@ impl<'a> DeviceData<'a> {
             bootstrap_totals: uploads.add(totals)?,
             monotonic: uploads.add(&job.params.monotonic)?,
             x_log2_x: uploads.add(if entropy { x_log2_x_table() } else { &[] })?,
+            categorical: uploads.add(&categorical)?,
             bytes: uploads.bytes,
         };
         stream.synchronize()?;

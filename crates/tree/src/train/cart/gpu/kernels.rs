@@ -3,9 +3,12 @@
 use woodlot_array::{RadixSort, Scan, SortBuffers};
 use woodlot_gpu::{Gpu, Grid, Kernel, Layout, Module, Program, Stream};
 
-use super::args::{Batch, ChipArgs, DeviceLaunch, Group, LargeArgs, SampleArgs, Totals, TreeState};
+use super::args::{
+    Batch, ChipArgs, DeviceLaunch, Group, LargeArgs, OrderArgs, SampleArgs, Totals, TreeState,
+};
 use super::sizes::{
-    CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, RANK_BUFFER_BYTES, SHARES_BYTES,
+    CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, RANK_BUFFER_BYTES, ROW_GROUP_BYTES,
+    SHARES_BYTES,
 };
 use super::variant::Variant;
 use crate::data::gpu::ranks::rank_program;
@@ -34,6 +37,8 @@ impl Variant {
             ("FRACTIONAL", self.fractional.into()),
             ("RANDOM", self.random.into()),
             ("MONOTONIC", self.monotonic.into()),
+            ("SUBSETS", self.subsets.into()),
+            ("ROW_GROUP_BYTES", ROW_GROUP_BYTES),
             ("OPEN_BYTES", OPEN_BYTES),
             ("RANGE_BYTES", RANGE_BYTES),
             ("CUT_BYTES", CUT_BYTES),
@@ -69,6 +74,8 @@ impl Variant {
             large(program!("cart/large/sort.cu")),
         ];
         programs.extend(self.counts().then(|| large(program!("cart/large/count.cu"))));
+        let order = || self.configure(program!("cart/order.cu")).check::<OrderArgs>();
+        programs.extend(self.subsets.then(order));
         programs
     }
 
@@ -92,6 +99,7 @@ pub(super) enum File {
     LargeSplit,
     LargeSort,
     LargeCount,
+    Order,
     DeviceLaunch,
 }
 
@@ -114,9 +122,13 @@ impl Kernels {
     }
 
     pub fn kernel(&self, (file, name): (File, &str)) -> Result<Kernel> {
-        // For launches from the device, the files from the searches on share one module.
-        let last = if self.launch == Launch::Device { File::WarpSearch } else { File::LargeCount };
-        Ok(self.modules[(file as usize).min(last as usize)].kernel(name)?)
+        let place = match file {
+            // For launches from the device, the files from the searches on share one module.
+            _ if self.launch == Launch::Device => (file as usize).min(File::WarpSearch as usize),
+            File::Order => file as usize - usize::from(!self.variant.counts()),
+            _ => file as usize,
+        };
+        Ok(self.modules[place].kernel(name)?)
     }
 
     /// # Safety
@@ -140,11 +152,11 @@ mod tests {
     use super::*;
 
     /// Each variant that a fit can ask for, and the choices that make it.
-    fn all() -> Vec<(Variant, [usize; 7])> {
+    fn all() -> Vec<(Variant, [usize; 8])> {
         let criteria: Vec<_> = Criterion::ALL.iter().filter(|&&own| lacks(own).is_none()).collect();
         let variant = |number: usize| {
-            let criterion = *criteria[number / 64];
-            let [binary, many_outputs, fractional, random, monotonic, long] =
+            let criterion = *criteria[number / 128];
+            let [binary, many_outputs, fractional, random, monotonic, subsets, long] =
                 std::array::from_fn(|bit| number >> bit & 1 == 1);
             let long_keys = [long; 2];
             let variant = Variant {
@@ -154,22 +166,23 @@ mod tests {
                 fractional,
                 random,
                 monotonic,
+                subsets,
                 long_keys,
             };
             let impossible = (binary && (many_outputs || !criterion.classifies()))
                 || (monotonic && !variant.counts())
                 || (random && long);
             let choices =
-                std::array::from_fn(|at| if at == 6 { number >> at } else { number >> at & 1 });
+                std::array::from_fn(|at| if at == 7 { number >> at } else { number >> at & 1 });
             (!impossible).then_some((variant, choices))
         };
-        (0..criteria.len() * 64).filter_map(variant).collect()
+        (0..criteria.len() * 128).filter_map(variant).collect()
     }
 
     /// A few variants in which every two choices that can go together do.
     fn covering_pairs() -> Vec<Variant> {
-        let pairs = |choices: [usize; 7]| {
-            (0..7).flat_map(move |a| (0..a).map(move |b| (a, choices[a], b, choices[b])))
+        let pairs = |choices: [usize; 8]| {
+            (0..8).flat_map(move |a| (0..a).map(move |b| (a, choices[a], b, choices[b])))
         };
         let (all, mut chosen) = (all(), Vec::new());
         let mut left: HashSet<_> = all.iter().flat_map(|&(_, choices)| pairs(choices)).collect();
@@ -190,7 +203,9 @@ mod tests {
             None => covering_pairs(),
         };
         let mut programs = vec![rank_program()];
-        for program in variants.iter().flat_map(|v| v.programs().into_iter().chain([v.launcher()]))
+        for program in variants
+            .iter()
+            .flat_map(|v| v.programs().into_iter().chain((!v.subsets).then(|| v.launcher())))
         {
             if !programs.contains(&program) {
                 programs.push(program);

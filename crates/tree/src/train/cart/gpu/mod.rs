@@ -5,6 +5,7 @@
 //! 3. Up to two workers each take a `batch` of trees at a time, so that one's last levels and copies
 //!    overlap the other's growth. Each has its own streams and `workspace`.
 //! 4. At each level, nodes that fit `on_chip` take three kinds of launch, and `large` ones a dozen.
+//!    Before those, `order` gives categorical features their ranks in each node.
 //!
 //! The host reads back only counts until a batch is done. With `device_launch` it reads nothing.
 
@@ -15,6 +16,7 @@ mod device_launch;
 mod kernels;
 mod large;
 mod on_chip;
+mod order;
 mod plan;
 mod planning;
 mod sizes;

@@ -7,12 +7,10 @@ use woodlot_gpu::Grid;
 use super::args::{Batch, ChipArgs, Group, LARGE};
 use super::batch::Worker;
 use super::kernels::File;
-use super::sizes::{BLOCK_OF_WARPS, most_parts, team_size, thread_bytes};
+use super::sizes::{BLOCK_OF_WARPS, FIRST_BLOCK_SIZE, most_parts, team_size, thread_bytes};
 use crate::error::Result;
 
 const WARP: usize = 32;
-/// Sizes from this one on need a whole block.
-const FIRST_BLOCK_SIZE: usize = 7;
 
 impl Worker<'_> {
     /// The shared memory of each thread of a search.

@@ -22,6 +22,9 @@ const PLAIN_SHARED_BYTES: usize = 48 << 10;
 /// The most tasks for one node, whose cuts a single thread may have to compare.
 const MAX_PARTS: usize = 1024;
 
+/// Sizes from this one on need a whole block.
+pub(super) const FIRST_BLOCK_SIZE: usize = 7;
+
 /// The rows that one block reads.
 pub(super) const SPAN: usize = 4 * TILE;
 
@@ -31,6 +34,7 @@ pub(super) const SHARES: usize = 256;
 // The sizes of records that only kernels use. The kernels check that theirs fit.
 pub(super) const OPEN_BYTES: usize = 64;
 pub(super) const RANGE_BYTES: usize = 16;
+pub(super) const ROW_GROUP_BYTES: usize = 32;
 pub(super) const CUT_BYTES: usize = 48;
 pub(super) const LARGE_RECORD_BYTES: usize = 176;
 pub(super) const SHARES_BYTES: usize = 3 * SHARES * size_of::<u32>();

@@ -17,6 +17,7 @@ pub(super) struct Variant {
     pub fractional: bool,
     pub random: bool,
     pub monotonic: bool,
+    pub subsets: bool,
     /// For a warp's search, and for a block's.
     pub long_keys: [bool; 2],
 }
@@ -31,6 +32,7 @@ impl Variant {
             fractional: job.sampler.is_fractional(),
             random,
             monotonic: !job.params.monotonic.is_empty(),
+            subsets: job.categories.is_some(),
             long_keys: SHORT_KEY_ROWS.map(|most| !random && job.data.x.rows() > most),
         }
     }

@@ -5,12 +5,12 @@
 use woodlot_array::{RadixSort, TILE};
 use woodlot_gpu::{Buffer, Ptr, Stream};
 
-use super::args::{Batch, LARGE, LargeArgs, Opaque, SIZES};
+use super::args::{Batch, LARGE, LargeArgs, Opaque, OrderArgs, SIZES};
 use super::device_data::DeviceData;
 use super::plan::Plan;
 use super::sizes::{
-    CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, SHARES_BYTES, SPAN, most_parts,
-    rows_of_size, team_size,
+    CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, ROW_GROUP_BYTES, SHARES_BYTES, SPAN,
+    most_parts, rows_of_size, team_size,
 };
 use super::variant::Variant;
 use crate::error::Result;
@@ -50,6 +50,7 @@ pub(super) struct Workspace {
     /// As it stands before the roots are opened.
     pub batch: Batch,
     pub chip_cuts: Opaque,
+    pub order: OrderArgs,
     /// The error of a launch from the device.
     pub failure: Ptr<u32>,
     /// All but the sort's buffers.
@@ -121,8 +122,18 @@ impl Workspace {
             channels: channels as u32,
             node_count: 0,
         };
+        let ordered = only_if(variant.subsets, slots);
+        let by_classes = only_if(variant.by_class() && !variant.random, ordered);
+        let order = OrderArgs {
+            batch,
+            categories: allocator.take(2 * ordered * ROW_GROUP_BYTES)?,
+            classes: allocator.take(2 * by_classes * ROW_GROUP_BYTES)?,
+            order: allocator.take(ordered)?,
+            counts: [0; SIZES],
+        };
         Ok(Self {
             batch,
+            order,
             chip_cuts: allocator.take(most_cuts(plan, job) * CUT_BYTES)?,
             failure: allocator.take(1)?,
             large,
@@ -161,6 +172,8 @@ fn batch(allocator: &mut Allocator, job: &Job, data: &DeviceData, plan: &Plan) -
         fractions_stride,
         monotonic: data.monotonic.ptr(),
         x_log2_x: data.x_log2_x.ptr(),
+        categorical: data.categorical.ptr(),
+        node_ranks: allocator.take(plan.trees * params.categorical.len() * dataset.x.rows())?,
         trees: allocator.take(plan.trees)?,
         node_counts: allocator.take(plan.trees)?,
         nodes: allocator.take(2 * slots)?,
@@ -185,6 +198,8 @@ fn batch(allocator: &mut Allocator, job: &Job, data: &DeviceData, plan: &Plan) -
         largest_size_on_chip: plan.largest_size_on_chip as u32,
         writes_pure_leaves: job.writes_pure_leaves().into(),
         children_are_leaves: 0,
+        rows: dataset.x.rows() as u32,
+        categorical_features: params.categorical.len() as u32,
     })
 }
 

@@ -42,6 +42,7 @@ pub(crate) fn can_screen(job: &Job) -> bool {
     is_variance
         && params.splitter == Splitter::Best
         && params.monotonic.is_empty()
+        && job.categories.is_none()
         && !job.sampler.is_fractional()
         && data.x.dense().is_some()
         && data.x.rows() < MAX_ROWS

@@ -4,18 +4,14 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use woodlot_table::{Encodings, Features, Reader, Request, Rows, Stream};
+use woodlot_features::matrix;
+use woodlot_table::{Encodings, Reader, Request, Rows, Stream};
 use woodlot_tree::{Matrix, Model, Prediction};
 
 use crate::report::{count, note, warn};
 
 /// The most predicted values held at once.
 const BATCH_VALUES: usize = 1 << 22;
-
-pub fn matrix(features: &Features) -> Result<Matrix<'_>> {
-    let Features { cells, remainders, .. } = features;
-    Ok(Matrix::from_columns(cells, remainders.len())?.with_remainders(remainders)?)
-}
 
 pub struct Saved {
     pub model: Model,
@@ -34,9 +30,26 @@ impl Saved {
         Ok(Self { model, encodings })
     }
 
-    pub fn feature_name(&self, feature: usize) -> String {
-        let name = self.model.metadata.feature_names.get(feature).cloned();
-        name.unwrap_or_else(|| format!("x[{feature}]"))
+    /// The number of the table's columns, whose features come before any derived ones.
+    pub fn columns(&self) -> usize {
+        self.encodings.features.len()
+    }
+
+    /// Empty if the model has none.
+    pub fn column_names(&self) -> &[String] {
+        self.model.metadata.feature_names.get(..self.columns()).unwrap_or_default()
+    }
+
+    pub fn column_name(&self, column: usize) -> String {
+        self.column_names().get(column).cloned().unwrap_or_else(|| format!("x[{column}]"))
+    }
+
+    /// Each column's share of the fall in impurity, by all the features that come from it.
+    pub fn importances(&self) -> Vec<f64> {
+        let mut shares = vec![0.0; self.columns()];
+        let features = self.encodings.sources().zip(self.model.feature_importances());
+        features.for_each(|(column, share)| shares[column] += share);
+        shares
     }
 
     pub fn output_name(&self, output: usize) -> String {
@@ -62,10 +75,10 @@ impl Saved {
 
     /// The table's column for each feature. The columns `others` have another use.
     pub fn find_features(&self, reader: &Reader, others: &[usize]) -> Result<Vec<usize>> {
-        if !self.model.metadata.feature_names.is_empty() {
-            return Ok(reader.find(&self.model.metadata.feature_names)?);
+        if !self.column_names().is_empty() {
+            return Ok(reader.find(self.column_names())?);
         }
-        let (mut columns, features) = (reader.columns(), self.model.features());
+        let (mut columns, features) = (reader.columns(), self.columns());
         if columns.len() > features {
             let others: HashSet<_> = others.iter().collect();
             columns.retain(|column| !others.contains(column));

@@ -42,7 +42,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let named =
         if arguments.target.is_empty() { &metadata.output_names } else { &arguments.target };
     ensure!(!named.is_empty(), "the model has no name for its target; pass --target COLUMN");
-    let expected = [&metadata.feature_names[..], named].concat();
+    let expected = [saved.column_names(), named].concat();
     let reader = arguments.input.open(&expected, &arguments.resources)?;
     let path = reader.path().display().to_string();
 

@@ -9,7 +9,7 @@ use crate::cell::date::{USUAL_FIRST_YEAR, date, time};
 use crate::cell::number::{any_number, plain_number};
 use crate::cell::{boolean, truth};
 use crate::faults::Problem;
-use crate::features::LARGE;
+use crate::features::{Cell, LARGE};
 use crate::kind::MAX_CATEGORIES;
 use crate::numbers::Number;
 use crate::words::normal;
@@ -25,6 +25,8 @@ pub enum Order {
     Declared,
     /// Each spells a number, and that is its feature.
     Numbers,
+    /// The target's mean in their rows. The feature is the place among them.
+    Target,
 }
 
 /// The values of a column of text.
@@ -38,6 +40,9 @@ pub struct Categories {
     sorted: OnceLock<Vec<u32>>,
     #[serde(skip)]
     numbers: OnceLock<Vec<Number>>,
+    /// The codes, in the order of those numbers.
+    #[serde(skip)]
+    rising: OnceLock<Vec<u32>>,
     /// The code for each meaning, or `None` if several values have it.
     #[serde(skip)]
     meanings: OnceLock<HashMap<Meaning, Option<u32>>>,
@@ -93,7 +98,23 @@ impl Categories {
         Self { values, order, ..Self::default() }
     }
 
-    /// In the order that was declared, or else in that of their code points.
+    /// For subset splits, from `values` that all spell numbers. Those splits tell only float32 values
+    /// apart, so long ids get codes.
+    pub(crate) fn of_numbers(values: Vec<String>) -> Self {
+        let own = Self::new(values, Order::Numbers);
+        let numbers = || (0..own.values.len()).map(|code| own.feature(code).value);
+        let are_ids = numbers().any(|value| value.abs() >= LARGE)
+            && numbers().all(|value| value.fract() == 0.0);
+        if are_ids { Self { order: Order::Declared, ..own.reordered(own.rising()) } } else { own }
+    }
+
+    /// The values of these `codes`, which the target put in that order.
+    pub fn reordered(&self, codes: &[u32]) -> Self {
+        let values = codes.iter().map(|&code| self.value(code).into()).collect();
+        Self { values, order: Order::Target, ..Self::default() }
+    }
+
+    /// In the order that was declared or that the target gave, or else in that of their code points.
     pub fn values(&self) -> &[String] {
         &self.values
     }
@@ -106,7 +127,7 @@ impl Categories {
     /// Whether a greater feature means more of something. By their letters, no and yes happen to.
     pub(crate) fn is_ordered(&self) -> bool {
         match &self.values[..] {
-            _ if self.order != Order::Letters => true,
+            _ if matches!(self.order, Order::Declared | Order::Numbers) => true,
             [no, yes] => truth(no) == Some(0.0) && truth(yes) == Some(1.0),
             values => values.len() < 2,
         }
@@ -114,7 +135,9 @@ impl Categories {
 
     pub(crate) fn is_sound(&self) -> bool {
         let rises = match self.order {
-            Order::Declared => self.sorted().is_sorted_by(|&a, &b| self.value(a) < self.value(b)),
+            Order::Declared | Order::Target => {
+                self.sorted().is_sorted_by(|&a, &b| self.value(a) < self.value(b))
+            }
             _ => self.values.is_sorted_by(|a, b| a < b),
         };
         let is_number = |value: &String| plain_number(value).is_some();
@@ -136,7 +159,7 @@ impl Categories {
     }
 
     fn exact(&self, word: &str) -> Option<usize> {
-        if self.order != Order::Declared {
+        if matches!(self.order, Order::Letters | Order::Numbers) {
             return self.values.binary_search_by(|value| value.as_str().cmp(word)).ok();
         }
         let sorted = self.sorted();
@@ -173,6 +196,41 @@ impl Categories {
     pub(crate) fn find_meaning(&self, word: &str) -> Result<Option<usize>, Problem> {
         let found = Meaning::of(word.trim()).and_then(|meaning| self.by_meaning(&meaning));
         found.map(|code| code.ok_or(Problem::AmbiguousNumber)).transpose()
+    }
+
+    fn rising(&self) -> &[u32] {
+        cached::<Vec<u32>>(&self.rising, || {
+            let mut codes: Vec<u32> = (0..self.values.len() as u32).collect();
+            codes.sort_by(|&a, &b| {
+                let [a, b] = [a, b].map(|code| self.feature(code as usize));
+                (a.value.is_nan().cmp(&b.value.is_nan()))
+                    .then(a.value.total_cmp(&b.value))
+                    .then(a.lost.cmp(&b.lost))
+            });
+            codes
+        })
+    }
+
+    /// The place of the value whose feature is `cell`.
+    pub(crate) fn place(&self, cell: Cell) -> Option<usize> {
+        if self.order != Order::Numbers {
+            return (cell.rounded >= 0.0)
+                .then_some(cell.rounded as usize)
+                .filter(|&at| at < self.values.len());
+        }
+        let (rising, number) = (self.rising(), |code: u32| self.feature(code as usize));
+        let first = rising.partition_point(|&code| (number(code).value as f32) < cell.rounded);
+        let alike = &rising[first..];
+        let alike =
+            &alike[..alike.partition_point(|&code| number(code).value as f32 == cell.rounded)];
+        // Only whole numbers share a float32, and only they keep a remainder.
+        let at = match alike {
+            [only] if number(*only).value.fract() != 0.0 || cell.remainder == 0 => 0,
+            _ => alike
+                .binary_search_by_key(&cell.whole(), |&code| number(code).nearest_whole())
+                .ok()?,
+        };
+        Some(alike[at] as usize)
     }
 
     /// The feature of the value at this place.

@@ -1,14 +1,12 @@
 //! How each column becomes a feature. Model files keep this, so its meaning can never change.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::categories::{Categories, Order};
 use crate::cell::date::{spell_date, spell_time};
-use crate::cell::{DateOrder, Decimal, Missing};
+use crate::cell::{DateOrder, Decimal};
 use crate::column::NO_INSTANT;
-use crate::error::{Error, Result};
+use crate::features::Cell;
 use crate::kind::{Kind, Unit};
 
 /// How one column becomes a feature. A missing value is always NaN.
@@ -120,7 +118,12 @@ impl Encoding {
         }
     }
 
-    fn is_sound(&self) -> bool {
+    /// The place among a text column's values of the one whose feature is `cell`.
+    pub fn place(&self, cell: Cell) -> Option<usize> {
+        if let Self::Text(categories) = self { categories.place(cell) } else { None }
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
         match self {
             Self::Text(categories) => categories.is_sound(),
             Self::DateRank { values, .. } | Self::TimeRank { values } => {
@@ -128,51 +131,6 @@ impl Encoding {
             }
             Self::Timestamp { first_year, .. } => first_year.is_none_or(|year| year.abs() < 10_000),
             _ => true,
-        }
-    }
-}
-
-/// How a table becomes a model's features.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Encodings {
-    /// One for each feature.
-    pub features: Vec<Encoding>,
-    /// The user's words for a missing value.
-    #[serde(flatten)]
-    pub missing: Missing,
-    /// What parted the cells of the training table, if that was a file of text.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub delimiter: Option<char>,
-}
-
-impl Encodings {
-    /// For a model that was fitted on a plain array, and so keeps none.
-    pub fn numbers(features: usize) -> Self {
-        let (missing, delimiter) = Default::default();
-        Self { features: vec![Encoding::NUMBER; features], missing, delimiter }
-    }
-
-    /// What a model file keeps.
-    pub fn to_json(&self) -> serde_json::Value {
-        serde_json::json!(self)
-    }
-
-    /// Reads and checks what the file of a model with this many `features` kept.
-    pub fn from_json(json: &serde_json::Value, features: usize) -> Result<Self> {
-        let damaged = |cause: &dyn fmt::Display| {
-            Error::new(format!(
-                "its column encodings are damaged, or from a newer release of woodlot ({cause})"
-            ))
-        };
-        let encodings = Self::deserialize(json).map_err(|cause| damaged(&cause))?;
-        let count = encodings.features.len();
-        if count != features {
-            return Err(damaged(&format_args!("there are {count} for {features} features")));
-        }
-        match encodings.features.iter().position(|encoding| !encoding.is_sound()) {
-            Some(at) => Err(damaged(&format_args!("the values of feature {at} are out of order"))),
-            None => Ok(encodings),
         }
     }
 }

@@ -2,18 +2,38 @@
 
 use std::ops::Range;
 
-use woodlot_memory::zeros;
+use woodlot_memory::{Shortage, grow, map_each, zeros};
 
 use crate::error::Result;
 use crate::numbers::{LONGEST, Number, Numbers};
-use woodlot_memory::map_each;
 
 /// Float32 holds every whole number that is smaller than this.
 pub(crate) const LARGE: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
 
+/// One row's value of one feature.
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    /// The nearest `f32`. NaN is missing.
+    pub rounded: f32,
+    /// What a whole number has more than that.
+    pub remainder: i64,
+}
+
+impl Cell {
+    /// The greatest whole number that it is not below.
+    pub(crate) fn whole(self) -> i128 {
+        (self.rounded.floor() as i128).saturating_add(self.remainder.into())
+    }
+}
+
+impl From<f32> for Cell {
+    fn from(rounded: f32) -> Self {
+        Self { rounded, remainder: 0 }
+    }
+}
+
 /// Some rows of every feature.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Features {
     /// The number of rows.
     pub rows: usize,
@@ -45,6 +65,25 @@ impl Features {
     /// One feature's cells.
     pub fn column(&self, feature: usize) -> &[f32] {
         &self.cells[feature * self.rows..][..self.rows]
+    }
+
+    /// One row's value of one feature.
+    pub fn cell(&self, feature: usize, row: usize) -> Cell {
+        let remainder = self.remainders[feature].get(row).copied().unwrap_or(0);
+        Cell { rounded: self.cells[feature * self.rows + row], remainder }
+    }
+
+    /// Takes the memory for `more` calls of [`Features::push`].
+    pub fn make_room(&mut self, more: usize) -> std::result::Result<(), Shortage> {
+        grow(&mut self.cells, more.saturating_mul(self.rows))
+    }
+
+    /// Adds a feature, which `make` gives from each row's number and its cell in `source`.
+    pub fn push(&mut self, source: usize, make: impl Fn(usize, Cell) -> f32) {
+        for row in 0..self.rows {
+            self.cells.push(make(row, self.cell(source, row)));
+        }
+        self.remainders.push(Vec::new());
     }
 
     /// A copy of some rows.

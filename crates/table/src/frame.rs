@@ -4,7 +4,7 @@ use woodlot_memory::{Alarm, Reserve};
 
 use crate::column::{Column, Declared};
 use crate::encode::{Context, Encoder};
-use crate::encoding::Encodings;
+use crate::encodings::Encodings;
 use crate::error::{Error, Result, quoted};
 use crate::faults::Purpose;
 use crate::features::{Feature, Features};
@@ -56,6 +56,7 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// Finds each column's encoding, unless they are `known` from earlier trees, and applies it.
+    /// Derived features need the target, and are left to the caller.
     pub fn learn(self, known: Option<&Encodings>, options: &Options) -> Result<Table> {
         let (rows, context) = (self.rows, Context::new(options, &Origin::Frame, known));
         let (features, finished) = self.read(known, options, |at, mut field, alarm| {
@@ -76,15 +77,17 @@ impl<'a> Frame<'a> {
         options: &Options,
     ) -> Result<(Features, Vec<(usize, String)>)> {
         let (rows, context) = (self.rows, Context::new(options, &Origin::Frame, Some(encodings)));
-        let (features, encoders) = self.read(Some(encodings), options, |at, field, alarm| {
-            let mut encoder = Encoder::for_feature(field.name, at, encodings, &context);
-            let (column, mut feature) = (field.column(rows, alarm)?, Feature::default());
-            encoder.learn(column.words());
-            feature.extend(&encoder.encode(&column, 0));
-            Ok((feature, encoder))
-        })?;
+        let (mut features, encoders) =
+            self.read(Some(encodings), options, |at, field, alarm| {
+                let mut encoder = Encoder::for_feature(field.name, at, encodings, &context);
+                let (column, mut feature) = (field.column(rows, alarm)?, Feature::default());
+                encoder.learn(column.words());
+                feature.extend(&encoder.encode(&column, 0));
+                Ok((feature, encoder))
+            })?;
         let faults = encoders.iter().map(|own| (&*own.name, Purpose::Fixed, &own.faults));
         Origin::Frame.check(&Lines::default(), faults)?;
+        encodings.derive(&mut features)?;
         let unseen = encoders.iter().enumerate().filter_map(|(at, own)| Some((at, own.unseen()?)));
         Ok((features, unseen.collect()))
     }

@@ -6,7 +6,7 @@ use crate::batch::{Batch, ReadAs};
 use crate::cell::Missing;
 use crate::column::NULL;
 use crate::encode::{Context, Encoder, unseen_warning};
-use crate::encoding::Encodings;
+use crate::encodings::Encodings;
 use crate::error::Result;
 use crate::faults::Purpose;
 use crate::features::{Feature, Features};
@@ -54,6 +54,7 @@ pub struct Stream<'a> {
     request: &'a Request<'a>,
     /// For the features, and then the targets.
     encoders: Vec<(Encoder<'a>, RunningTotal)>,
+    encodings: &'a Encodings,
     missing: Arc<Missing>,
     rows: usize,
 }
@@ -79,7 +80,7 @@ impl<'a> Stream<'a> {
         let encoders =
             features.chain(targets).map(|encoder| (encoder, RunningTotal::default())).collect();
         let missing = context.missing;
-        Self { reader, request, encoders, missing, rows: 0 }
+        Self { reader, request, encoders, encodings, missing, rows: 0 }
     }
 
     fn columns(&self) -> impl Iterator<Item = usize> {
@@ -112,7 +113,7 @@ impl<'a> Stream<'a> {
             total.add(values.iter().copied());
             values
         });
-        let (features, _) = Features::new(batch.rows(), columns, |(at, (encoder, total))| {
+        let (mut features, _) = Features::new(batch.rows(), columns, |(at, (encoder, total))| {
             let mut feature = Feature::default();
             encoder.learn(batch.words(at));
             batch.parts(at).for_each(|(part, start)| feature.extend(&encoder.encode(part, start)));
@@ -138,6 +139,7 @@ impl<'a> Stream<'a> {
                 cause,
             ));
         }
+        self.encodings.derive(&mut features)?;
         let kept = (encoded..encoded + self.request.kept.len()).map(|at| text(batch, at)).collect();
         Ok(Rows { features, targets, kept, origin, start, lines })
     }

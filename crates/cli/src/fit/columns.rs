@@ -32,6 +32,9 @@ pub struct Columns {
     /// Read this column as times of day, or durations
     #[arg(long, value_name = "COLUMN")]
     time: Vec<String>,
+    /// Split this column by any subset of its values, and not by a threshold
+    #[arg(long, value_name = "COLUMN")]
+    categorical: Vec<String>,
     /// The prediction, or the chance of the second of two classes, may only rise with this column
     #[arg(long, value_name = "COLUMN")]
     increasing: Vec<String>,
@@ -97,8 +100,11 @@ impl Columns {
             "--text makes classes of the target, and a regression needs numbers; choose one"
         );
         let kinds = claims(reader, &kinds, &untyped)?;
-        let signs =
-            [("--increasing", &self.increasing[..], 1), ("--decreasing", &self.decreasing, -1)];
+        let signs = [
+            ("--categorical", &self.categorical[..], 0),
+            ("--increasing", &self.increasing, 1),
+            ("--decreasing", &self.decreasing, -1),
+        ];
         let signs = claims(reader, &signs, &others)?;
 
         let mut features = reader.columns();
@@ -109,11 +115,13 @@ impl Columns {
         reader.find(&features.iter().map(|&at| reader.name(at).into()).collect::<Vec<_>>())?;
 
         let sign = |column| signs.get(column).map_or(0, |claim| claim.1);
-        let monotonic =
-            if signs.is_empty() { Vec::new() } else { features.iter().map(sign).collect() };
+        let is_free = signs.values().all(|claim| claim.1 == 0);
+        let monotonic = if is_free { Vec::new() } else { features.iter().map(sign).collect() };
+        let is_categorical = |at: &usize| signs.get(at).is_some_and(|claim| claim.1 == 0);
         let with_kind = |at: &usize| (*at, kinds.get(at).map(|claim| claim.1));
         let plan = Plan {
             features: features.iter().map(with_kind).collect(),
+            categorical: features.iter().copied().filter(is_categorical).collect(),
             targets: targets.iter().map(with_kind).collect(),
             task,
             weights: reader.find(self.weights.as_slice())?.pop(),

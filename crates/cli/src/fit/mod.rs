@@ -17,13 +17,14 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 use woodlot_energy::Energy;
+use woodlot_features::{Job, matrix};
 use woodlot_table::{Table, quoted};
 use woodlot_tree::{Dataset, Fit, Launch, Metadata, Model, Options, Params, Progress};
 
 use crate::input::{self, Input};
 use crate::report::{self, count, line, lines, note, warn};
 use crate::resources::Resources;
-use crate::saved::{Saved, matrix};
+use crate::saved::Saved;
 use crate::show::summary;
 use crate::{joules, output};
 use columns::Columns;
@@ -84,13 +85,13 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let task = parameters.check(arguments.task, inherited)?;
 
     let start = Instant::now();
-    let (table, monotonic) = read_table(arguments, task, earlier.as_ref())?;
+    let (table, monotonic, categorical) = read_table(arguments, task, earlier.as_ref())?;
     let read_seconds = start.elapsed().as_secs_f64();
     let Table {
-        features: cells,
+        features: mut cells,
         skipped,
         summaries: features,
-        encodings,
+        mut encodings,
         targets,
         mut weights,
         ..
@@ -99,9 +100,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let mut warnings = warnings::of_columns(&features, &targets);
 
     let mut metadata = Metadata::default();
-    metadata.feature_names = features.iter().map(|feature| feature.name.clone()).collect();
     metadata.output_names = targets.iter().map(|target| target.name.clone()).collect();
-    metadata.columns = Some(encodings.to_json());
     let (truth, choice) = task.choose(targets)?;
     metadata.class_names = truth.class_names().into();
     warnings.extend(warnings::of_classes(&metadata, rows));
@@ -111,7 +110,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     if !monotonic.is_empty() {
         params.monotonic = monotonic;
     }
-    let data = truth.dataset(matrix(&cells)?, weights.as_deref())?;
+    params.categorical = categorical;
     if let Some(earlier) = &earlier {
         earlier.follow(&metadata, &mut params)?;
     }
@@ -120,6 +119,18 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     options.launch = arguments.launch;
     let meter = joules::meter(options.device, &params, rows, features.len());
     let start = Instant::now();
+    let job = Job { y: truth.y(), weights: weights.as_deref() };
+    match kept {
+        Some(_) => woodlot_features::repeat(&mut cells, &encodings, job)?,
+        None => woodlot_features::choose(&mut cells, &mut encodings, job, &params, &options)?,
+    }
+    if !params.monotonic.is_empty() {
+        params.monotonic.resize(encodings.width(), 0);
+    }
+    let names: Vec<_> = features.iter().map(|feature| feature.name.clone()).collect();
+    (metadata.feature_names, metadata.columns) =
+        (encodings.names(&names), Some(encodings.to_json()));
+    let data = job.dataset(matrix(&cells)?)?;
     let Fit { mut model, device, notice, .. } = grow(&data, &params, options)?;
     let seconds = start.elapsed().as_secs_f64();
     let energy = meter.map(|meter| joules::parts(&meter.stop(), device)).unwrap_or_default();
@@ -150,7 +161,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         all["out_of_bag"] = json!(score.ok().map(|scorer| scorer.json(targets)));
         return Ok(report::json(out, &all)?);
     }
-    let mut shape = vec![count(rows, "row"), count(model.features(), "feature")];
+    let mut shape = vec![count(rows, "row"), count(saved.columns(), "feature")];
     match model.classes() {
         _ if targets.len() > 1 => shape.push(count(targets.len(), "target")),
         classes => shape.extend(classes.iter().map(|&own| count(own as usize, "class"))),
@@ -179,12 +190,12 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     Ok(lines(out, "Importance", &summary::importances(&saved, TOP_FEATURES))?)
 }
 
-/// Returns the table, and its features' monotonic constraints.
+/// Returns the table, its features' monotonic constraints, and those that get subset splits.
 fn read_table(
     arguments: &Arguments,
     task: Task,
     earlier: Option<&Earlier>,
-) -> Result<(Table, Vec<i8>)> {
+) -> Result<(Table, Vec<i8>, Vec<u32>)> {
     let expected = input::possible_names(&arguments.target);
     let mut reader = arguments.input.open(&expected, &arguments.resources)?;
     let (mut plan, mut monotonic) =
@@ -205,7 +216,9 @@ fn read_table(
             quoted(&table.summaries[at].name)
         );
     }
-    Ok((table, monotonic))
+    let features = plan.features.iter().zip(0..);
+    let categorical = features.filter(|((at, _), _)| plan.categorical.contains(at));
+    Ok((table, monotonic, categorical.map(|own| own.1).collect()))
 }
 
 /// Shown only if stderr is a terminal.

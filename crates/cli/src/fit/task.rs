@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use woodlot_features::Y;
 use woodlot_table::{Target, quoted};
-use woodlot_tree::{Dataset, Matrix};
 
 /// The most distinct whole numbers that `auto` takes for classes.
 const MAX_NUMBERED_CLASSES: usize = 20;
@@ -112,11 +112,10 @@ impl Targets {
         }
     }
 
-    pub fn dataset<'a>(&'a self, x: Matrix<'a>, weights: Option<&'a [f64]>) -> Result<Dataset<'a>> {
-        let data = match self {
-            Self::Labels { labels, .. } => Dataset::classification(x, labels)?,
-            Self::Values(values) => Dataset::regression(x, values)?,
-        };
-        Ok(if let Some(weights) = weights { data.with_weights(weights)? } else { data })
+    pub fn y(&self) -> Y<'_> {
+        match self {
+            Self::Labels { labels, .. } => Y::Labels(labels),
+            Self::Values(values) => Y::Values(values),
+        }
     }
 }

@@ -23,20 +23,16 @@ impl<'a> Earlier<'a> {
     /// Makes `plan` read the features in the forest's order, and as it does. `monotonic` has a sign
     /// for each feature, or none.
     pub fn adopt(&self, reader: &Reader, plan: &mut Plan, monotonic: &mut Vec<i8>) -> Result<()> {
-        let (model, own) = (&self.saved.model, plan.features.iter().map(|&(at, _)| at));
-        let own: Vec<usize> = own.collect();
-        let columns = if model.metadata.feature_names.is_empty() {
-            own.clone()
-        } else {
-            reader.find(&model.metadata.feature_names)?
-        };
+        let (names, width) = (self.saved.column_names(), self.saved.columns());
+        let own: Vec<usize> = plan.features.iter().map(|&(at, _)| at).collect();
+        let columns = if names.is_empty() { own.clone() } else { reader.find(names)? };
         let places: Option<Vec<usize>> =
             columns.iter().map(|at| own.binary_search(at).ok()).collect();
-        let Some(places) = places.filter(|_| own.len() == model.features()) else {
+        let Some(places) = places.filter(|_| own.len() == width) else {
             bail!(
                 "--warm-start needs just the {} that {} was fitted on; repeat that fit's --drop and \
                  --weights",
-                count(model.features(), "feature"),
+                count(width, "feature"),
                 self.path.display()
             );
         };
@@ -48,6 +44,16 @@ impl<'a> Earlier<'a> {
                 bail!("--{kind} names {name}, which {path} reads as a {} column", known.kind());
             }
         }
+        let categorical = self.saved.model.params().categorical.iter();
+        let mut categorical: Vec<_> =
+            categorical.filter_map(|&at| Some(plan.features.get(at as usize)?.0)).collect();
+        categorical.sort_unstable();
+        ensure!(
+            plan.categorical.is_empty() || plan.categorical == categorical,
+            "--warm-start keeps the --categorical columns of {}; leave that flag out",
+            self.path.display()
+        );
+        plan.categorical = categorical;
         plan.known = Some(self.saved.encodings.clone());
         Ok(())
     }

@@ -75,7 +75,7 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         !arguments.probabilities || !classes.is_empty(),
         "--probabilities needs a model of classes, and this one predicts numbers"
     );
-    let reader = arguments.input.open(&model.metadata.feature_names, &arguments.resources)?;
+    let reader = arguments.input.open(saved.column_names(), &arguments.resources)?;
     let kept = input::columns(&reader, &arguments.keep)?;
     let mut header: Vec<String> = kept.iter().map(|&at| reader.name(at).into()).collect();
     let own = own_columns(&saved, if arguments.probabilities { &classes } else { &[] });

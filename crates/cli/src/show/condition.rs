@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use woodlot_table::{Encoding, Kind, Unit, listed, quoted};
+use woodlot_table::{Encoding, Kind, Order, Unit, listed, quoted};
 
 /// The most categories that a side lists.
 const LISTED_VALUES: usize = 4;
@@ -49,14 +49,54 @@ pub fn sides(
             (_, None) => compared(["<=", ">"], digits(threshold)),
         },
     };
+    with_missing(words, ranges, missing_left)
+}
+
+/// The sides of a subset split. The `subset` goes the way that missing values do not.
+pub fn subset_sides(
+    encoding: &Encoding,
+    codes: &Range<usize>,
+    subset: &[f32],
+    missing_left: bool,
+) -> [Side; 2] {
+    let spell = |&value: &f32| match (encoding, encoding.place(value.into())) {
+        (Encoding::Text(categories), Some(code)) => categories.values()[code].clone(),
+        _ => encoding.spell(value as i128).unwrap_or_else(|| value.to_string()),
+    };
+    let names: Vec<_> = subset.iter().map(spell).collect();
+    let mut words = match &names[..] {
+        [only] => [format!("is {}", quoted(only)), format!("is not {}", quoted(only))],
+        _ => ["in", "not in"].map(|word| format!("{word} {{{}}}", listed(&names))),
+    };
+    if missing_left {
+        words.reverse();
+    }
+    with_missing(words.map(Some), [codes.clone(), codes.clone()], missing_left)
+}
+
+/// Adds where missing values go. A side has no `words` if no value goes there.
+pub fn with_missing(
+    words: [Option<String>; 2],
+    codes: [Range<usize>; 2],
+    missing_left: bool,
+) -> [Side; 2] {
     [0, 1].map(|side| {
         let words = match (&words[side], missing_left == (side == 0)) {
             (Some(words), true) => format!("{words} or missing"),
             (Some(words), false) => words.clone(),
-            (None, _) => "is missing".into(),
+            (None, true) => "is missing".into(),
+            (None, false) => "in {}".into(),
         };
-        Side { words, codes: ranges[side].clone() }
+        Side { words, codes: codes[side].clone() }
     })
+}
+
+pub fn among(names: &[impl AsRef<str>]) -> Option<String> {
+    match names {
+        [] => None,
+        [only] => Some(format!("is {}", quoted(only.as_ref()))),
+        _ => Some(format!("in {{{}}}", listed(names))),
+    }
 }
 
 fn categories(encoding: &Encoding, codes: Range<usize>) -> Option<String> {
@@ -64,14 +104,15 @@ fn categories(encoding: &Encoding, codes: Range<usize>) -> Option<String> {
         let words: Vec<_> = codes.filter_map(|code| encoding.spell(code as i128)).collect();
         return (!words.is_empty()).then(|| format!("is {}", words.join(" or ")));
     };
-    Some(match &categories.values()[codes] {
-        [] => return None,
-        [value] => format!("is {}", quoted(value)),
-        own @ [first, .., last] if own.len() > LISTED_VALUES => {
-            format!("from {} to {}", quoted(first), quoted(last))
+    match &categories.values()[codes] {
+        // A reader cannot tell what the target put between two categories.
+        own @ [first, .., last]
+            if own.len() > LISTED_VALUES && categories.order() != Order::Target =>
+        {
+            Some(format!("from {} to {}", quoted(first), quoted(last)))
         }
-        own => format!("in {{{}}}", listed(own)),
-    })
+        own => among(own),
+    }
 }
 
 /// A threshold among dates or times, as the whole hour, minute or second that float32 does not tell

@@ -1,6 +1,7 @@
 //! `woodlot show`: what a model holds.
 
 mod condition;
+mod derived;
 pub mod summary;
 mod tree;
 mod values;

@@ -1,7 +1,7 @@
 //! A model in a few lines, and as JSON. Where a fit is reported, `table` adds what its rows held.
 
 use serde_json::{Value, json};
-use woodlot_table::{DateOrder, Encoding, Kind, Summary, listed, quoted};
+use woodlot_table::{DateOrder, Encoding, Kind, Order, Summary, listed, quoted};
 use woodlot_tree::{Model, Params, Splitter};
 
 use crate::report::{count, shown};
@@ -43,7 +43,7 @@ pub fn targets(saved: &Saved) -> Vec<String> {
 /// How each column is read.
 pub fn features(saved: &Saved, table: &[Summary]) -> Vec<String> {
     let encodings = &saved.encodings.features;
-    let name = |feature| shown(&saved.feature_name(feature));
+    let name = |column| shown(&saved.column_name(column));
     if encodings.len() > FEATURE_LINES {
         let of_kind = |kind| {
             let own: Vec<_> =
@@ -61,12 +61,28 @@ pub fn features(saved: &Saved, table: &[Summary]) -> Vec<String> {
         let missing = table.get(at).filter(|feature| feature.missing > 0);
         let missing =
             missing.map(|feature| format!("missing in {}", count(feature.missing, "row")));
-        let details: Vec<_> = values(encoding).into_iter().chain(missing).collect();
+        let details: Vec<_> =
+            values(encoding).into_iter().chain(treatment(saved, at)).chain(missing).collect();
         format!("{:width$}  {:7}  {}", name(at), encoding.kind(), details.join("; "))
             .trim_end()
             .into()
     };
     encodings.iter().enumerate().map(feature).collect()
+}
+
+/// The features that are derived from a column.
+fn derived(saved: &Saved, column: usize) -> Vec<&'static str> {
+    let own = saved.encodings.derived.iter().filter(|own| own.column == column);
+    own.map(|own| own.rule.name()).collect()
+}
+
+/// What the trees do with a column, besides comparing it with thresholds.
+fn treatment(saved: &Saved, column: usize) -> Option<String> {
+    if saved.model.params().categorical.contains(&(column as u32)) {
+        return Some("split by subsets".into());
+    }
+    let derived = derived(saved, column);
+    (!derived.is_empty()).then(|| format!("also its {}", derived.join(", ")))
 }
 
 fn values(encoding: &Encoding) -> Option<String> {
@@ -79,6 +95,9 @@ fn values(encoding: &Encoding) -> Option<String> {
     let parts = match encoding {
         Encoding::Number { unit, .. } => {
             [unit.as_ref().map(|unit| format!("in {}", shown(unit))), None]
+        }
+        Encoding::Text(categories) if categories.order() == Order::Target => {
+            [Some(count(categories.values().len(), "value")), Some("ordered by the target".into())]
         }
         Encoding::Text(categories) => match categories.values() {
             all @ [first, .., last] if all.len() > LISTED_VALUES => {
@@ -140,11 +159,11 @@ fn flat(params: &Params) -> serde_json::Map<String, Value> {
 
 /// The features that lowered the impurity most, with their shares.
 pub fn importances(saved: &Saved, most: usize) -> Vec<String> {
-    let mut shares: Vec<_> = saved.model.feature_importances().into_iter().zip(0..).collect();
+    let mut shares: Vec<_> = saved.importances().into_iter().zip(0..).collect();
     shares.retain(|&(share, _)| share > 0.0);
     shares.sort_by(|a, b| b.0.total_cmp(&a.0));
     let line =
-        |&(share, at): &(f64, usize)| format!("{share:.3}  {}", shown(&saved.feature_name(at)));
+        |&(share, at): &(f64, usize)| format!("{share:.3}  {}", shown(&saved.column_name(at)));
     shares.iter().take(most).map(line).collect()
 }
 
@@ -155,6 +174,7 @@ pub fn json(saved: &Saved, table: &[Summary]) -> Value {
             "name": model.metadata.feature_names.get(at),
             "type": encoding.kind().to_string(),
             "values": encoding.codes(),
+            "derived": derived(saved, at),
             "importance": importance,
         });
         table.get(at).into_iter().for_each(|own| feature["missing_rows"] = json!(own.missing));
@@ -162,7 +182,7 @@ pub fn json(saved: &Saved, table: &[Summary]) -> Value {
     };
     let target =
         |at| json!({ "name": model.metadata.output_names.get(at), "classes": classes.get(at) });
-    let features = saved.encodings.features.iter().zip(model.feature_importances());
+    let features = saved.encodings.features.iter().zip(saved.importances());
     json!({
         "estimator": estimator(model),
         "task": if classes.is_empty() { "regression" } else { "classification" },

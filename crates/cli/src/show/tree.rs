@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use anyhow::Result;
 use serde_json::json;
+use woodlot_table::{Encoding, Rule};
 use woodlot_tree::TreeTable;
 
-use super::condition::{Side, sides};
+use super::condition::{Side, sides, subset_sides};
+use super::derived::Scale;
 use super::values::Values;
 use crate::report::{count, shown};
 use crate::saved::Saved;
@@ -19,6 +21,8 @@ pub struct Tree<'a> {
     saved: &'a Saved,
     table: TreeTable,
     values: Values<'a>,
+    /// For each derived feature.
+    scales: Vec<Option<Scale<'a>>>,
     most_depth: usize,
 }
 
@@ -46,13 +50,30 @@ impl<'a> Tree<'a> {
     ) -> Result<Self> {
         let most_depth = depth.unwrap_or(usize::MAX);
         let (table, values) = Values::of(saved, index, most_depth, for_json)?;
-        Ok(Self { saved, table, values, most_depth })
+        let scales = saved.encodings.derived.iter().map(|own| Scale::of(own, &saved.encodings));
+        Ok(Self { saved, table, values, scales: scales.collect(), most_depth })
+    }
+
+    /// Those of a split that `codes` can reach.
+    fn sides(&self, node: usize, codes: &Range<usize>) -> [Side; 2] {
+        let (table, encodings) = (&self.table, &self.saved.encodings.features);
+        let (at, threshold) = (table.feature[node] as usize, table.threshold[node]);
+        let encoding = encodings.get(at).unwrap_or(&Encoding::NUMBER);
+        let scale = at.checked_sub(encodings.len()).and_then(|at| self.scales[at].as_ref());
+        let (whole, missing_left) = (table.whole_thresholds.get(&node), table.missing_left[node]);
+        match (table.subsets.get(&node), scale) {
+            (Some(subset), _) => subset_sides(encoding, codes, subset, missing_left),
+            (_, Some(scale)) => scale.sides(codes, threshold, missing_left),
+            _ => sides(encoding, codes, threshold, whole.copied(), missing_left),
+        }
     }
 
     /// Visits each node before its children, and left before right.
     fn walk(&self, mut visit: impl FnMut(&Visit) -> io::Result<()>) -> io::Result<()> {
         let (table, encodings) = (&self.table, &self.saved.encodings.features);
         let mut codes: Vec<_> = encodings.iter().map(|own| 0..own.codes().unwrap_or(0)).collect();
+        codes
+            .extend(self.scales.iter().map(|own| 0..own.as_ref().map_or(0, |own| own.names.len())));
         let mut steps = vec![Step::Enter(Visit { node: 0, depth: 0, from: None })];
         while let Some(step) = steps.pop() {
             let here = match step {
@@ -68,14 +89,8 @@ impl<'a> Tree<'a> {
                 codes[table.feature[parent] as usize] = side.codes;
             }
             if table.left[node] >= 0 && depth < self.most_depth {
-                let (at, threshold) = (table.feature[node] as usize, table.threshold[node]);
-                let [left, right] = sides(
-                    &encodings[at],
-                    &codes[at],
-                    threshold,
-                    table.whole_thresholds.get(&node).copied(),
-                    table.missing_left[node],
-                );
+                let at = table.feature[node] as usize;
+                let [left, right] = self.sides(node, &codes[at]);
                 let enter = |child: i64, is_right, side| {
                     let from = Some((node, is_right, side));
                     Step::Enter(Visit { node: child as usize, depth: depth + 1, from })
@@ -89,7 +104,12 @@ impl<'a> Tree<'a> {
     }
 
     fn split_name(&self, node: usize) -> String {
-        self.saved.feature_name(self.table.feature[node] as usize)
+        let (saved, at) = (self.saved, self.table.feature[node] as usize);
+        match at.checked_sub(saved.columns()).map(|at| &saved.encodings.derived[at]) {
+            None => saved.column_name(at),
+            Some(own) if matches!(own.rule, Rule::Effect { .. }) => saved.column_name(own.column),
+            Some(own) => format!("{}: {}", saved.column_name(own.column), own.rule.name()),
+        }
     }
 
     fn rows(&self, node: usize) -> String {
@@ -154,6 +174,7 @@ impl<'a> Tree<'a> {
                 json!({
                     "feature": table.feature[node],
                     "threshold": table.threshold[node],
+                    "subset": table.subsets.get(&node),
                     "missing_left": table.missing_left[node],
                     "left": table.left[node],
                     "right": table.right[node],

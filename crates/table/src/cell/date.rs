@@ -115,6 +115,11 @@ pub fn year_of(instant: i128) -> i32 {
     day_of(instant).map_or(0, |day| day.year())
 }
 
+/// From 1 to 12.
+pub fn month_of(instant: i128) -> Option<u32> {
+    day_of(instant).map(|day| day.month())
+}
+
 /// As in 2020-04-03, or 2020-04-03 14:30:00.
 pub fn spell_date(instant: i128) -> String {
     match (day_of(instant), instant.rem_euclid(DAY)) {

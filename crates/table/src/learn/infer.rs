@@ -33,6 +33,8 @@ pub struct Role {
     pub known: Option<Encoding>,
     /// Whether it must be the numbers that scikit-learn would see, as a data frame's column must.
     pub is_in_frame: bool,
+    /// Whether it is a file's column that gets subset splits.
+    pub is_categorical: bool,
 }
 
 impl Role {
@@ -158,10 +160,11 @@ impl Evidence<'_> {
 
         // scikit-learn takes such strings for their numbers.
         let are_numbers = role.is_feature
-            && (role.wanted.is_none() || role.is_in_frame)
+            && (role.wanted.is_none() || role.is_in_frame || role.is_categorical)
             && !values.is_empty()
             && values.iter().all(|own| plain_number(own).is_some());
         match &role.declared {
+            _ if are_numbers && role.is_categorical => Categories::of_numbers(values),
             _ if are_numbers => Categories::new(values, Order::Numbers),
             Declared::Levels(levels) if role.is_feature => {
                 let known: HashSet<&String> = levels.iter().collect();

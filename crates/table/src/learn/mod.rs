@@ -13,7 +13,8 @@ use crate::batch::{Batch, ReadAs};
 use crate::categories::Categories;
 use crate::column::Declared;
 use crate::encode::Context;
-use crate::encoding::{Encoding, Encodings};
+use crate::encoding::Encoding;
+use crate::encodings::Encodings;
 use crate::error::{Result, listed, quoted};
 use crate::faults::{Faults, Purpose};
 use crate::features::{Feature, Features};
@@ -42,6 +43,8 @@ pub enum Task {
 pub struct Plan {
     /// Each with its kind, if that is not left to its values.
     pub features: Vec<(usize, Option<Kind>)>,
+    /// The columns that get subset splits. Unless their kind is given, they are read as text.
+    pub categorical: Vec<usize>,
     /// A row that lacks any of them is skipped. As text, each spelling is a class of its own.
     pub targets: Vec<(usize, Option<Kind>)>,
     /// Without one, a target holds either numbers or words.
@@ -63,7 +66,7 @@ impl Plan {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Table {
-    /// The rows, without those that were skipped.
+    /// The rows, without those that were skipped, and with no derived feature yet.
     pub features: Features,
     /// The number of rows that lacked a target.
     pub skipped: usize,
@@ -106,6 +109,7 @@ impl Gatherer<Feature> {
             declared,
             known,
             is_in_frame,
+            is_categorical: false,
         };
         Self::new(role, context.notation(name, Some(at)), Feature::for_fit())
     }
@@ -140,8 +144,9 @@ impl Table {
         let (encodings, summaries) =
             finished.into_iter().map(|own| (own.encoding, own.summary)).unzip();
         let delimiter = context.known.map_or(context.origin.delimiter(), |known| known.delimiter);
-        let encodings =
-            Encodings { features: encodings, missing: (*context.missing).clone(), delimiter };
+        let derived = context.known.map(|known| known.derived.clone()).unwrap_or_default();
+        let missing = (*context.missing).clone();
+        let encodings = Encodings { features: encodings, derived, missing, delimiter };
         Ok(Self { features, skipped: 0, summaries, encodings, targets: Vec::new(), weights: None })
     }
 }
@@ -172,7 +177,11 @@ impl Builder {
     ) -> Self {
         let feature = |(place, &(at, wanted)): (usize, &(usize, Option<Kind>))| {
             let (name, declared) = about(at);
-            Gatherer::for_feature(place, name, wanted, declared, context)
+            let is_categorical = plan.known.is_none() && plan.categorical.contains(&at);
+            let wanted = wanted.or(is_categorical.then_some(Kind::Text));
+            let mut gatherer = Gatherer::for_feature(place, name, wanted, declared, context);
+            gatherer.role.is_categorical = is_categorical;
+            gatherer
         };
         let other = |at, purpose, wanted, has_classes| {
             let (name, declared) = about(at);
@@ -185,6 +194,7 @@ impl Builder {
                 declared,
                 known: None,
                 is_in_frame: false,
+                is_categorical: false,
             };
             Gatherer::new(role, context.notation(name, None), Vec::new())
         };

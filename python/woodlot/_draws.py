@@ -1,5 +1,7 @@
 """The rows that a forest's trees drew, for tools that draw them again from `random_state`."""
 
+import warnings
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +9,22 @@ from numpy.typing import NDArray
 
 from woodlot import _core
 from woodlot._features import packed
+
+
+def count_draws(rows: int, max_samples: Any, weights: NDArray[np.float64] | None) -> int:
+    """The rows that each tree draws. A fraction is one of the rows' whole weight."""
+    if max_samples is None or isinstance(max_samples, Integral):
+        return int(max_samples or rows)
+    total = rows if weights is None else weights.sum()
+    draws = max(1, int(max_samples * total))
+    if draws < max(10, rows ** (1 / 3)):
+        warnings.warn(
+            f"max_samples={max_samples} of a total weight of {total} gives a low number ({draws}) "
+            "of bootstrap samples; pass max_samples as an integer",
+            UserWarning,
+            stacklevel=6,
+        )
+    return draws
 
 
 class Bootstrap(NamedTuple):

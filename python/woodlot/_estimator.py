@@ -4,23 +4,21 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from woodlot import _core, _dlpack, _frames, _grid
+from woodlot import _categories, _core, _dlpack, _frames, _grid, _nodes, _sklearn
 from woodlot._features import Exact, Features, read_features, refuse_lazy
 from woodlot._frames import Learned, Reading
-from woodlot._sklearn import Hidden, Interval, StrOptions, as_configured_sparse, check_feature_names
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
 
 _NEW_PARAMETERS = {
+    "categorical_features": None,
     "device": "auto",
     "launch": "auto",
     "memory_limit": None,
@@ -28,6 +26,9 @@ _NEW_PARAMETERS = {
     **Reading()._asdict(),
 }
 _NEW_DOCS = """
+
+    `categorical_features` names the features that are split by subsets of their categories: with a
+    mask, indices, names, or "from_dtype" for a data frame's categorical columns.
 
     `device` is "auto", "cpu", "cuda" or "cuda:N". With `launch="device"` a GPU launches its own
     kernels, where "auto" leaves that to the "host". `memory_limit` is the most GPU memory that a
@@ -59,12 +60,14 @@ class Estimator(BaseEstimator):
     memory_limit: float | str | None
     skip_constant_features: bool
     # The defaults here serve pickles that have none of these.
+    categorical_features: Any = None
     na_values: Any = None
     decimal: Any = None
     date_order: Any = None
     first_year: Any = None
     column_types: Any = None
     device_: str
+    is_categorical_: NDArray[np.bool_] | None
     n_features_in_: int
     n_outputs_: int
     feature_names_in_: NDArray[np.object_]
@@ -93,8 +96,11 @@ class Estimator(BaseEstimator):
 
     def to_sklearn(self) -> Any:
         """A copy of this fitted model as scikit-learn's own class, which needs no woodlot."""
-        self._fitted()
-        return deepcopy(self._shell())
+        own = self._view()
+        categories = _nodes.exported_categories(own._fitted(), own.is_categorical_)
+        plain = own._export(categories)
+        _sklearn.complete(plain, categories, is_member=False)
+        return plain
 
     def __sklearn_is_fitted__(self) -> bool:
         """Answers without building the lazy attributes."""
@@ -112,19 +118,18 @@ class Estimator(BaseEstimator):
         state = {k: v for k, v in self.__dict__.items() if k not in derived}
         if "_model" in state:
             state["_model"] = self._with_encodings(state["_model"])
-        if routing := state.pop("_metadata_request", None):
-            state["_requests"] = routing._serialize()
+        if requests := _sklearn.requests_of(state):
+            state["_requests"] = requests
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Restores the attributes, and any requests for metadata."""
-        self.__dict__.update(state)
+        self.__dict__.update(_sklearn.opened(state, self._original))
         if "_model" in state:
+            self.__dict__.setdefault("is_categorical_", None)
             self._keep_encodings(self._model.encodings())
         if requests := self.__dict__.pop("_requests", None):
-            self._metadata_request = self._get_metadata_request()
-            for method, aliases in requests.items():
-                getattr(self._metadata_request, method).requests.update(aliases)
+            _sklearn.restore_requests(self, requests)
 
     def _with_encodings(self, model: _core.Model) -> _core.Model:
         """A forest's trees share its encodings, and get a copy only when they leave the process."""
@@ -150,13 +155,22 @@ class Estimator(BaseEstimator):
         yield copy
         self.__dict__ = copy.__dict__
 
+    def _known_parameters(self) -> dict[str, Any]:
+        """All but those that only a newer scikit-learn has, which an older one would refuse."""
+        newer = _sklearn.defaults(self._original).keys() - _sklearn.PARAMETERS.keys()
+        return {name: own for name, own in self.get_params(False).items() if name not in newer}
+
     def _shell(self) -> Any:
         """scikit-learn's class, with these parameters and all fitted attributes but the trees."""
-        names = self._original._get_param_names()
+        names = _sklearn.defaults(self._original)
         plain = self._original(**{name: getattr(self, name) for name in names})
         fitted = [name for name in self.__dict__ if name.endswith("_") and name != "device_"]
         vars(plain).update({name: getattr(self, name) for name in fitted})
         return plain
+
+    def _export(self, categories: _sklearn.Categories) -> Any:
+        """A copy of the shell, with the trees. Their bitsets stand for these `categories`."""
+        return deepcopy(self._shell())
 
     def _get_fitted_attr_html(self, doc_link: str = "") -> Any:
         """Leaves the lazy attributes out of a notebook's display: they cost more than a fit."""
@@ -215,6 +229,7 @@ class Estimator(BaseEstimator):
         self._model, self.device_ = model, device
         self._keep_encodings(model.encodings())
         self.n_features_in_, self.n_outputs_ = model.features, model.outputs
+        self.is_categorical_ = _categories.mask(model)
         if names is None:
             self._forget("feature_names_in_")
         else:
@@ -228,11 +243,13 @@ class Estimator(BaseEstimator):
 
     def _training_rows(self, X: Any, earlier: _core.Encodings | None = None) -> Learned:
         """`X` for a fit, and its encodings. Trees that join others keep their `earlier` ones."""
-        if learned := _frames.learn(X, earlier, self._reading(), self._threads()):
+        library = _frames.library_of(X)
+        labels = None if library is None else _frames.names_of(X, library)
+        categorical = _categories.chosen(self.categorical_features, X, library, labels)
+        if learned := _frames.learn(X, earlier, self._reading(), self._threads(), categorical):
             return learned
-        return Learned(
-            _frames.without_sentinels(read_features(X, "csc", self), earlier), earlier, []
-        )
+        x = _frames.without_sentinels(read_features(X, "csc", self), earlier)
+        return Learned(x, earlier, [], categorical)
 
     def _rows(self, X: Any, check_names: bool = True) -> tuple[_core.Model, Features]:
         """The model, and `X` checked against it."""
@@ -240,11 +257,12 @@ class Estimator(BaseEstimator):
         model, encodings, names = own._fitted(), own._encodings, own._names()
         if (library := _frames.library_of(X)) is None:
             refuse_lazy(X)
+            _categories.refuse_sparse(X, own.is_categorical_ is not None)
         if check_names and (
             library is None or names is None or _frames.names_of(X, library) != names
         ):
             own._check_names(X)
-        if (raw := _frames.to_encode(X, encodings)) is None:
+        if (raw := _frames.to_encode(X, encodings, own.is_categorical_ is not None)) is None:
             x = read_features(X, "csr", own)
             own._check_width(x.shape[1])
             return model, _frames.without_sentinels(x, encodings)
@@ -252,14 +270,25 @@ class Estimator(BaseEstimator):
         threads = own._threads() if raw.shape[0] > 1 else None
         return model, _frames.encode(raw, encodings, own._reading(), threads, names)
 
+    def _preprocess_X(self, X: Any, *, reset: bool = False) -> Any:
+        """How scikit-learn's own code gets the rows for a `tree_` with categories."""
+        return self.encode(X)
+
     def _names(self) -> list[str] | None:
         """Those of the features, if they had any."""
         names = self.__dict__.get("feature_names_in_")
         return None if names is None else np.asarray(names).tolist()
 
     def _check_names(self, X: Any) -> None:
-        if type(X) is not np.ndarray or "feature_names_in_" in self.__dict__:
-            check_feature_names(self, X, reset=False)
+        if type(X) is np.ndarray and "feature_names_in_" not in self.__dict__:
+            return
+        names, given = self._names(), _frames.feature_names(X)
+        if names is not None and given is not None and given.tolist() == names:
+            return
+        _sklearn.check_feature_names(self, X)
+        # An older scikit-learn does not see the names of every library's frames.
+        if names is not None and given is not None:
+            raise ValueError(f"X must have the columns of the fit, in order: {names[:20]}")
 
     def _check_width(self, features: int) -> None:
         if features != self._model.features:
@@ -293,13 +322,7 @@ class Estimator(BaseEstimator):
 
     def _paths(self, X: Any, check_names: bool = True) -> tuple[Any, NDArray[np.intp]]:
         """The nodes that each row passes, and the column at which each tree starts."""
-        parts = _core.decision_paths(*self._rows(X, check_names), self._options())
-        offsets, nodes, roots = (part.view(np.intp) for part in parts)
-        # liblinear, libsvm and others refuse 64-bit indices.
-        index = np.int32 if max(len(nodes), roots[-1]) < 1 << 31 else np.intp
-        places = nodes.astype(index, copy=False), offsets.astype(index, copy=False)
-        passed = csr_array((np.ones_like(nodes), *places), (len(offsets) - 1, roots[-1]))
-        return as_configured_sparse(passed), roots
+        return _nodes.paths(*self._rows(X, check_names), self._options())
 
 
 E = TypeVar("E", bound=type[Estimator])
@@ -308,16 +331,17 @@ E = TypeVar("E", bound=type[Estimator])
 def replaces(original: Any) -> Callable[[E], E]:
     """Gives a class the parameters, defaults and checks of `original`, and woodlot's own."""
     signature = inspect.signature(original.__init__)
+    added = {k: v for k, v in _NEW_PARAMETERS.items() if k not in signature.parameters}
     new = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-        for name, default in _NEW_PARAMETERS.items()
+        for name, default in added.items()
     ]
 
     def decorate(cls: E) -> E:
         shared = inspect.unwrap(cls.__init__)
 
         def __init__(self: Estimator, *args: Any, **parameters: Any) -> None:
-            for name, default in _NEW_PARAMETERS.items():
+            for name, default in added.items():
                 setattr(self, name, parameters.pop(name, default))
             shared(self, *args, **parameters)
 
@@ -329,22 +353,7 @@ def replaces(original: Any) -> Callable[[E], E]:
         cls.__doc__ = (
             f"{cls.__doc__}{_NEW_DOCS}    The original's documentation: {original.__doc__}"
         )
-        checks = original._parameter_constraints
-        names = (own.options for own in checks["criterion"] if isinstance(own, StrOptions))
-        criteria = set(_core.criteria(hasattr(original, "predict_proba"))).union(*names)
-        cls._parameter_constraints = checks | {
-            "criterion": [StrOptions(criteria)],
-            "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
-            "device": [str],
-            "launch": [StrOptions({"auto", "host", "device"})],
-            "memory_limit": [Interval(Real, 1, None, closed="left"), str, None],
-            "skip_constant_features": ["boolean"],
-            "na_values": [str, Real, list, tuple, set, np.ndarray, None],
-            "decimal": [StrOptions({"point", "comma"}), dict, None],
-            "date_order": [StrOptions({"day-first", "month-first", "year-first"}), dict, None],
-            "first_year": [Interval(Integral, 1000, 9900, closed="both"), dict, None],
-            "column_types": [dict, None],
-        }
+        _sklearn.constrain(cls, original, _core.criteria(hasattr(original, "predict_proba")))
         return cls
 
     return decorate

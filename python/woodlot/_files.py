@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import woodlot
-from woodlot import _core
+from woodlot import _core, _sklearn
 from woodlot._estimator import Estimator
 from woodlot._forests import Forest
 from woodlot._parameters import from_core
@@ -28,8 +28,12 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
             f"woodlot.save takes a woodlot estimator and then a path, not {type(model)}"
         )
     core = model._with_encodings(model._fitted())
-    model._validate_params()
-    parameters = {name: getattr(model, name) for name in model._original._get_param_names()}
+    _sklearn.check_parameters(model)
+    # The file is the same under every release of scikit-learn.
+    known = sorted(_sklearn.PARAMETERS.keys() & _sklearn.defaults(model._original))
+    parameters = {name: getattr(model, name) for name in known if name != "categorical_features"}
+    if model.categorical_features is not None:
+        parameters["categorical_features"] = model.categorical_features
     parameters["skip_constant_features"] = model.skip_constant_features
     reading = {name: own for name, own in model._reading()._asdict().items() if own is not None}
     parameters |= {
@@ -122,7 +126,7 @@ def _restore(core: _core.Model) -> Estimator:
     if not issubclass(cls, Estimator) or hasattr(cls, "predict_proba") != bool(core.classes):
         raise ValueError(f"the trees are not those of a {notes['estimator']}")
     model: Estimator = cls(**parameters)
-    model._validate_params()
+    _sklearn.check_parameters(model)
     if core.trees > 1 and not isinstance(model, Forest):
         raise ValueError(f"a single tree has {core.trees} trees")
     classes = _restore_classes(core.classes, names["class_names"], notes.get("class_dtypes"))

@@ -14,14 +14,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 
 from woodlot import _core, _dlpack, _trees
-from woodlot._draws import Bootstrap
+from woodlot._draws import Bootstrap, count_draws
 from woodlot._estimator import replaces
 from woodlot._features import check_size
-from woodlot._frames import plain_encodings
+from woodlot._frames import feature_names, plain_encodings
 from woodlot._members import Ensemble
 from woodlot._parameters import ForestParameters, to_core
 from woodlot._progress import progress_bar
-from woodlot._sklearn import bootstrap_size, fit_context, get_feature_names
+from woodlot._sklearn import checks_parameters
 from woodlot._targets import Floats, Target, names_of, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
 from woodlot._training import Problem, Trainer, Training
@@ -38,11 +38,11 @@ class Forest(Ensemble):
         super().__init__(n_estimators, **parameters)
         self.estimator = self._member()
 
-    @fit_context(prefer_skip_nested_validation=True)
+    @checks_parameters
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grows the forest. With bootstrap, the weights are the rows' chances of being drawn."""
         if (earlier := self._earlier_encodings()) is not None:
-            self._check_same_names(get_feature_names(X))
+            self._check_same_names(feature_names(X))
         return self._learn(self._read(X, y, sample_weight, earlier))
 
     def apply(self, X: Any) -> Any:
@@ -73,12 +73,14 @@ class Forest(Ensemble):
         """The half of a fit that sees the user's data. It leaves the estimator as it is."""
         self._check_sampling()
         check_size(X, self.n_estimators)
-        names, (x, encodings, missing_left) = get_feature_names(X), self._training_rows(X, earlier)
+        names, learned = feature_names(X), self._training_rows(X, earlier)
+        x, encodings, missing_left, categorical = learned
         target = self._target(self._read_y(y), names_of(y), x)
         if self.oob_score:
             _check_out_of_bag(target)
         weights = self._weights(read_weights(sample_weight, target), target)
-        return Training(Problem(x.shape[1], names, encodings, target, weights, missing_left), x)
+        problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
+        return Training(problem, x)
 
     def _learn(self, trainer: Trainer) -> Self:
         """The half that grows the trees and sets the attributes."""
@@ -90,7 +92,7 @@ class Forest(Ensemble):
 
     def _train(self, trainer: Trainer) -> None:
         rows, weights = len(trainer.problem.target.y), trainer.problem.weights
-        draws = int(bootstrap_size(rows, self.max_samples, weights))
+        draws = count_draws(rows, self.max_samples, weights)
         kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
         if self.n_estimators < kept:
             raise ValueError(
@@ -165,7 +167,7 @@ class Forest(Ensemble):
         params = to_core(self, problem, self.estimator.splitter, forest)
         with progress_bar(trees, self.verbose > 0) as draw:
             model, device, phases = trainer.grow(params, self._placement(), draw)
-        recipes = [*(self._recipes if kept else ()), *[self._recipe()] * trees]
+        recipes = self._recipes if kept else []
         if earlier is not None:
             model = model.with_trees_of([earlier, model])
         names = (
@@ -174,7 +176,7 @@ class Forest(Ensemble):
             else problem.names
         )
         self._adopt(problem.described(model), problem.target.classes, names, device)
-        self._recipes, self._phases = recipes, phases
+        self._recipes, self._phases = [*recipes, *self._recipes[kept:]], phases
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
     def _check_same_names(self, names: Any) -> None:
@@ -194,6 +196,12 @@ class Forest(Ensemble):
         ):
             raise ValueError(
                 "warm_start needs the same features, outputs and classes as the earlier fit"
+            )
+        mask = self.is_categorical_
+        indices = [] if mask is None else np.flatnonzero(mask).tolist()
+        if indices != problem.categorical:
+            raise ValueError(
+                f"warm_start needs the categorical features of the earlier fit: {indices}"
             )
         if self.oob_score and not trainer.has_grown(earlier, self._placement()):
             raise ValueError(

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from woodlot import _columns, _core, _row
+from woodlot import _categories, _columns, _core, _row, _sklearn
 from woodlot._columns import Column, Instants, Numbers, Text
 from woodlot._features import Exact, Features
 
@@ -80,6 +80,8 @@ class Learned(NamedTuple):
     encodings: _core.Encodings | None
     missing_left: list[int]
     """The features whose missing values are the least of all to NumPy, and so to the trees."""
+    categorical: list[int]
+    """The features that get subset splits."""
 
 
 @lru_cache
@@ -117,6 +119,14 @@ def names_of(X: Any, library: Library) -> list[Any]:
     return X.columns.tolist() if library == "pandas" else names
 
 
+def feature_names(X: Any) -> Any:
+    """`feature_names_in_`, or `None`. An older scikit-learn misses some libraries' names."""
+    names, library = _sklearn.feature_names(X), library_of(X)
+    if names is None and library not in (None, "pandas"):
+        return np.array(names_of(X, library), object)
+    return names
+
+
 def column_name(feature: int, names: Any) -> str:
     """A column, for a message."""
     return f"column {feature if names is None else repr(names[feature])}"
@@ -144,11 +154,13 @@ def _is_raw(array: NDArray[Any]) -> bool:
     )
 
 
-def to_encode(X: Any, encodings: _core.Encodings | None) -> Any:
+def to_encode(X: Any, encodings: _core.Encodings | None, has_categories: bool = False) -> Any:
     """`X` as a frame or an array whose cells a model's `encodings` must read, or else `None`."""
     if library := library_of(X):
         is_quick = X.shape[0] == 1 and X.shape[1] > 0
         return X if is_quick or (encodings and X.shape[1]) or not _is_matrix(X, library) else None
+    if has_categories and (ids := _categories.with_ids(X, encodings)) is not None:
+        return ids
     if encodings is None or not isinstance(X, np.ndarray | list | tuple):
         return None
     array = X if isinstance(X, np.ndarray) else np.array(X, object)
@@ -156,7 +168,11 @@ def to_encode(X: Any, encodings: _core.Encodings | None) -> Any:
 
 
 def learn(
-    X: Any, earlier: _core.Encodings | None, reading: Reading, threads: int | None
+    X: Any,
+    earlier: _core.Encodings | None,
+    reading: Reading,
+    threads: int | None,
+    categorical: list[int],
 ) -> Learned | None:
     """The features of a fit, unless `X` already is a matrix of them.
 
@@ -164,33 +180,40 @@ def learn(
     """
     library, is_given = library_of(X), any(own is not None for own in reading)
     if earlier is not None and not earlier.are_plain:
-        X = to_encode(X, earlier)
+        X = to_encode(X, earlier, bool(categorical))
     elif library is None and is_given:
         if not isinstance(X, np.ndarray | list | tuple):
             raise ValueError(
                 f"{', '.join(reading._fields)} are for data frames and NumPy arrays, not {type(X)}"
             )
         X = np.asarray(X, None if isinstance(X, np.ndarray) else object)
+    elif library is None and categorical and isinstance(X, np.ndarray | list | tuple):
+        X = np.asarray(X, None if isinstance(X, np.ndarray) else object)
+        X = X if _categories.needs_codes(X, categorical) else None
     elif library is None:
         X = X if isinstance(X, np.ndarray) and X.dtype.kind in "mM" else None
-    elif not is_given and _is_matrix(X, library):
+    elif not is_given and not categorical and _is_matrix(X, library):
         X = None
     if X is None or len(X.shape) != 2 or not X.shape[1]:
         return None
 
     names, columns = _gather(X, None)
-    as_least = _as_numpy_counts(columns, library)
+    as_least = [] if categorical else _as_numpy_counts(columns, library)
     kinds = [(_place(column, names), kind) for column, kind in (reading.column_types or {}).items()]
+    texts = [at for at in categorical if earlier is None and _categories.is_text(columns[at])]
+    kinds = [*((at, "text") for at in texts), *kinds]
     reader = reading.reader(names, threads)
     cells, encodings, doubts = reader.learn(_table(X, names, columns), kinds, earlier, as_least)
+    if texts and (coded := _categories.with_codes_for_ids(encodings, texts)):
+        cells, encodings = reader.encode(_table(X, names, columns), coded)[0], coded
     for warning in doubts[:_MOST_WARNINGS]:
         warnings.warn(warning, UserWarning, stacklevel=5)
     is_numeric = library == "pandas" and all(
         isinstance(each, np.dtype) and each.kind in "biuf" for each in X.dtypes
     )
     is_numeric |= all(isinstance(column, Numbers) for column in columns)
-    keeps_none = encodings.are_plain or (is_numeric and not is_given and earlier is None)
-    return Learned(_features(*cells), None if keeps_none else encodings, as_least)
+    keeps_none = encodings.are_plain or (is_numeric and not (is_given or texts) and earlier is None)
+    return Learned(_features(*cells), None if keeps_none else encodings, as_least, categorical)
 
 
 def encode(

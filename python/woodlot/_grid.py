@@ -5,49 +5,46 @@ steps are wrapped once a model has such a column. Numbers and categories pass th
 """
 
 import itertools
-from functools import cache, wraps
+from functools import cache
 from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from woodlot._sklearn import partial_dependence_modules, safe_indexing
+from woodlot._sklearn import column_of, wrap_partial_dependence
 
 
 @cache
 def allow_dates() -> None:
     """Wraps scikit-learn's functions, once."""
-    module, plot = partial_dependence_modules()
-    original, quantiles = module._grid_from_X, plot.mquantiles
+    wrap_partial_dependence(_with_dates, _deciles)
 
-    def deciles(column: Any, prob: Any) -> Any:
-        cells = np.asarray(column)
-        return _at_shares(cells, prob) if _holds_dates(cells, False) else quantiles(column, prob)
 
-    @wraps(original)
-    def grid_from_X(
-        X: Any, percentiles: Any, is_categorical: Any, grid_resolution: int, custom_values: Any
-    ) -> Any:
-        columns = [np.asarray(safe_indexing(X, at, axis=1)) for at in range(len(is_categorical))]
+def _deciles(column: Any, shares: Any) -> Any:
+    cells = np.asarray(column)
+    return _at_shares(cells, shares) if _holds_dates(cells, False) else None
+
+
+def _with_dates(original: Any) -> Any:
+    def grid(X: Any, percentiles: Any, is_categorical: Any, steps: int, *given: Any) -> Any:
+        """`given` has the user's own values for some columns, in the releases that take those."""
+        columns = [column_of(X, at) for at in range(len(is_categorical))]
         are_dates = list(map(_holds_dates, columns, is_categorical))
         if not any(are_dates):
-            return original(X, percentiles, is_categorical, grid_resolution, custom_values)
+            return original(X, percentiles, is_categorical, steps, *given)
+        # This checks the other arguments.
+        original(np.zeros((1, 1)), percentiles, [True], steps, *({} for _ in given))
         axes = []
         for at, (column, is_category) in enumerate(zip(columns, is_categorical, strict=True)):
-            custom = {0: custom_values[at]} if at in custom_values else {}
-            if are_dates[at] and not custom:
-                custom = {
-                    0: _axis(
-                        column, percentiles, len(column) + 1 if is_category else grid_resolution
-                    )
-                }
-            axes += original(column[:, None], percentiles, [is_category], grid_resolution, custom)[
-                1
-            ]
+            custom = [{0: own[at]} if at in own else {} for own in given]
+            if are_dates[at] and not any(custom):
+                axes.append(_axis(column, percentiles, len(column) + 1 if is_category else steps))
+            else:
+                axes += original(column[:, None], percentiles, [is_category], steps, *custom)[1]
         return np.array(list(itertools.product(*axes)), object), axes
 
-    module._grid_from_X, plot.mquantiles = grid_from_X, deciles
+    return grid
 
 
 def _holds_dates(column: NDArray[Any], is_category: bool) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from woodlot import _core
+from woodlot import _core, _sklearn
 from woodlot._draws import Bootstrap, TreeSeed
 from woodlot._estimator import Estimator
 from woodlot._frames import column_name, plain_encodings
@@ -84,11 +84,12 @@ class Ensemble(Estimator):
     def _forget_bootstrap(self) -> None:
         self._forget("_n_samples", "_n_samples_bootstrap", "_sample_weight")
 
-    def to_sklearn(self) -> Any:
-        """A copy of this fitted forest as scikit-learn's own class, which needs no woodlot."""
-        plain = super().to_sklearn()
+    def _export(self, categories: _sklearn.Categories) -> Any:
+        plain = super()._export(categories)
         plain.estimator_ = plain.estimator
-        plain.estimators_ = [member.to_sklearn() for member in self.estimators_]
+        plain.estimators_ = [member._export(categories) for member in self.estimators_]
+        for member in plain.estimators_:
+            _sklearn.complete(member, categories, is_member=True)
         return plain
 
     def __len__(self) -> int:
@@ -135,8 +136,10 @@ class Ensemble(Estimator):
         ):
             self._forget_bootstrap()
         self._recipes = [
-            (type(member), member.get_params() | {"random_state": None}) for member in members
+            (type(member), member._known_parameters() | {"random_state": None})
+            for member in members
         ]
+        self.__dict__.setdefault("is_categorical_", members[0].is_categorical_)
         self.__dict__.setdefault("device_", members[0].device_)
         self._model, self._parts = self._with_encodings(model), parts
 
@@ -169,13 +172,15 @@ class Ensemble(Estimator):
                 )
 
     def _recipe(self) -> Recipe:
-        names = (*self.estimator_params, "skip_constant_features")
-        return self._member, {name: getattr(self, name) for name in names if name != "random_state"}
+        names = (_sklearn.PARAMETERS.keys() & self.estimator_params) - {"random_state"}
+        own = {name: getattr(self, name) for name in (*sorted(names), "skip_constant_features")}
+        return self._member, own | {"categorical_features": self.is_categorical_}
 
     def _adopt(
         self, model: _core.Model, classes: list[NDArray[Any]], names: Any, device: str
     ) -> Self:
         self._forget("_members", "_parts")
         self.estimator_ = self.estimator
+        super()._adopt(model, classes, names, device)
         self._recipes = [self._recipe()] * model.trees
-        return super()._adopt(model, classes, names, device)
+        return self

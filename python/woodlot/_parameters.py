@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 from woodlot import _core
 from woodlot._draws import TreeSeed
 from woodlot._frames import column_name
+from woodlot._sklearn import core_criterion
 from woodlot._training import Problem
 
 Decimal: TypeAlias = Literal["point", "comma"]
@@ -45,6 +46,7 @@ class Parameters(TypedDict, total=False):
     class_weight: str | dict[Any, float] | list[dict[Any, float]] | None
     ccp_alpha: float
     monotonic_cst: ArrayLike | None
+    categorical_features: ArrayLike | Literal["from_dtype"] | None
     device: str
     launch: Literal["auto", "host", "device"]
     memory_limit: float | str | None
@@ -84,7 +86,7 @@ def to_core(estimator: Any, problem: Problem, splitter: str, forest: dict[str, A
     plain = {name: getattr(estimator, name) for name in _PLAIN}
     params = {name: None if value is None else _PLAIN[name](value) for name, value in plain.items()}
     params.update(
-        criterion=estimator.criterion,
+        criterion=core_criterion(estimator.criterion),
         splitter=splitter,
         max_features=_max_features(estimator.max_features),
         min_samples_split=max(2, _count_of_rows(estimator.min_samples_split, rows)),
@@ -93,6 +95,13 @@ def to_core(estimator: Any, problem: Problem, splitter: str, forest: dict[str, A
         seed=_seed(estimator.random_state),
         forest=forest,
     )
+    if problem.categorical and estimator.criterion == "absolute_error":
+        raise ValueError(
+            "Categorical features are not supported with criterion='absolute_error'; choose "
+            "another criterion, or leave out categorical_features"
+        )
+    if problem.categorical:
+        params["categorical"] = problem.categorical
     return json.dumps(params)
 
 
@@ -105,6 +114,7 @@ def from_core(model: _core.Model) -> dict[str, Any]:
     parameters = {name: params[name] for name in same} | {
         "max_features": None if rule == "all" else rule,
         "monotonic_cst": params["monotonic"] or None,
+        "categorical_features": params.get("categorical"),
         "random_state": params["seed"],
     }
     if forest := params["forest"]:
@@ -147,6 +157,11 @@ def _monotonic(constraints: Any, problem: Problem) -> list[int]:
             f"{np.unique(signs)}, in the shape {signs.shape}"
         )
     for feature in map(int, np.flatnonzero(signs)):
+        if feature in problem.categorical:
+            raise ValueError(
+                "Categorical features cannot have monotonic constraints, and "
+                f"{column_name(feature, problem.names)} is one"
+            )
         if problem.encodings and not problem.encodings.is_ordered(feature):
             raise ValueError(
                 "monotonic_cst needs a column with an order, and "

@@ -1,37 +1,345 @@
-"""Every private name of scikit-learn's that woodlot uses, so that a new release is one edit."""
+"""What differs between scikit-learn's releases, and every private name that woodlot takes from it.
 
-from typing import Any
+A release is known by what it has, and not by its number, so that a newer one works as far as it
+is alike. Nothing here changes a model: a seed gives the same one under every release.
+"""
 
-from sklearn.base import _fit_context as fit_context
-from sklearn.ensemble._bootstrap import _get_n_samples_bootstrap as bootstrap_size
-from sklearn.tree._tree import NODE_DTYPE, Tree
-from sklearn.utils import _align_api_if_sparse as as_configured_sparse
-from sklearn.utils import _safe_indexing as safe_indexing
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cache, wraps
+from importlib import import_module
+from numbers import Integral, Real
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+import sklearn
+from numpy.typing import NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, check_array
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
-from sklearn.utils.validation import _check_feature_names as check_feature_names
-from sklearn.utils.validation import _check_sample_weight as check_sample_weight
-from sklearn.utils.validation import _get_feature_names as get_feature_names
+from sklearn.utils.validation import validate_data
 
-__all__ = [
-    "NODE_DTYPE",
-    "Hidden",
-    "Interval",
-    "StrOptions",
-    "Tree",
-    "as_configured_sparse",
-    "bootstrap_size",
-    "check_feature_names",
-    "check_sample_weight",
-    "fit_context",
-    "get_feature_names",
-    "partial_dependence_modules",
-    "safe_indexing",
-]
+Categories: TypeAlias = dict[int, NDArray[np.float32]]
+"""For each categorical feature, the rising values that the bits of a subset stand for."""
+C = TypeVar("C", bound=type)
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NEWEST = (1, 10)
+_RELEASE = f"scikit-learn {sklearn.__version__}"
+_IS_NEWER = tuple(map(int, sklearn.__version__.split(".")[:2])) > _NEWEST
 
 
-def partial_dependence_modules() -> tuple[Any, Any]:
-    """The one that makes its grid, and the one that plots it."""
-    from sklearn.inspection import _partial_dependence
-    from sklearn.inspection._plot import partial_dependence
+def _private(module: str, name: str, default: Any = None) -> Any:
+    try:
+        return getattr(import_module(f"sklearn.{module}"), name, default)
+    except ImportError:
+        return default
 
-    return _partial_dependence, partial_dependence
+
+Tree: Any = _private("tree._tree", "Tree", object)
+_NODE: Any = _private("tree._tree", "NODE_DTYPE", np.dtype([]))
+HAS_BITSETS = "left_cat_bitset" in _NODE.names
+BITS = 256
+"""The most categories in a bitset."""
+BITSET_ARRAY = "_left_cat_bitset"
+_LEAF, _THRESHOLD, _BITSET = -1, 0, 1
+
+# The parameters that woodlot honours, each with the words that it may be.
+PARAMETERS: dict[str, tuple[str, ...] | None] = {
+    "bootstrap": (),
+    "categorical_features": ("from_dtype",),
+    "ccp_alpha": (),
+    "class_weight": ("balanced", "balanced_subsample"),
+    "criterion": None,  # The core knows these.
+    "max_depth": (),
+    "max_features": ("sqrt", "log2"),
+    "max_leaf_nodes": (),
+    "max_samples": (),
+    "min_impurity_decrease": (),
+    "min_samples_leaf": (),
+    "min_samples_split": (),
+    "min_weight_fraction_leaf": (),
+    "monotonic_cst": (),
+    "n_estimators": (),
+    "n_jobs": (),
+    "oob_score": (),
+    "random_state": (),
+    "splitter": ("best", "random"),
+    "verbose": (),
+    "warm_start": (),
+}
+
+
+@cache
+def defaults(cls: Any) -> dict[str, Any]:
+    """The parameters of a class."""
+    return {name: own.default for name, own in inspect.signature(cls).parameters.items()}
+
+
+def unhonoured(estimator: Any, original: Any) -> str | None:
+    """A parameter that only a newer `original` knows, or knows with this value, if one is set."""
+    for name, default in defaults(original).items():
+        value, words = getattr(estimator, name, default), PARAMETERS.get(name)
+        if name not in PARAMETERS:
+            is_known = value is default or (type(value) is type(default) and value == default)
+        else:
+            is_known = words is None or not isinstance(value, str) or value in words
+        if not is_known:
+            return f"{name}={value!r}"
+    return None
+
+
+def check_parameters(estimator: Any) -> None:
+    """Raises scikit-learn's errors for bad values, and refuses what woodlot would ignore."""
+    if not sklearn.get_config().get("skip_parameter_validation"):
+        estimator._validate_params()
+    if given := unhonoured(estimator, estimator._original):
+        raise ValueError(
+            f"woodlot cannot honour {given} of {_RELEASE}; leave it out, or use scikit-learn's "
+            f"own {estimator._original.__name__}"
+        )
+
+
+def checks_parameters(fit: F) -> F:
+    """Has `fit` begin with `check_parameters`."""
+
+    @wraps(fit)
+    def checked(self: Any, *args: Any, **kwargs: Any) -> Any:
+        check_parameters(self)
+        return fit(self, *args, **kwargs)
+
+    return cast(F, checked)
+
+
+def constrain(cls: Any, original: Any, criteria: Iterable[str]) -> None:
+    """Gives `cls` checks under which what one release takes, every release takes."""
+    alias = "log_loss" if hasattr(original, "predict_proba") else "friedman_mse"
+    cls._parameter_constraints = getattr(original, "_parameter_constraints", {}) | {
+        "criterion": [StrOptions({*criteria, alias})],
+        "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
+        "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
+        "device": [str],
+        "launch": [StrOptions({"auto", "host", "device"})],
+        "memory_limit": [Interval(Real, 1, None, closed="left"), str, None],
+        "skip_constant_features": ["boolean"],
+        "na_values": [str, Real, list, tuple, set, np.ndarray, None],
+        "decimal": [StrOptions({"point", "comma"}), dict, None],
+        "date_order": [StrOptions({"day-first", "month-first", "year-first"}), dict, None],
+        "first_year": [Interval(Integral, 1000, 9900, closed="both"), dict, None],
+        "column_types": [dict, None],
+    }
+    if "max_samples" in defaults(original):
+        cls._parameter_constraints["max_samples"] = [
+            Interval(Real, 0, None, closed="neither"),
+            None,
+        ]
+
+
+def core_criterion(criterion: str) -> str:
+    """From 1.9 on, scikit-learn itself reads "friedman_mse" so."""
+    return "squared_error" if criterion == "friedman_mse" else criterion
+
+
+def opened(state: dict[str, Any], original: Any) -> dict[str, Any]:
+    """A pickle's `state`, with the parameters that this release's constructor would have set."""
+    checks = getattr(original, "_parameter_constraints", {}).get("criterion", ())
+    keeps_name = any("friedman_mse" in getattr(own, "options", ()) for own in checks)
+    if state.get("criterion") == "friedman_mse" and not keeps_name:
+        state = state | {"criterion": "squared_error"}
+    return defaults(original) | state
+
+
+def without_requests(cls: C) -> C:
+    """Drops what a mixin declared about metadata, once that has kept it from getting setters.
+
+    scikit-learn's own classes declare the same, and in 1.6 a second time is an error.
+    """
+    for name in [name for name in vars(cls) if "__metadata_request__" in name]:
+        delattr(cls, name)
+    return cls
+
+
+def requests_of(state: dict[str, Any]) -> dict[str, Any] | None:
+    """Takes an estimator's requests for metadata out of its `state`, as plain dicts."""
+    routing = state.pop("_metadata_request", None)
+    return routing._serialize() if routing else None
+
+
+def restore_requests(estimator: Any, requests: dict[str, Any]) -> None:
+    """Undoes `requests_of`."""
+    estimator._metadata_request = estimator._get_metadata_request()
+    for method, aliases in requests.items():
+        getattr(estimator._metadata_request, method).requests.update(aliases)
+
+
+def feature_names(X: Any) -> Any:
+    """What scikit-learn would make `feature_names_in_`, or `None`."""
+    if type(X) is np.ndarray:
+        return None
+    validate_data(holder := BaseEstimator(), X, skip_check_array=True, ensure_2d=False)
+    return getattr(holder, "feature_names_in_", None)
+
+
+def check_feature_names(estimator: Any, X: Any) -> None:
+    """scikit-learn's own errors and warnings for columns other than those of the fit."""
+    validate_data(estimator, X, reset=False, skip_check_array=True, ensure_2d=False)
+
+
+def column_of(X: Any, feature: int) -> NDArray[Any]:
+    """One column of an array or a frame."""
+    return np.asarray(_safe_indexing(X, feature, axis=1))
+
+
+def as_configured_sparse(array: Any) -> Any:
+    """A CSR array, or the matrix that scikit-learn gives unless it is told otherwise."""
+    return array if sklearn.get_config().get("sparse_interface") == "sparray" else csr_matrix(array)
+
+
+def _cannot_export(what: str, cause: str) -> ValueError:
+    return ValueError(
+        f"woodlot cannot make {what} for {_RELEASE}, as {cause}; it knows the releases up to "
+        f"{_NEWEST[0]}.{_NEWEST[1]}. The estimator itself still fits, predicts, saves and loads"
+    )
+
+
+def new_tree(
+    kind: Any,
+    fields: dict[str, Any],
+    values: NDArray[np.float64],
+    depth: int,
+    widths: NDArray[np.intp],
+    counts: NDArray[np.intp],
+    bitsets: dict[int, NDArray[np.bool_]],
+) -> Any:
+    """A `Tree` of this `kind`. A node whose threshold is NaN is a subset split.
+
+    `widths` are each output's classes, and `counts` each feature's categories or -1. `bitsets`
+    marks, for the subset splits that it has, the categories that go left.
+    """
+    what, nodes = "tree_ or to_sklearn()", np.zeros(len(values), _NODE)
+    if HAS_BITSETS:
+        splits = np.where(np.isnan(fields["threshold"]), _BITSET, _THRESHOLD)
+        fields = fields | {"split_kind": np.where(fields["left_child"] < 0, _LEAF, splits)}
+    if odd := (set(_NODE.names) ^ set(fields)) - {"left_cat_bitset"}:
+        raise _cannot_export(what, f"its nodes differ in the fields {sorted(odd)}")
+    try:
+        for name, column in fields.items():
+            nodes[name] = column
+        for node, goes_left in bitsets.items():
+            bits = np.packbits(np.pad(goes_left, (0, BITS - len(goes_left))), bitorder="little")
+            nodes["left_cat_bitset"][node] = bits.view("<u4")
+        tree = kind(len(counts), widths, len(widths), *[counts] * HAS_BITSETS)
+        state = {"max_depth": depth, "node_count": len(nodes), "nodes": nodes, "values": values}
+        Tree.__setstate__(tree, state)
+    except (TypeError, ValueError, KeyError) as error:
+        raise _cannot_export(what, f"its Tree is made in another way ({error!r})") from error
+    return tree
+
+
+def tree_recipe(tree: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The arguments and the state from which a `Tree` with bitsets is made again."""
+    arguments = (tree.n_features, tree.n_classes, tree.n_outputs, tree._n_categories)
+    return arguments, Tree.__getstate__(tree)
+
+
+def category_counts(features: int, categories: Categories) -> NDArray[np.intp]:
+    """For each feature its number of categories, or -1."""
+    counts = np.full(features, -1, np.intp)
+    counts[list(categories)] = list(map(len, categories.values()))
+    return counts
+
+
+def check_holds(categories: Categories) -> None:
+    """Refuses to export subset splits that this release would get wrong."""
+    if categories and not HAS_BITSETS:
+        raise ValueError(
+            f"this model has subset splits, which {_RELEASE} cannot hold; install scikit-learn "
+            "1.10, or fit without categorical_features"
+        )
+    for feature, values in categories.items():
+        if len(values) > BITS:
+            raise ValueError(
+                f"this model's subset splits name {len(values)} categories of feature {feature}, "
+                f"and scikit-learn holds at most {BITS}; fit without categorical_features"
+            )
+
+
+def complete(plain: Any, categories: Categories, is_member: bool) -> None:
+    """Gives an exported estimator the rest of what this release's own `fit` would have.
+
+    A forest turns categories into the codes of bitsets, and so its members do not.
+    """
+    del plain.is_categorical_
+    if HAS_BITSETS:
+        counts = category_counts(plain.n_features_in_, categories)
+        plain.is_categorical_ = counts >= 0 if categories else None
+        plain._categorical_counts = counts if categories else None
+        plain._preprocessor = plain._categorical_encoder = None
+        if categories and not is_member:
+            plain._preprocessor = _preprocessor(categories, plain.is_categorical_)
+            plain._categorical_encoder = plain._preprocessor.named_transformers_["categorical"][-1]
+    if _IS_NEWER and (lacking := _fitted_attributes(plain.__class__) - set(vars(plain))):
+        raise _cannot_export("to_sklearn()", f"its estimators also have {sorted(lacking)}")
+
+
+def _preprocessor(categories: Categories, is_categorical: NDArray[np.bool_]) -> Any:
+    """Takes numbers only. A value that no split names becomes NaN, and goes where it should."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
+
+    numbers = FunctionTransformer(
+        check_array, kw_args={"dtype": np.float32, "ensure_all_finite": False}
+    )
+    codes = OrdinalEncoder(
+        categories=[categories[feature] for feature in sorted(categories)],
+        dtype=np.float32,
+        handle_unknown="use_encoded_value",
+        unknown_value=np.nan,
+    )
+    steps = [
+        ("categorical", make_pipeline(numbers, codes), is_categorical),
+        ("numerical", numbers, ~is_categorical),
+    ]
+    row = np.zeros((1, len(is_categorical)), np.float32)
+    return ColumnTransformer(steps).set_output(transform="default").fit(row)
+
+
+@cache
+def _fitted_attributes(original: Any) -> set[str]:
+    """Those that an export must have, found by a fit on two rows."""
+    of_bootstrap = {"_n_samples", "_n_samples_bootstrap", "_sample_weight"}
+    return set(vars(original().fit([[0], [1]], [0, 1]))) - of_bootstrap
+
+
+def wrap_partial_dependence(
+    wrap_grid: Callable[[Any], Any], deciles: Callable[[Any, Any], Any]
+) -> None:
+    """Wraps the steps that take a column's percentiles, as far as this release has them.
+
+    `deciles` takes a column and the shares, and gives `None` to leave it to scikit-learn.
+    """
+    module, plot = "inspection._partial_dependence", "inspection._plot.partial_dependence"
+
+    def wrap(module: str, name: str, wrapper: Callable[[Any], Any]) -> None:
+        if original := _private(module, name):
+            setattr(import_module(f"sklearn.{module}"), name, wraps(original)(wrapper(original)))
+
+    def of_column(original: Any) -> Any:
+        return lambda column, prob: _first(deciles(column, prob), lambda: original(column, prob))
+
+    def of_table(original: Any) -> Any:
+        return lambda X, feature, shares: _first(
+            deciles(column_of(X, feature), shares), lambda: original(X, feature, shares)
+        )
+
+    known = ["X", "percentiles", "is_categorical", "grid_resolution", "custom_values"]
+    if list(defaults(_private(module, "_grid_from_X", object))) in (known, known[:-1]):
+        wrap(module, "_grid_from_X", wrap_grid)
+        wrap(plot, "mquantiles", of_column)
+        wrap(plot, "_nanquantile", of_table)
+
+
+def _first(value: Any, otherwise: Callable[[], Any]) -> Any:
+    return otherwise() if value is None else value

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from woodlot import _core
 from woodlot._dlpack import on_host
 from woodlot._features import packed
-from woodlot._sklearn import check_sample_weight
 
 Floats = NDArray[np.float64]
 
@@ -130,7 +130,17 @@ def read_weights(sample_weight: Any, target: Target) -> Floats | None:
     """One float64 weight for each row, if any were given."""
     if sample_weight is None:
         return None
-    weights = check_sample_weight(on_host(sample_weight), target.y, dtype=np.float64)
+    rows = len(target.y)
+    given = np.full(rows, sample_weight) if isinstance(sample_weight, Number) else sample_weight
+    weights = check_array(
+        on_host(given), ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.ndim != 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar, not of shape {weights.shape}")
+    if len(weights) != rows:
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(rows,)}!")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
     return packed(weights, np.float64)
 
 

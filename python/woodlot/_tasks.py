@@ -10,6 +10,7 @@ from woodlot import _core, _frames
 from woodlot._dlpack import like, on_host
 from woodlot._estimator import Estimator
 from woodlot._features import Exact
+from woodlot._sklearn import core_criterion
 from woodlot._targets import Floats, Target, encode_labels, encode_values
 
 
@@ -82,7 +83,7 @@ class Regressor(Estimator):
     def _encode_target(self, y: NDArray[Any]) -> Target:
         target = encode_values(y)
         # scikit-learn reports this fault before any in the shape of y.
-        _core.check_values(self.criterion, target.y, hasattr(self, "n_estimators"))
+        _core.check_values(core_criterion(self.criterion), target.y, hasattr(self, "n_estimators"))
         return target
 
     def _predict(self, X: Any, check_names: bool) -> Any:

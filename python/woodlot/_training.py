@@ -37,6 +37,8 @@ class Problem:
     weights: Floats | None
     missing_left: list[int]
     """The features whose missing values go left at every split."""
+    categorical: list[int]
+    """The features that get subset splits."""
 
     def described(self, model: _core.Model) -> _core.Model:
         """`model`, with what it must keep of the table's columns."""

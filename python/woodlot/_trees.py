@@ -8,18 +8,18 @@ from sklearn import tree as sklearn_trees
 from sklearn.base import clone
 from sklearn.utils import Bunch, metadata_routing
 
-from woodlot import _core, _dlpack, _frames
+from woodlot import _categories, _core, _dlpack, _frames, _nodes
 from woodlot._draws import TreeSeed
 from woodlot._estimator import Estimator, replaces
 from woodlot._features import check_size
-from woodlot._nodes import READ_ONLY, ReadOnlyTree, sklearn_tree
 from woodlot._parameters import TreeParameters, drawn_features, to_core
-from woodlot._sklearn import fit_context, get_feature_names
+from woodlot._sklearn import BITS, Categories, checks_parameters, without_requests
 from woodlot._targets import names_of, read_weights, read_y, with_class_weights
 from woodlot._tasks import Classifier, Regressor
 from woodlot._training import Problem, Training
 
 
+@without_requests
 class Tree(Estimator):
     """One tree. `check_input=False` skips only the check of feature names."""
 
@@ -33,7 +33,7 @@ class Tree(Estimator):
     def __init__(self, **parameters: Unpack[TreeParameters]) -> None:
         super().__init__(**parameters)
 
-    @fit_context(prefer_skip_nested_validation=True)
+    @checks_parameters
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grows the tree. Rows of weight zero are left out."""
         return self._fit(X, y, sample_weight)
@@ -61,17 +61,21 @@ class Tree(Estimator):
         """A read-only copy of the nodes as scikit-learn's `Tree`, made on first use."""
         own = self._view()
         if "_tree" not in own.__dict__:
-            own._tree = sklearn_tree(own._fitted(), ReadOnlyTree)
+            model, counts = own._fitted(), {}
+            if own.is_categorical_ is not None:
+                known = _categories.code_counts(own._encodings)
+                features = np.flatnonzero(own.is_categorical_).tolist()
+                counts = {feature: known.get(feature, BITS) for feature in features}
+            own._tree = _nodes.read_only_tree(model, counts)
         return own._tree
 
     @tree_.setter
     def tree_(self, _: Any) -> None:
-        raise AttributeError(READ_ONLY)
+        raise AttributeError(_nodes.READ_ONLY)
 
-    def to_sklearn(self) -> Any:
-        """A copy of this fitted tree as scikit-learn's own class, which needs no woodlot."""
-        plain = super().to_sklearn()
-        plain.tree_ = sklearn_tree(self._model)
+    def _export(self, categories: Categories) -> Any:
+        plain = super()._export(categories)
+        plain.tree_ = _nodes.exported_tree(self._model, categories)
         if isinstance(self.random_state, TreeSeed):
             # NumPy refuses such a seed, so no tool can mistake the rows that it draws for ours.
             plain.random_state = int(self.random_state) + 2**32
@@ -84,13 +88,18 @@ class Tree(Estimator):
         sample_weight: Any = None,
         check_input: bool = True,
         missing_values_in_feature_mask: Any = None,
+        categorical_counts: Any = None,
     ) -> Self:
-        """The entry by which scikit-learn's ensembles grow a tree."""
+        """The entry by which scikit-learn's ensembles grow a tree.
+
+        They also set `categorical_features`, so the counts of categories tell nothing more.
+        """
         check_size(X, 1)
-        names, (x, encodings, missing_left) = get_feature_names(X), self._training_rows(X)
+        names, learned = _frames.feature_names(X), self._training_rows(X)
+        x, encodings, missing_left, categorical = learned
         target = self._target(read_y(y, self), names_of(y), x)
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
-        problem = Problem(x.shape[1], names, encodings, target, weights, missing_left)
+        problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
         params = to_core(self, problem, self.splitter, None)
         model, device, phases = Training(problem, x).grow(params, self._placement())
         with self._staged() as new:

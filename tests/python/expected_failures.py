@@ -3,11 +3,16 @@
 docs/scikit-learn.md lists the differences. A listed case that passes fails the run.
 """
 
+import sklearn
+
 OTHER_DRAWS = "the same seed gives other random draws"
 CLOSE_VALUES = "any two distinct float32 values can be split"
 EXACT_MEANS = "a leaf's mean is exact where its targets cancel"
 CRITERION_OBJECTS = "Cython Criterion objects are refused"
 OWN_THREADS = "n_jobs counts woodlot's own threads"
+FEWER_LIMITS = "woodlot takes what this release refuses"
+OWN_CODES = "woodlot has its own codes for categories, and no private encoder of scikit-learn's"
+LISTED_SUBSETS = "a random subset is a list of categories of any length, and not a hash"
 
 # A name without brackets stands for every case of that test.
 EXPECTED = {
@@ -29,6 +34,61 @@ EXPECTED = {
     "test_forest::test_mse_criterion_object_segfault_smoke_test": CRITERION_OBJECTS,
     # It counts the calls that a fit makes to joblib's backend.
     "test_forest::test_backend_respected": OWN_THREADS,
+}
+
+# What else fails under the oldest and the newest release.
+BY_RELEASE = {
+    "1.6": {
+        "test_tree::test_missing_value_errors[tree0-None]": FEWER_LIMITS,
+        "test_tree::test_missing_value_errors[tree1-None]": FEWER_LIMITS,
+        "test_monotonic_tree::test_missing_values_raises": FEWER_LIMITS,
+        "test_forest::test_non_supported_criterion_raises_error_with_missing_values": FEWER_LIMITS,
+        "test_forest::test_large_max_samples_exception": FEWER_LIMITS,
+        # These hold for some seeds only, and later releases test something else.
+        **{
+            f"test_tree::test_diabetes_underfit[{criterion}-mean_squared_error-60-{tree}-{tree}]": (
+                OTHER_DRAWS
+            )
+            for criterion, tree in [
+                ("squared_error-15", "ExtraTreeRegressor"),
+                ("friedman_mse-15", "ExtraTreeRegressor"),
+                ("absolute_error-20", "DecisionTreeRegressor"),
+            ]
+        },
+        **{
+            f"test_tree::test_regression_tree_missing_values_toy[{own}-X{at}-ExtraTreeRegressor]": (
+                OTHER_DRAWS
+            )
+            for own in ("squared_error", "friedman_mse")
+            for at in range(4)
+        },
+    },
+    "1.10": {
+        "test_tree::test_error": FEWER_LIMITS,
+        "test_tree::test_predict_sparse_int64_indices_raises": FEWER_LIMITS,
+        "test_tree::test_decision_tree_best_splitter_rejects_categorical_limits": FEWER_LIMITS,
+        "test_forest::test_extratrees_high_cardinality_categorical": FEWER_LIMITS,
+        "test_forest::test_warm_start_with_categorical_features_raises": FEWER_LIMITS,
+        "test_tree::test_fit_categorical_raw_labels_are_reencoded": OWN_CODES,
+        "test_forest::test_fit_categorical_raw_labels_are_reencoded": OWN_CODES,
+        "test_forest::test_categorical_from_dtype_propagated_to_trees": OWN_CODES,
+        **{
+            f"test_tree::test_fit_categorical_missing_values[X0-X_missing0-X_unknown0-{tree}]": (
+                OWN_CODES
+            )
+            for tree in ("DecisionTreeClassifier", "DecisionTreeRegressor")
+        },
+        "test_tree::test_random_splitter_categorical": LISTED_SUBSETS,
+        "test_tree::test_random_splitter_high_cardinality_categorical": LISTED_SUBSETS,
+        "test_split::test_random_categorical_split_unbiased_public_api": LISTED_SUBSETS,
+    },
+}
+EXPECTED |= BY_RELEASE.get(".".join(sklearn.__version__.split(".")[:2]), {})
+
+# The first would draw a billion rows for each tree, and the second fits a thousand trees.
+TOO_SLOW = {
+    "test_large_max_samples_exception",
+    "test_random_categorical_split_unbiased_public_api",
 }
 
 

@@ -12,7 +12,7 @@ import sklearn.tree
 from sklearn.ensemble._forest import BaseForest
 
 import woodlot
-from expected_failures import reason_for
+from expected_failures import TOO_SLOW, reason_for
 from support import FORESTS, NAMES
 from woodlot import _core
 from woodlot._estimator import Estimator
@@ -83,7 +83,8 @@ def no_trespass():
 def pytest_collection_modifyitems(items):
     for item in items:
         if reason := reason_for(f"{item.path.stem}::{item.name}"):
-            item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
+            run = item.originalname not in TOO_SLOW
+            item.add_marker(pytest.mark.xfail(reason=reason, strict=True, run=run))
 
 
 def pytest_sessionfinish(session):

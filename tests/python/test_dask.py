@@ -171,6 +171,22 @@ def test_a_cluster_does_what_one_machine_does(client):
     check_faults_are_the_ordinary_ones(client)
 
 
+def test_a_cluster_grows_the_same_subset_splits(client):
+    frame, _, y = towns()
+    frame["town"] = frame["town"].astype("category")
+    frame["size"] += 2**30
+    lazy = import_module("dask.dataframe").from_pandas(frame, npartitions=3, sort=False)
+    for rule in "from_dtype", ["town", "size"]:
+        model = make("RandomForestClassifier", categorical_features=rule)
+        expected = clone(model).fit(frame, y)
+        woodlot.dask.fit(model, lazy, y, client=client)
+        assert model.is_categorical_[0]
+        assert model.fingerprint() == expected.fingerprint()
+        whole = woodlot.dask.predict(model, frame, client=client)
+        for own in whole, woodlot.dask.predict(model, lazy).compute(scheduler=client):
+            assert_array_equal(own, expected.predict(frame))
+
+
 def watch_ranges(monkeypatch, then):
     """Calls `then` with each worker that finishes a range, and the trees grown so far."""
     from woodlot.dask._ranges import Ranges

@@ -108,3 +108,17 @@ def test_onnx_predicts_the_same(name):
     graph = skl2onnx.to_onnx(model.to_sklearn(), X[:1], options=options)
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     assert_allclose(session.run(None, {"X": X})[-1].squeeze(), values(model, X), atol=1e-5)
+
+
+def test_tools_that_read_only_thresholds_get_an_error_for_subset_splits():
+    model = make("RandomForestRegressor", categorical_features=[0])
+    X, y = data(model)
+    model.fit(X := X.round(), y)
+    tools = [
+        need("shap").TreeExplainer,
+        need("treelite").sklearn.import_model,
+        lambda own: need("skl2onnx").to_onnx(own.to_sklearn(), X[:1]),
+    ]
+    for tool in tools:
+        with pytest.raises(ValueError, match="subset splits"):
+            tool(model)

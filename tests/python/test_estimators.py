@@ -45,13 +45,16 @@ def test_it_has_every_parameter_and_attribute_of_the_original(name):
         "skip_constant_features": False,
     }
     parameters, new = list(inspect.signature(cls).parameters.values()), new | reading
+    if "categorical_features" not in inspect.signature(theirs).parameters:
+        new["categorical_features"] = None
     assert parameters[: -len(new)] == list(inspect.signature(theirs).parameters.values())
     assert {own.name: own.default for own in parameters[-len(new) :]} == new
     X, y = data(cls())
     ours, theirs = cls().fit(X, y), theirs().fit(X, y)
     assert isinstance(ours, type(theirs))
     public = [{key for key in dir(model) if key[0] != "_"} for model in (ours, theirs)]
-    assert public[0] == public[1] | {*new, "device_", "encode", "fingerprint", "to_sklearn"}
+    added = {*new, "device_", "is_categorical_", "encode", "fingerprint", "to_sklearn"}
+    assert public[0] == public[1] | added
     for key in {"classes_", "n_classes_", "n_features_in_", "n_outputs_", "max_features_"} & public[
         1
     ]:
@@ -61,7 +64,7 @@ def test_it_has_every_parameter_and_attribute_of_the_original(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_nodes_are_spelled_out_only_on_request(name, monkeypatch):
-    monkeypatch.setattr("woodlot._trees.sklearn_tree", None)
+    monkeypatch.setattr("woodlot._nodes.read_only_tree", None)
     monkeypatch.setattr("woodlot._core.draw_rows", None)
     model, X, y = fitted(name)
     model = pickle.loads(pickle.dumps(model))

@@ -14,6 +14,7 @@ from sklearn.base import clone
 from woodlot import _core
 from woodlot._features import check_size
 from woodlot._forests import Forest
+from woodlot._sklearn import check_parameters
 from woodlot._targets import Floats
 from woodlot._training import Grown, Placement, Problem, Progress, Training
 from woodlot.dask import _tasks
@@ -36,7 +37,7 @@ def fit(
             f"woodlot.dask.fit takes one of woodlot's forests, not {type(estimator).__name__}; a "
             "single tree grows on one machine, with its own fit"
         )
-    estimator._validate_params()
+    check_parameters(estimator)
     estimator._placement().options()
     check_size(X, estimator.n_estimators)
     client = client or get_client()

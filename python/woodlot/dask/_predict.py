@@ -14,7 +14,6 @@ from woodlot._dlpack import gpu_of, on_host
 from woodlot._estimator import Estimator
 from woodlot._features import Exact, refuse_lazy
 from woodlot._frames import to_encode, warnings_to
-from woodlot._sklearn import check_feature_names
 
 
 def predict(model: Estimator, X: Any, *, client: Client | None = None) -> Any:
@@ -84,7 +83,7 @@ def _partitions(model: Estimator, X: Any) -> tuple[list[Any], list[float]]:
         raise ValueError(f"Expected 2D array, got {X.ndim}D array instead.")
     # Wrong columns are refused now, and not at the end of whatever computes the result.
     if hasattr(X, "columns"):
-        check_feature_names(model, X._meta, reset=False)
+        model._check_names(X._meta)
     if isinstance(X.shape[1], int):
         model._check_width(X.shape[1])
     if isinstance(X, da.Array):

@@ -11,6 +11,8 @@
 
 constexpr u32 CUMSUM_TILE = SUM_THREADS * CUMSUM_RUN;
 constexpr u32 GROUP = SUM_THREADS;
+// The blocks to fit on a multiprocessor, which holds only 1,024 threads at compute capability 7.5.
+constexpr u32 CUMSUM_BLOCKS = __CUDA_ARCH__ == 750 ? 4 : 5;
 static_assert(CUMSUM_RUN % 2 == 1, "an odd share keeps a warp's threads in different banks");
 
 // A sum that another block waits for. Each word holds half of it and a flag, so it needs no fence.
@@ -48,7 +50,7 @@ struct CumsumArgs {
   u64 len;
 };
 
-extern "C" __global__ void __launch_bounds__(SUM_THREADS, 5) cumsum(CumsumArgs args) {
+extern "C" __global__ void __launch_bounds__(SUM_THREADS, CUMSUM_BLOCKS) cumsum(CumsumArgs args) {
   __shared__ RESULT staged[CUMSUM_TILE];
   __shared__ SUM earlier_groups;
   // Adding -0.0 changes nothing, not even -0.0.

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use woodlot_gpu::{Attempt, Device, Error as GpuError, Gpu, Stream, try_gpu};
+use woodlot_gpu::{Attempt, Device, Gpu, Stream, try_gpu};
 use woodlot_memory::Reserve;
 
 use crate::array::Items;
@@ -126,9 +126,9 @@ fn place(
         Device::Cpu => attempt(false),
         _ if holder.or(named).is_some() => attempt(true),
         _ => {
-            let is_out_of_memory =
-                |error: &Error| matches!(error, Error::Gpu(GpuError::OutOfMemory { .. }));
-            match try_gpu(number, saving, |_| attempt(true), is_out_of_memory)? {
+            let calls_for_the_cpu =
+                |error: &Error| matches!(error, Error::Gpu(error) if error.calls_for_the_cpu());
+            match try_gpu(number, saving, |_| attempt(true), calls_for_the_cpu)? {
                 Attempt::Done(results) => Ok(results),
                 Attempt::UseCpu { notice } => {
                     notice.zip(options.notify).inspect(|(notice, notify)| notify(notice));

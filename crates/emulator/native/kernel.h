@@ -67,8 +67,9 @@ struct Entry {
 
 constexpr unsigned CUBIN_MAGIC = 0x756d6521;
 
+// `release` is the compiler's, as cuDriverGetVersion would give it.
 struct CubinHeader {
-  unsigned magic, nvrtc_major, architecture, kernels;
+  unsigned magic, release, architecture, kernels;
 };
 
 struct KernelHeader {

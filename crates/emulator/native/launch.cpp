@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "driver.h"
+#include "toolkit.h"
 
 namespace emulator {
 
@@ -89,7 +90,6 @@ bool within(Index shape, Index limit) {
 
 }  // namespace
 
-// The device runtime is in the prelude, so linking only puts the cubins' kernels together.
 EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
   TRY(need_context());
   *state = new std::string;
@@ -97,12 +97,8 @@ EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
 }
 
 EXPORT Status cuLinkAddData_v2(std::string* state, int, const char* data, size_t size) {
-  const char* earlier = state->data();
-  auto header = take<CubinHeader>(data);
-  if (!state->empty()) header.kernels += take<CubinHeader>(earlier).kernels;
-  state->replace(0, sizeof header, reinterpret_cast<const char*>(&header), sizeof header);
-  state->append(data, size - sizeof header);
-  return SUCCESS;
+  if (link(*state, data, size, driver_version())) return SUCCESS;
+  return refuse(INVALID_IMAGE, "the input is newer than the driver");
 }
 
 EXPORT Status cuLinkAddFile_v2(std::string*, int, const char* path) {
@@ -123,10 +119,13 @@ EXPORT Status cuLinkDestroy(std::string* state) {
 EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
   TRY(need_context());
   auto header = take<CubinHeader>(cubin);
-  if (header.magic != CUBIN_MAGIC || header.nvrtc_major > driver_version() / 1000) {
+  if (header.magic != CUBIN_MAGIC || header.release / 1000 > driver_version() / 1000 ||
+      !setting("MODULES", 1)) {
     return refuse(INVALID_IMAGE, "device kernel image is invalid");
   }
-  if (header.architecture / 10 != capability() / 10 || header.architecture > capability()) {
+  const bool is_jetsons = header.architecture == 87 || header.architecture == 101;
+  if (header.architecture / 10 != capability() / 10 || header.architecture > capability() ||
+      (is_jetsons && header.architecture != capability())) {
     return refuse(INVALID_IMAGE, "no kernel image is available for execution on the device");
   }
   *module = new Module;

@@ -20,6 +20,8 @@ using Ranges = std::map<uint64_t, size_t>;
 struct Memory {
   std::mutex mutex;
   Ranges device, pinned;
+  // The device of each allocation, and its context unless it came from the pool.
+  std::map<uint64_t, std::pair<int, uint64_t>> owners;
   uint64_t total = setting("MEMORY", uint64_t{2} << 30);
   uint64_t used = 0;
   // Freed bytes that the pool has not handed back.
@@ -55,7 +57,7 @@ Status need_pools() {
   return has_pools() ? SUCCESS : refuse(NOT_SUPPORTED, "this device has no memory pools");
 }
 
-Status allocate(uint64_t* address, size_t bytes) {
+Status allocate(uint64_t* address, size_t bytes, bool from_pool) {
   if (bytes == 0) return refuse(INVALID_VALUE, "an allocation of no bytes");
   std::lock_guard lock(memory.mutex);
   void* start;
@@ -67,6 +69,7 @@ Status allocate(uint64_t* address, size_t bytes) {
   memset(start, POISON, bytes + 2 * GUARD_BYTES);
   *address = reinterpret_cast<uint64_t>(start) + GUARD_BYTES;
   memory.device[*address] = bytes;
+  memory.owners[*address] = {current_device(), from_pool ? 0 : current_device() + 1};
   memory.used += bytes;
   memory.kept -= std::min<uint64_t>(memory.kept, bytes);
   return SUCCESS;
@@ -78,6 +81,7 @@ void release(uint64_t address, bool to_pool) {
   if (found == memory.device.end()) die("an address was freed that is not allocated");
   size_t bytes = found->second;
   memory.device.erase(found);
+  memory.owners.erase(address);
   memory.used -= bytes;
   if (to_pool) memory.kept += bytes;
 
@@ -116,12 +120,33 @@ EXPORT Status cuMemGetInfo_v2(size_t* free, size_t* total) {
 
 EXPORT Status cuMemAlloc_v2(uint64_t* address, size_t bytes) {
   TRY(need_context());
-  return allocate(address, bytes);
+  return allocate(address, bytes, false);
 }
 
 EXPORT Status cuMemFree_v2(uint64_t address) {
   TRY(need_context());
   release(address, false);
+  return SUCCESS;
+}
+
+// An address that is not a device's is no error, and has zeros for answers.
+EXPORT Status cuPointerGetAttributes(unsigned count, int* asked, void** answers, uint64_t address) {
+  constexpr int CONTEXT = 1, MEMORY_TYPE = 2, DEVICE_ORDINAL = 9, ON_DEVICE = 2;
+  std::lock_guard lock(memory.mutex);
+  const bool is_known = covers(memory.device, address, 1);
+  std::pair<int, uint64_t> owner{};
+  if (is_known) owner = (--memory.owners.upper_bound(address))->second;
+  for (unsigned i = 0; i < count; i++) {
+    if (asked[i] == CONTEXT) {
+      *static_cast<uint64_t*>(answers[i]) = owner.second;
+    } else if (asked[i] == MEMORY_TYPE) {
+      *static_cast<int*>(answers[i]) = is_known ? ON_DEVICE : 0;
+    } else if (asked[i] == DEVICE_ORDINAL) {
+      *static_cast<int*>(answers[i]) = owner.first;
+    } else {
+      return refuse(INVALID_VALUE, "not an emulated attribute");
+    }
+  }
   return SUCCESS;
 }
 
@@ -160,7 +185,7 @@ EXPORT Status cuMemPoolTrimTo(void*, size_t keep) {
 
 EXPORT Status cuMemAllocFromPoolAsync(uint64_t* address, size_t bytes, void*, Stream*) {
   TRY(need_pools());
-  return allocate(address, bytes);
+  return allocate(address, bytes, true);
 }
 
 EXPORT Status cuMemFreeAsync(uint64_t address, Stream* stream) {

@@ -1,8 +1,4 @@
 // The stand-in NVRTC: compiles CUDA source with g++, into the cubin that kernel.h describes.
-//
-// It takes its major version from the end of its file's name, so a copy can play another release.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -12,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kernel.h"
+#include "toolkit.h"
 
 #define EXPORT extern "C" __attribute__((visibility("default"))) int
 
@@ -39,15 +35,16 @@ struct Kernel {
   string name, launch_bounds;
 };
 
-unsigned major_version() {
-  Dl_info self;
-  dladdr(reinterpret_cast<void*>(major_version), &self);
-  return atoi(strrchr(self.dli_fname, '.') + 1);
+std::vector<int> architectures() {
+  if (own_release() < 12080) return {70, 75, 80, 86, 87, 89, 90};
+  if (own_release() < 13000) return {70, 75, 80, 86, 87, 89, 90, 100, 101, 120};
+  return {75, 80, 86, 87, 89, 90, 100, 103, 110, 120};
 }
 
-std::vector<int> architectures() {
-  if (major_version() < 13) return {70, 75, 80, 86, 89, 90};
-  return {75, 80, 86, 89, 90, 100, 120};
+// The threads that a multiprocessor holds.
+unsigned resident_threads(unsigned architecture) {
+  if (architecture == 75) return 1024;
+  return architecture == 80 || architecture / 10 == 9 || architecture / 10 == 10 ? 2048 : 1536;
 }
 
 // A temporary folder to compile in.
@@ -155,13 +152,16 @@ string compile(const Program& program, const std::vector<string>& options) {
     text += "extern \"C\" __attribute__((visibility(\"default\"))) constexpr emulator::Entry " +
             ("emulator_kernel_" + name) + " = emulator::entry<" + name + ">(" + name + bounds +
             ");\n";
+    // NVIDIA's compiler only warns of this, and drops the bound.
+    text += "static_assert(emulator::fits(" + std::to_string(resident_threads(architecture)) +
+            bounds + "), \"" + name + " asks for more threads than a multiprocessor has\");\n";
   }
   shop.write("whole.cu", text);
   shop.run(COMPILE + string("-D__global__= '-D__launch_bounds__(...)=' -c whole.cu -o whole.o"));
 
   // Link each kernel alone, which leaves it only the shared memory that it uses.
   string cubin =
-      bytes_of(CubinHeader{CUBIN_MAGIC, major_version(), architecture, unsigned(kernels.size())});
+      bytes_of(CubinHeader{CUBIN_MAGIC, own_release(), architecture, unsigned(kernels.size())});
   for (auto& [name, bounds] : kernels) {
     shop.write("exports", "{ global: emulator_kernel_" + name + "; local: *; };");
     shop.run(
@@ -177,8 +177,8 @@ string compile(const Program& program, const std::vector<string>& options) {
 }  // namespace
 
 EXPORT nvrtcVersion(int* major, int* minor) {
-  *major = major_version();
-  *minor = 0;
+  *major = own_release() / 1000;
+  *minor = own_release() % 1000 / 10;
   return SUCCESS;
 }
 

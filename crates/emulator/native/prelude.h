@@ -70,6 +70,10 @@ constexpr Entry entry(void (*)(Parameters...), unsigned max_threads = MAX_THREAD
   return {run, bind, pack, sizeof(All), max_threads, is};
 }
 
+constexpr bool fits(unsigned resident_threads, unsigned threads = 0, unsigned blocks = 1) {
+  return threads * blocks <= resident_threads;
+}
+
 // The first bytes of `from` as a To, padded with zeros.
 template <class To, class From>
 inline To bits(From from) {

@@ -1,6 +1,6 @@
 //! An emulated GPU for tests: stand-ins for the CUDA driver and NVRTC, which run the real kernels
-//! on the CPU with a fiber for each CUDA thread, and for CUPTI and [`nvml`]. It checks logic, not
-//! races.
+//! on the CPU with a fiber for each CUDA thread, and for nvJitLink, CUPTI and [`nvml`]. It checks
+//! logic, not races.
 //!
 //! A test calls [`install`] first. With `WOODLOT_TEST_GPU=1` that installs nothing, so the same test
 //! binary runs on a real card. On either, it gives the test a deadline of ten minutes. A test that
@@ -16,6 +16,7 @@
 //! | `WOODLOT_EMULATOR_CAPABILITY` | 75 | The compute capability |
 //! | `WOODLOT_EMULATOR_MEMORY` | 2 GiB | The memory, in bytes |
 //! | `WOODLOT_EMULATOR_POOLS` | 1 | Whether there are memory pools |
+//! | `WOODLOT_EMULATOR_MODULES` | 1 | Whether the driver loads modules |
 //! | `WOODLOT_EMULATOR_PENDING_LAUNCHES` | 2048 | The launches that a kernel and its descendants can make between tail launches |
 //! | `WOODLOT_EMULATOR_FAIL_ALLOCATION` | 0 | As [`fail_allocation`] |
 //! | `WOODLOT_EMULATOR_CUPTI` | 18 | CUPTI's version |

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 pub(crate) const CUPTI: &str = "libcupti.so.12";
 pub(crate) const DRIVER: &str = "libcuda.so.1";
+const NVJITLINK: &str = "libnvJitLink.so.12";
 pub(crate) const NVML: &str = "libnvidia-ml.so.1";
 pub(crate) const NVRTC: &str = "libnvrtc.so.12";
 
@@ -17,7 +18,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../native/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 14] = sources![
+const SOURCES: [(&str, &str); 16] = sources![
     "block.cpp",
     "cupti.cpp",
     "device.cpp",
@@ -26,17 +27,20 @@ const SOURCES: [(&str, &str); 14] = sources![
     "kernel.h",
     "launch.cpp",
     "memory.cpp",
+    "nvjitlink.cpp",
     "nvml.cpp",
     "nvrtc.cpp",
     "prelude.h",
     "stream.cpp",
     "submit.cpp",
-    "tool.h"
+    "tool.h",
+    "toolkit.h"
 ];
 
-const LIBRARIES: [(&str, &[&str]); 4] = [
+const LIBRARIES: [(&str, &[&str]); 5] = [
     (CUPTI, &["cupti.cpp"]),
     (DRIVER, &["block.cpp", "device.cpp", "launch.cpp", "memory.cpp", "stream.cpp", "submit.cpp"]),
+    (NVJITLINK, &["nvjitlink.cpp"]),
     (NVML, &["nvml.cpp"]),
     (NVRTC, &["nvrtc.cpp"]),
 ];

@@ -59,20 +59,20 @@ pub enum Attempt<T> {
     },
 }
 
-/// The rule of `auto`: does `work` on a GPU if that pays, and if the GPU opens and has the memory.
-/// `saving` is the seconds that the GPU would save if it were open.
+/// The rule of `auto`: does `work` on a GPU if that pays, and if the GPU opens, loads the
+/// kernels and has the memory. `saving` is the seconds that the GPU would save if it were open.
 pub fn try_gpu<T, E: fmt::Display>(
     ordinal: usize,
     saving: f64,
     work: impl FnOnce(&'static Gpu) -> Result<T, E>,
-    is_out_of_memory: fn(&E) -> bool,
+    calls_for_the_cpu: fn(&E) -> bool,
 ) -> Result<Attempt<T>, E> {
     if saving <= if Gpu::is_open(0) { 0.0 } else { COLD_START_SECONDS } {
         return Ok(Attempt::UseCpu { notice: None });
     }
     match Gpu::open(ordinal).map(work) {
         Err(error) => Ok(Attempt::UseCpu { notice: notice_of(&error) }),
-        Ok(Err(error)) if is_out_of_memory(&error) => {
+        Ok(Err(error)) if calls_for_the_cpu(&error) => {
             Ok(Attempt::UseCpu { notice: Some(format!("using the CPU: {error}")) })
         }
         Ok(done) => done.map(Attempt::Done),

@@ -61,12 +61,12 @@ impl Compiler {
         self.release.version
     }
 
-    /// The newest architecture that it knows and that a GPU of this capability runs.
+    /// A GPU's own architecture, or if this compiler is too old for it, the first of its family.
+    /// One in between may be a Jetson's, such as sm_101, whose code no other GPU runs.
     pub(crate) fn architecture(&self, (major, minor): Version) -> Result<u32, String> {
-        let known = self.release.architectures.iter().copied();
-        known
-            .filter(|architecture| architecture / 10 == major && architecture % 10 <= minor)
-            .max()
+        [10 * major + minor, 10 * major]
+            .into_iter()
+            .find(|architecture| self.release.architectures.contains(architecture))
             .ok_or_else(|| format!("it does not know compute capability {major}.{minor}"))
     }
 

@@ -24,6 +24,10 @@ impl Context {
         Ok(Self { driver, handle })
     }
 
+    pub fn is(&self, handle: Handle) -> bool {
+        self.handle.0 == handle.0
+    }
+
     /// Makes this the thread's context until the guard drops. It fails in a forked child, so it
     /// comes before every driver call and before taking any lock.
     pub fn enter(&self) -> Result<Current> {

@@ -59,6 +59,7 @@ function_table!(Functions {
     cuMemPoolTrimTo(Handle, usize);
     cuMemAllocFromPoolAsync(*mut u64, usize, Handle, Handle);
     cuMemFreeAsync(u64, Handle);
+    cuPointerGetAttributes(c_uint, *const c_int, *const *mut c_void, u64);
     cuMemHostAlloc(*mut *mut u8, usize, c_uint);
     cuMemcpyHtoDAsync_v2(u64, *const u8, usize, Handle);
     cuMemcpyDtoHAsync_v2(*mut u8, u64, usize, Handle);

@@ -75,6 +75,15 @@ pub enum Error {
         log: String,
     },
 
+    /// A program compiled, but could not be linked or loaded.
+    #[error("{name} could not be loaded on the GPU: {reason}")]
+    Load {
+        /// The program's name.
+        name: String,
+        /// What the linker or the driver said, and what to do.
+        reason: String,
+    },
+
     /// A module has no kernel of this name.
     #[error("{program} has no kernel named {name:?}; declare it extern \"C\" __global__")]
     NoKernel {
@@ -103,6 +112,26 @@ pub enum Error {
         /// The driver's name and words for that code.
         message: String,
     },
+}
+
+impl Error {
+    /// The driver's refusal of the code of the program `name`.
+    pub(crate) fn refused(name: &str, cause: &Self) -> Self {
+        Self::Load { name: name.into(), reason: cause.to_string() }
+    }
+
+    /// Whether the GPU lacked the memory or the code for a job, which the CPU may then take.
+    #[doc(hidden)]
+    pub fn calls_for_the_cpu(&self) -> bool {
+        matches!(
+            self,
+            Self::OutOfMemory { .. }
+                | Self::NoCompiler { .. }
+                | Self::Unsupported { .. }
+                | Self::Compile { .. }
+                | Self::Load { .. }
+        )
+    }
 }
 
 fn no_device(ordinal: usize, count: usize) -> String {

@@ -36,6 +36,7 @@ mod copy;
 mod device;
 mod driver;
 mod error;
+mod foreign;
 mod launch;
 mod layout;
 #[doc(hidden)]
@@ -44,6 +45,7 @@ mod link;
 mod load;
 mod memory;
 mod module;
+mod nvjitlink;
 mod nvrtc;
 mod pool;
 mod profile;

@@ -34,3 +34,14 @@ macro_rules! function_table {
     };
 }
 pub use function_table;
+
+/// Calls a function of a table, and turns its status into a result. Needs an `unsafe` block.
+macro_rules! call {
+    ($functions:expr, $name:ident($($argument:expr),*)) => {
+        match ($functions.$name)($($argument),*) {
+            0 => Ok(()),
+            status => Err(format!("{} gave status {status}", stringify!($name))),
+        }
+    };
+}
+pub(crate) use call;

@@ -6,7 +6,7 @@ use std::thread;
 use crate::driver::{Handle, call};
 use crate::link::link;
 use crate::module::Slot;
-use crate::{Gpu, Module, Program, Result, lock, search};
+use crate::{Error, Gpu, Module, Program, Result, lock};
 
 impl Gpu {
     /// Loads a module for each program, from memory, from the disk cache, or by compiling it.
@@ -44,12 +44,13 @@ impl Gpu {
         let mut cubins = map_on_threads(&parts, |part| self.compiler.cubin(part, capability))?;
         let (cuda, mut handle) = (self.context.enter()?, Handle::NULL);
         let cubin = if program.launches_kernels {
-            link(&cuda, program, &cubins, &search::device_runtime(&self.compiler)?)?
+            link(&cuda, &self.compiler, capability, program, &cubins)?
         } else {
             cubins.remove(0)
         };
         // SAFETY: the cubin is NVIDIA's output, whole, and the module keeps it alive.
-        unsafe { call!(cuda, cuModuleLoadData(&mut handle, cubin.as_ptr())) }?;
+        unsafe { call!(cuda, cuModuleLoadData(&mut handle, cubin.as_ptr())) }
+            .map_err(|cause| Error::refused(program.name(), &cause))?;
         Ok(slot.module.get_or_init(|| Module::new(self.context, handle, program, cubin)).clone())
     }
 }

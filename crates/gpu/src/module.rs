@@ -61,7 +61,7 @@ impl Module {
         unsafe {
             match call!(cuda, cuModuleGetFunction(&mut handle, self.0.handle, symbol.as_ptr())) {
                 Err(Error::Driver { code: ERROR_NOT_FOUND, .. }) => return Err(missing()),
-                found => found?,
+                found => found.map_err(|cause| Error::refused(&self.0.name, &cause))?,
             }
             call!(cuda, cuFuncGetAttribute(&mut shared, FUNCTION_STATIC_SHARED_BYTES, handle))?;
         }

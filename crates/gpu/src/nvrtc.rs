@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::Path;
 
 use crate::Version;
-use crate::library::{self, function_table};
+use crate::library::{self, call, function_table};
 
 function_table!(Functions {
     nvrtcVersion(*mut c_int, *mut c_int);
@@ -21,16 +21,6 @@ function_table!(Functions {
     nvrtcGetCUBINSize(*mut c_void, *mut usize);
     nvrtcGetCUBIN(*mut c_void, *mut u8);
 });
-
-/// Calls an NVRTC function, and turns its status into a result. Needs an `unsafe` block.
-macro_rules! call {
-    ($functions:expr, $name:ident($($argument:expr),*)) => {
-        match ($functions.$name)($($argument),*) {
-            0 => Ok(()),
-            status => Err(format!("{} gave status {status}", stringify!($name))),
-        }
-    };
-}
 
 /// What a release of NVRTC can do.
 #[derive(Clone, Debug, PartialEq, Eq)]

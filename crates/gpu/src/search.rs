@@ -112,17 +112,43 @@ pub(crate) fn device_runtime(compiler: &Compiler) -> Result<PathBuf> {
     let name = if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" };
     // CUDA 12's wheels keep it in a package of its own, and Windows apart from the DLLs.
     let places = [".", "../../cuda_runtime/lib", "../lib/x64", "../../lib/x64"];
-    let beside = compiler.path().parent().map(Path::to_owned);
-    let mut files = (beside.into_iter().chain(folders(None)))
+    let major = compiler.version().0;
+    // Code of two major releases does not link. The host's runtime beside it tells which it is.
+    let is_of = |file: &Path, major| file.with_file_name(format!("libcudart.so.{major}")).exists();
+    let is_foreign = |file: &Path| !is_of(file, major) && (is_of(file, 12) || is_of(file, 13));
+    let mut files = folders_around(compiler)
         .flat_map(|folder| places.map(|place| folder.join(place).join(name)));
-    files.find(|file| file.is_absolute() && file.is_file()).ok_or_else(|| {
-        let major = compiler.version().0;
+    files.find(|file| file.is_absolute() && file.is_file() && !is_foreign(file)).ok_or_else(|| {
+        let packages = match major {
+            // Earlier wheels lack it, and an extra that ruled them out would rule out PyTorch's.
+            12 => "\"nvidia-cuda-runtime-cu12>=12.9\" \"nvidia-nvjitlink-cu12>=12.9\"".into(),
+            _ => format!("\"woodlot[cuda{major}]\""),
+        };
         let reason = format!(
             "kernels that launch kernels need {name}, and none was found; run `pip install \
-             \"woodlot[cuda{major}]\"`, or set CUDA_HOME to a CUDA {major} toolkit"
+             {packages}`, or set CUDA_HOME to a CUDA {major} toolkit"
         );
         Error::Unsupported { reason }
     })
+}
+
+/// Every nvJitLink of the compiler's major release. The compiler's own comes first.
+pub(crate) fn linkers(compiler: &Compiler) -> impl Iterator<Item = PathBuf> {
+    let name = match compiler.version().0 {
+        major if cfg!(windows) => format!("nvJitLink_{major}0_0.dll"),
+        major => format!("libnvJitLink.so.{major}"),
+    };
+    let loader_name = PathBuf::from(&name);
+    let places = [".", "../../nvjitlink/lib", "../../nvjitlink/bin"];
+    folders_around(compiler)
+        .flat_map(move |folder| places.map(|place| folder.join(place).join(&name)))
+        .filter(|file| file.is_absolute() && file.is_file())
+        .chain([loader_name])
+}
+
+/// The compiler's folder, and then all others.
+fn folders_around(compiler: &Compiler) -> impl Iterator<Item = PathBuf> {
+    compiler.path().parent().map(Path::to_owned).into_iter().chain(folders(None))
 }
 
 /// Every library worth trying, best first.

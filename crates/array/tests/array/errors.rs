@@ -71,3 +71,22 @@ fn auto_keeps_small_host_arrays_on_the_cpu_and_device_arrays_on_the_gpu() {
         assert_bits(&found, &[1, 2], &auto);
     });
 }
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn kernels_that_do_not_load_send_auto_to_the_cpu_and_fail_a_named_gpu() {
+    woodlot_emulator::isolated(&[("WOODLOT_EMULATOR_MODULES", "0")], || {
+        let keys: Vec<u32> = (0..200_000).rev().collect();
+        says(sort(&View::new(&keys), 0, &gpu()), "could not be loaded on the GPU");
+
+        let notices = std::sync::Mutex::new(String::new());
+        let notify = |notice: &str| notices.lock().unwrap().push_str(notice);
+        let mut auto = Options::default();
+        auto.threads = Some(1);
+        auto.notify = Some(&notify);
+        let found = sort(&View::new(&keys), 0, &auto).unwrap();
+        assert_eq!(found.as_slice::<u32>().unwrap(), Vec::from_iter(0..200_000));
+        let notices = notices.lock().unwrap();
+        assert!(notices.starts_with("using the CPU") && notices.contains("loaded"), "{notices}");
+    });
+}

@@ -1,5 +1,6 @@
 //! Finding the driver, the GPU and the compiler, and what is said when one is missing.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use woodlot_gpu::{Error, Gpu, add_library_folder, compile, survey};
 use crate::{adder, assert_says, emulator_path, gpu, run_adder};
 
 /// Leaves the search only the folders that a test adds, and then the system's own.
-const SEARCH: [(&str, &str); 6] = [
+pub const SEARCH: [(&str, &str); 6] = [
     ("WOODLOT_NVRTC", ""),
     ("VIRTUAL_ENV", ""),
     ("CONDA_PREFIX", ""),
@@ -18,9 +19,9 @@ const SEARCH: [(&str, &str); 6] = [
     ("LD_LIBRARY_PATH", ""),
 ];
 
-/// Puts an emulated NVRTC of this major version in `root/folder`.
-fn place_nvrtc(root: &Path, folder: &str, major: u32) -> PathBuf {
-    let path = root.join(folder).join(format!("libnvrtc.so.{major}"));
+/// Puts an emulated NVRTC of this release, such as 12 or "12.8", in `root/folder`.
+pub fn place_nvrtc(root: &Path, folder: &str, release: impl Display) -> PathBuf {
+    let path = root.join(folder).join(format!("libnvrtc.so.{release}"));
     fs::create_dir_all(root.join(folder)).unwrap();
     fs::copy(emulator_path("WOODLOT_NVRTC"), &path).unwrap();
     path.canonicalize().unwrap()
@@ -149,6 +150,17 @@ fn a_cuda_13_driver_takes_nvrtc_13() {
 #[cfg_attr(real_gpu, ignore)]
 fn a_gpu_newer_than_the_compiler_runs_its_familys_code() {
     isolated(&[("WOODLOT_EMULATOR_CAPABILITY", "88")], || assert_eq!(run_adder(&adder(1)), 1));
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_b300_gets_sm_100_from_nvrtc_12_8_and_not_the_jetsons_sm_101() {
+    isolated(&[&SEARCH[..], &[("WOODLOT_EMULATOR_CAPABILITY", "103")]].concat(), || {
+        let folder = tempfile::tempdir().unwrap();
+        place_nvrtc(folder.path(), ".", "12.8");
+        add_library_folder(folder.path());
+        assert_eq!(run_adder(&adder(1).define("T", "__CUDA_ARCH__")), 1000);
+    });
 }
 
 #[test]

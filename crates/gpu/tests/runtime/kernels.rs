@@ -189,3 +189,12 @@ fn a_kernel_takes_a_list_of_arguments_and_three_dimensions_on_any_stream() {
     };
     assert_eq!(marks, [3, 4, 13, 14]);
 }
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn the_emulated_compiler_refuses_bounds_past_a_t4s_multiprocessor() {
+    let source = r#"extern "C" __global__ void __launch_bounds__(256, BLOCKS) k(int) {}"#;
+    let load = |blocks| gpu().module(&Program::new("bounds.cu", source).define("BLOCKS", blocks));
+    load(4).unwrap();
+    assert_says(load(5).unwrap_err(), &["k asks for more threads than a multiprocessor has"]);
+}

@@ -6,6 +6,8 @@ mod finding;
 #[cfg(target_os = "linux")]
 mod fork;
 mod kernels;
+#[cfg(target_os = "linux")]
+mod linking;
 mod memory;
 
 use woodlot_gpu::{Gpu, Grid, Program, Ptr, Stream, device_struct};

@@ -1,6 +1,6 @@
 //! The choice between the CPU and a GPU.
 
-use woodlot_gpu::{Attempt, Device, Error as GpuError, Gpu, try_gpu};
+use woodlot_gpu::{Attempt, Device, Gpu, try_gpu};
 
 use crate::error::{Error, Result, require};
 
@@ -33,8 +33,9 @@ impl Workload {
             let device = Device::Cuda(gpu.ordinal());
             Ok(Placed { result: work(Some(gpu))?, device, notice: None })
         };
-        let is_out_of_memory = |error: &Error| {
-            matches!(error, Error::GpuMemory { .. } | Error::Gpu(GpuError::OutOfMemory { .. }))
+        let calls_for_the_cpu = |error: &Error| match error {
+            Error::Gpu(error) => error.calls_for_the_cpu(),
+            _ => matches!(error, Error::GpuMemory { .. }),
         };
         match (device, self.cpu_only) {
             (Device::Cuda(_), Some(part)) => Err(Error::CpuOnly(part)),
@@ -50,7 +51,7 @@ impl Workload {
             }
             _ => {
                 let saving = self.holder.map_or(self.saving, |_| f64::INFINITY);
-                match try_gpu(self.holder.unwrap_or(0), saving, on_gpu, is_out_of_memory)? {
+                match try_gpu(self.holder.unwrap_or(0), saving, on_gpu, calls_for_the_cpu)? {
                     Attempt::Done(placed) => Ok(placed),
                     Attempt::UseCpu { notice } => on_cpu(notice),
                 }

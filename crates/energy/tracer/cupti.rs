@@ -82,7 +82,7 @@ impl Cupti {
         let hint = match status {
             0 => return Ok(()),
             MULTIPLE_SUBSCRIBERS => return Err(Problem::OtherProfiler),
-            NOT_INITIALIZED => ", as it does when it is newer than the driver",
+            NOT_INITIALIZED => ", as it does when the driver is too old for it",
             _ => "",
         };
         let name = text(|name| (self.cuptiGetResultString)(status, name));

@@ -16,6 +16,24 @@ impl Desk {
         path
     }
 
+    /// Builds a CUPTI 13.2 in `cuda-13`. It ends any process but a traced one that asks its version.
+    fn build_cupti_13(&self) -> PathBuf {
+        const SOURCE: &str = r#"
+            #include <stdlib.h>
+            int cuptiSubscribe_v2(void) { return 1; }
+            int cuptiGetVersion(unsigned* version) {
+              if (!getenv("WOODLOT_TRACER_SOCKET")) abort();
+              *version = 130200;
+              return 0;
+            }"#;
+        fs::write(self.path("cupti.c"), SOURCE).unwrap();
+        let options = "-shared -fPIC -Wl,--no-as-needed,-rpath,$ORIGIN/rest cupti.c -o";
+        let (path, rest) =
+            (self.path("cuda-13/lib/libcupti.so.13"), self.install_cupti("cuda-13/lib/rest"));
+        succeeds(self.tool("gcc").args(options.split(' ')).arg(&path).arg(rest));
+        path
+    }
+
     /// Builds `profiler.so`, with a CUPTI of its own.
     fn build_profiler(&self) {
         fs::write(self.path("profiler.c"), include_str!("profiler.c")).unwrap();
@@ -38,12 +56,34 @@ fn without_a_suitable_cupti_there_are_totals_and_a_remedy() {
     on_stand_in(|desk| {
         for (name, value, reason) in [
             ("WOODLOT_CUPTI", "kernels.cubin", "is not a CUPTI library"),
-            ("WOODLOT_EMULATOR_CUPTI", "26", "CUDA 12.8, newer than the driver's 12.0"),
             ("WOODLOT_EMULATOR_CUPTI", "140000", "version 140000"),
             ("NSYS_PROFILING_SESSION_ID", "1", "Another profiler"),
         ] {
             assert_totals_only(&desk.record(desk.program(STEPS).env(name, value)), reason);
         }
+    });
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_cupti_from_a_later_minor_release_than_the_driver_is_used() {
+    on_stand_in(|desk| {
+        // The driver is 12.0, and this is 12.8.
+        desk.record(desk.program(STEPS).env("WOODLOT_EMULATOR_CUPTI", "26"))
+            .assert_calls(&[("a", 3)]);
+        let mut command = desk.program(STEPS);
+        command.env("WOODLOT_CUPTI", desk.build_cupti_13()).env("WOODLOT_EMULATOR_DRIVER", "13000");
+        desk.record(&mut command).assert_calls(&[("a", 3)]);
+    });
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn cupti_13_is_not_called_where_there_is_no_driver() {
+    on_stand_in(|desk| {
+        let mut command = desk.shell("echo ran");
+        command.env("WOODLOT_CUPTI", desk.build_cupti_13()).env("WOODLOT_CUDA_DRIVER", "/absent");
+        assert_eq!(desk.record(&mut command).stdout, "ran\n");
     });
 }
 
@@ -63,12 +103,14 @@ fn cupti_is_found_in_toolkits_and_in_the_programs_own_environment() {
             &desk.record(search(&plain).env_remove("LD_LIBRARY_PATH")),
             "pip install",
         );
+        desk.build_cupti_13();
+        assert_totals_only(
+            &desk.record(search(&plain).env("CUDA_HOME", desk.path("cuda-13"))),
+            "too new for a CUDA 12 driver. To see them, run `pip install nvidia-cuda-cupti-cu12`",
+        );
         desk.install_cupti("toolkit/extras/CUPTI/lib64");
         desk.record(search(&plain).env("CUDA_HOME", desk.path("toolkit")))
             .assert_calls(&[("a", 3)]);
-        let mut too_new = search(&plain);
-        too_new.env("CUDA_HOME", desk.path("toolkit")).env("WOODLOT_EMULATOR_CUPTI", "130001");
-        assert_totals_only(&desk.record(&mut too_new), "'nvidia-cuda-cupti-cu12<12.1'");
 
         let wheel = desk.install_cupti("venv/lib/python3.12/site-packages/nvidia/cuda_cupti/lib");
         fs::create_dir(desk.path("venv/bin")).unwrap();

@@ -26,13 +26,13 @@ impl fmt::Display for Gap {
         match self {
             Self::NoCupti => out.write_str(
                 "CUPTI was not found, so kernels were not traced. To see them, install the CUDA \
-                 toolkit or `pip install 'cuda-toolkit[cupti]'`, in a release that is no newer \
-                 than your driver.",
+                 toolkit or `pip install 'cuda-toolkit[cupti]'`, in the major release of your \
+                 driver.",
             ),
             Self::UnknownVersion(version) => write!(
                 out,
                 "This woodlot cannot read the records of CUPTI version {version}, so kernels were \
-                 not traced. Update woodlot to see them."
+                 not traced. Update woodlot, or install an earlier CUPTI, to see them."
             ),
             Self::OtherProfiler => out.write_str(
                 "Another profiler, such as torch.profiler or Nsight, held CUPTI, which serves \

@@ -24,51 +24,45 @@ pub fn choose(command: &Command) -> Result<PathBuf, Gap> {
     let driver = tracing::driver_version();
     let mut rejected = Vec::new();
     for path in candidates {
-        let fault = match version(&path) {
+        let fault = match fault(&path, driver) {
+            Ok(None) => return Ok(path),
+            Ok(Some(fault)) => fault,
             // The loader's names are only guesses.
             Err(_) if !path.is_absolute() => continue,
             Err(_) => "is not a CUPTI library that loads".into(),
-            Ok(version) => match fault(version, driver) {
-                None => return Ok(path),
-                Some(fault) => fault,
-            },
         };
         rejected.push(format!("{} {fault}", path.display()));
     }
     if rejected.is_empty() {
         return Err(Gap::NoCupti);
     }
-    let remedy = match (named, driver.unwrap_or((13, 0))) {
-        (Some(_), _) => "set WOODLOT_CUPTI to the full path of one that suits, or unset it".into(),
-        (None, (12, minor)) => {
-            format!("run `pip install 'nvidia-cuda-cupti-cu12<12.{}'`", minor + 1)
-        }
-        (None, (major, minor)) => {
-            let (major, minor) = (major, minor).min(wire::NEWEST_RELEASE);
-            format!("run `pip install 'nvidia-cuda-cupti<{major}.{}'`", minor + 1)
-        }
+    let remedy = match (named, driver) {
+        (Some(_), _) => "set WOODLOT_CUPTI to the full path of one that suits, or unset it",
+        (None, Some((12, _))) => "run `pip install nvidia-cuda-cupti-cu12`",
+        (None, _) => "run `pip install 'nvidia-cuda-cupti==13.*'`",
     };
     let rejected = rejected.join("; ");
     Err(Gap::Other(format!("Kernels were not traced: {rejected}. To see them, {remedy}.")))
 }
 
-fn fault(version: u32, driver: Option<Version>) -> Option<String> {
-    let Some(release @ (major, minor)) = wire::release(version) else {
-        return Some(format!("has version {version}, whose records this woodlot cannot read"));
-    };
-    let (its_major, its_minor) = driver.filter(|&driver| driver < release)?;
-    Some(format!("is for CUDA {major}.{minor}, newer than the driver's {its_major}.{its_minor}"))
-}
-
-fn version(path: &Path) -> Result<u32, libloading::Error> {
+/// What is wrong with the library, if anything. A driver serves every CUPTI up to the last of its
+/// own major release.
+fn fault(path: &Path, driver: Option<Version>) -> Result<Option<String>, libloading::Error> {
     let mut version = 0;
-    // SAFETY: the library is NVIDIA's or the user's. This call does not start it, so it can be
-    // unloaded again.
+    // SAFETY: the library is NVIDIA's or the user's. Nothing here starts it, so it can be unloaded
+    // again.
     unsafe {
         let library = Library::new(path)?;
+        // From 13.2, asking for the version loads the driver, and can crash without one. So release
+        // 13 is known by a function that it added, and the tracer asks once CUDA has started.
+        if library.get::<extern "C" fn()>(b"cuptiSubscribe_v2").is_ok() {
+            let too_old = driver.filter(|&(major, _)| major < 13);
+            return Ok(too_old.map(|(major, _)| format!("is too new for a CUDA {major} driver")));
+        }
         library.get::<extern "C" fn(&mut u32) -> c_int>(b"cuptiGetVersion")?(&mut version);
     }
-    Ok(version)
+    let unknown = || format!("has version {version}, whose records this woodlot cannot read");
+    Ok(wire::release(version).is_none().then(unknown))
 }
 
 /// The folder above the `bin` of the program, or of its interpreter if it is a script. A Python's

@@ -1,4 +1,7 @@
-"""Arrays of other libraries, such as CuPy, PyTorch and JAX, in and out through DLPack."""
+"""Arrays of other libraries, such as CuPy, PyTorch and JAX, in and out through DLPack.
+
+Those that lack it may have the CUDA Array Interface instead.
+"""
 
 import sys
 from contextlib import nullcontext
@@ -7,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from woodlot import _core
+from woodlot import _core, _cuda_interface
 
 # DLPack's numbers for CUDA memory and for CUDA managed memory.
 _CUDA_DEVICES = (2, 13)
 
 
 class DeviceArray:
-    """An array in C order on a GPU, made by `to_device`. Any library that speaks DLPack takes it
-    with no copy."""
+    """An array in C order on a GPU, made by `to_device`. Any library that speaks DLPack or the
+    CUDA Array Interface takes it with no copy."""
 
     __slots__ = ("_view",)
 
@@ -50,14 +53,20 @@ class DeviceArray:
     def __dlpack__(self, **request: Any) -> object:
         return self._view.__dlpack__(**request)
 
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        return _cuda_interface.describe(self._view)
+
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self._view.dtype}, device={self.device!r})"
 
 
 def gpu_of(array: Any) -> int | None:
     """The number of the GPU that holds `array`, if one does."""
-    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+    if isinstance(array, np.ndarray):
         return None
+    if not _speaks_dlpack(array):
+        return _cuda_interface.gpu_of(array)
     try:
         kind, number = array.__dlpack_device__()
     except TypeError:  # Arrow's answer for a column that DLPack cannot describe, such as text.
@@ -74,6 +83,8 @@ def borrow(array: Any, gpu: int) -> _core.GpuArray:
 
 def borrow_for(array: Any, gpu: int, stream: int | None) -> _core.GpuArray:
     """A view of an array on `gpu` that is ready in the order of `stream`, or else of our own."""
+    if not _speaks_dlpack(array):
+        return _cuda_interface.borrow(array, gpu)
     array, ours = detached(array), _core.Stream(gpu)
     stream = ours.handle if stream is None else stream
     with _device_of(array):
@@ -86,10 +97,10 @@ def borrow_for(array: Any, gpu: int, stream: int | None) -> _core.GpuArray:
 
 def on_host(array: Any) -> Any:
     """Another library's array as a NumPy array, and anything else as it is."""
-    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+    gpu = gpu_of(array)
+    if isinstance(array, np.ndarray) or (gpu is None and not _speaks_dlpack(array)):
         return array
     array = detached(array)
-    gpu = gpu_of(array)
     if gpu is None:
         if str(getattr(array, "dtype", None)).endswith("bfloat16"):  # NumPy has no such type.
             array = array.float() if hasattr(array, "float") else array.astype(np.float32)
@@ -148,11 +159,15 @@ def is_known(array: Any) -> bool:
 
 def library_of(array: Any) -> Any:
     """The module whose `from_dlpack` makes arrays of this kind, if there is one."""
-    if isinstance(array, DeviceArray):
+    if isinstance(array, DeviceArray) or not _speaks_dlpack(array):
         return None
     namespaces = [array.__array_namespace__()] if hasattr(array, "__array_namespace__") else []
     packages = [sys.modules.get(cls.__module__.partition(".")[0]) for cls in type(array).__mro__]
     return next((m for m in packages + namespaces if hasattr(m, "from_dlpack")), None)
+
+
+def _speaks_dlpack(array: Any) -> bool:
+    return hasattr(array, "__dlpack_device__")
 
 
 def _device_of(array: Any) -> Any:

@@ -1,4 +1,4 @@
-//! Arrays on a GPU, taken from and given to other libraries as DLPack capsules.
+//! Arrays on a GPU, taken from and given to other libraries as DLPack capsules or by address.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -8,11 +8,11 @@ use dlpark::ffi::{DLDevice, DLDeviceType};
 use dlpark::metadata::Dynamic;
 use dlpark::python::{ExportRequest, from_dlpack};
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use woodlot_array::{Array, Dtype, View};
-use woodlot_gpu::{Buffer, Ptr};
+use woodlot_gpu::{Buffer, Gpu, Ptr};
 use woodlot_tree::Matrix;
 
 use crate::dtype::CellType;
@@ -52,15 +52,55 @@ impl Stream {
         }
         let cell = CellType::of_dlpack(tensor.dtype())?;
         let address = (tensor.data_ptr() as usize).wrapping_add(tensor.byte_offset() as usize);
-        if !address.is_multiple_of(cell.core.size()) {
-            return Err(value_error("the array's cells are not aligned; pass a copy of it"));
-        }
+        check_aligned(address, cell)?;
         let shape = tensor.shape().iter().map(|&length| length as usize).collect();
         let in_bytes = |&cells: &i64| (cells as isize).wrapping_mul(cell.core.size() as isize);
         let strides = tensor.strides_or_compact().map_err(value_error)?;
         let strides = strides.iter().map(in_bytes).collect();
         Ok(GpuArray { address, cell, shape, strides, owner: Owner::new(&self.0, owner) })
     }
+
+    /// The number of the GPU that holds `address`.
+    #[staticmethod]
+    fn gpu_holding(py: Python, address: u64) -> PyResult<usize> {
+        let gpu = py.detach(|| Gpu::holding(address)).map_err(exception)?;
+        gpu.map(Gpu::ordinal).ok_or_else(|| {
+            value_error(
+                "the array's memory is not in a GPU's primary context, the one that CuPy, Numba \
+                 and PyTorch use; allocate it there, or copy it to the host",
+            )
+        })
+    }
+
+    /// Views cells of `sample`'s type on this GPU, which `owner` keeps alive, once all the GPU's work
+    /// is done. Strides are in bytes, and with none the cells are in C order.
+    fn view(
+        &self,
+        owner: Py<PyAny>,
+        address: usize,
+        sample: &Bound<PyUntypedArray>,
+        shape: Vec<usize>,
+        strides: Option<Vec<isize>>,
+    ) -> PyResult<GpuArray> {
+        let cell = CellType::of_numpy(sample)?;
+        let strides = strides.unwrap_or_else(|| c_strides(&shape, cell).collect());
+        if strides.len() != shape.len() {
+            return Err(value_error(format!(
+                "the strides {strides:?} do not fit the shape {shape:?}"
+            )));
+        }
+        check_aligned(address, cell)?;
+        strides.iter().try_for_each(|stride| check_aligned(stride.unsigned_abs(), cell))?;
+        sample.py().detach(|| self.0.gpu().synchronize()).map_err(exception)?;
+        Ok(GpuArray { address, cell, shape, strides, owner: Owner::new(&self.0, owner) })
+    }
+}
+
+fn check_aligned(bytes: usize, cell: CellType) -> PyResult<()> {
+    if !bytes.is_multiple_of(cell.core.size()) {
+        return Err(value_error("the array's cells are not aligned; pass a copy of it"));
+    }
+    Ok(())
 }
 
 /// Keeps an array's memory alive.
@@ -160,6 +200,12 @@ impl GpuArray {
     }
 
     /// Waits for our own work on the cells, so that they are ready on every stream.
+    fn lend(&self, py: Python) -> PyResult<()> {
+        py.detach(|| self.owner.stream.synchronize()).map_err(exception)?;
+        self.owner.lent.store(true, SeqCst);
+        Ok(())
+    }
+
     #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
     fn __dlpack__(
         &self,
@@ -170,8 +216,7 @@ impl GpuArray {
         copy: Option<bool>,
     ) -> PyResult<Py<PyAny>> {
         let request = ExportRequest::parse(stream, max_version, dl_device, copy)?;
-        py.detach(|| self.owner.stream.synchronize()).map_err(exception)?;
-        self.owner.lent.store(true, SeqCst);
+        self.lend(py)?;
         let flags = DlpackFlags::empty();
         request.export_zero_copy(py, self.device(), flags, || self.tensor(), || self.tensor())
     }

@@ -34,6 +34,9 @@ if TYPE_CHECKING:
         RandomForestRegressor,
     )
     from woodlot._kernel import Kernel
+    from woodlot._patch import load_ipython_extension as load_ipython_extension
+    from woodlot._patch import patch
+    from woodlot._summary import patch_summary
     from woodlot._trees import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
@@ -60,6 +63,8 @@ __all__ = [
     "cumsum",
     "histogram",
     "load",
+    "patch",
+    "patch_summary",
     "release_memory",
     "save",
     "segmented_sort",
@@ -81,9 +86,18 @@ if not TYPE_CHECKING:
         """Imports on first use, so that only the estimators wait for scikit-learn."""
         if name in ("dask", "energy"):
             return import_module(f"woodlot.{name}")
-        if name not in (*__all__, *_LIKE_BUILT_INS):
+        if name not in (*__all__, *_LIKE_BUILT_INS, "load_ipython_extension"):
             raise AttributeError(f"module 'woodlot' has no attribute {name!r}")
-        lightest_first = ("_dlpack", "_arrays", "_kernel", "_trees", "_forests", "_files")
+        lightest_first = (
+            "_summary",
+            "_patch",
+            "_dlpack",
+            "_arrays",
+            "_kernel",
+            "_trees",
+            "_forests",
+            "_files",
+        )
         modules = (import_module(f"woodlot.{m}") for m in lightest_first)
         found = globals()[name] = next(getattr(m, name) for m in modules if hasattr(m, name))
         return found

@@ -27,7 +27,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _NEWEST = (1, 10)
 _RELEASE = f"scikit-learn {sklearn.__version__}"
-_IS_NEWER = tuple(map(int, sklearn.__version__.split(".")[:2])) > _NEWEST
+IS_NEWER = tuple(map(int, sklearn.__version__.split(".")[:2])) > _NEWEST
 
 
 def _private(module: str, name: str, default: Any = None) -> Any:
@@ -44,6 +44,13 @@ BITS = 256
 """The most categories in a bitset."""
 BITSET_ARRAY = "_left_cat_bitset"
 _LEAF, _THRESHOLD, _BITSET = -1, 0, 1
+
+FIT_METHODS = ("fit", "_fit")
+"""The second is the entry by which ensembles grow a tree."""
+TAKES_ANY_TREE = ("sklearn.ensemble._bagging",)
+"""The modules that use their default tree only as they would use the user's."""
+SETTINGS = ("_metadata_request", "_sklearn_output_config")
+"""What an estimator keeps of its `set_..._request` and `set_output`."""
 
 # The parameters that woodlot honours, each with the words that it may be.
 PARAMETERS: dict[str, tuple[str, ...] | None] = {
@@ -150,6 +157,11 @@ def opened(state: dict[str, Any], original: Any) -> dict[str, Any]:
     return defaults(original) | state
 
 
+def take_version(state: dict[str, Any]) -> bool:
+    """Whether scikit-learn's own class gave this `state`. It takes the mark of that out."""
+    return state.pop("_sklearn_version", None) is not None
+
+
 def without_requests(cls: C) -> C:
     """Drops what a mixin declared about metadata, once that has kept it from getting setters.
 
@@ -237,6 +249,12 @@ def new_tree(
     return tree
 
 
+def arrays_of(tree: Any) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The nodes and the values of a `Tree`, not copied."""
+    state = tree.__getstate__()
+    return state["nodes"], state["values"]
+
+
 def tree_recipe(tree: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """The arguments and the state from which a `Tree` with bitsets is made again."""
     arguments = (tree.n_features, tree.n_classes, tree.n_outputs, tree._n_categories)
@@ -279,7 +297,7 @@ def complete(plain: Any, categories: Categories, is_member: bool) -> None:
         if categories and not is_member:
             plain._preprocessor = _preprocessor(categories, plain.is_categorical_)
             plain._categorical_encoder = plain._preprocessor.named_transformers_["categorical"][-1]
-    if _IS_NEWER and (lacking := _fitted_attributes(plain.__class__) - set(vars(plain))):
+    if IS_NEWER and (lacking := _fitted_attributes(plain.__class__) - set(vars(plain))):
         raise _cannot_export("to_sklearn()", f"its estimators also have {sorted(lacking)}")
 
 

@@ -14,7 +14,7 @@ from woodlot._columns import Column, Instants, Numbers, is_number
 
 # From here on float32 merges whole numbers, so a column of such ids gets codes, as text does.
 _LARGE = 2**24
-_BOOLEANS = {"false", "true", "False", "True"}
+BOOLEANS = {"false", "true", "False", "True"}
 
 
 def chosen(rule: Any, X: Any, library: str | None, labels: list[Any] | None) -> list[int]:
@@ -81,10 +81,10 @@ def refuse_sparse(X: Any, has_categories: bool) -> None:
         )
 
 
-def mask(model: _core.Model) -> NDArray[np.bool_] | None:
+def mask(model: _core.Model, columns: int) -> NDArray[np.bool_] | None:
     """`is_categorical_`."""
     indices = json.loads(model.params).get("categorical")
-    return np.isin(np.arange(model.features), indices) if indices else None
+    return np.isin(np.arange(columns), indices) if indices else None
 
 
 def needs_codes(X: NDArray[Any], categorical: list[int]) -> bool:
@@ -105,7 +105,7 @@ def is_text(column: Column) -> bool:
     """Whether a categorical column must be read as text, whatever its cells spell."""
     if isinstance(column, Numbers):
         return _are_ids(column.values)
-    return isinstance(column, Instants) or not set(column.words) <= _BOOLEANS
+    return isinstance(column, Instants) or not set(column.words) <= BOOLEANS
 
 
 def with_codes_for_ids(encodings: _core.Encodings, texts: list[int]) -> _core.Encodings | None:
@@ -148,4 +148,5 @@ def with_ids(X: Any, encodings: _core.Encodings | None) -> NDArray[Any] | None:
         return None
     host = _dlpack.on_host(X)
     array = host if isinstance(host, np.ndarray) else np.array(host, object)
-    return array if array.ndim == 2 else None
+    is_encoded = array.shape[1:] == (encodings.width,) != (encodings.columns,)
+    return array if array.ndim == 2 and not is_encoded else None

@@ -79,8 +79,9 @@ class Estimator(BaseEstimator):
     def encode(self, X: Any) -> Any:
         """`X` as the trees see it, for `to_sklearn()`, SHAP and other tools that take only numbers.
 
-        The result has codes for text, counts for dates and times, and NaN for missing values. It is
-        float32, unless a split parts two whole numbers that only float64 tells apart.
+        The result has codes for text, counts for dates and times, and NaN for missing values. A
+        forest's derived features follow the columns of `X`. It is float32, unless a split parts two
+        whole numbers that only float64 tells apart.
         """
         model, x = self._rows(X)
         if isinstance(x, Exact):
@@ -89,10 +90,21 @@ class Estimator(BaseEstimator):
             return X
         return np.asarray(x, np.float64 if model.is_wide else np.float32, None if x is X else "C")
 
+    def encoded_names(self) -> list[str]:
+        """A name for each column of `encode(X)`, such as "day", "town" and "day: weekday"."""
+        own = self._view()
+        own._fitted()
+        names = own._names() or [f"x{column}" for column in range(own._columns())]
+        return names if own._encodings is None else own._encodings.names(names)
+
     @property
     def feature_importances_(self) -> Floats:
-        """Each feature's share of the fall in impurity."""
-        return self._fitted().feature_importances()
+        """Each column's share of the fall in impurity, with that of its derived features."""
+        own = self._view()
+        shares = own._fitted().feature_importances()
+        if own._encodings is None:
+            return shares
+        return np.bincount(own._encodings.sources(), shares).astype(np.float64)
 
     def to_sklearn(self) -> Any:
         """A copy of this fitted model as scikit-learn's own class, which needs no woodlot."""
@@ -170,7 +182,11 @@ class Estimator(BaseEstimator):
 
     def _export(self, categories: _sklearn.Categories) -> Any:
         """A copy of the shell, with the trees. Their bitsets stand for these `categories`."""
-        return deepcopy(self._shell())
+        plain = deepcopy(self._shell())
+        plain.n_features_in_ = self._model.features
+        if hasattr(plain, "feature_names_in_"):
+            plain.feature_names_in_ = np.array(self.encoded_names(), object)
+        return plain
 
     def _get_fitted_attr_html(self, doc_link: str = "") -> Any:
         """Leaves the lazy attributes out of a notebook's display: they cost more than a fit."""
@@ -228,8 +244,8 @@ class Estimator(BaseEstimator):
         """Sets every fitted attribute."""
         self._model, self.device_ = model, device
         self._keep_encodings(model.encodings())
-        self.n_features_in_, self.n_outputs_ = model.features, model.outputs
-        self.is_categorical_ = _categories.mask(model)
+        self.n_features_in_, self.n_outputs_ = self._columns(), model.outputs
+        self.is_categorical_ = _categories.mask(model, self.n_features_in_)
         if names is None:
             self._forget("feature_names_in_")
         else:
@@ -264,9 +280,9 @@ class Estimator(BaseEstimator):
             own._check_names(X)
         if (raw := _frames.to_encode(X, encodings, own.is_categorical_ is not None)) is None:
             x = read_features(X, "csr", own)
-            own._check_width(x.shape[1])
+            own._check_width(x.shape[1], is_encoded=True)
             return model, _frames.without_sentinels(x, encodings)
-        own._check_width(raw.shape[1])
+        own._check_width(raw.shape[1], is_encoded=False)
         threads = own._threads() if raw.shape[0] > 1 else None
         return model, _frames.encode(raw, encodings, own._reading(), threads, names)
 
@@ -290,11 +306,18 @@ class Estimator(BaseEstimator):
         if names is not None and given is not None:
             raise ValueError(f"X must have the columns of the fit, in order: {names[:20]}")
 
-    def _check_width(self, features: int) -> None:
-        if features != self._model.features:
+    def _columns(self) -> int:
+        """The number of features, without the derived ones."""
+        return self._model.features if self._encodings is None else self._encodings.columns
+
+    def _check_width(self, features: int, *, is_encoded: bool) -> None:
+        width, columns = self._model.features, self._columns()
+        if features != (expected := width if is_encoded else columns):
             raise ValueError(
-                f"X has {features} features, but {type(self).__name__} is expecting "
-                f"{self._model.features} features as input."
+                f"X has {features} features, but {type(self).__name__} is expecting {expected} "
+                "features as input."
+                + " An array of numbers must be what encode(X) gives."
+                * (expected != columns)
             )
 
     def _host_values(self, X: Any, check_names: bool) -> Floats:

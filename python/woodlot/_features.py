@@ -61,6 +61,11 @@ def _exact(cells: NDArray[np.float32], remainders: list[NDArray[np.int64]]) -> E
 Features: TypeAlias = NDArray[Any] | Exact | Sparse | _core.GpuArray
 
 
+def of_cells(cells: NDArray[np.float32], remainders: _core.Remainders | None) -> Features:
+    """What the core made of a frame."""
+    return cells if remainders is None else Exact(cells, remainders)
+
+
 def refuse_lazy(X: Any) -> None:
     """Names the way out for a frame that has no rows yet."""
     if isinstance(X, getattr(sys.modules.get("polars"), "LazyFrame", ())):

@@ -46,7 +46,7 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
     }
     arrays = _note_sampling(model, notes) if isinstance(model, Forest) else {}
     names = json.loads(core.names) | {
-        "feature_names": list(getattr(model, "feature_names_in_", [])),
+        "feature_names": model.encoded_names() if hasattr(model, "feature_names_in_") else [],
         "class_names": [[str(label) for label in classes] for classes in model._classes()],
     }
     sections: dict[str, bytes | None] = dict.fromkeys((_WEIGHTS, _ESTIMATES))
@@ -130,8 +130,9 @@ def _restore(core: _core.Model) -> Estimator:
     if core.trees > 1 and not isinstance(model, Forest):
         raise ValueError(f"a single tree has {core.trees} trees")
     classes = _restore_classes(core.classes, names["class_names"], notes.get("class_dtypes"))
-    features = np.array(names["feature_names"], object) if names["feature_names"] else None
-    model._adopt(core, classes, features, "cpu")
+    model._adopt(core, classes, None, "cpu")
+    if features := names["feature_names"]:
+        model.feature_names_in_ = np.array(features[: model.n_features_in_], object)
     if isinstance(model, Forest):
         _restore_sampling(model, notes)
     return model

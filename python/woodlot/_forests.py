@@ -14,6 +14,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 
 from woodlot import _core, _dlpack, _trees
+from woodlot._derived import derive
 from woodlot._draws import Bootstrap, count_draws
 from woodlot._estimator import replaces
 from woodlot._features import check_size
@@ -74,13 +75,16 @@ class Forest(Ensemble):
         self._check_sampling()
         check_size(X, self.n_estimators)
         names, learned = feature_names(X), self._training_rows(X, earlier)
-        x, encodings, missing_left, categorical = learned
+        x, encodings, missing_left, categorical, is_open = learned
         target = self._target(self._read_y(y), names_of(y), x)
         if self.oob_score:
             _check_out_of_bag(target)
         weights = self._weights(read_weights(sample_weight, target), target)
         problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
-        return Training(problem, x)
+        training, splitter = Training(problem, x), self.estimator.splitter
+        if not is_open:
+            return training
+        return derive(self, training, splitter, is_forest=True, joins=earlier is not None)
 
     def _learn(self, trainer: Trainer) -> Self:
         """The half that grows the trees and sets the attributes."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from woodlot import _categories, _columns, _core, _row, _sklearn
 from woodlot._columns import Column, Instants, Numbers, Text
-from woodlot._features import Exact, Features
+from woodlot._features import Features, of_cells
 
 _MOST_WARNINGS = 5
 _ZEROS = ("0", "0.0", "False")
@@ -82,6 +82,8 @@ class Learned(NamedTuple):
     """The features whose missing values are the least of all to NumPy, and so to the trees."""
     categorical: list[int]
     """The features that get subset splits."""
+    is_open: bool = False
+    """Whether the target may add features, or change the order of categories."""
 
 
 @lru_cache
@@ -164,7 +166,13 @@ def to_encode(X: Any, encodings: _core.Encodings | None, has_categories: bool = 
     if encodings is None or not isinstance(X, np.ndarray | list | tuple):
         return None
     array = X if isinstance(X, np.ndarray) else np.array(X, object)
-    return array if array.ndim == 2 and _is_raw(array) else None
+    if array.ndim != 2:
+        return None
+    # Too narrow for `encode(X)`, so its text is only missing.
+    is_narrow = (
+        array is X and X.dtype == object and X.shape[1] == encodings.columns != encodings.width
+    )
+    return array if is_narrow or _is_raw(array) else None
 
 
 def learn(
@@ -212,8 +220,11 @@ def learn(
         isinstance(each, np.dtype) and each.kind in "biuf" for each in X.dtypes
     )
     is_numeric |= all(isinstance(column, Numbers) for column in columns)
+    is_open = earlier is not None or not _is_numbers_to_others(X, columns, library)
     keeps_none = encodings.are_plain or (is_numeric and not (is_given or texts) and earlier is None)
-    return Learned(_features(*cells), None if keeps_none else encodings, as_least, categorical)
+    return Learned(
+        of_cells(*cells), None if keeps_none else encodings, as_least, categorical, is_open
+    )
 
 
 def encode(
@@ -236,7 +247,7 @@ def encode(
         tell(warning)
     elif warning is not None:
         warnings.warn(warning, UserWarning, stacklevel=5)
-    return _features(*cells)
+    return of_cells(*cells)
 
 
 def without_sentinels(x: Features, encodings: _core.Encodings | None) -> Features:
@@ -250,11 +261,7 @@ def without_sentinels(x: Features, encodings: _core.Encodings | None) -> Feature
     x = x.astype(np.float32) if x.dtype.itemsize < 4 else x
     columns = [Numbers(x[:, feature], masks.get(feature)) for feature in range(x.shape[1])]
     table = _table(x, list(map(str, range(x.shape[1]))), columns)
-    return _features(*_plain_reader(None).encode(table, plain_encodings(x.shape[1]))[0])
-
-
-def _features(cells: NDArray[np.float32], remainders: _core.Remainders | None) -> Features:
-    return cells if remainders is None else Exact(cells, remainders)
+    return of_cells(*_plain_reader(None).encode(table, plain_encodings(x.shape[1]))[0])
 
 
 def _gather(X: Any, names: Any) -> tuple[list[str], list[Column]]:
@@ -304,6 +311,17 @@ def _as_numpy_counts(columns: list[Column], library: Library | None) -> list[int
     return list(instants)
 
 
+def _is_numbers_to_others(X: Any, columns: list[Column], library: Library | None) -> bool:
+    """Whether other tools may take this frame as it is. They must then find the trees' features."""
+    dates = sum(isinstance(own, Instants) and not own.are_times for own in columns)
+    # Dates beside other columns become numbers only by way of Polars or Arrow.
+    if library == "pandas" and 0 < dates < len(columns):
+        arrow = sys.modules["pandas"].ArrowDtype
+        if not any(isinstance(each, arrow) and each.kind == "M" for each in X.dtypes):
+            return False
+    return all(map(_holds_numbers, columns))
+
+
 def _holds_numbers(column: Column) -> bool:
     words = column.words if isinstance(column, Text) else ()
-    return all(word in ("false", "true") or _columns.is_number(word) for word in words)
+    return all(word in _categories.BOOLEANS or _columns.is_number(word) for word in words)

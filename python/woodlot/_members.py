@@ -1,5 +1,6 @@
 """A forest's `estimators_`: made on first use, and followed when the user edits them."""
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
@@ -31,6 +32,29 @@ class Ensemble(Estimator):
     _n_samples: int
     _n_samples_bootstrap: int | None
     _sample_weight: Floats | None
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of the user's columns.
+
+        treelite takes this for the width of the trees' rows and checks neither, so it would read
+        `encode(X)` out of step. It alone is told the number with the derived features.
+        """
+        if "n_features_in_" not in self.__dict__:
+            raise AttributeError(
+                f"{type(self).__name__!r} object has no attribute 'n_features_in_'"
+            )
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("treelite."):
+            return self._fitted().features
+        return int(self.__dict__["n_features_in_"])
+
+    @n_features_in_.setter
+    def n_features_in_(self, columns: int) -> None:
+        self.__dict__["n_features_in_"] = columns
+
+    @n_features_in_.deleter
+    def n_features_in_(self) -> None:
+        self._forget("n_features_in_")
 
     @property
     def estimators_(self) -> list[Tree]:
@@ -166,9 +190,9 @@ class Ensemble(Estimator):
             encodings = self._encodings or plain_encodings(member.n_features_in_)
             if (feature := encodings.first_difference(member._encodings)) is not None:
                 raise ValueError(
-                    f"a tree in estimators_ has other categories or units in "
-                    f"{column_name(feature, names)} than the forest; fit both on one frame's "
-                    "encode(X), or give both frames the same ordered categories"
+                    f"a tree in estimators_ has other categories, units or derived features in "
+                    f"{column_name(feature, names)} than the forest; fit both on the same rows and "
+                    "targets, or give both frames numbers and the same ordered categories"
                 )
 
     def _recipe(self) -> Recipe:

@@ -83,6 +83,8 @@ def to_core(estimator: Any, problem: Problem, splitter: str, forest: dict[str, A
             f"max_leaf_nodes={estimator.max_leaf_nodes} is more than memory can address; "
             "None means no limit"
         )
+    signs, encodings = monotonic_signs(estimator.monotonic_cst, problem), problem.encodings
+    derived = 0 if encodings is None else encodings.width - encodings.columns
     plain = {name: getattr(estimator, name) for name in _PLAIN}
     params = {name: None if value is None else _PLAIN[name](value) for name, value in plain.items()}
     params.update(
@@ -91,7 +93,7 @@ def to_core(estimator: Any, problem: Problem, splitter: str, forest: dict[str, A
         max_features=_max_features(estimator.max_features),
         min_samples_split=max(2, _count_of_rows(estimator.min_samples_split, rows)),
         min_samples_leaf=_count_of_rows(estimator.min_samples_leaf, rows),
-        monotonic=_monotonic(estimator.monotonic_cst, problem),
+        monotonic=signs and signs + [0] * derived,
         seed=_seed(estimator.random_state),
         forest=forest,
     )
@@ -107,13 +109,14 @@ def to_core(estimator: Any, problem: Problem, splitter: str, forest: dict[str, A
 
 def from_core(model: _core.Model) -> dict[str, Any]:
     """The parameters that grow `model` again. A forest's include `splitter`."""
-    params = json.loads(model.params)
+    params, encodings = json.loads(model.params), model.encodings()
     same = [*_PLAIN, "criterion", "splitter", "min_samples_split", "min_samples_leaf"]
     rule = params["max_features"]
     rule = next(iter(rule.values())) if isinstance(rule, dict) else rule
     parameters = {name: params[name] for name in same} | {
         "max_features": None if rule == "all" else rule,
-        "monotonic_cst": params["monotonic"] or None,
+        "monotonic_cst": params["monotonic"][: None if encodings is None else encodings.columns]
+        or None,
         "categorical_features": params.get("categorical"),
         "random_state": params["seed"],
     }
@@ -147,7 +150,8 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
-def _monotonic(constraints: Any, problem: Problem) -> list[int]:
+def monotonic_signs(constraints: Any, problem: Problem) -> list[int]:
+    """One for each of the user's columns, or none."""
     if constraints is None:
         return []
     signs = np.asarray(constraints)
@@ -155,6 +159,11 @@ def _monotonic(constraints: Any, problem: Problem) -> list[int]:
         raise ValueError(
             "monotonic_cst must be None or an array-like of -1, 0 or 1, but got "
             f"{np.unique(signs)}, in the shape {signs.shape}"
+        )
+    if problem.encodings and len(signs) != problem.encodings.columns:
+        raise ValueError(
+            f"monotonic_cst has shape {len(signs)} but the input data X has "
+            f"{problem.encodings.columns} features."
         )
     for feature in map(int, np.flatnonzero(signs)):
         if feature in problem.categorical:

@@ -95,10 +95,10 @@ class Regressor(Estimator):
         """scikit-learn compares `grid` with thresholds as it is, so it is encoded first."""
         if self._encodings is not None:
             features, names = list(map(int, target_features)), self._names()
-            encodings = self._encodings.select(features)
+            encodings, with_derived = self._encodings.select(features)
             labels = features if names is None else [names[feature] for feature in features]
             grid = _frames.encode(np.asarray(grid), encodings, _frames.Reading(), None, labels)
-            grid = grid.cells if isinstance(grid, Exact) else grid
+            grid, target_features = grid.cells if isinstance(grid, Exact) else grid, with_derived
         return super()._compute_partial_dependence_recursion(grid, target_features)
 
 

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch, metadata_routing
 
 from woodlot import _categories, _core, _dlpack, _frames, _nodes
+from woodlot._derived import derive
 from woodlot._draws import TreeSeed
 from woodlot._estimator import Estimator, replaces
 from woodlot._features import check_size
@@ -96,12 +97,15 @@ class Tree(Estimator):
         """
         check_size(X, 1)
         names, learned = _frames.feature_names(X), self._training_rows(X)
-        x, encodings, missing_left, categorical = learned
+        x, encodings, missing_left, categorical, is_open = learned
         target = self._target(read_y(y, self), names_of(y), x)
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
         problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
-        params = to_core(self, problem, self.splitter, None)
-        model, device, phases = Training(problem, x).grow(params, self._placement())
+        training = Training(problem, x)
+        if is_open:
+            training = derive(self, training, self.splitter, is_forest=False)
+        params = to_core(self, problem := training.problem, self.splitter, None)
+        model, device, phases = training.grow(params, self._placement())
         with self._staged() as new:
             new._adopt(problem.described(model), target.classes, names, device)._phases = phases
         return self

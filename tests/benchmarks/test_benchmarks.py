@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import woodlot
@@ -19,6 +20,8 @@ from benchmarks.floor import bytes_moved, floor_seconds
 from benchmarks.generated import GENERATED
 from benchmarks.report import print_end
 from benchmarks.results import PARTS, Result, Run
+from benchmarks.text.__main__ import measure
+from benchmarks.text.tables import Table
 
 
 def run_module(*arguments):
@@ -50,6 +53,17 @@ def test_a_quick_run_fills_in_every_figure(tmp_path):
     assert "| speed over scikit-learn's | " in done.stdout
     # The phases are parts of the last fit alone.
     assert 0 < sum(results[0]["phase_seconds"].values()) <= results[0]["fit_seconds"][-1]
+
+
+def test_the_text_benchmark_shows_what_text_and_dates_gain():
+    days = np.datetime64("2020-01-01") + np.arange(400)
+    towns = np.random.default_rng(0).integers(40, size=400)
+    x = pd.DataFrame({"day": days, "town": [f"t{town}" for town in towns]})
+    table = Table(x, towns % 2 + np.is_busday(days), "R2", is_in_time=True)
+    alphabet, text, both = (
+        measure(table, "RandomForest", plain, 0)[0] for plain in ("OM", "M", "")
+    )
+    assert alphabet < text < 0.9 < both
 
 
 def test_each_variant_grows_another_model_and_has_its_target(tmp_path):

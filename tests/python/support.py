@@ -40,16 +40,34 @@ def data(model, rows=200, features=5, seed=0):
 
 
 def towns(rows=200):
-    """A frame of text, dates and numbers, the features that it should give, and three classes."""
+    """A frame of text, dates and numbers, the features that it should give, and three classes.
+
+    None is derived: the days are Wednesdays in January, and a town alone tells nothing.
+    """
     codes = np.float32(np.random.default_rng(0).integers(4, size=(rows, 3)))
     town, day, size = codes.T.astype(int)
     frame = {
         "town": np.array(["Bath", "York", "ayr", None])[town],
-        "day": np.array(["1960-01-01", "2020-01-01", "2020-01-05", "2031-05-06"], "M8[s]")[day],
+        "day": np.array(["1960-01-06", "2020-01-01", "2020-01-08", "2031-01-15"], "M8[s]")[day],
         "size": size,
     }
     codes[town == 3, 0], codes[:, 1] = np.nan, frame["day"].astype(np.int64)
-    return pd.DataFrame(frame), codes, (town + day * size) % 3
+    return pd.DataFrame(frame), codes, (town + day + size) % 3
+
+
+def words(prefix, numbers):
+    return [f"{prefix}{number}" for number in numbers]
+
+
+def sales(rows=1200, shops=100, seed=0):
+    """Each shop has its own mean, weekends add to it, and the ids are random."""
+    rng = np.random.default_rng(seed)
+    shop, size = rng.integers(shops, size=rows), rng.random(rows)
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(700, size=rows), "D")
+    ids = words("i", rng.integers(rows // 5, size=rows))
+    X = pd.DataFrame({"shop": words("s", shop), "id": ids, "day": day, "size": size})
+    means = np.random.default_rng(1).normal(size=shops)
+    return X, 2 * means[shop] + 2 * (day.day_of_week > 4) + size + rng.normal(size=rows)
 
 
 def fitted(name, **parameters):

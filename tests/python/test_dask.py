@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 import woodlot
-from support import FORESTS, REAL_GPU, data, fitted, make, need, towns, values
+from support import FORESTS, REAL_GPU, data, fitted, make, need, sales, towns, values
 
 distributed = need("distributed")
 da = import_module("dask.array")
@@ -169,6 +169,16 @@ def test_a_cluster_does_what_one_machine_does(client):
     if not REAL_GPU:
         check_rows_keep_their_targets(client)
     check_faults_are_the_ordinary_ones(client)
+
+
+def test_a_cluster_derives_the_same_features(client):
+    X, y = sales()
+    lazy = import_module("dask.dataframe").from_pandas(X, npartitions=3)
+    model = woodlot.dask.fit(make("RandomForestRegressor"), lazy, y, client=client)
+    assert "shop: effect" in model.encoded_names()
+    assert_same(model, clone(model).fit(X, y))
+    for rows in X, lazy, da.from_array(model.encode(X)):
+        assert_array_equal(woodlot.dask.predict(model, rows, client=client), model.predict(X))
 
 
 def test_a_cluster_grows_the_same_subset_splits(client):

@@ -53,7 +53,15 @@ def test_it_has_every_parameter_and_attribute_of_the_original(name):
     ours, theirs = cls().fit(X, y), theirs().fit(X, y)
     assert isinstance(ours, type(theirs))
     public = [{key for key in dir(model) if key[0] != "_"} for model in (ours, theirs)]
-    added = {*new, "device_", "is_categorical_", "encode", "fingerprint", "to_sklearn"}
+    added = {
+        *new,
+        "device_",
+        "is_categorical_",
+        "encode",
+        "encoded_names",
+        "fingerprint",
+        "to_sklearn",
+    }
     assert public[0] == public[1] | added
     for key in {"classes_", "n_classes_", "n_features_in_", "n_outputs_", "max_features_"} & public[
         1

@@ -199,7 +199,9 @@ def test_trees_with_other_categories_or_columns_cannot_join():
 
     forest = grown(["Bath", "York"])
     before = forest.fingerprint()
-    with pytest.raises(ValueError, match="other categories or units in column 'town'"):
+    with pytest.raises(
+        ValueError, match="other categories, units or derived features in column 'town'"
+    ):
         merged(forest, grown(["York", "Zug"]))
     with pytest.raises(ValueError, match="was fitted on the columns"):
         merged(forest, grown(["Bath", "York"], ("size", "town")))

@@ -3,6 +3,9 @@
 //! A category's *effect* is the mean deviation of the target in its rows, pulled towards 0 if they are
 //! few. If a row's own target went into its effect, trees would learn the target back from it. So the
 //! rows are dealt into *folds*, and a row of the fit gets the effect that the other folds show.
+//!
+//! The folds also blur an effect. Where the target is *noisy*, that keeps deep trees from learning the
+//! noise. Where it is clear, the blur only misleads them, so common categories go without.
 
 use woodlot_memory::{filled, zeros};
 use woodlot_table::{Encoding, Features};
@@ -13,10 +16,14 @@ use crate::truth::{Channel, Truth, scramble};
 /// How many standard errors show that a column is more than noise, such as random ids.
 const SIGNIFICANT: f64 = 3.0;
 
-/// More folds score better, but with few rows to a category they give each row's target away.
-const FEW_FOLDS: usize = 5;
+const FOLDS: usize = 5;
+
+/// For a noisy target. With few rows to a category, so many folds would give each row's target away.
 const MANY_FOLDS: usize = 31;
 const ROWS_FOR_MANY_FOLDS: f64 = 100.0;
+
+/// For a clear target, a category needs no folds if one row counts as little as this in it.
+const ROWS_FOR_NO_FOLDS: f64 = 25.0;
 
 const NO_CODE: u32 = u32::MAX;
 
@@ -88,8 +95,9 @@ impl Signal {
         Ok(sums)
     }
 
-    pub fn cross_fit(&self, truth: &Truth) -> Result<Effects> {
-        let folds = if self.found.size >= ROWS_FOR_MANY_FOLDS { MANY_FOLDS } else { FEW_FOLDS };
+    pub fn cross_fit(&self, truth: &Truth, is_noisy: bool) -> Result<Effects> {
+        let folds =
+            if is_noisy && self.found.size >= ROWS_FOR_MANY_FOLDS { MANY_FOLDS } else { FOLDS };
         let mut values = zeros::<f32>(self.categories * folds)?;
         for (sums, values) in
             self.by_fold(truth, folds)?.chunks(folds).zip(values.chunks_mut(folds))
@@ -97,6 +105,10 @@ impl Signal {
             // The pull is the same in every fold, so that rows of one target have one effect.
             let whole: f64 = sums.iter().map(|own| own[0]).sum();
             let trust = whole / (whole + self.smoothing());
+            if !is_noisy && whole >= ROWS_FOR_NO_FOLDS {
+                values.fill((trust * sums.iter().map(|own| own[1]).sum::<f64>() / whole) as f32);
+                continue;
+            }
             for (fold, value) in values.iter_mut().enumerate() {
                 let others = sums[..fold].iter().chain(&sums[fold + 1..]);
                 let [weight, sum] =

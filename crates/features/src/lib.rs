@@ -83,33 +83,30 @@ pub fn choose(
         return Ok(());
     }
     let truth = job.truth(features)?;
-    let (mut calendar, mut effects) = (Vec::new(), Vec::new());
+    let (mut calendar, mut signals) = (Vec::new(), Vec::new());
     for column in columns {
         let encoding = &mut encodings.features[column];
         if matches!(encoding, Encoding::Timestamp { .. }) {
             calendar.extend(calendar_of(features, column, encoding));
         } else if let Some(signal) = Signal::find(features, column, encoding, &truth)? {
             if params.forest.is_some() {
-                effects.push(Extra::of_effects(column, signal.cross_fit(&truth)?));
+                signals.push((column, signal));
             } else if let Some(codes) = signal.order(&truth)? {
                 reorder(features, column, encoding, &codes)?;
             }
         }
     }
-    if calendar.is_empty() && effects.is_empty() {
+    if calendar.is_empty() && signals.is_empty() {
         return Ok(());
     }
 
-    let (mut trial, mut kept) = (Trial::new(features, &truth, params, options)?, Vec::new());
-    for group in [calendar, effects].into_iter().filter(|group| !group.is_empty()) {
-        let cell = |at: usize, row| {
-            let column = group[at].derived.column;
-            group[at].of(&encodings.features[column], row, features.cell(column, row))
-        };
-        if trial.accepts(group.len(), cell)? {
-            kept.extend(group);
-        }
-    }
+    let mut trial = Trial::new(features, &truth, params, options)?;
+    let mut kept = accepted(&mut trial, calendar, features, encodings)?;
+    let is_noisy = trial.is_noisy();
+    let effects = signals
+        .into_iter()
+        .map(|(column, signal)| Ok(Extra::of_effects(column, signal.cross_fit(&truth, is_noisy)?)));
+    kept.extend(accepted(&mut trial, effects.collect::<Result<_>>()?, features, encodings)?);
     features.make_room(kept.len())?;
     for extra in kept {
         extra.push(features, encodings);
@@ -130,17 +127,17 @@ pub fn repeat(features: &mut Features, encodings: &Encodings, job: Job) -> Resul
     features.make_room(encodings.derived.len())?;
     for derived in &encodings.derived {
         let column = derived.column;
-        let extra = match derived.rule {
-            Rule::Effect { .. } => {
-                Signal::find(features, column, &encodings.features[column], &truth)?
-                    .map(|signal| {
-                        signal.cross_fit(&truth).map(|own| Extra::of_effects(column, own))
-                    })
-                    .transpose()?
+        let mut extras = Vec::new();
+        if !matches!(derived.rule, Rule::Effect { .. }) {
+            extras.push(Extra { derived: derived.clone(), effects: None });
+        } else if let Some(signal) =
+            Signal::find(features, column, &encodings.features[column], &truth)?
+        {
+            for is_noisy in [false, true] {
+                extras.push(Extra::of_effects(column, signal.cross_fit(&truth, is_noisy)?));
             }
-            _ => Some(Extra { derived: derived.clone(), effects: None }),
-        };
-        match extra.filter(|extra| extra.derived == *derived) {
+        }
+        match extras.into_iter().find(|extra| extra.derived == *derived) {
             Some(extra) => extra.push(features, encodings),
             None => features.push(column, |_, _| 0.0),
         }
@@ -171,6 +168,21 @@ impl Extra {
         let column = self.derived.column;
         features.push(column, |row, cell| self.of(&encodings.features[column], row, cell));
     }
+}
+
+/// All of `extras`, or none if the `trial` does worse with them.
+fn accepted(
+    trial: &mut Trial,
+    extras: Vec<Extra>,
+    features: &Features,
+    encodings: &Encodings,
+) -> Result<Vec<Extra>> {
+    let cell = |at: usize, row| {
+        let column = extras[at].derived.column;
+        extras[at].of(&encodings.features[column], row, features.cell(column, row))
+    };
+    let is_kept = !extras.is_empty() && trial.accepts(extras.len(), cell)?;
+    Ok(if is_kept { extras } else { Vec::new() })
 }
 
 /// The parts of a column of dates that vary.

@@ -15,9 +15,15 @@ const TREES: usize = 24;
 const ROWS: usize = 20_000;
 const CELLS: usize = 1 << 20;
 
-/// The share of the target's variance that a trial may lose. So few trees suffer about this much
-/// more from a noisy feature than a whole forest does.
-const TOLERANCE: f64 = 0.02;
+/// A target is noisy if a trial leaves more than this share of its variance.
+const NOISY: f64 = 1.0 / 3.0;
+
+/// The further share that a trial may lose, for a clear target and for a noisy one. So few trees
+/// suffer about this much more from a blurred feature than a whole forest does.
+const TOLERANCES: [f64; 2] = [0.005, 0.02];
+
+/// Among few rows, a handful can decide a trial by luck. New features must gain this many rows' share.
+const LUCKY_ROWS: f64 = 4.0;
 
 pub struct Trial<'a> {
     rows: Vec<usize>,
@@ -68,13 +74,18 @@ impl<'a> Trial<'a> {
         Ok(trial)
     }
 
+    pub fn is_noisy(&self) -> bool {
+        self.loss > NOISY
+    }
+
     /// Tries `count` more features, whose `cell` is given by their number and a row's.
     pub fn accepts(&mut self, count: usize, cell: impl Fn(usize, usize) -> f32) -> Result<bool> {
         let before = self.cells.len();
         woodlot_memory::grow(&mut self.cells, count * self.rows.len())?;
         (0..count).for_each(|at| self.cells.extend(self.rows.iter().map(|&row| cell(at, row))));
         let loss = self.measure()?;
-        let accepts = loss <= self.loss + TOLERANCE;
+        let luck = LUCKY_ROWS / self.rows.len() as f64;
+        let accepts = loss + luck <= self.loss + TOLERANCES[usize::from(self.is_noisy())];
         if accepts {
             self.loss = self.loss.min(loss);
         } else {

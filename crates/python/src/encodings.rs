@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use woodlot_memory::Reserve;
-use woodlot_table::{Encoding, Kind, Missing, NO_INSTANT, Order, unseen_warning};
+use woodlot_table::{Derived, Encoding, Kind, Missing, NO_INSTANT, Order, unseen_warning};
 
 use crate::error::{exception, value_error};
 
@@ -36,7 +36,9 @@ impl Encodings {
             Encoding::Text(own) => own.values().iter().map(|value| 128 + 4 * value.len()).sum(),
             _ => 64 * encoding.codes().unwrap_or(0),
         };
-        Reserve::new(self.own.features.iter().map(|own| 1024 + bytes(own)).sum()).map_err(exception)
+        // An effect takes less for a category than its name does.
+        let all = self.own.sources().map(|column| 1024 + bytes(&self.own.features[column]));
+        Reserve::new(all.sum()).map_err(exception)
     }
 
     /// The warning for those of the `unseen` features that have had none yet.
@@ -64,7 +66,7 @@ impl Encodings {
 
     fn __getnewargs__(&self) -> PyResult<(usize, String)> {
         let _reserve = self.reserve()?;
-        Ok((self.own.features.len(), self.own.to_json().to_string()))
+        Ok((self.own.width(), self.own.to_json().to_string()))
     }
 
     /// Whether they tell no more than that every feature is a number.
@@ -79,18 +81,40 @@ impl Encodings {
         self.own.features.iter().any(|own| matches!(own.kind(), Kind::Date | Kind::Time))
     }
 
+    /// The number of the table's columns, whose features come before the derived ones.
+    #[getter]
+    fn columns(&self) -> usize {
+        self.own.features.len()
+    }
+
+    /// The number of features.
+    #[getter]
+    fn width(&self) -> usize {
+        self.own.width()
+    }
+
+    /// The column that each feature comes from.
+    fn sources(&self) -> Vec<usize> {
+        self.own.sources().collect()
+    }
+
+    /// The name of each feature, from those of the `columns`.
+    fn names(&self, columns: Vec<String>) -> Vec<String> {
+        self.own.names(&columns)
+    }
+
     /// Whether more of `feature` means more of anything.
     fn is_ordered(&self, feature: usize) -> bool {
         self.own.features.get(feature).is_none_or(Encoding::is_ordered)
     }
 
-    /// The first feature for which `other` gives a value another number.
+    /// The first column for which `other` gives a value other numbers.
     fn first_difference(&self, other: &Self) -> Option<usize> {
-        self.own
-            .features
-            .iter()
-            .zip(&other.own.features)
-            .position(|(own, other)| !own.agrees_with(other))
+        let (own, other) = (&self.own, &other.own);
+        let mut derived = (0..own.derived.len().max(other.derived.len()))
+            .map(|at| (own.derived.get(at), other.derived.get(at)));
+        let columns = own.features.iter().zip(&other.features).position(|(a, b)| !a.agrees_with(b));
+        columns.or_else(|| derived.find(|(a, b)| a != b).and_then(|(a, b)| Some(a.or(b)?.column)))
     }
 
     /// Each feature in which some numbers of an array stand for a missing value, and those numbers.
@@ -105,13 +129,20 @@ impl Encodings {
         self.own.features.iter().map(numbers).enumerate().filter(|own| !own.1.is_empty()).collect()
     }
 
-    /// Those of some features.
-    fn select(&self, features: Vec<usize>) -> PyResult<Self> {
+    /// Those of some columns, and the number here of each feature that they give.
+    fn select(&self, mut features: Vec<usize>) -> PyResult<(Self, Vec<usize>)> {
         let _reserve = self.reserve()?;
         let mut own = self.own.clone();
         let chosen: Option<_> =
             features.iter().map(|&at| self.own.features.get(at).cloned()).collect();
         own.features = chosen.ok_or_else(|| value_error("there is no such feature"))?;
-        Ok(own.into())
+        own.derived.clear();
+        for (derived, feature) in self.own.derived.iter().zip(self.own.features.len()..) {
+            if let Some(column) = features.iter().position(|&at| at == derived.column) {
+                own.derived.push(Derived { column, rule: derived.rule.clone() });
+                features.push(feature);
+            }
+        }
+        Ok((own.into(), features))
     }
 }

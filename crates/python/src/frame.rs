@@ -30,7 +30,7 @@ pub struct Reader(Options);
 type Table<'py> = (usize, Vec<PyBackedStr>, Bound<'py, PyList>, usize);
 
 /// Features as Python gets them: the cells, and their remainders if there are any.
-type Encoded<'py> = (Bound<'py, numpy::PyArray2<f32>>, Option<Remainders>);
+pub type Encoded<'py> = (Bound<'py, numpy::PyArray2<f32>>, Option<Remainders>);
 
 fn table_error(error: woodlot_table::Error) -> PyErr {
     if error.is_out_of_memory {
@@ -51,7 +51,7 @@ fn by_column<T>(
     choices.into_iter().map(read).collect()
 }
 
-fn to_python(py: Python, Features { rows, cells, remainders, .. }: Features) -> PyResult<Encoded> {
+pub fn to_python(py: Python, Features { rows, cells, remainders }: Features) -> PyResult<Encoded> {
     let cells = Array2::from_shape_vec((rows, remainders.len()).f(), cells).map_err(value_error)?;
     Ok((
         cells.into_pyarray(py),
@@ -172,7 +172,7 @@ impl Reader {
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct Remainders(pub Vec<Vec<i64>>);
 
-fn copied(items: &[i64]) -> PyResult<Vec<i64>> {
+pub fn copied<T: Copy>(items: &[T]) -> PyResult<Vec<T>> {
     let mut copy = Vec::new();
     grow(&mut copy, items.len()).map_err(exception)?;
     copy.extend_from_slice(items);

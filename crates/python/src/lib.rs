@@ -6,6 +6,7 @@
 
 mod arrays;
 mod columns;
+mod derived;
 mod dlpack;
 mod dtype;
 mod encodings;
@@ -34,6 +35,8 @@ mod core_module {
 
     #[pymodule_export]
     use crate::arrays::{HostArray, Operations};
+    #[pymodule_export]
+    use crate::derived::derive;
     #[pymodule_export]
     use crate::dlpack::{GpuArray, Stream};
     #[pymodule_export]

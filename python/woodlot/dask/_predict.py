@@ -85,7 +85,9 @@ def _partitions(model: Estimator, X: Any) -> tuple[list[Any], list[float]]:
     if hasattr(X, "columns"):
         model._check_names(X._meta)
     if isinstance(X.shape[1], int):
-        model._check_width(X.shape[1])
+        model._check_width(
+            X.shape[1], is_encoded=isinstance(X, da.Array) and X.dtype.kind in "biuf"
+        )
     if isinstance(X, da.Array):
         return list(X.rechunk({1: -1}).to_delayed().ravel()), list(X.chunks[0])
     parts = X.to_delayed()

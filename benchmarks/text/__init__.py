@@ -1,0 +1,1 @@
+"""How well text and dates are used, against plain codes and counts."""

@@ -50,6 +50,13 @@ def test_the_calendar_is_pandas_own_in_utc():
     assert_array_equal(model.encode(X)[:, 2:], [[np.nan] * 3, *parts])
 
 
+def test_the_month_is_kept_though_only_later_dates_gain_from_it():
+    day = pd.date_range("2018-01-01", periods=1100)
+    X = pd.DataFrame({"day": day, "size": 1})
+    y = np.cos(day.day_of_year / 58) + np.random.default_rng(0).normal(0, 0.1, 1100)
+    assert make("RandomForestRegressor").fit(X[:730], y[:730]).score(X[730:], y[730:]) > 0.8
+
+
 def test_every_road_takes_the_encoded_matrix(tmp_path):
     model, X, _ = grown(max_depth=6)
     X.loc[0, "shop"], X.loc[1, "shop"] = None, "new"

@@ -119,9 +119,10 @@ impl Signal {
         Ok(Effects { values, folds })
     }
 
-    /// The codes in the order of their effects, unless that order would be mostly noise.
+    /// The codes in the order of their effects, unless that order would be mostly noise, or would
+    /// serve only one of several channels.
     pub fn order(&self, truth: &Truth) -> Result<Option<Vec<u32>>> {
-        if self.found.size < 2.0 * self.smoothing() {
+        if truth.channels.len() > 1 || self.found.size < 2.0 * self.smoothing() {
             return Ok(None);
         }
         let sums = self.by_fold(truth, 1)?;

@@ -19,7 +19,7 @@ use woodlot_table::{Cell, Derived, Encoding, Encodings, Features, Order, Rule};
 use woodlot_tree::{Dataset, Matrix, Options, Params, Result};
 
 use effect::{Effects, Signal};
-use trial::Trial;
+use trial::{CALENDAR_TOLERANCE, Trial};
 use truth::Truth;
 pub use truth::Y;
 
@@ -101,12 +101,18 @@ pub fn choose(
     }
 
     let mut trial = Trial::new(features, &truth, params, options)?;
-    let mut kept = accepted(&mut trial, calendar, features, encodings)?;
-    let is_noisy = trial.is_noisy();
+    let mut kept = accepted(&mut trial, calendar, CALENDAR_TOLERANCE, features, encodings)?;
+    let (is_noisy, tolerance) = (trial.is_noisy(), trial.tolerance());
     let effects = signals
         .into_iter()
         .map(|(column, signal)| Ok(Extra::of_effects(column, signal.cross_fit(&truth, is_noisy)?)));
-    kept.extend(accepted(&mut trial, effects.collect::<Result<_>>()?, features, encodings)?);
+    kept.extend(accepted(
+        &mut trial,
+        effects.collect::<Result<_>>()?,
+        tolerance,
+        features,
+        encodings,
+    )?);
     features.make_room(kept.len())?;
     for extra in kept {
         extra.push(features, encodings);
@@ -170,10 +176,11 @@ impl Extra {
     }
 }
 
-/// All of `extras`, or none if the `trial` does worse with them.
+/// All of `extras`, or none if the `trial` loses more than `tolerance` with them.
 fn accepted(
     trial: &mut Trial,
     extras: Vec<Extra>,
+    tolerance: f64,
     features: &Features,
     encodings: &Encodings,
 ) -> Result<Vec<Extra>> {
@@ -181,7 +188,7 @@ fn accepted(
         let column = extras[at].derived.column;
         extras[at].of(&encodings.features[column], row, features.cell(column, row))
     };
-    let is_kept = !extras.is_empty() && trial.accepts(extras.len(), cell)?;
+    let is_kept = !extras.is_empty() && trial.accepts(extras.len(), tolerance, cell)?;
     Ok(if is_kept { extras } else { Vec::new() })
 }
 

@@ -18,11 +18,14 @@ const CELLS: usize = 1 << 20;
 /// A target is noisy if a trial leaves more than this share of its variance.
 const NOISY: f64 = 1.0 / 3.0;
 
-/// The further share that a trial may lose, for a clear target and for a noisy one. So few trees
+/// The further share that effects may lose, for a clear target and for a noisy one. So few trees
 /// suffer about this much more from a blurred feature than a whole forest does.
 const TOLERANCES: [f64; 2] = [0.005, 0.02];
 
-/// Among few rows, a handful can decide a trial by luck. New features must gain this many rows' share.
+/// What the calendar may lose. It gains most on later dates, and out-of-bag rows are not later.
+pub const CALENDAR_TOLERANCE: f64 = 0.03;
+
+/// Among few rows, a handful can decide a trial by luck. Effects must gain this many rows' share.
 const LUCKY_ROWS: f64 = 4.0;
 
 pub struct Trial<'a> {
@@ -78,14 +81,23 @@ impl<'a> Trial<'a> {
         self.loss > NOISY
     }
 
+    /// What effects may lose and still be accepted.
+    pub fn tolerance(&self) -> f64 {
+        TOLERANCES[usize::from(self.is_noisy())] - LUCKY_ROWS / self.rows.len() as f64
+    }
+
     /// Tries `count` more features, whose `cell` is given by their number and a row's.
-    pub fn accepts(&mut self, count: usize, cell: impl Fn(usize, usize) -> f32) -> Result<bool> {
+    pub fn accepts(
+        &mut self,
+        count: usize,
+        tolerance: f64,
+        cell: impl Fn(usize, usize) -> f32,
+    ) -> Result<bool> {
         let before = self.cells.len();
         woodlot_memory::grow(&mut self.cells, count * self.rows.len())?;
         (0..count).for_each(|at| self.cells.extend(self.rows.iter().map(|&row| cell(at, row))));
         let loss = self.measure()?;
-        let luck = LUCKY_ROWS / self.rows.len() as f64;
-        let accepts = loss + luck <= self.loss + TOLERANCES[usize::from(self.is_noisy())];
+        let accepts = loss <= self.loss + tolerance;
         if accepts {
             self.loss = self.loss.min(loss);
         } else {

@@ -11,7 +11,7 @@ from pages import ROOT, text_of
 # Runs a module until its parser has accepted the arguments.
 PARSE_ONLY = """
 import argparse, runpy, sys, unittest.mock
-sys.modules.update(cupy=unittest.mock.Mock(), torch=unittest.mock.Mock())
+sys.modules.update(cupy=unittest.mock.Mock(), torch=unittest.mock.Mock(Tensor=type))
 parse = argparse.ArgumentParser.parse_args
 argparse.ArgumentParser.parse_args = lambda parser: parse(parser) and sys.exit()
 runpy.run_module(sys.argv.pop(1), run_name="__main__")

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from woodlot import _core, _dlpack
 from woodlot._columns import Column, Instants, Numbers, is_number
 
-# From here on float32 merges whole numbers, so a column of such ids gets codes, as text does.
+# From here on float32 lacks some whole numbers.
 _LARGE = 2**24
 BOOLEANS = {"false", "true", "False", "True"}
 
@@ -89,22 +89,33 @@ def mask(model: _core.Model, columns: int) -> NDArray[np.bool_] | None:
 
 def needs_codes(X: NDArray[Any], categorical: list[int]) -> bool:
     """Whether an array holds more than numbers that can be categories as they are."""
-    return X.dtype.kind not in "biufc" or any(_are_ids(X[:, at]) for at in categorical)
+    return X.dtype.kind not in "biufc" or any(_would_merge(X[:, at]) for at in categorical)
 
 
-def _are_ids(values: NDArray[Any]) -> bool:
+def _would_merge(values: NDArray[Any]) -> bool:
+    """Whether float32 makes one of two distinct numbers. Such a column gets codes, as text does."""
     if values.dtype.itemsize < 4 or values.dtype == np.float32 or values.dtype.kind == "c":
         return False
-    if not ((values >= _LARGE) | (values <= -_LARGE)).any():
+    values = values[np.isfinite(values)]
+    with np.errstate(over="ignore"):
+        cells = values.astype(np.float32)
+    is_exact = ((cells == values) & (abs(cells) < _LARGE)).all()
+    return not is_exact and len(np.unique(cells)) < len(np.unique(values))
+
+
+def _words_would_merge(words: list[str]) -> bool:
+    """As `_would_merge`, if all of `words` are numbers."""
+    if not all(map(is_number, words)):
         return False
-    values = values[~np.isnan(values)]
-    return bool(np.isfinite(values).all() and (values % 1 == 0).all())
+    with np.errstate(over="ignore"):
+        cells = np.array(list(map(float, words))).astype(np.float32)
+    return len(np.unique(cells)) < len({Decimal(own) for own in words if float(own) == float(own)})
 
 
 def is_text(column: Column) -> bool:
     """Whether a categorical column must be read as text, whatever its cells spell."""
     if isinstance(column, Numbers):
-        return _are_ids(column.values)
+        return _would_merge(column.values)
     return isinstance(column, Instants) or not set(column.words) <= BOOLEANS
 
 
@@ -115,7 +126,7 @@ def with_codes_for_ids(encodings: _core.Encodings, texts: list[int]) -> _core.En
     ids = [
         own
         for own in map(whole["features"].__getitem__, texts)
-        if own.get("order") == "numbers" and _are_ids(np.array(own["values"], np.float64))
+        if own.get("order") == "numbers" and _words_would_merge(own["values"])
     ]
     for own in ids:
         own.update(order="declared", values=sorted(own["values"], key=Decimal))
@@ -128,13 +139,22 @@ def _coded(encodings: _core.Encodings) -> tuple[dict[int, int], bool]:
     for feature, own in enumerate(json.loads(encodings.__getnewargs__()[1])["features"]):
         if own["type"] == "text" and own.get("order") != "numbers":
             words, counts[feature] = own["values"], len(own["values"])
-            has_ids |= all(map(is_number, words)) and _are_ids(np.array(words, np.float64))
+            has_ids |= _words_would_merge(words)
     return counts, has_ids
 
 
 def code_counts(encodings: _core.Encodings | None) -> dict[int, int]:
     """The number of categories of each feature that is a code for text."""
     return {} if encodings is None else _coded(encodings)[0]
+
+
+def refuse_export(encodings: _core.Encodings | None) -> None:
+    """scikit-learn would take the numbers for which a model has codes, and misread them."""
+    if encodings is not None and _coded(encodings)[1]:
+        raise ValueError(
+            "this model has categories that float32 would merge, which scikit-learn's would get "
+            "wrong; number them from 0 and fit again"
+        )
 
 
 def with_ids(X: Any, encodings: _core.Encodings | None) -> NDArray[Any] | None:
@@ -144,9 +164,16 @@ def with_ids(X: Any, encodings: _core.Encodings | None) -> NDArray[Any] | None:
     """
     if encodings is None or not _coded(encodings)[1]:
         return None
-    if str(getattr(X, "dtype", "")).endswith("float32"):
-        return None
     host = _dlpack.on_host(X)
     array = host if isinstance(host, np.ndarray) else np.array(host, object)
+    if array.dtype == np.float32 and array.shape[1:] == (encodings.width,):
+        for feature, count in code_counts(encodings).items():
+            codes = array[:, feature]
+            if ((codes < 0) | (codes >= count) | (codes % 1 > 0)).any():
+                raise ValueError(
+                    f"feature {feature} has categories that float32 would merge, so a float32 "
+                    "array must come from encode(X); pass integers or float64"
+                )
+        return None
     is_encoded = array.shape[1:] == (encodings.width,) != (encodings.columns,)
     return array if array.ndim == 2 and not is_encoded else None

@@ -182,6 +182,7 @@ class Estimator(BaseEstimator):
 
     def _export(self, categories: _sklearn.Categories) -> Any:
         """A copy of the shell, with the trees. Their bitsets stand for these `categories`."""
+        _categories.refuse_export(self._encodings if categories else None)
         plain = deepcopy(self._shell())
         plain.n_features_in_ = self._model.features
         if hasattr(plain, "feature_names_in_"):

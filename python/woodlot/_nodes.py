@@ -28,7 +28,8 @@ READ_ONLY = (
 )
 _NO_THRESHOLD = (
     "this tree has subset splits, which have no threshold, so a tool that reads only thresholds "
-    "would get another model; fit without categorical_features for such a tool"
+    "would get another model; `woodlot show` prints such a tree, and for other tools fit "
+    "without categorical_features"
 )
 _ARRAYS = {*_FIELDS, "children_left", "children_right", "value", "split_kind"}
 
@@ -71,6 +72,9 @@ class Thresholds:
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def __repr__(self) -> str:
+        return f"Thresholds({self._values})"
 
     def __getitem__(self, nodes: Any) -> Any:
         if np.isnan(found := self._values[nodes]).any():

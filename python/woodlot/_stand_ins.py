@@ -158,14 +158,19 @@ class StandIn(Estimator):
         kinds = str([*dtypes, getattr(X, "dtype", None)]).lower()
         if any(word in kinds for word in _TEMPORAL):
             raise ValueError("dates or times as numbers")
-        rows = check_array(X, accept_sparse=True, dtype=np.float32, ensure_all_finite=False)
         labels = _frames.names_of(X, library) if library else None
-        if not (categorical := chosen(self.categorical_features, X, library, labels)):
+        categorical = chosen(self.categorical_features, X, library, labels)
+        if categorical and np.asarray(X).dtype.kind not in "biuf":
+            raise ValueError("categories of text, for which it cannot write scikit-learn's pickle")
+        rows = check_array(X, accept_sparse=True, dtype=np.float32, ensure_all_finite=False)
+        if not categorical:
             return rows
         columns = rows[:, categorical].T
-        is_small = all(len(np.unique(own)) <= _sklearn.BITS for own in columns)
-        if np.asarray(X).dtype.kind not in "biuf" or not is_small or (abs(columns) >= 2**24).any():
-            raise ValueError("categorical_features that its pickle could not hold")
+        if (
+            any(len(np.unique(own)) > _sklearn.BITS for own in columns)
+            or (abs(columns) >= 2**24).any()
+        ):
+            raise ValueError("categories too many or too large for scikit-learn's pickle")
         return X
 
 
@@ -311,7 +316,7 @@ def _note_fits_of(original: Any, method: Callable[..., Any]) -> None:
         fitted = method(self, *args, **kwargs)
         if not _is_in_fit.get():
             reason = (
-                "its own code, a pickle or an earlier fit made it"
+                "the estimator is its own: part of its ensemble, or from a pickle"
                 if type(self) is original
                 else "it is a subclass"
             )

@@ -24,7 +24,7 @@ NEEDS_REAL_GPU = re.compile(r"import (cupy|torch)")
 NEEDS_GPU = re.compile(r"energy|tune|to_device|launch=|vector_add|heat\.py")
 # A GPU host has no network, and may lack these.
 OPTIONAL = re.compile(
-    r"(No module named '|metadata was found for )(shap|distributed|nycfl)"
+    r"(No module named '|metadata was found for )(shap|distributed|nycfl|boruta|imblearn)"
     r"|(mpirun|dask): command not found|flights\.csv\.zip: No such file"
 )
 # As in `print(x)  # [1 2]`.

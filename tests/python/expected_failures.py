@@ -80,15 +80,13 @@ BY_RELEASE = {
         },
         "test_tree::test_random_splitter_categorical": LISTED_SUBSETS,
         "test_tree::test_random_splitter_high_cardinality_categorical": LISTED_SUBSETS,
-        "test_split::test_random_categorical_split_unbiased_public_api": LISTED_SUBSETS,
     },
 }
 EXPECTED |= BY_RELEASE.get(".".join(sklearn.__version__.split(".")[:2]), {})
 
-# The first would draw a billion rows for each tree, and the second fits a thousand trees.
+# It would draw a billion rows for each tree.
 TOO_SLOW = {
     "test_large_max_samples_exception",
-    "test_random_categorical_split_unbiased_public_api",
 }
 
 

@@ -238,3 +238,15 @@ def test_partial_dependence_follows_the_subsets(features):
             partial_dependence(model, rows, features, method=m) for m in ("auto", "brute")
         )
         assert_allclose(auto.average, brute.average, atol=1e-12)
+
+
+def test_only_categories_that_float32_merges_get_codes():
+    y, tree = [0, 1, 0, 1], woodlot.DecisionTreeClassifier(categorical_features=[0])
+    days = np.arange(4)[:, None] * 100 + 20240100
+    assert tree.fit(days, y).predict(days.astype("f4")).tolist() == y
+    for X in np.array([[1e8 + 0.25], [1e8 + 0.5], [0.1], [0.1 + 1e-10]]), days // 100 + 2**40:
+        assert tree.fit(X, y).predict(X).tolist() == tree.predict(tree.encode(X)).tolist() == y
+        with pytest.raises(ValueError, match="must come from encode"):
+            tree.predict(X.astype("f4"))
+        with pytest.raises(ValueError, match="float32 would merge"):
+            tree.to_sklearn()

@@ -213,6 +213,7 @@ def watch_ranges(monkeypatch, then):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.exhaustive
 def test_data_goes_to_a_worker_once_and_killed_workers_lose_nothing(client, monkeypatch):
     model = make("RandomForestClassifier", n_estimators=60, oob_score=True)
     X, y = data(model, rows=2000, features=30)

@@ -120,6 +120,7 @@ def test_too_many_classes_or_trees_are_refused():
         fitted("RandomForestRegressor", n_estimators=10**30)
 
 
+@pytest.mark.exhaustive
 def test_65535_classes_and_ten_million_features_fit():
     y = np.arange(2 * 65_535) // 2
     X = np.column_stack([y >> 8, y & 255]).astype(np.uint8)
@@ -186,6 +187,7 @@ JOBS = {
 
 @linux
 @pytest.mark.parametrize("job", JOBS)
+@pytest.mark.exhaustive
 def test_memory_that_runs_out_at_any_point_is_a_memory_error(job):
     source = f"""{ALLOW}
 import os, pickle, numpy as np, pandas as pd, scipy.sparse, woodlot

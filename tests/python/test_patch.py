@@ -6,6 +6,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from support import need, run_python
 
 DATA = """
@@ -179,6 +181,7 @@ def test_the_extension_of_a_notebook(tmp_path):
     assert fits_in(output) == {("ExtraTreeRegressor", "woodlot"): 1}
 
 
+@pytest.mark.exhaustive
 def test_boruta_and_imbalanced_learn_unedited(tmp_path):
     need("boruta"), need("imblearn")
     source = """
@@ -199,3 +202,16 @@ def test_boruta_and_imbalanced_learn_unedited(tmp_path):
     fits = run(tmp_path, source)[1]
     assert fits.pop(("RandomForestClassifier", "woodlot")) > 5
     assert fits == {("DecisionTreeClassifier", "woodlot"): 20}
+
+
+def test_a_script_stays_main_for_its_exit_handlers_and_keeps_its_name(tmp_path):
+    (tmp_path / "a.py").write_text(
+        "import atexit, pickle, sys\n"
+        "class K: pass\n"
+        "atexit.register(lambda: print(type(pickle.loads(pickle.dumps(K()))).__name__))\n"
+        "print(sys.argv[0])\n"
+        "raise KeyboardInterrupt\n"
+    )
+    command = [sys.executable, "-m", "woodlot", "a.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr.count("File ")) == (130, "a.py\nK\n", 1)

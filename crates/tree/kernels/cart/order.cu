@@ -8,7 +8,7 @@
 namespace {
 
 constexpr u32 ROUNDS = 2, CLASS_BITS = 20;
-constexpr u64 OUTPUT = 0, CUT = 1, EACH = 2;
+constexpr u64 OUTPUT = 0, EACH = 1;
 constexpr bool BY_CLASSES = LABELS && !BINARY && !RANDOM;
 
 }  // namespace
@@ -159,9 +159,9 @@ __device__ void order_feature(const Team& team, const OrderArgs& args, const Ope
     count += scanned.total;
   }
   sort_groups(team, categories.groups, order, count);
-  const u64 last_left = key.below(CUT, max(count, 1u) - 1);
   for (u32 place = team.rank; place < count; place += team.size) {
-    categories.groups[order[place]].rank = RANDOM ? place > last_left : place;
+    RowGroup& group = categories.groups[order[place]];
+    group.rank = RANDOM ? place > 0 && (group.key >> 63 || place + 1 == count) : place;
   }
   team.sync();
   const Column ordered = batch.column(node, feature);

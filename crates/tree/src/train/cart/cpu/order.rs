@@ -5,7 +5,7 @@
 //!   [`ROUNDS`] times, each class is renumbered by its share of rows in the categories above the node's
 //!   mean. That turns the order towards the one in which the categories differ most.
 //! - Several outputs: as above, for one that is drawn among those that vary in the node.
-//! - The random splitter: a random order, already cut at a random place into the ranks 0 and 1.
+//! - The random splitter: each category gets rank 0 or 1 by the toss of a coin, but both are taken.
 
 use super::measure::Measure;
 use crate::data::cpu::column::Column;
@@ -19,8 +19,7 @@ const CLASS_BITS: u32 = 20;
 
 // What the key is used for. Each class or category takes a number from `EACH` on.
 const OUTPUT: u64 = 0;
-const CUT: u64 = 1;
-const EACH: u64 = 2;
+const EACH: u64 = 1;
 
 /// How a fit orders categories.
 #[derive(Clone, Copy, PartialEq)]
@@ -120,9 +119,9 @@ impl Orderer {
             _ => (mean, id),
         }));
         order.sort_unstable();
-        let last_left = key.below(CUT, order.len() as u64 - 1);
-        for (&(_, id), place) in order.iter().zip(0..) {
-            let rank = if method == Method::Random { u64::from(place > last_left) } else { place };
+        for (place, &(toss, id)) in order.iter().enumerate() {
+            let is_right = place > 0 && (toss >> 63 == 1 || place + 1 == order.len());
+            let rank = if method == Method::Random { is_right.into() } else { place as u64 };
             categories.present[categories.places[id as usize] as usize - 1].key = rank;
         }
         items.iter_mut().fold(0, |top, own| {

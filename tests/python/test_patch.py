@@ -123,7 +123,7 @@ def test_what_woodlot_does_not_support_runs_as_before(tmp_path):
     assert fits.pop(("RandomForestClassifier", "woodlot")) == 2
     assert fits.pop(("Mine", "scikit-learn, as it is a subclass")) == 1
     assert fits.pop(("DecisionTreeClassifier", "woodlot")) == 3
-    for cause, count in ("own code", 4), ("criterion", 1), ("weight", 1):
+    for cause, count in ("is its own", 4), ("criterion", 1), ("weight", 1):
         assert [own for (_, where), own in fits.items() if cause in where] == [count], fits
 
 

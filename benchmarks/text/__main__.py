@@ -48,7 +48,7 @@ def as_numbers(x: pd.DataFrame, train: pd.DataFrame, kinds: str) -> pd.DataFrame
 def measure(table: Table, kind: str, plain: str, seed: int) -> tuple[float, float]:
     """A held-out quarter's score and the fit's CPU seconds, with the `plain` kinds as numbers."""
     train, test, y, truth = train_test_split(
-        table.x, table.y, shuffle=not table.is_in_time, random_state=seed
+        table.x, table.y, shuffle=not table.holds_out_last, random_state=seed
     )
     train, test = (as_numbers(own, train, plain) for own in (train, test))
     task = "Regressor" if table.measure == "R2" else "Classifier"

@@ -17,8 +17,8 @@ class Table(NamedTuple):
     x: pd.DataFrame
     y: Any
     measure: Literal["AUC", "accuracy", "R2"]
-    is_in_time: bool = False
-    """Whether its last rows are held out, and not random ones."""
+    holds_out_last: bool = False
+    """Whether its last rows are held out, and not random ones: later ones, or those of new groups."""
 
 
 def _of_r(package: str, name: str, date: str | None = None) -> pd.DataFrame:
@@ -55,20 +55,27 @@ def _flights(columns: str, target: str, *rest: Any) -> Table:
     return _table(table[[*columns.split(), target]], target, *rest)
 
 
-def _delays(is_in_time: bool) -> Table:
+def _delays(holds_out_last: bool) -> Table:
     columns = "time sched_dep_time carrier tailnum origin dest distance"
-    return _flights(columns, "late", "AUC", is_in_time)
+    return _flights(columns, "late", "AUC", holds_out_last)
 
 
-def _hotel(is_in_time: bool) -> Table:
+def _hotel(holds_out_last: bool) -> Table:
     table = _of_r("modeldata", "hotel_rates", "arrival_date")
-    return _table(table, "avg_price_per_room", "R2", is_in_time)
+    return _table(table, "avg_price_per_room", "R2", holds_out_last)
 
 
 def _incomes() -> Table:
     table = _of_r("openintro", "loans_full_schema").query("annual_income > 1")
     columns = "emp_title state homeownership loan_purpose emp_length loan_amount total_credit_limit"
     return Table(table[columns.split()], np.log(table["annual_income"].to_numpy()), "R2")
+
+
+def _groups(package: str, name: str, columns: str) -> Table:
+    """The last rows are those of other groups than the first."""
+    target, group, *others = columns.split()
+    table = _of_r(package, name)[[group, *others, target]].sort_values(group, kind="stable")
+    return _table(table, target, "R2", True)
 
 
 def _series(package: str, name: str, columns: str) -> Table:
@@ -93,4 +100,8 @@ TABLES: dict[str, Callable[[], Table]] = {
     "cars": lambda: _table(_of_r("ggplot2", "mpg"), ["cty", "hwy"], "R2"),
     "riders-later": lambda: _series("modeldata", "Chicago", "ridership temp percip"),
     "weather-later": lambda: _series("mosaicData", "Weather", "avg_temp city"),
+    "new-countries": lambda: _groups(
+        "gapminder", "gapminder", "lifeExp country continent year pop gdpPercap"
+    ),
+    "new-states": lambda: _groups("AER", "Fatalities", "fatal state year pop income unemp miles"),
 }

@@ -248,5 +248,5 @@ def test_only_categories_that_float32_merges_get_codes():
         assert tree.fit(X, y).predict(X).tolist() == tree.predict(tree.encode(X)).tolist() == y
         with pytest.raises(ValueError, match="must come from encode"):
             tree.predict(X.astype("f4"))
-        with pytest.raises(ValueError, match="float32 would merge|cannot hold"):
+        with pytest.raises(ValueError, match=r"float32 would merge|cannot hold"):
             tree.to_sklearn()

@@ -244,3 +244,27 @@ def test_the_command_grows_the_same_model(name, flags, parameters, tmp_path):
     assert loaded.fingerprint() == model.fingerprint()
     assert loaded.monotonic_cst == model.monotonic_cst
     assert_array_equal(values(loaded, X), values(model, X))
+
+
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "DecisionTreeRegressor"])
+def test_a_groups_name_does_not_push_out_the_columns_that_new_groups_need(name):
+    rng, group = np.random.default_rng(0), np.arange(1800) // 12
+    wealth = rng.normal(size=150)[group] + rng.normal(0, 0.02, 1800)
+    y = wealth + rng.normal(0, 0.3, 150)[group] + rng.normal(0, 0.1, 1800)
+    X = pd.DataFrame({"country": words("c", rng.permutation(150)[group]), "wealth": wealth})
+    assert make(name).fit(X[:1200], y[:1200]).score(X[1200:], y[1200:]) > 0.6
+
+
+def test_copies_of_a_row_give_a_random_id_no_effect():
+    rng, rows = np.random.default_rng(0), np.arange(2500) // 5
+    X = pd.DataFrame({"id": words("i", rng.permutation(500)), "size": rng.normal(size=500)})
+    y = X["size"].to_numpy() + rng.normal(size=500)
+    assert make("RandomForestRegressor").fit(X.iloc[rows], y[rows]).encoded_names() == list(X)
+
+
+def test_equal_rows_that_chance_explains_are_separate_cases():
+    rng = np.random.default_rng(0)
+    shop = rng.integers(30, size=2000)
+    X, y = pd.DataFrame({"shop": words("s", shop)}), rng.random(2000) < rng.random(30)[shop]
+    codes = make("DecisionTreeClassifier").fit(X, y).encode(X)[:, 0]
+    assert pd.Series(y).groupby(codes).mean().corr(pd.Series(range(30))) > 0.9

@@ -11,6 +11,7 @@ use woodlot_memory::{filled, zeros};
 use woodlot_table::{Encoding, Features};
 use woodlot_tree::Result;
 
+use crate::copies::Copies;
 use crate::truth::{Channel, Truth, scramble};
 
 /// How many standard errors show that a column is more than noise, such as random ids.
@@ -25,12 +26,17 @@ const ROWS_FOR_MANY_FOLDS: f64 = 100.0;
 /// For a clear target, a category needs no folds if one row counts as little as this in it.
 const ROWS_FOR_NO_FOLDS: f64 = 25.0;
 
+/// In larger categories, the copies of a row count for too little to give its target away.
+const ROWS_FOR_COPIES: f64 = 200.0;
+
 const NO_CODE: u32 = u32::MAX;
 
 /// A column whose categories differ in one channel of the target.
 pub struct Signal {
-    /// Each row's category.
+    /// Each row's category. A later copy of a row has none.
     codes: Vec<u32>,
+    /// The row whose fold each row shares, if any has a copy.
+    originals: Option<Vec<u32>>,
     categories: usize,
     found: Finding,
 }
@@ -62,21 +68,29 @@ impl Signal {
         column: usize,
         encoding: &Encoding,
         truth: &Truth,
+        copies: &Copies,
     ) -> Result<Option<Self>> {
         let Encoding::Text(categories) = encoding else { return Ok(None) };
         let (categories, mut codes) = (categories.values().len(), zeros(features.rows)?);
         for (row, code) in codes.iter_mut().enumerate() {
             *code = encoding.place(features.cell(column, row)).map_or(NO_CODE, |at| at as u32);
         }
-        let strength = |own: &Finding| own.share.sqrt() * own.channel.spread;
-        let mut best: Option<Finding> = None;
-        for channel in &truth.channels {
-            let found = test(&codes, categories, truth, channel)?;
-            best = found
-                .filter(|own| best.is_none_or(|best| strength(own) > strength(&best)))
-                .or(best);
+        let (mut best, mut originals) = (strongest(&codes, categories, truth)?, None);
+        if best.is_some_and(|found| found.size < ROWS_FOR_COPIES) {
+            originals = copies.originals(features, column, truth)?;
         }
-        Ok(best.map(|found| Self { codes, categories, found }))
+        if let Some(originals) = &originals {
+            let rows = codes.iter_mut().zip(originals).zip(0..);
+            rows.filter(|((_, first), row)| *first != row)
+                .for_each(|((code, _), _)| *code = NO_CODE);
+            best = strongest(&codes, categories, truth)?;
+        }
+        Ok(best.map(|found| Self { codes, originals, categories, found }))
+    }
+
+    /// The share of the target's variance that lies between the categories.
+    pub fn share(&self) -> f64 {
+        self.found.share
     }
 
     /// The weight at which a category's mean is half noise.
@@ -116,7 +130,7 @@ impl Signal {
                 *value = if weight > 0.0 { (trust * sum / weight) as f32 } else { 0.0 };
             }
         }
-        Ok(Effects { values, folds })
+        Ok(Effects { values, folds, originals: self.originals.clone() })
     }
 
     /// The codes in the order of their effects, unless that order would be mostly noise, or would
@@ -146,6 +160,16 @@ fn present(codes: &[u32]) -> impl Iterator<Item = (usize, usize)> {
 
 fn fold_of(row: usize, folds: usize) -> usize {
     ((u64::from(scramble(row) as u32) * folds as u64) >> 32) as usize
+}
+
+fn strongest(codes: &[u32], categories: usize, truth: &Truth) -> Result<Option<Finding>> {
+    let strength = |own: &Finding| own.share.sqrt() * own.channel.spread;
+    let mut best: Option<Finding> = None;
+    for channel in &truth.channels {
+        let found = test(codes, categories, truth, channel)?;
+        best = found.filter(|own| best.is_none_or(|best| strength(own) > strength(&best))).or(best);
+    }
+    Ok(best)
 }
 
 /// Whether two rows of one category deviate alike. By chance, the products of their deviations
@@ -189,10 +213,12 @@ fn test(
 pub struct Effects {
     values: Vec<f32>,
     folds: usize,
+    originals: Option<Vec<u32>>,
 }
 
 impl Effects {
     pub fn for_row(&self, code: usize, row: usize) -> f32 {
+        let row = self.originals.as_ref().map_or(row, |all| all[row] as usize);
         self.values[code * self.folds + fold_of(row, self.folds)]
     }
 

@@ -11,20 +11,29 @@
 //!
 //! Nothing here depends on the fit's seed, its device or its threads. docs/tables.md has the rules.
 
+mod copies;
 mod effect;
 mod trial;
 mod truth;
 
+use woodlot_memory::zeros;
 use woodlot_table::{Cell, Derived, Encoding, Encodings, Features, Order, Rule};
 use woodlot_tree::{Dataset, Matrix, Options, Params, Result};
 
+use copies::Copies;
 use effect::{Effects, Signal};
-use trial::{CALENDAR_TOLERANCE, Trial};
+use trial::{CALENDAR_TOLERANCE, Candidate, Trial};
 use truth::Truth;
 pub use truth::Y;
 
 /// With fewer rows, a trial cannot tell whether the calendar helps.
 const FEWEST_ROWS: usize = 30;
+
+/// A column with so many categories may well bring new ones later.
+const MANY_CATEGORIES: usize = 10;
+
+/// A column that explains less of the target's variance takes the place of no other in a single tree.
+const HARMLESS_SHARE: f64 = 0.2;
 
 /// How the trees take a table's features.
 pub fn matrix(features: &Features) -> Result<Matrix<'_>> {
@@ -83,36 +92,45 @@ pub fn choose(
         return Ok(());
     }
     let truth = job.truth(features)?;
-    let (mut calendar, mut signals) = (Vec::new(), Vec::new());
+    let (copies, mut calendar, mut signals) = (Copies::default(), Vec::new(), Vec::new());
     for column in columns {
-        let encoding = &mut encodings.features[column];
+        let encoding = &encodings.features[column];
         if matches!(encoding, Encoding::Timestamp { .. }) {
             calendar.extend(calendar_of(features, column, encoding));
-        } else if let Some(signal) = Signal::find(features, column, encoding, &truth)? {
-            if params.forest.is_some() {
-                signals.push((column, signal));
-            } else if let Some(codes) = signal.order(&truth)? {
-                reorder(features, column, encoding, &codes)?;
-            }
+        } else if let Some(signal) = Signal::find(features, column, encoding, &truth, &copies)? {
+            signals.push((column, signal));
         }
     }
     if calendar.is_empty() && signals.is_empty() {
         return Ok(());
     }
+    let new_trial = |features: &Features| Trial::new(features, &truth, params, options);
 
-    let mut trial = Trial::new(features, &truth, params, options)?;
-    let mut kept = accepted(&mut trial, calendar, CALENDAR_TOLERANCE, features, encodings)?;
-    let (is_noisy, tolerance) = (trial.is_noisy(), trial.tolerance());
-    let effects = signals
-        .into_iter()
-        .map(|(column, signal)| Ok(Extra::of_effects(column, signal.cross_fit(&truth, is_noisy)?)));
-    kept.extend(accepted(
-        &mut trial,
-        effects.collect::<Result<_>>()?,
-        tolerance,
-        features,
-        encodings,
-    )?);
+    if params.forest.is_none() {
+        let (mut sure, mut doubtful) = (Vec::new(), Vec::new());
+        for (column, signal) in &signals {
+            let Some(codes) = signal.order(&truth)? else { continue };
+            let is_sure = codes.len() < MANY_CATEGORIES || signal.share() < HARMLESS_SHARE;
+            let order = NewOrder::new(features, *column, codes)?;
+            if is_sure { sure.push(order) } else { doubtful.push(order) }
+        }
+        if !doubtful.is_empty() {
+            sure.extend(new_trial(features)?.accepted(doubtful, f64::INFINITY)?);
+        }
+        sure.into_iter().for_each(|order| order.apply(features, encodings));
+        return Ok(());
+    }
+
+    let mut trial = new_trial(features)?;
+    let on_trial = |extra| OnTrial { extra, features, encodings };
+    let mut kept =
+        trial.accepted(calendar.into_iter().map(on_trial).collect(), CALENDAR_TOLERANCE)?;
+    let effects = signals.into_iter().map(|(column, signal)| {
+        Ok(on_trial(Extra::of_effects(column, signal.cross_fit(&truth, trial.is_noisy())?)))
+    });
+    let effects = effects.collect::<Result<_>>()?;
+    kept.extend(trial.accepted(effects, trial.tolerance())?);
+    let kept: Vec<_> = kept.into_iter().map(|own| own.extra).collect();
     features.make_room(kept.len())?;
     for extra in kept {
         extra.push(features, encodings);
@@ -130,20 +148,25 @@ pub fn repeat(features: &mut Features, encodings: &Encodings, job: Job) -> Resul
         return Ok(());
     }
     let truth = job.truth(features)?;
-    features.make_room(encodings.derived.len())?;
+    // The copies among rows are those of the columns' own features.
+    let (copies, mut found) = (Copies::default(), Vec::new());
     for derived in &encodings.derived {
         let column = derived.column;
         let mut extras = Vec::new();
         if !matches!(derived.rule, Rule::Effect { .. }) {
             extras.push(Extra { derived: derived.clone(), effects: None });
         } else if let Some(signal) =
-            Signal::find(features, column, &encodings.features[column], &truth)?
+            Signal::find(features, column, &encodings.features[column], &truth, &copies)?
         {
             for is_noisy in [false, true] {
                 extras.push(Extra::of_effects(column, signal.cross_fit(&truth, is_noisy)?));
             }
         }
-        match extras.into_iter().find(|extra| extra.derived == *derived) {
+        found.push((column, extras.into_iter().find(|extra| extra.derived == *derived)));
+    }
+    features.make_room(found.len())?;
+    for (column, extra) in found {
+        match extra {
             Some(extra) => extra.push(features, encodings),
             None => features.push(column, |_, _| 0.0),
         }
@@ -176,20 +199,24 @@ impl Extra {
     }
 }
 
-/// All of `extras`, or none if the `trial` loses more than `tolerance` with them.
-fn accepted(
-    trial: &mut Trial,
-    extras: Vec<Extra>,
-    tolerance: f64,
-    features: &Features,
-    encodings: &Encodings,
-) -> Result<Vec<Extra>> {
-    let cell = |at: usize, row| {
-        let column = extras[at].derived.column;
-        extras[at].of(&encodings.features[column], row, features.cell(column, row))
-    };
-    let is_kept = !extras.is_empty() && trial.accepts(extras.len(), tolerance, cell)?;
-    Ok(if is_kept { extras } else { Vec::new() })
+struct OnTrial<'a> {
+    extra: Extra,
+    features: &'a Features,
+    encodings: &'a Encodings,
+}
+
+impl Candidate for OnTrial<'_> {
+    fn cell(&self, row: usize) -> f32 {
+        let column = self.extra.derived.column;
+        self.extra.of(&self.encodings.features[column], row, self.features.cell(column, row))
+    }
+
+    fn unseen(&self) -> Option<(usize, f32)> {
+        let Derived { column, rule: Rule::Effect { values } } = &self.extra.derived else {
+            return None;
+        };
+        (values.len() >= MANY_CATEGORIES).then_some((*column, 0.0))
+    }
 }
 
 /// The parts of a column of dates that vary.
@@ -204,18 +231,39 @@ fn calendar_of(features: &Features, column: usize, encoding: &Encoding) -> Vec<E
     rules.map(|rule| Extra { derived: Derived { column, rule }, effects: None }).collect()
 }
 
-/// Gives a column of text new codes: each category's place among `codes`.
-fn reorder(
-    features: &mut Features,
+/// New codes for a column of text.
+struct NewOrder {
     column: usize,
-    encoding: &mut Encoding,
-    codes: &[u32],
-) -> Result<()> {
-    let Encoding::Text(categories) = encoding else { return Ok(()) };
-    let mut places = woodlot_memory::zeros::<f32>(codes.len())?;
-    codes.iter().enumerate().for_each(|(place, &code)| places[code as usize] = place as f32);
-    let cells = features.cells[column * features.rows..][..features.rows].iter_mut();
-    cells.filter(|cell| !cell.is_nan()).for_each(|cell| *cell = places[*cell as usize]);
-    *categories = categories.reordered(codes);
-    Ok(())
+    /// The present codes, in their new order.
+    codes: Vec<u32>,
+    cells: Vec<f32>,
+}
+
+impl NewOrder {
+    fn new(features: &Features, column: usize, codes: Vec<u32>) -> Result<Self> {
+        let (mut places, mut cells) = (zeros::<f32>(codes.len())?, zeros(features.rows)?);
+        codes.iter().enumerate().for_each(|(place, &code)| places[code as usize] = place as f32);
+        for (new, &cell) in cells.iter_mut().zip(features.column(column)) {
+            *new = if cell.is_nan() { cell } else { places[cell as usize] };
+        }
+        Ok(Self { column, codes, cells })
+    }
+
+    fn apply(self, features: &mut Features, encodings: &mut Encodings) {
+        if let Encoding::Text(categories) = &mut encodings.features[self.column] {
+            features.cells[self.column * features.rows..][..features.rows]
+                .copy_from_slice(&self.cells);
+            *categories = categories.reordered(&self.codes);
+        }
+    }
+}
+
+impl Candidate for NewOrder {
+    fn cell(&self, row: usize) -> f32 {
+        self.cells[row]
+    }
+
+    fn unseen(&self) -> Option<(usize, f32)> {
+        Some((self.column, f32::NAN))
+    }
 }

@@ -115,7 +115,7 @@ impl<'a> Truth<'a> {
 
 /// Bits that look random, and depend only on `row`. This is the finaliser of SplitMix64.
 pub fn scramble(row: usize) -> u64 {
-    let bits = (row as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let bits = (row as u64).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     bits ^ bits >> 31

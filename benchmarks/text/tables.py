@@ -18,7 +18,7 @@ class Table(NamedTuple):
     y: Any
     measure: Literal["AUC", "accuracy", "R2"]
     holds_out_last: bool = False
-    """Whether its last rows are held out, and not random ones: later ones, or those of new groups."""
+    """Whether its last rows are held out, which are later or of new groups, and not random ones."""
 
 
 def _of_r(package: str, name: str, date: str | None = None) -> pd.DataFrame:

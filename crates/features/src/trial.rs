@@ -149,7 +149,9 @@ impl<'a> Trial<'a> {
                     harm = self.loss_with(with, &[(column, f32::NAN), (feature, cell)])?;
                     // No loss is below 0, so a small one needs no comparison.
                     if harm > most_harm {
-                        harm -= self.loss_with(&without, &[(column, f32::NAN)])?;
+                        let plain = self.loss_with(&without, &[(column, f32::NAN)])?;
+                        // Where this column alone tells a clear target, it displaces no other.
+                        harm = if plain >= 1.0 && !self.is_noisy() { 0.0 } else { harm - plain };
                     }
                 }
                 safe.extend((harm <= most_harm).then_some(candidate));

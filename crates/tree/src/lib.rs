@@ -1,8 +1,8 @@
-//! Exact CART decision trees and forests, the same bit for bit on a GPU or a CPU.
+//! Exact CART decision trees, forests and gradient boosting, the same bit for bit on a GPU or a CPU.
 //!
 //! A [`Dataset`] joins a [`Matrix`] of features to its targets. [`Params`] says which model to grow
 //! and [`Options`] where to grow it: only the first can change the result. [`fit`] returns a
-//! [`Model`], which predicts, saves and loads.
+//! [`Model`], which predicts, saves and loads. [`boost`] does the same for [`BoostParams`].
 //!
 //! ```
 //! use woodlot_tree::{Criterion, Dataset, Matrix, Model, Options, Params, fit};
@@ -48,6 +48,10 @@ pub use model::{Criterion, Metadata, Model, PruningPath, TreeTable};
 pub use predict::{Paths, Prediction};
 pub use runtime::options::{Device, Launch, Options, Progress};
 pub use runtime::stopwatch::Phase;
+pub use train::boost::fit::{boost, boost_with};
+pub use train::boost::job::Extras;
+pub use train::boost::params::{BoostParams, EarlyStopping, Histogram, Loss};
+pub use train::boost::record::History;
 pub use train::cart::fit::{Fit, fit};
 pub use train::cart::params::{Forest, MaxFeatures, Params, Splitter};
 pub use woodlot_gpu::Error as GpuError;
@@ -55,6 +59,7 @@ pub use woodlot_gpu::Error as GpuError;
 #[doc(hidden)]
 pub use {
     data::class_weights::{ClassWeights, pairwise_sum, with_class_weights},
+    train::boost::sample::held_out,
     train::cart::job::{check_size, check_values},
     train::cart::size_estimate::SizeEstimate,
 };

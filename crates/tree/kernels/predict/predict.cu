@@ -1,6 +1,7 @@
 // Adds what some trees predict to each row's sums, in the trees' order. A thread takes a row.
 //
 // All threads meet the trees in the same order, so the tree of the moment stays in the cache.
+#include "common/elementary.cuh"
 #include "common/matrix.cuh"
 #include "common/node.cuh"
 
@@ -20,13 +21,36 @@ struct PredictArgs {
   // for each the low 64 bits of its rows' whole numbers.
   const u32* wide_features;
   const u64* wholes;
+  // Where a booster's scores start.
+  const double* baseline;
   u64 first_row;
   u32 wide_count, rows, features, tree_count, width, classifies;
   // Whether shared memory has room for the block's rows.
   u32 staged;
-  // What the sums are divided by at the end: 1, unless these are the model's last trees.
-  u32 divisor;
+  // The number of the first of these trees in the model, and how many the model has.
+  u32 first_tree, all_trees;
+  // How many scores a booster has, and its `Link`. Other models have no scores.
+  u32 scores, link;
 };
+
+// In the order of `Link` in src/model/sum.rs.
+enum Link : u32 { IDENTITY, EXP, LOGISTIC, DOUBLE_LOGISTIC, SOFTMAX };
+
+// The twin of `Sum::apply_link`.
+static __device__ __noinline__ void apply_link(u32 link, double* row, u32 width) {
+  if (link == EXP) {
+    row[0] = exponential(row[0]);
+  } else if (link == SOFTMAX) {
+    double top = row[0], total = 0.0;
+    for (u32 at = 0; at < width; ++at) top = row[at] > top ? row[at] : top;
+    for (u32 at = 0; at < width; ++at) total += row[at] = exponential(row[at] - top);
+    for (u32 at = 0; at < width; ++at) row[at] /= total;
+  } else if (link != IDENTITY) {
+    const Chances chances(link == LOGISTIC ? row[0] : 2.0 * row[0]);
+    row[0] = chances.first;
+    row[1] = chances.second;
+  }
+}
 
 // The twin of `Node::goes_right_exactly` in src/model/node.rs, for a wide split and a number.
 static __device__ __noinline__ bool is_left_of_whole(const PredictArgs& args, Node split, u32 row,
@@ -59,20 +83,42 @@ __device__ __forceinline__ bool subset_has(Node split, const double* details, fl
 
 // With ANY_SPECIAL, splits may be wide or on a subset.
 template <bool ANY_SPECIAL, class Get>
+__device__ __forceinline__ Node find_leaf(const PredictArgs& args, TreeView tree, u32 row,
+                                          Get get) {
+  Node node = tree.nodes[0];
+  while (!(node.tag & Node::LEAF)) {
+    const float x = get(node.feature());
+    const bool below = ANY_SPECIAL && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
+                                                            : double(x) <= node.value;
+    const bool missing_left = node.tag & Node::MISSING_LEFT;
+    const bool left = ANY_SPECIAL && node.tag & Node::SUBSET
+                          ? subset_has(node, tree.details, x) != missing_left
+                          : below || (x != x && missing_left);
+    node = tree.nodes[node.link + !left];
+  }
+  return node;
+}
+
+// A booster's trees take turns at its scores. One score at a time stays in a register.
+template <bool ANY_SPECIAL, class Get>
+__device__ __forceinline__ void add_rounds(const PredictArgs& args, u32 row, double* sums,
+                                           Get get) {
+  for (u32 turn = 0; turn < min(args.scores, args.tree_count); ++turn) {
+    const u32 tree = args.first_tree + turn, score = tree % args.scores;
+    double sum = tree == score ? args.baseline[score] : sums[score];
+    for (u32 index = turn; index < args.tree_count; index += args.scores) {
+      sum += find_leaf<ANY_SPECIAL>(args, args.trees[index], row, get).value;
+    }
+    sums[score] = sum;
+  }
+}
+
+template <bool ANY_SPECIAL, class Get>
 __device__ __forceinline__ void add_trees(const PredictArgs& args, u32 row, double* sums, Get get) {
+  if (args.scores > 0) return add_rounds<ANY_SPECIAL>(args, row, sums, get);
   for (u32 index = 0; index < args.tree_count; ++index) {
     const TreeView tree = args.trees[index];
-    Node node = tree.nodes[0];
-    while (!(node.tag & Node::LEAF)) {
-      const float x = get(node.feature());
-      const bool below = ANY_SPECIAL && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
-                                                              : double(x) <= node.value;
-      const bool missing_left = node.tag & Node::MISSING_LEFT;
-      const bool left = ANY_SPECIAL && node.tag & Node::SUBSET
-                            ? subset_has(node, tree.details, x) != missing_left
-                            : below || (x != x && missing_left);
-      node = tree.nodes[node.link + !left];
-    }
+    const Node node = find_leaf<ANY_SPECIAL>(args, tree, row, get);
     const bool detailed = node.link & Node::DETAILED;
     const double* values = tree.details + node.link % Node::DETAILED + 2;
     if (!args.classifies) {
@@ -115,7 +161,9 @@ __device__ __forceinline__ void predict_row(const PredictArgs& args) {
     add_trees<ANY_SPECIAL>(args, row, sums,
                            [&](u32 feature) { return args.matrix.get(row, feature); });
   }
-  for (u32 channel = 0; channel < args.width; ++channel) sums[channel] /= double(args.divisor);
+  if (args.first_tree + args.tree_count < args.all_trees) return;
+  if (args.scores > 0) return apply_link(args.link, sums, args.width);
+  for (u32 channel = 0; channel < args.width; ++channel) sums[channel] /= double(args.all_trees);
 }
 
 extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {

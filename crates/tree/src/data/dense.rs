@@ -47,6 +47,17 @@ macro_rules! dtypes {
         })+
 
         impl Dense {
+            /// One cell of a host matrix.
+            #[inline]
+            pub fn cell(&self, row: usize, feature: usize) -> f32 {
+                assert!(self.gpu.is_none() && row < self.shape[0] && feature < self.shape[1]);
+                let address = self.address_of(row, feature);
+                match self.dtype {
+                    // SAFETY: the cell is in the matrix, and of this type.
+                    $(Dtype::$name => Cell::to_f32(unsafe { (address as *const $type).read_unaligned() }),)+
+                }
+            }
+
             /// Converts `out.len()` cells along a row, from the address `first` on.
             ///
             /// # Safety

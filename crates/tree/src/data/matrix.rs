@@ -1,6 +1,7 @@
 //! A borrowed view of features, in whatever type, order and place the caller holds them.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use crate::data::dense::{Dense, Dtype, Element, nearest_whole};
 use crate::data::sparse::Sparse;
@@ -14,12 +15,14 @@ pub(crate) enum Storage<'a> {
     SparseColumns(Sparse<'a>),
 }
 
-/// Rows of features, borrowed. NaN marks a missing value; infinity is an error.
+/// Rows of features, borrowed. NaN marks a missing value; infinity is an error, except to a
+/// histogram booster.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<'a> {
     shape: [usize; 2],
     pub(crate) storage: Storage<'a>,
     remainders: &'a [Vec<i64>],
+    pub(crate) takes_infinity: bool,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -97,7 +100,34 @@ impl<'a> Matrix<'a> {
     }
 
     fn new(shape: [usize; 2], storage: Storage<'a>) -> Self {
-        Self { shape, storage, remainders: &[], borrow: PhantomData }
+        Self { shape, storage, remainders: &[], takes_infinity: false, borrow: PhantomData }
+    }
+
+    /// The same cells, among which infinity is a value if `takes_infinity`.
+    pub(crate) fn taking_infinity(self, takes_infinity: bool) -> Self {
+        Self { takes_infinity, ..self }
+    }
+
+    /// Some of the features of a dense matrix.
+    pub(crate) fn columns(&self, features: Range<usize>) -> Self {
+        let dense = self.dense().expect("the caller has refused a sparse matrix");
+        assert!(features.end <= self.features());
+        let (address, shape) = (dense.address_of(0, features.start), [self.rows(), features.len()]);
+        let storage = Storage::Dense(Dense { address, shape, ..*dense });
+        Self { shape, storage, remainders: self.remainders.get(features).unwrap_or(&[]), ..*self }
+    }
+
+    /// One cell of a host matrix.
+    #[inline]
+    pub(crate) fn cell(&self, row: usize, feature: usize) -> f32 {
+        let stored = |(indices, values): (&[u32], &[f32]), index: usize| {
+            indices.binary_search(&(index as u32)).map_or(0.0, |at| values[at])
+        };
+        match &self.storage {
+            Storage::Dense(dense) => dense.cell(row, feature),
+            Storage::SparseRows(sparse) => stored(sparse.line(row), feature),
+            Storage::SparseColumns(sparse) => stored(sparse.line(feature), row),
+        }
     }
 
     /// Adds to a host matrix of `f32` what rounding took from its large whole numbers, so that a

@@ -97,6 +97,14 @@ impl WideFeature {
         Ok(Self::find(x, feature, subset, &mut cells)?.map(|wide| (wide, cells)))
     }
 
+    /// Why a wide feature cannot be categorical.
+    pub fn not_categorical(feature: usize) -> String {
+        format!(
+            "the categorical feature {feature} (counted from 0) has large whole numbers that float32 \
+             would merge; number its categories from 0, or give them as text"
+        )
+    }
+
     /// What parts the values as `threshold` parts their stand-ins.
     pub fn in_own_units(&self, threshold: f64) -> Threshold {
         let above = self.stand_ins.partition_point(|&stand_in| f64::from(stand_in) <= threshold);

@@ -1,4 +1,4 @@
-//! A fitted tree or forest, and what can be read from it.
+//! A fitted tree, forest or booster, and what can be read from it.
 
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
@@ -8,21 +8,25 @@ use woodlot_memory::Reserve;
 use super::metadata::{Metadata, Training};
 use super::pruning::PruningPath;
 use super::schema::Schema;
+use super::sum::Sum;
 use super::table::TreeTable;
 use super::tree::{Tree, distinct};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::runtime::options::Options;
 use crate::runtime::threads::map_in_parallel;
 
 /// How many trees are put in their saved layout at once.
 pub(super) const SAVED_AT_ONCE: usize = 32;
 
-/// A fitted tree or forest. Clones share their trees.
+/// A fitted tree, forest or booster. Clones share their trees.
 #[derive(Clone)]
 pub struct Model {
     /// Names and other notes, saved with the model.
     pub metadata: Metadata,
+    /// What each tree takes and predicts. A booster's trees all predict one number.
     pub(crate) schema: Schema,
+    /// How a booster adds its trees. Other models take their mean.
+    pub(crate) sum: Option<Sum>,
     pub(crate) training: Arc<dyn Training>,
     pub(crate) trees: Vec<Arc<Tree>>,
     /// Where prediction keeps its own form of the trees, such as a copy on a GPU.
@@ -36,14 +40,9 @@ impl std::fmt::Debug for Model {
 }
 
 impl Model {
-    pub(crate) fn new(schema: Schema, training: impl Training, trees: Vec<Arc<Tree>>) -> Self {
-        Self {
-            metadata: Metadata::default(),
-            schema,
-            training: Arc::new(training),
-            trees,
-            cache: Arc::default(),
-        }
+    pub(crate) fn new(schema: Schema, training: Arc<dyn Training>, trees: Vec<Arc<Tree>>) -> Self {
+        let (metadata, cache) = Default::default();
+        Self { metadata, schema, sum: None, training, trees, cache }
     }
 
     /// The number of features that a row has.
@@ -58,13 +57,23 @@ impl Model {
 
     /// The number of classes in each output; empty for regression.
     pub fn classes(&self) -> &[u32] {
-        &self.schema.classes
+        self.sum.as_ref().map_or(&self.schema.classes, |sum| &sum.classes)
     }
 
     /// The numbers predicted for each row: one for every class of every output, or for regression
     /// one an output.
     pub fn width(&self) -> usize {
-        self.schema.width()
+        self.sum.as_ref().map_or(self.schema.width(), Sum::width)
+    }
+
+    /// Where a booster's scores start, before its first round; empty for other models. It has one
+    /// score, or over two classes one for each, and every round adds a tree to each score.
+    pub fn baseline(&self) -> &[f64] {
+        self.sum.as_ref().map_or(&[], |sum| &sum.baseline)
+    }
+
+    pub(crate) fn booster_sum(&self) -> Result<&Sum> {
+        self.sum.as_ref().ok_or_else(|| Error::Invalid("this model is not a booster".into()))
     }
 
     /// The number of trees.
@@ -139,17 +148,21 @@ impl Model {
         let mut hasher = blake3::Hasher::new();
         let sizes = [self.features(), self.outputs(), self.classes().len()].map(|size| size as u64);
         hasher.update(bytemuck::cast_slice(&sizes)).update(bytemuck::cast_slice(self.classes()));
+        if let Some(sum) = &self.sum {
+            hasher.update(&[sum.link as u8]).update(bytemuck::cast_slice(&sum.baseline));
+        }
         for digest in self.map_trees(|tree| tree.digest(&self.schema)) {
             hasher.update(digest.as_bytes());
         }
         hasher.finalize().to_hex().to_string()
     }
 
-    /// Each feature's share of the fall in impurity, averaged over the trees that have any.
+    /// Each feature's share of the fall in impurity, averaged over the trees that have any. In a
+    /// booster a tree counts for as much as it lowers the impurity.
     pub fn feature_importances(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.features()];
-        for falls in self.map_trees(|tree| tree.impurity_falls(&self.schema)) {
-            let total: f64 = falls.values().sum();
+        for (falls, weight) in self.map_trees(|tree| tree.impurity_falls(&self.schema)) {
+            let total = if self.sum.is_some() { weight } else { falls.values().sum() };
             for (feature, fall) in falls.into_iter().filter(|_| total > 0.0) {
                 shares[feature as usize] += fall / total;
             }

@@ -8,14 +8,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use woodlot_memory::{Reserve, grow, short_of};
 
 use super::criterion::Criterion;
 use super::ensemble::{Model, SAVED_AT_ONCE};
 use super::metadata::{Metadata, Training};
 use super::schema::Schema;
+use super::sum::Sum;
 use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::runtime::threads::map_in_parallel;
@@ -23,16 +24,22 @@ use crate::runtime::threads::map_in_parallel;
 const _: () = assert!(cfg!(target_endian = "little"), "model files are little-endian");
 
 const MAGIC: &[u8; 8] = b"WOODLOT\0";
-/// Version 2 added wide and subset splits, and ways to read a column. A file of version 1 is read as it is.
+/// Version 2 added boosters, wide and subset splits, and ways to read a column. A file of version 1
+/// is read as it is.
 const VERSION: u64 = 2;
 
 /// The most memory that a byte of the header takes once it is parsed.
 const PARSED_BYTES: usize = 32;
 
+/// Reads what a trainer left in a file, given whether that is a booster's.
+pub(crate) type ReadTraining = fn(&str, bool) -> serde_json::Result<Arc<dyn Training>>;
+
 #[derive(Serialize, Deserialize)]
-struct Header<T> {
+struct Header {
     schema: Schema,
-    params: T,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sum: Option<Sum>,
+    params: Box<RawValue>,
     metadata: Metadata,
     trees: Vec<TreeHeader>,
     sections: Vec<String>,
@@ -74,12 +81,14 @@ impl Model {
         File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *MAGIC
     }
 
-    /// Reads and checks the model in `path`, whose trainer left a `T`.
-    pub(crate) fn load_with<T: Training + DeserializeOwned>(path: &Path) -> Result<Self> {
+    /// Reads and checks the model in `path`.
+    pub(crate) fn load_with(path: &Path, training: ReadTraining) -> Result<Self> {
         let read = || {
             let file = File::open(path)?;
             match file.metadata()? {
-                about if about.is_file() => Self::read::<T>(&mut BufReader::new(file), about.len()),
+                about if about.is_file() => {
+                    Self::read(&mut BufReader::new(file), about.len(), training)
+                }
                 // A pipe has no length until it has been read.
                 _ => {
                     let mut bytes = Vec::new();
@@ -87,7 +96,7 @@ impl Model {
                     if bytes == MAGIC {
                         (&file).read_to_end(&mut bytes)?;
                     }
-                    Self::read::<T>(&mut &bytes[..], bytes.len() as u64)
+                    Self::read(&mut &bytes[..], bytes.len() as u64, training)
                 }
             }
         };
@@ -98,8 +107,8 @@ impl Model {
     }
 
     /// As [`Model::load_with`], from memory.
-    pub(crate) fn from_bytes_with<T: Training + DeserializeOwned>(bytes: &[u8]) -> Result<Self> {
-        Self::read::<T>(&mut &*bytes, bytes.len() as u64).map_err(|cause| match cause.kind() {
+    pub(crate) fn from_bytes_with(bytes: &[u8], training: ReadTraining) -> Result<Self> {
+        Self::read(&mut &*bytes, bytes.len() as u64, training).map_err(|cause| match cause.kind() {
             io::ErrorKind::OutOfMemory => Error::Memory { bytes: bytes.len(), cause },
             _ => Error::Format(cause.to_string()),
         })
@@ -113,6 +122,7 @@ impl Model {
         };
         let header = Header {
             schema: self.schema.clone(),
+            sum: self.sum.clone(),
             params: self.training.to_json()?,
             metadata: self.metadata.clone(),
             trees: self.trees.iter().map(tree_header).collect(),
@@ -144,10 +154,7 @@ impl Model {
         writer.out.flush()
     }
 
-    fn read<T: Training + DeserializeOwned>(
-        source: &mut dyn Read,
-        length: u64,
-    ) -> io::Result<Self> {
+    fn read(source: &mut dyn Read, length: u64, training: ReadTraining) -> io::Result<Self> {
         let mut reader = Reader { source, left: length, hasher: blake3::Hasher::new() };
         if length < MAGIC.len() as u64 || reader.items::<u8>(MAGIC.len() as u64)? != MAGIC {
             return Err(damaged("it does not begin as a model file does"));
@@ -161,8 +168,9 @@ impl Model {
         }
         let header = reader.array::<u8>()?;
         let reserve = Reserve::new(header.len() * PARSED_BYTES)?;
-        let mut header: Header<T> = serde_json::from_slice(&header)
-            .map_err(|error| damaged(format!("its header is damaged ({error})")))?;
+        let unreadable = |error| damaged(format!("its header is damaged ({error})"));
+        let mut header: Header = serde_json::from_slice(&header).map_err(unreadable)?;
+        let training = training(header.params.get(), header.sum.is_some()).map_err(unreadable)?;
         if short_of(reader.left as usize).is_some() {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
@@ -182,8 +190,8 @@ impl Model {
         if reader.items::<u8>(blake3::OUT_LEN as u64)? != checksum.as_bytes() || reader.left > 0 {
             return Err(damaged("its checksum does not match, so it was damaged or altered"));
         }
-        let model = Self::new(header.schema, header.params, trees);
-        let model = Self { metadata: header.metadata, ..model };
+        let model = Self::new(header.schema, training, trees);
+        let model = Self { metadata: header.metadata, sum: header.sum, ..model };
         let _reserve = Reserve::new(model.nodes())?;
         model.validate().map_err(damaged)?;
         Ok(model)

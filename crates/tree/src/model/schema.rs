@@ -18,6 +18,11 @@ impl Schema {
         Self { features: data.x.features(), outputs: data.outputs, classes: data.classes.clone() }
     }
 
+    /// That of a booster's trees.
+    pub fn of_one_number(features: usize) -> Self {
+        Self { features, outputs: 1, classes: Vec::new() }
+    }
+
     pub fn classifies(&self) -> bool {
         !self.classes.is_empty()
     }

@@ -9,6 +9,7 @@ use super::criterion::Criterion;
 use super::node::Node;
 use super::schema::Schema;
 use super::stats::{Channel, NodeStats};
+use crate::data::matrix::Matrix;
 
 #[derive(Clone)]
 pub(crate) struct Tree {
@@ -20,7 +21,7 @@ pub(crate) struct Tree {
     /// What detailed leaves and listed subset splits point into.
     pub details: Vec<f64>,
     /// Each node as the leaf it would be. Empty where that follows from the leaves below it, which
-    /// it does unless values are medians or clipped.
+    /// it does unless values are medians, clipped or boosted.
     pub as_leaves: Vec<Node>,
     /// The features of its wide splits, in rising order.
     pub wide_features: Vec<u32>,
@@ -69,6 +70,20 @@ impl Tree {
             stack.extend(self.nodes[at].children().into_iter().flatten().rev());
             Some(at)
         })
+    }
+
+    /// The place of the leaf that a row of the host matrix `x` reaches.
+    #[inline]
+    pub fn leaf_of(&self, x: &Matrix, row: usize) -> usize {
+        let mut at = 0;
+        while !self.nodes[at].is_leaf() {
+            let (split, feature) = (&self.nodes[at], self.nodes[at].feature() as usize);
+            let cell = x.cell(row, feature);
+            let exact = || x.exact(row, feature, cell).0;
+            at = split.link as usize
+                + usize::from(split.goes_right_exactly(cell, &self.details, exact));
+        }
+        at
     }
 
     /// The number that users see for the node at each place.
@@ -152,9 +167,10 @@ impl Tree {
         (costs, weight)
     }
 
-    /// For each feature that the tree splits on, how far those splits lower the cost.
-    pub fn impurity_falls(&self, schema: &Schema) -> BTreeMap<u32, f64> {
-        let (costs, _) = self.costs(schema);
+    /// For each feature that the tree splits on, how far those splits lower the cost. Also the
+    /// root's weight.
+    pub fn impurity_falls(&self, schema: &Schema) -> (BTreeMap<u32, f64>, f64) {
+        let (costs, weight) = self.costs(schema);
         let mut falls = BTreeMap::new();
         for at in self.depth_first() {
             if let Some([left, right]) = self.nodes[at].children() {
@@ -162,7 +178,7 @@ impl Tree {
                 *falls.entry(self.nodes[at].feature()).or_default() += fall;
             }
         }
-        falls
+        (falls, weight)
     }
 
     /// Hashes the nodes depth first, leaving out where children and details lie.

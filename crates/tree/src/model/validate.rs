@@ -25,6 +25,13 @@ impl Model {
             "its outputs and classes are impossible",
         )?;
         check(!self.trees.is_empty(), "it has no trees")?;
+        check(
+            self.sum.as_ref().is_none_or(|sum| {
+                let adds_numbers = classes.is_empty() && *outputs == 1;
+                adds_numbers && sum.is_whole() && self.trees().is_multiple_of(sum.scores())
+            }),
+            "its baseline does not fit its trees",
+        )?;
         self.check_metadata()?;
         let verdicts = self.map_trees(|tree| tree.validate(&self.schema));
         verdicts.into_iter().enumerate().try_for_each(|(index, verdict)| {

@@ -88,14 +88,27 @@ fn mean_into(
     }
 }
 
-pub(super) fn mean(
+/// Turns zeroed `values` into the block's predictions.
+fn predict_into(model: &Model, block: &Block, values: &mut [f64]) {
+    let Some(sum) = &model.sum else { return mean_into(model, block, values, |_, _| true) };
+    let (scores, width) = (sum.scores(), sum.width());
+    values.chunks_exact_mut(width).for_each(|row| row[..scores].copy_from_slice(&sum.baseline));
+    let add = |tree: usize, row: usize, leaf: usize| {
+        let score = if scores == 1 { 0 } else { tree % scores };
+        values[row * width + score] += model.trees[tree].nodes[leaf].value;
+    };
+    block.walk(model, |_, _| true, add);
+    values.chunks_exact_mut(width).for_each(|row| sum.apply_link(row));
+}
+
+pub(super) fn values(
     model: &Model,
     x: &Matrix,
     options: &Options,
     threads: Option<usize>,
 ) -> Result<Vec<f64>> {
-    by_block(x, options, threads, [model.width(), 0], |block, sums| {
-        mean_into(model, block, sums, |_, _| true)
+    by_block(x, options, threads, [model.width(), 0], |block, values| {
+        predict_into(model, block, values)
     })
 }
 
@@ -108,7 +121,7 @@ pub(super) fn classes(
     check_room(threads.unwrap_or(1) * model.width() * size_of::<f64>())?;
     by_block(x, options, threads, [model.outputs(), model.width()], |block, classes| {
         let mut sums = vec![0.0; block.rows.len() * model.width()];
-        mean_into(model, block, &mut sums, |_, _| true);
+        predict_into(model, block, &mut sums);
         classes.copy_from_slice(&model.most_likely(&sums));
     })
 }

@@ -39,6 +39,7 @@ device_struct! {
         pub first_infinity: Ptr<u64>,
         pub wide_features: Ptr<u32>,
         pub wholes: Ptr<u64>,
+        pub baseline: Ptr<f64>,
         pub first_row: u64,
         pub wide_count: u32,
         pub rows: u32,
@@ -47,7 +48,10 @@ device_struct! {
         pub width: u32,
         pub classifies: u32,
         pub staged: u32,
-        pub divisor: u32,
+        pub first_tree: u32,
+        pub all_trees: u32,
+        pub scores: u32,
+        pub link: u32,
     }
 }
 
@@ -162,6 +166,7 @@ struct Predictor<'a> {
     check_cells: Kernel,
     viewer: Viewer<'a>,
     wholes: Wholes<'a>,
+    baseline: Buffer<f64>,
     rows: usize,
     /// The rows that are predicted at once.
     chunk: usize,
@@ -191,7 +196,7 @@ impl<'a> Predictor<'a> {
         let row = Viewer::bytes(x, x.features())
             + model.width() * size_of::<f64>()
             + Wholes::bytes(&wide);
-        let needed = (largest + row).div_ceil(3) * 4;
+        let needed = (largest + row + size_of_val(model.baseline())).div_ceil(3) * 4;
         if needed > budget.bytes {
             return Err(budget.refusal(needed));
         }
@@ -212,6 +217,7 @@ impl<'a> Predictor<'a> {
             check_cells,
             viewer,
             wholes,
+            baseline: stream.to_device(model.baseline())?,
             rows: x.rows(),
             chunk,
             group,
@@ -246,6 +252,7 @@ impl<'a> Predictor<'a> {
             first_infinity: self.viewer.first_infinity(),
             wide_features: self.wholes.features.ptr(),
             wholes: self.wholes.upload(first_row..first_row + rows)?,
+            baseline: self.baseline.ptr(),
             first_row: first_row as u64,
             wide_count: self.wholes.features.len() as u32,
             rows: rows as u32,
@@ -254,7 +261,10 @@ impl<'a> Predictor<'a> {
             width: model.width() as u32,
             classifies: model.schema.classifies().into(),
             staged: (shared <= STAGED_BYTES).into(),
-            divisor: 1,
+            first_tree: 0,
+            all_trees: model.trees() as u32,
+            scores: model.baseline().len() as u32,
+            link: model.sum.as_ref().map_or(0, |sum| sum.link as u32),
         };
         let grid =
             Grid::new(rows.div_ceil(THREADS), THREADS as u32).shared(shared * args.staged as usize);
@@ -265,11 +275,10 @@ impl<'a> Predictor<'a> {
             // SAFETY: the kernel reads only the view.
             unsafe { self.stream.launch(&self.check_cells, grid, &args) }?;
         }
-        let add = |trees: &Loaded, last: bool| {
+        let add = |trees: &Loaded, first_tree: usize| {
             control.check()?;
             let (trees, tree_count) = (trees.views.ptr(), trees.views.len() as u32);
-            let divisor = if last { model.trees() as u32 } else { 1 };
-            let args = PredictArgs { trees, tree_count, divisor, ..args };
+            let args = PredictArgs { trees, tree_count, first_tree: first_tree as u32, ..args };
             // SAFETY: the trees are valid for rows of these features, and stay until the check
             // below has waited for the kernel.
             unsafe { self.stream.launch(&self.kernel, grid, &args) }?;
@@ -277,11 +286,10 @@ impl<'a> Predictor<'a> {
         };
         let here = |loaded: &&Loaded| loaded.gpu.ordinal() == self.stream.gpu().ordinal();
         if let Some(resident) = resident(model).filter(here) {
-            add(resident, true)?;
+            add(resident, 0)?;
         } else {
-            let mut groups = model.trees.chunks(self.group).peekable();
-            while let Some(trees) = groups.next() {
-                add(&Loaded::new(self.stream, trees)?, groups.peek().is_none())?;
+            for (number, trees) in model.trees.chunks(self.group).enumerate() {
+                add(&Loaded::new(self.stream, trees)?, number * self.group)?;
             }
         }
         control.advance(rows);

@@ -8,8 +8,8 @@ use woodlot_gpu::{Device, Gpu};
 
 use crate::data::dataset::Dataset;
 use crate::data::matrix::{Matrix, Storage};
-use crate::error::{Error, Result, require};
-use crate::model::Model;
+use crate::error::{Error, Result, require, try_table};
+use crate::model::{Link, Model, Sum};
 use crate::runtime::control::Control;
 use crate::runtime::options::Options;
 pub use cpu::Paths;
@@ -41,14 +41,41 @@ type OnGpu<T> = fn(&'static Gpu, &Model, &Matrix, Option<usize>, &Control) -> Re
 type OnCpu<T> = fn(&Model, &Matrix, &Options, Option<usize>) -> Result<Vec<T>>;
 
 impl Model {
-    /// The mean over the trees of what each row's leaf holds.
+    /// Class probabilities or predicted values. For a tree or forest they are the mean over the trees
+    /// of what each row's leaf holds.
     pub fn predict(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
-        self.predict_by(x, options, gpu::predict_to_host, cpu::mean)
+        self.predict_by(x, options, gpu::predict_to_host, cpu::values)
+    }
+
+    /// A booster's scores: its [baseline](Model::baseline) plus its trees. For two classes that is
+    /// the log-odds of the second.
+    pub fn predict_scores(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
+        self.without_link()?.predict(x, options)
+    }
+
+    /// A booster that predicts this one's scores.
+    #[doc(hidden)]
+    pub fn without_link(&self) -> Result<Model> {
+        let sum = Sum { link: Link::Identity, classes: Vec::new(), ..self.booster_sum()?.clone() };
+        let plain = Self::new(self.schema.clone(), self.training.clone(), self.trees.clone());
+        Ok(Self { sum: Some(sum), cache: self.cache.clone(), ..plain })
+    }
+
+    /// What [`Model::predict`] gives for rows with these [scores](Model::predict_scores).
+    pub fn predict_from_scores(&self, scores: &[f64]) -> Result<Vec<f64>> {
+        let sum = self.booster_sum()?;
+        require!(scores.len().is_multiple_of(sum.scores()), "a row has {} scores", sum.scores());
+        let mut values = try_table(scores.len() / sum.scores(), sum.width())?;
+        for (row, own) in values.chunks_mut(sum.width()).zip(scores.chunks(sum.scores())) {
+            row[..own.len()].copy_from_slice(own);
+            sum.apply_link(row);
+        }
+        Ok(values)
     }
 
     /// [`Model::most_likely`] of [`Model::predict`], without ever holding all the probabilities.
     pub fn predict_classes(&self, x: &Matrix, options: &Options) -> Result<Prediction<u32>> {
-        require!(self.schema.classifies(), "a regressor has no classes to predict");
+        require!(!self.classes().is_empty(), "a regressor has no classes to predict");
         self.predict_by(x, options, gpu::classes_to_host, cpu::classes)
     }
 
@@ -59,7 +86,7 @@ impl Model {
         on_gpu: OnGpu<T>,
         on_cpu: OnCpu<T>,
     ) -> Result<Prediction<T>> {
-        self.check_rows(x)?;
+        let x = &self.check_rows(x)?;
         let threads = self.threads_for(x, options);
         let moved = x.rows() * (4 * x.features() + 8 * self.width())
             + if gpu::is_resident(self) { 0 } else { self.bytes() };
@@ -85,7 +112,7 @@ impl Model {
         x: &Matrix,
         options: &Options,
     ) -> Result<woodlot_gpu::Buffer<f64>> {
-        self.check_rows(x)?;
+        let x = &self.check_rows(x)?;
         let holder = x.dense().and_then(|dense| dense.gpu);
         let holder = holder.ok_or_else(|| Error::Invalid("the matrix is not on a GPU".into()))?;
         let gpu = Gpu::open(holder)?;
@@ -122,13 +149,13 @@ impl Model {
     /// For each row, the number of its leaf in each tree, as in [`Model::tree_table`]. Runs on the
     /// CPU.
     pub fn apply(&self, x: &Matrix, options: &Options) -> Result<Vec<u32>> {
-        self.check_rows(x)?;
+        let x = &self.check_rows(x)?;
         cpu::leaves(self, x, options, self.threads_for(x, options))
     }
 
     /// The nodes that each row passes in each tree. Runs on the CPU.
     pub fn decision_paths(&self, x: &Matrix, options: &Options) -> Result<Paths> {
-        self.check_rows(x)?;
+        let x = &self.check_rows(x)?;
         cpu::paths(self, x, options, self.threads_for(x, options))
     }
 
@@ -148,7 +175,7 @@ impl Model {
         labels
     }
 
-    fn check_rows(&self, x: &Matrix) -> Result<()> {
+    fn check_rows<'a>(&self, x: &Matrix<'a>) -> Result<Matrix<'a>> {
         require!(
             x.features() == self.features(),
             "X has {} features, but the model is expecting {} features as input",
@@ -159,7 +186,7 @@ impl Model {
             !matches!(x.storage, Storage::SparseColumns(_)),
             "prediction takes a sparse matrix by rows, not by columns"
         );
-        Ok(())
+        Ok(x.taking_infinity(self.sum.as_ref().is_some_and(|sum| sum.takes_infinity)))
     }
 
     /// Roughly how many nodes the rows pass in all.

@@ -49,7 +49,8 @@ impl<'a> Block<'a> {
                 dense.read_rows(rows.start, 0..features, 0, &mut block.cells);
                 if block.cells.iter().fold(false, |any, cell| any | !cell.is_finite()) {
                     block.any_missing = true;
-                    if let Some(at) = block.cells.iter().position(|cell| cell.is_infinite()) {
+                    let is_refused = |cell: &f32| cell.is_infinite() && !x.takes_infinity;
+                    if let Some(at) = block.cells.iter().position(is_refused) {
                         return Err(Error::infinite(
                             block.rows.start + at / features,
                             at % features,

@@ -10,10 +10,18 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// Trees grown, or rows predicted.
+    /// Trees grown, rounds boosted, or rows predicted.
     pub done: usize,
     /// How many there are in all.
     pub total: usize,
+    pub(crate) loss_bits: Option<u64>,
+}
+
+impl Progress {
+    /// A booster's loss on its validation rows so far, if it has any.
+    pub fn validation_loss(&self) -> Option<f64> {
+        self.loss_bits.map(f64::from_bits)
+    }
 }
 
 /// Who launches the kernels of a level on a GPU. Parses from `auto`, `host` and `device`.

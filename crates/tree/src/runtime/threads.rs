@@ -1,9 +1,11 @@
 //! Runs work on a pool of threads that lasts for one call, so that a forked child never meets a pool
 //! that has lost its threads.
 
+use std::cell::Cell;
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use rayon::ThreadPool;
 use woodlot_memory::{Reserve, map_each};
 
 use super::control::Control;
@@ -31,46 +33,87 @@ impl Options<'_> {
         total: usize,
         work: impl FnOnce(&Control) -> Result<T> + Send,
     ) -> Result<T> {
-        let (mut work, mut result) = (Some(work), None);
-        self.run_once(threads, working_bytes, total, &mut |control| {
-            result = work.take().map(|work| work(control)).transpose()?;
-            Ok(())
-        })?;
-        result.ok_or(Error::Stopped)
+        Workers::new(self, threads, working_bytes, total)?.run(work)
     }
+}
 
-    /// The part of [`Options::run`] that need not be compiled again for each kind of work.
-    fn run_once(
-        &self,
+const MONITOR_PERIOD: Duration = Duration::from_millis(50);
+
+/// A pool that takes one piece of work after another, and the monitor that watches them all.
+pub(crate) struct Workers<'a> {
+    pool: ThreadPool,
+    pub control: Control,
+    /// What the monitor is told of a booster.
+    pub validation_loss: Cell<Option<f64>>,
+    monitor: Option<&'a dyn Fn(Progress) -> bool>,
+    total: usize,
+    last_served: Cell<Instant>,
+    _reserve: Reserve,
+}
+
+impl<'a> Workers<'a> {
+    /// The arguments are those of [`Options::run`].
+    pub fn new(
+        options: &Options<'a>,
         threads: usize,
         working_bytes: usize,
         total: usize,
-        work: &mut (dyn FnMut(&Control) -> Result<()> + Send),
-    ) -> Result<()> {
+    ) -> Result<Self> {
         let threads = woodlot_memory::threads_with_room(threads.max(1), working_bytes);
         let reserve = Reserve::new(working_bytes.saturating_mul(threads))?;
         let pool = woodlot_memory::pool(threads).map_err(|cause| match cause.kind() {
             std::io::ErrorKind::OutOfMemory => Error::Memory { bytes: threads << 22, cause },
             _ => Error::Threads(cause.to_string()),
         })?;
-        let control = &Control::of(&reserve);
-        let (sender, receiver) = channel();
-        pool.in_place_scope(|scope| {
+        Ok(Self {
+            pool,
+            control: Control::of(&reserve),
+            validation_loss: Cell::new(None),
+            monitor: options.monitor,
+            total,
+            last_served: Cell::new(Instant::now()),
+            _reserve: reserve,
+        })
+    }
+
+    /// Runs `work` on the pool while this thread serves the monitor.
+    pub fn run<T: Send>(&self, work: impl FnOnce(&Control) -> Result<T> + Send) -> Result<T> {
+        let (mut work, mut result) = (Some(work), None);
+        self.run_once(&mut |control| {
+            result = work.take().map(|work| work(control)).transpose()?;
+            Ok(())
+        })?;
+        result.ok_or(Error::Stopped)
+    }
+
+    /// The part of [`Workers::run`] that need not be compiled again for each kind of work.
+    fn run_once(&self, work: &mut (dyn FnMut(&Control) -> Result<()> + Send)) -> Result<()> {
+        let (control, (sender, receiver)) = (&self.control, channel());
+        self.pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(work(control))));
             loop {
-                match receiver.recv_timeout(Duration::from_millis(50)) {
+                match receiver.recv_timeout(MONITOR_PERIOD) {
                     Ok(result) => return control.check().and(result),
                     // The worker panicked, and the scope is about to pass that on.
                     Err(RecvTimeoutError::Disconnected) => return Err(Error::Stopped),
-                    Err(RecvTimeoutError::Timeout) => {}
-                }
-                let progress = Progress { done: control.done().min(total), total };
-                if control.check().is_ok() && self.monitor.is_some_and(|monitor| !monitor(progress))
-                {
-                    control.stop();
+                    Err(RecvTimeoutError::Timeout) => drop(self.serve_monitor()),
                 }
             }
         })
+    }
+
+    /// Calls the monitor if that is due, and fails if the work is to stop.
+    pub fn serve_monitor(&self) -> Result<()> {
+        self.control.check()?;
+        if self.last_served.get().elapsed() >= MONITOR_PERIOD {
+            let (done, total) = (self.control.done().min(self.total), self.total);
+            let loss_bits = self.validation_loss.get().map(f64::to_bits);
+            if self.monitor.is_some_and(|monitor| !monitor(Progress { done, total, loss_bits })) {
+                self.control.stop();
+            }
+            self.last_served.set(Instant::now());
+        }
+        self.control.check()
     }
 }
 

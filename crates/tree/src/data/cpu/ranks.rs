@@ -58,7 +58,8 @@ impl HostRanks {
             dense.transposed().read_rows(feature, 0..x.rows(), 0, &mut ranker.cells);
             let cells = &mut ranker.cells[..];
             if cells.iter().fold(false, |any, cell| any | (cell.abs() >= LARGE)) {
-                if let Some(row) = cells.iter().position(|cell| cell.is_infinite()) {
+                let is_refused = |cell: &f32| cell.is_infinite() && !x.takes_infinity;
+                if let Some(row) = cells.iter().position(is_refused) {
                     return Err(Error::infinite(row, feature));
                 } else if x.may_be_wide(feature) {
                     let found = WideFeature::find(x, feature, subset, cells)?;

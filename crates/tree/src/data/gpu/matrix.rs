@@ -25,7 +25,8 @@ pub(crate) fn with_host_matrix<T>(
     unsafe { stream.download(Ptr::from_address(span.start as u64), &mut copy) }?;
     let address = copy.as_ptr() as usize + (dense.address - span.start);
     // SAFETY: the copy holds the same cells at the same distances, and outlives the view.
-    work(&unsafe { Matrix::from_raw(address, dense.dtype, dense.shape, dense.strides) })
+    let on_host = unsafe { Matrix::from_raw(address, dense.dtype, dense.shape, dense.strides) };
+    work(&on_host.taking_infinity(x.takes_infinity))
 }
 
 /// Shows a matrix to kernels, a block of cells at a time.
@@ -36,13 +37,15 @@ pub(crate) struct Viewer<'a> {
     block: Buffer<u8>,
     /// Where kernels note the earliest infinite cell.
     first_infinity: Buffer<u64>,
+    takes_infinity: bool,
 }
 
 impl<'a> Viewer<'a> {
     pub fn new(stream: &'a Stream, x: &'a Matrix, max_cells: usize) -> Result<Self> {
         let dense = x.dense().ok_or(Error::CpuOnly("a sparse matrix"))?;
         let block = stream.alloc(Self::bytes(x, max_cells) - size_of::<u64>())?;
-        Ok(Self { stream, dense, block, first_infinity: stream.to_device(&[u64::MAX])? })
+        let first_infinity = stream.to_device(&[u64::MAX])?;
+        Ok(Self { stream, dense, block, first_infinity, takes_infinity: x.takes_infinity })
     }
 
     /// The device memory that [`Viewer::new`] takes.
@@ -106,13 +109,14 @@ impl<'a> Viewer<'a> {
         self.first_infinity.ptr()
     }
 
-    /// Waits for the stream, and fails if a kernel has met an infinite cell.
+    /// Waits for the stream, and fails if a kernel has met an infinite cell that it may not.
     pub fn check_finite(&self) -> Result<()> {
         let mut cell = [0];
         // SAFETY: the buffer holds one item.
         unsafe { self.stream.download(self.first_infinity(), &mut cell) }?;
         match cell[0] {
             u64::MAX => Ok(()),
+            _ if self.takes_infinity => Ok(()),
             cell => {
                 Err(Error::infinite(cell as usize / MAX_FEATURES, cell as usize % MAX_FEATURES))
             }

@@ -99,6 +99,11 @@ impl GpuRanks {
         Ok(ranks)
     }
 
+    /// A budget in which any `features` columns of `x` can be ranked at once.
+    pub fn most_bytes(x: &Matrix, features: usize) -> usize {
+        Scratch::bytes(x, features) + features * (size_of::<Column>() + 2 * widest_column_bytes(x))
+    }
+
     /// Ranks a wide feature a second time, by its stand-ins.
     fn rank_again(
         &mut self,

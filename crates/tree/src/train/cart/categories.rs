@@ -17,21 +17,12 @@ use crate::runtime::control::Control;
 /// Checks the categorical features, and ranks them, if there are any, in host memory.
 pub(super) fn rank(data: &Dataset, params: &Params) -> Result<Option<HostRanks>> {
     let (features, rows) = (&params.categorical, data.x.rows());
-    let Some(&last) = features.last() else { return Ok(None) };
-    require!(
-        features.is_sorted_by(|a, b| a < b) && (last as usize) < data.x.features(),
-        "categorical features must be listed in rising order, and be below {}",
-        data.x.features()
-    );
+    if features.is_empty() {
+        return Ok(None);
+    }
     require!(
         params.criterion != Criterion::AbsoluteError,
         "Categorical features are not supported with criterion='absolute_error'."
-    );
-    require!(
-        features
-            .iter()
-            .all(|&own| params.monotonic.get(own as usize).is_none_or(|&sign| sign == 0)),
-        "Categorical features cannot have monotonic constraints."
     );
     require!(data.x.dense().is_some(), "Categorical features not supported with sparse inputs");
     let mut cells: Vec<f32> = try_table(rows, features.len())?;
@@ -51,8 +42,8 @@ fn read(x: &Matrix, feature: usize, subset: Option<&[u32]>, cells: &mut [f32]) -
     let may_be_wide = x.may_be_wide(feature) && cells.iter().any(|cell| cell.abs() >= LARGE);
     require!(
         !may_be_wide || WideFeature::find(x, feature, subset, cells)?.is_none(),
-        "the categorical feature {feature} (counted from 0) has large whole numbers that float32 \
-         would merge; number its categories from 0, or give them as text"
+        "{}",
+        WideFeature::not_categorical(feature)
     );
     Ok(())
 }

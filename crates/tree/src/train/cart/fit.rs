@@ -92,7 +92,7 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     })?;
     let trees = placed.result.into_iter().map(Arc::new).collect();
     Ok(Fit {
-        model: Model::new(Schema::of(data), params.clone(), trees),
+        model: Model::new(Schema::of(data), Arc::new(params.clone()), trees),
         device: placed.device,
         notice: placed.notice,
         phases: stopwatch.phases(),

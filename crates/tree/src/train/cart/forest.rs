@@ -1,6 +1,6 @@
-//! What depends on the parameters of a tree or forest: reading them, and splitting or joining forests.
+//! What depends on the parameters of a tree or forest: saving them, and joining forests.
 
-use std::any::Any;
+use std::sync::Arc;
 
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -19,18 +19,6 @@ impl Training for Params {
 }
 
 impl Model {
-    /// The parameters that it was grown with.
-    pub fn params(&self) -> &Params {
-        (&*self.training as &dyn Any).downcast_ref().expect("CART is the only trainer")
-    }
-
-    /// One tree as a model of its own, with no metadata. Its nodes are shared, not copied.
-    pub fn tree(&self, index: usize) -> Result<Model> {
-        let tree = self.tree_at(index)?.clone();
-        let params = Params { seed: tree.seed, forest: None, ..self.params().clone() };
-        Ok(Self::new(self.schema.clone(), params, vec![tree]))
-    }
-
     /// The trees of all `parts`, in order, with the parameters and metadata of the last. They must
     /// be forests that draw their rows in the same way.
     pub fn joined(parts: &[&Model]) -> Result<Model> {
@@ -50,6 +38,7 @@ impl Model {
     pub fn with_trees_of(&self, parts: &[&Model]) -> Result<Model> {
         require!(!parts.is_empty(), "a model needs at least one tree");
         for part in parts {
+            require!(part.sum.is_none() && self.sum.is_none(), "boosters cannot be joined");
             require!(
                 part.schema == self.schema,
                 "cannot join models of different features, outputs or classes: {:?} and {:?}",
@@ -64,7 +53,7 @@ impl Model {
             forest.first_tree =
                 parts[0].params().forest.as_ref().map_or(0, |first| first.first_tree);
         }
-        let joined = Self::new(self.schema.clone(), params, trees);
+        let joined = Self::new(self.schema.clone(), Arc::new(params), trees);
         Ok(Self { metadata: self.metadata.clone(), ..joined })
     }
 }

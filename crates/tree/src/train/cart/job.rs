@@ -120,26 +120,11 @@ fn check_target(data: &Dataset, params: &Params) -> Result<()> {
         let values = data.rows().flat_map(|row| &values[row * data.outputs..][..data.outputs]);
         check_values(criterion, values.copied(), params.forest.is_some())?;
     }
-    if !params.monotonic.is_empty() {
-        let (given, features) = (params.monotonic.len(), data.x.features());
-        require!(
-            data.outputs == 1,
-            "Monotonicity constraints are not supported with multiple outputs."
-        );
-        require!(
-            given == features,
-            "monotonic_cst has shape {given} but the input data X has {features} features."
-        );
-        require!(
-            params.monotonic.iter().all(|sign| (-1..=1).contains(sign)),
-            "a monotonic constraint is -1, 0 or 1"
-        );
-        require!(
-            data.classes.is_empty() || data.is_binary(),
-            "Monotonicity constraints are not supported with multiclass classification"
-        );
-    }
-    Ok(())
+    require!(
+        params.monotonic.is_empty() || data.outputs == 1,
+        "Monotonicity constraints are not supported with multiple outputs."
+    );
+    params.check_constraints(data.x.features(), data.classes.is_empty() || data.is_binary())
 }
 
 /// Refuses targets that `criterion` cannot score.

@@ -179,6 +179,37 @@ impl Params {
         Ok(())
     }
 
+    /// Fails unless the monotonic and categorical features suit data of this many `features`. The
+    /// messages are scikit-learn's, which its users match.
+    pub(crate) fn check_constraints(&self, features: usize, has_one_score: bool) -> Result<()> {
+        let Self { monotonic, categorical, .. } = self;
+        require!(
+            [0, features].contains(&monotonic.len()),
+            "monotonic_cst has shape {} but the input data X has {features} features.",
+            monotonic.len()
+        );
+        require!(
+            monotonic.iter().all(|sign| (-1..=1).contains(sign)),
+            "a monotonic constraint is -1, 0 or 1"
+        );
+        require!(
+            monotonic.is_empty() || has_one_score,
+            "Monotonicity constraints are not supported with multiclass classification"
+        );
+        require!(
+            categorical.is_sorted_by(|a, b| a < b)
+                && categorical.last().is_none_or(|&last| (last as usize) < features),
+            "categorical features must be listed in rising order, and be below {features}"
+        );
+        require!(
+            categorical
+                .iter()
+                .all(|&own| monotonic.get(own as usize).is_none_or(|&sign| sign == 0)),
+            "Categorical features cannot have monotonic constraints."
+        );
+        Ok(())
+    }
+
     /// What each tree draws its rows with, if it draws them.
     pub(crate) fn bootstrap(&self, data: &Dataset) -> Result<Option<Bootstrap>> {
         let forest = self.forest.as_ref().filter(|forest| forest.bootstrap);

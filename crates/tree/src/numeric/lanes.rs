@@ -1,0 +1,39 @@
+//! Sums of real numbers in the order in which a block of GPU threads takes them, so that both devices
+//! round alike.
+
+/// The threads of that block.
+pub(crate) const LANES: usize = 256;
+
+/// Each lane adds every 256th term in turn. Then neighbours are added, and neighbouring pairs, and so on.
+#[inline(always)]
+pub(crate) fn lane_sum<T>(items: &[T], term: impl Fn(&T) -> f64) -> f64 {
+    let mut lanes = [0.0; LANES];
+    for run in items.chunks(LANES) {
+        for (lane, item) in lanes.iter_mut().zip(run) {
+            *lane += term(item);
+        }
+    }
+    let mut count = items.len().min(LANES).next_power_of_two();
+    while count > 1 {
+        count /= 2;
+        for lane in 0..count {
+            lanes[lane] = lanes[2 * lane] + lanes[2 * lane + 1];
+        }
+    }
+    lanes[0]
+}
+
+/// Runs `work`, which must be inlined, with AVX2 if the processor has it. No bit depends on that.
+#[inline(always)]
+pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has it.
+        return unsafe { with_avx2(work) };
+    }
+    work()
+}

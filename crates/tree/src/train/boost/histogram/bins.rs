@@ -1,0 +1,145 @@
+//! Which values of a feature share a bin.
+//!
+//! A feature with few values has a bin for each. Another is cut at quantiles of all its training
+//! rows. Each device finds the [`Marks`] in its own ranks, and the rest is done here.
+
+use woodlot_memory::map_each;
+
+use super::split::{Feature, Split};
+use crate::data::matrix::Matrix;
+use crate::data::wide::{Threshold, WideFeature};
+use crate::error::{Error, Result, require, try_table};
+use crate::model::Node;
+use crate::numeric::fixed::{exponent_above, power2, round_positive};
+use crate::train::boost::rows::Rows;
+use crate::train::cart::params::Params;
+
+/// A threshold below infinity, which thus goes right.
+const ALMOST_INFINITY: f64 = 1e300;
+
+/// What a feature's bins are made from. Only values that rows of some weight have count.
+pub(super) enum Marks {
+    /// All of them, rising, where there are at most `max_bins`.
+    Values(Vec<f32>),
+    /// For each quantile, the first value that reaches it and the first that passes it.
+    Quantiles(Vec<[f32; 2]>),
+}
+
+/// The rows' weights as whole numbers, whose total can be multiplied by a number of bins.
+pub(super) fn whole_weights(rows: &Rows) -> Option<Vec<u64>> {
+    let factor = power2(54 - exponent_above(rows.weight));
+    rows.weights.as_ref().map(|all| all.iter().map(|&own| round_positive(own, factor)).collect())
+}
+
+pub(super) struct Bins {
+    /// Between each bin and the next; none for a categorical feature.
+    thresholds: Vec<f64>,
+    /// The greatest value in each bin. For a categorical feature, its only one.
+    pub tops: Vec<f32>,
+    is_categorical: bool,
+    sign: i8,
+    /// If the feature is wide, the numbers above are its stand-ins.
+    wide: Option<WideFeature>,
+}
+
+impl Bins {
+    pub fn new(
+        feature: usize,
+        marks: Marks,
+        wide: Option<WideFeature>,
+        params: &Params,
+    ) -> Result<Self> {
+        let sign = params.monotonic.get(feature).map_or(0, |&sign| sign);
+        if params.categorical.binary_search(&(feature as u32)).is_ok() {
+            require!(wide.is_none(), "{}", WideFeature::not_categorical(feature));
+            let tops = match marks {
+                Marks::Values(values) => values,
+                Marks::Quantiles(marks) => {
+                    return Err(Error::Invalid(format!(
+                        "Categorical feature {feature} is expected to have a cardinality <= {} but \
+                         has more categories; raise max_bins, or give it as text",
+                        marks.len() + 1
+                    )));
+                }
+            };
+            require!(
+                tops.iter().all(|top| top.is_finite()),
+                "a category of feature {feature} is infinite"
+            );
+            return Ok(Self { thresholds: Vec::new(), tops, is_categorical: true, sign, wide });
+        }
+        let middle = |pair: &[f32]| match (f64::from(pair[0]) + f64::from(pair[1])) / 2.0 {
+            both_infinite if both_infinite.is_nan() => 0.0,
+            middle => middle.min(ALMOST_INFINITY),
+        };
+        let mut thresholds: Vec<f64> = match marks {
+            Marks::Values(values) => values.windows(2).map(middle).collect(),
+            Marks::Quantiles(pairs) => pairs.iter().map(|pair| middle(pair)).collect(),
+        };
+        thresholds.dedup();
+        let below = |&threshold: &f64| match threshold as f32 {
+            near if f64::from(near) > threshold => near.next_down(),
+            near => near,
+        };
+        let tops = thresholds.iter().map(below).chain([f32::INFINITY]).collect();
+        Ok(Self { thresholds, tops, is_categorical: false, sign, wide })
+    }
+
+    pub fn feature(&self, has_missing: bool) -> Feature {
+        Feature {
+            bins: self.tops.len() as u32,
+            is_categorical: self.is_categorical.into(),
+            has_missing: has_missing.into(),
+            sign: self.sign.into(),
+        }
+    }
+
+    /// The bin of a value as it was ranked. An unknown category counts as missing.
+    #[inline]
+    pub fn of(&self, value: f32) -> u8 {
+        let bin = self.tops.partition_point(|&top| top < value);
+        let is_known = !self.is_categorical || self.tops.get(bin) == Some(&value);
+        (if value.is_nan() || !is_known { self.tops.len() } else { bin }) as u8
+    }
+
+    /// The split that sends `bin` and those below it left.
+    fn cut(&self, feature: u32, bin: usize, missing_left: bool) -> Node {
+        let threshold = self.thresholds.get(bin).map_or(f64::INFINITY, |&own| own);
+        let node = Node::split(feature, threshold, missing_left, 0);
+        match self.wide.as_ref().map(|wide| wide.in_own_units(threshold)) {
+            Some(Threshold::Real(value)) => Node { value, ..node },
+            Some(Threshold::Whole(whole)) => node.with_whole_threshold(whole),
+            None => node,
+        }
+    }
+
+    /// `split` as a tree's node, which has yet to get its children.
+    pub fn node(&self, split: &Split, details: &mut Vec<f64>) -> Result<Node> {
+        let missing_left = split.sends_left(self.tops.len() as u8);
+        if !self.is_categorical {
+            return Ok(self.cut(split.feature, split.bin as usize, missing_left));
+        }
+        let apart =
+            (0..=u8::MAX).zip(&self.tops).filter(|own| split.sends_left(own.0) != missing_left);
+        let categories: Vec<f32> = apart.map(|(_, &category)| category).collect();
+        Node::split(split.feature, 0.0, missing_left, 0).with_subset(&categories, details)
+    }
+}
+
+/// The bins of some `rows` of a host matrix that was not ranked, one feature after another.
+pub(super) fn by_value(all: &[Bins], x: &Matrix, rows: &[u32]) -> Result<Vec<u8>> {
+    let mut table = try_table(all.len(), rows.len())?;
+    map_each(table.chunks_mut(rows.len()).zip(all).enumerate(), |(feature, (column, bins))| {
+        let cuts = (0..bins.thresholds.len()).filter(|_| bins.wide.is_some());
+        let cuts: Vec<Node> = cuts.map(|bin| bins.cut(0, bin, false)).collect();
+        for (bin, &row) in column.iter_mut().zip(rows) {
+            let cell = x.cell(row as usize, feature);
+            let exact = || x.exact(row as usize, feature, cell).0;
+            *bin = match cuts.is_empty() || cell.is_nan() {
+                true => bins.of(cell),
+                false => cuts.partition_point(|cut| cut.goes_right_exactly(cell, &[], exact)) as u8,
+            };
+        }
+    });
+    Ok(table)
+}

@@ -1,0 +1,143 @@
+//! The bins of the training rows, in host memory.
+
+use woodlot_memory::{map_with, zeros};
+
+use crate::data::cpu::column::Column;
+use crate::data::cpu::ranks::HostRanks;
+use crate::data::gpu::matrix::with_host_matrix;
+use crate::error::Result;
+use crate::runtime::control::Control;
+use crate::runtime::threads::try_each;
+use crate::train::boost::histogram::bins::{Bins, Marks, whole_weights};
+use crate::train::boost::histogram::split::{BINS, Feature};
+use crate::train::boost::job::Job;
+use crate::train::boost::params::Histogram;
+use crate::train::boost::rows::Rows;
+
+/// The bundles that are counted in one pass over some rows. Their histograms fit in the first cache.
+pub(super) const TILE: usize = 4;
+
+/// The rows that are turned at once from columns into rows.
+const BLOCK_ROWS: usize = 2048;
+
+/// One feature of a bundle. Features with few bins share a byte, as the digits of a number, and are
+/// counted as one.
+pub(super) struct Member {
+    pub feature: u32,
+    /// The values of its digit, and what 1 in that digit is worth.
+    pub levels: usize,
+    pub unit: usize,
+}
+
+pub(super) struct Table {
+    pub rows: usize,
+    pub features: Vec<Feature>,
+    /// One feature after another.
+    pub by_column: Vec<u8>,
+    /// They fill whole tiles, so the last ones may be empty.
+    pub bundles: Vec<Vec<Member>>,
+    /// A byte for each bundle, one row after another.
+    pub by_row: Vec<u8>,
+}
+
+impl Table {
+    /// Also returns each feature's bins, and those of the rows that were held out, by column.
+    pub fn new(
+        job: &Job,
+        histogram: &Histogram,
+        training: &Rows,
+        control: &Control,
+    ) -> Result<(Vec<Bins>, Self, Vec<u8>)> {
+        let (x, rows) = (job.data.x.taking_infinity(true), training.len());
+        let held_out = if job.other_data.is_none() { &job.validation[..] } else { &[] };
+        let (mut by_column, mut held_bins) =
+            (zeros::<u8>(x.features() * rows)?, zeros::<u8>(x.features() * held_out.len())?);
+        woodlot_gpu::ask_for_huge_pages(by_column.as_mut_ptr(), by_column.len());
+        let weights = whole_weights(training);
+        let mut held_columns = held_bins.chunks_mut(held_out.len().max(1));
+        let columns = by_column.chunks_mut(rows).map(|own| (own, held_columns.next()));
+        let binned = with_host_matrix(&x, |x| {
+            try_each(columns.enumerate(), |(feature, (own, held))| {
+                let x = x.columns(feature..feature + 1);
+                let mut ranks = HostRanks::new(&x, job.data.subset, control)?;
+                let (wide, column) = (ranks.large.wide.pop(), &ranks.columns()[0]);
+                let marks =
+                    marks(column, training.numbers, weights.as_deref(), histogram.max_bins)?;
+                let bins = Bins::new(feature, marks, wide, &job.params.tree)?;
+                let values = column.values.iter().chain(&[f32::NAN]);
+                let of_rank: Vec<u8> = values.map(|&value| bins.of(value)).collect();
+                for (out, numbers) in
+                    [(&mut *own, training.numbers), (held.unwrap_or_default(), held_out)]
+                {
+                    let numbers = numbers.iter().map(|&number| number as usize);
+                    column.visit_rows(numbers, |row, rank| out[row] = of_rank[rank as usize]);
+                }
+                let feature = bins.feature(own.contains(&(bins.tops.len() as u8)));
+                Ok((bins, feature))
+            })
+        })?;
+        let (bins, features): (Vec<Bins>, Vec<Feature>) = binned.into_iter().unzip();
+        let bundles = bundle(&features);
+        let by_row = by_row(&by_column, rows, &bundles)?;
+        Ok((bins, Self { rows, features, by_column, bundles, by_row }, held_bins))
+    }
+
+    pub fn column(&self, feature: u32) -> &[u8] {
+        &self.by_column[feature as usize * self.rows..][..self.rows]
+    }
+}
+
+/// The twin of `find_marks` in kernels/boost/bin.cu.
+fn marks(column: &Column, rows: &[u32], weights: Option<&[u64]>, max_bins: usize) -> Result<Marks> {
+    let mut totals: Vec<u64> = zeros(column.values.len() + 1)?;
+    column.visit_rows(rows.iter().map(|&row| row as usize), |row, rank| {
+        totals[rank as usize] += weights.map_or(1, |all| all[row]);
+    });
+    totals.pop();
+    let present = column.values.iter().zip(&totals).filter(|(_, weight)| **weight > 0);
+    let present: Vec<f32> = present.map(|(&value, _)| value).take(max_bins + 1).collect();
+    if present.len() <= max_bins {
+        return Ok(Marks::Values(present));
+    }
+    (1..totals.len()).for_each(|rank| totals[rank] += totals[rank - 1]);
+    let (total, bins) = (totals[totals.len() - 1], max_bins as u64);
+    let first = |least: u64| column.values[totals.partition_point(|&own| own * bins < least)];
+    Ok(Marks::Quantiles((1..bins).map(|at| [first(at * total), first(at * total + 1)]).collect()))
+}
+
+/// Each feature joins the emptiest bundle so far if it fits there. Constant ones are left out.
+fn bundle(features: &[Feature]) -> Vec<Vec<Member>> {
+    let (mut bundles, mut emptiest) = (vec![Vec::new()], (0, 1));
+    for (feature, own) in (0..).zip(features) {
+        let levels = (own.bins + own.has_missing) as usize;
+        if levels <= 1 {
+            continue;
+        }
+        let (at, unit) = emptiest;
+        if unit * levels <= BINS {
+            bundles[at].push(Member { feature, levels, unit });
+            emptiest = (at, unit * levels);
+        } else {
+            emptiest = if levels < unit { (bundles.len(), levels) } else { emptiest };
+            bundles.push(vec![Member { feature, levels, unit: 1 }]);
+        }
+    }
+    bundles.resize_with(bundles.len().next_multiple_of(TILE), Vec::new);
+    bundles
+}
+
+fn by_row(by_column: &[u8], rows: usize, bundles: &[Vec<Member>]) -> Result<Vec<u8>> {
+    let mut table: Vec<u8> = zeros(rows * bundles.len())?;
+    woodlot_gpu::ask_for_huge_pages(table.as_mut_ptr(), table.len());
+    map_with(table.chunks_mut(BLOCK_ROWS * bundles.len()).enumerate(), |(), (block, out)| {
+        for (at, members) in bundles.iter().enumerate() {
+            for Member { feature, unit, .. } in members {
+                let bins = &by_column[*feature as usize * rows + block * BLOCK_ROWS..];
+                for (row, &bin) in out.chunks_exact_mut(bundles.len()).zip(bins) {
+                    row[at] += bin * *unit as u8;
+                }
+            }
+        }
+    });
+    Ok(table)
+}

@@ -1,4 +1,4 @@
-"""Exact decision trees and forests on NVIDIA GPUs: a drop-in for scikit-learn's."""
+"""Decision trees, forests and gradient boosting on NVIDIA GPUs: a drop-in for scikit-learn's."""
 
 from importlib import import_module
 from importlib.util import find_spec
@@ -26,12 +26,17 @@ if TYPE_CHECKING:
     from woodlot._arrays import min as min
     from woodlot._arrays import sum as sum
     from woodlot._dlpack import DeviceArray
+    from woodlot._exact_boosting import GradientBoostingClassifier, GradientBoostingRegressor
     from woodlot._files import load, save
     from woodlot._forests import (
         ExtraTreesClassifier,
         ExtraTreesRegressor,
         RandomForestClassifier,
         RandomForestRegressor,
+    )
+    from woodlot._histogram_boosting import (
+        HistGradientBoostingClassifier,
+        HistGradientBoostingRegressor,
     )
     from woodlot._kernel import Kernel
     from woodlot._patch import load_ipython_extension as load_ipython_extension
@@ -53,6 +58,10 @@ __all__ = [
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "Kernel",
     "RandomForestClassifier",
     "RandomForestRegressor",
@@ -96,6 +105,8 @@ if not TYPE_CHECKING:
             "_kernel",
             "_trees",
             "_forests",
+            "_histogram_boosting",
+            "_exact_boosting",
             "_files",
         )
         modules = (import_module(f"woodlot.{m}") for m in lightest_first)

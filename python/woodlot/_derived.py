@@ -21,13 +21,19 @@ class Purpose(NamedTuple):
 
 
 def derive(
-    estimator: Any, training: Training, splitter: str, *, is_forest: bool, joins: bool = False
+    estimator: Any,
+    training: Training,
+    splitter: str,
+    monotonic_cst: Any,
+    *,
+    is_forest: bool,
+    joins: bool = False,
 ) -> Training:
     """From one feature for each column of a frame, to those that the trees get."""
     problem, x = training.problem, training.x
     if problem.encodings is None:
         return training
-    signs = monotonic_signs(estimator.monotonic_cst, problem)
+    signs = monotonic_signs(monotonic_cst, problem)
     derived = _core.derive(
         (x.cells, x.remainders) if isinstance(x, Exact) else (x, None),  # type: ignore[arg-type]
         problem.encodings,

@@ -1,4 +1,4 @@
-"""What all eight estimators share: the fitted model, and the way to the core and back."""
+"""What all estimators share: the fitted model, and the way to the core and back."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -25,23 +25,22 @@ _NEW_PARAMETERS = {
     "skip_constant_features": False,
     **Reading()._asdict(),
 }
-_NEW_DOCS = """
-
-    `categorical_features` names the features that are split by subsets of their categories: with a
-    mask, indices, names, or "from_dtype" for a data frame's categorical columns.
-
-    `device` is "auto", "cpu", "cuda" or "cuda:N". With `launch="device"` a GPU launches its own
-    kernels, where "auto" leaves that to the "host". `memory_limit` is the most GPU memory that a
-    call may take, in bytes or as text such as "2GiB". With `skip_constant_features`, only features
-    that vary within a node count towards `max_features`.
-
-    Five more settle how a data frame's columns are read. `na_values` are words or numbers that mean
-    a missing value. `decimal` is "point" or "comma". `date_order` is "day-first", "month-first" or
-    "year-first". `first_year` is the earliest year that two digits stand for. Each of those three
-    may also be a dict by column. `column_types` maps columns to "number", "boolean", "text", "date"
-    or "time".
-
-"""
+_NEW_DOCS = {
+    "subsample": "`subsample` is the share of the rows that each round draws to learn from.",
+    "categorical_features": """`categorical_features` names the features that are split by subsets
+    of their categories: with a mask, indices, names, or "from_dtype" for a data frame's categorical
+    columns.""",
+    "device": """`device` is "auto", "cpu", "cuda" or "cuda:N". `memory_limit` is the most GPU
+    memory that a call may take, in bytes or as text such as "2GiB".""",
+    "launch": """With `launch="device"` a GPU launches its own kernels, where "auto" leaves that to
+    the "host". With `skip_constant_features`, only features that vary within a node count towards
+    `max_features`.""",
+    "na_values": """Five more settle how a data frame's columns are read. `na_values` are words or
+    numbers that mean a missing value. `decimal` is "point" or "comma". `date_order` is "day-first",
+    "month-first" or "year-first". `first_year` is the earliest year that two digits stand for. Each
+    of those three may also be a dict by column. `column_types` maps columns to "number", "boolean",
+    "text", "date" or "time".""",
+}
 
 
 class Estimator(BaseEstimator):
@@ -56,10 +55,10 @@ class Estimator(BaseEstimator):
     """Where the last fit's seconds went."""
 
     device: str
-    launch: str
     memory_limit: float | str | None
-    skip_constant_features: bool
-    # The defaults here serve pickles that have none of these.
+    # The defaults here serve the estimators, and the pickles, that lack these.
+    launch: str = "auto"
+    skip_constant_features: bool = False
     categorical_features: Any = None
     na_values: Any = None
     decimal: Any = None
@@ -258,11 +257,15 @@ class Estimator(BaseEstimator):
             self.na_values, self.decimal, self.date_order, self.first_year, self.column_types
         )
 
-    def _training_rows(self, X: Any, earlier: _core.Encodings | None = None) -> Learned:
-        """`X` for a fit, and its encodings. Trees that join others keep their `earlier` ones."""
+    def _categorical(self, X: Any) -> list[int]:
+        """The features of `X` that get subset splits."""
         library = _frames.library_of(X)
         labels = None if library is None else _frames.names_of(X, library)
-        categorical = _categories.chosen(self.categorical_features, X, library, labels)
+        return _categories.chosen(self.categorical_features, X, library, labels)
+
+    def _training_rows(self, X: Any, earlier: _core.Encodings | None = None) -> Learned:
+        """`X` for a fit, and its encodings. Trees that join others keep their `earlier` ones."""
+        categorical = self._categorical(X)
         if learned := _frames.learn(X, earlier, self._reading(), self._threads(), categorical):
             return learned
         x = _frames.without_sentinels(read_features(X, "csc", self), earlier)
@@ -286,6 +289,16 @@ class Estimator(BaseEstimator):
         own._check_width(raw.shape[1], is_encoded=False)
         threads = own._threads() if raw.shape[0] > 1 else None
         return model, _frames.encode(raw, encodings, own._reading(), threads, names)
+
+    def _encoded_grid(self, grid: Any, features: Any) -> tuple[Any, Any]:
+        """Partial dependence compares its `grid` with thresholds as it is, so it is encoded first."""
+        if self._encodings is None:
+            return grid, features
+        features, names = list(map(int, features)), self._names()
+        encodings, with_derived = self._encodings.select(features)
+        labels = features if names is None else [names[feature] for feature in features]
+        x = _frames.encode(np.asarray(grid), encodings, Reading(), None, labels)
+        return x.cells if isinstance(x, Exact) else x, with_derived
 
     def _preprocess_X(self, X: Any, *, reset: bool = False) -> Any:
         """How scikit-learn's own code gets the rows for a `tree_` with categories."""
@@ -352,10 +365,14 @@ class Estimator(BaseEstimator):
 E = TypeVar("E", bound=type[Estimator])
 
 
-def replaces(original: Any) -> Callable[[E], E]:
-    """Gives a class the parameters, defaults and checks of `original`, and woodlot's own."""
+def replaces(original: Any, without: Any = (), adding: Any = ()) -> Callable[[E], E]:
+    """Gives a class the parameters, defaults and checks of `original`, and woodlot's own.
+
+    Those are the usual ones `without` some, and `adding` others.
+    """
     signature = inspect.signature(original.__init__)
-    added = {k: v for k, v in _NEW_PARAMETERS.items() if k not in signature.parameters}
+    ours = {k: v for k, v in (dict(adding) | _NEW_PARAMETERS).items() if k not in without}
+    added = {k: v for k, v in ours.items() if k not in signature.parameters}
     new = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
         for name, default in added.items()
@@ -374,9 +391,9 @@ def replaces(original: Any) -> Callable[[E], E]:
         vars(__init__).update(__signature__=whole, __wrapped__=shared)
         cls.__init__ = __init__  # type: ignore[assignment]
         cls.__module__, cls._original = "woodlot", original
-        cls.__doc__ = (
-            f"{cls.__doc__}{_NEW_DOCS}    The original's documentation: {original.__doc__}"
-        )
+        news = (text for name, text in _NEW_DOCS.items() if name in ours)
+        theirs = f"The original's documentation: {original.__doc__}"
+        cls.__doc__ = "\n\n    ".join([str(cls.__doc__), *news, theirs])
         _sklearn.constrain(cls, original, _core.criteria(hasattr(original, "predict_proba")))
         return cls
 

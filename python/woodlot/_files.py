@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import woodlot
-from woodlot import _core, _sklearn
+from woodlot import _boost_parameters, _core, _sklearn
+from woodlot._boosting import Booster
 from woodlot._estimator import Estimator
 from woodlot._forests import Forest
 from woodlot._parameters import from_core
@@ -30,11 +31,14 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
     core = model._with_encodings(model._fitted())
     _sklearn.check_parameters(model)
     # The file is the same under every release of scikit-learn.
-    known = sorted(_sklearn.PARAMETERS.keys() & _sklearn.defaults(model._original))
+    defaults = _sklearn.defaults(getattr(woodlot, model._original.__name__))
+    known = sorted(_sklearn.PARAMETERS.keys() & defaults)
     parameters = {name: getattr(model, name) for name in known if name != "categorical_features"}
-    if model.categorical_features is not None:
+    if model.categorical_features is not None or defaults["categorical_features"] is not None:
         parameters["categorical_features"] = model.categorical_features
-    parameters["skip_constant_features"] = model.skip_constant_features
+    if "skip_constant_features" in defaults:
+        parameters["skip_constant_features"] = model.skip_constant_features
+    booster = model._notes() if isinstance(model, Booster) else None
     reading = {name: own for name, own in model._reading()._asdict().items() if own is not None}
     parameters |= {
         name: list(own) if isinstance(own, set) else own for name, own in reading.items()
@@ -44,6 +48,8 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
         "parameters": _to_json(parameters, core),
         "class_dtypes": [_dtype_name(classes) for classes in model._classes()],
     }
+    if booster is not None:
+        notes["booster"] = booster
     arrays = _note_sampling(model, notes) if isinstance(model, Forest) else {}
     names = json.loads(core.names) | {
         "feature_names": model.encoded_names() if hasattr(model, "feature_names_in_") else [],
@@ -79,6 +85,15 @@ def _to_json(parameters: dict[str, Any], core: _core.Model) -> dict[str, Any]:
         parameters["random_state"] = json.loads(core.params)["seed"]
     if callable(parameters.get("oob_score")):
         parameters["oob_score"] = True
+    if core.rounds:
+        parameters.pop("criterion", None)  # It has no effect, and each release has its own default.
+    if callable(parameters.get("scoring")):
+        parameters["scoring"] = None
+    if not isinstance(parameters.get("loss", ""), str):
+        trained = _boost_parameters.from_core(core)[1]
+        parameters |= {name: trained[name] for name in ("loss", "quantile") if name in trained}
+    if isinstance(groups := parameters.get("interaction_cst"), list | tuple):
+        parameters["interaction_cst"] = list(map(sorted, groups))
     return _map_dicts(parameters, lambda rule: {"pairs": list(rule.items())})
 
 
@@ -127,7 +142,10 @@ def _restore(core: _core.Model) -> Estimator:
         raise ValueError(f"the trees are not those of a {notes['estimator']}")
     model: Estimator = cls(**parameters)
     _sklearn.check_parameters(model)
-    if core.trees > 1 and not isinstance(model, Forest):
+    kind = _boost_parameters.from_core(core)[0] if core.rounds else None
+    if isinstance(model, Booster) != bool(kind) or not cls.__name__.startswith(kind or ""):
+        raise ValueError(f"the trees are not those of a {notes['estimator']}")
+    if core.trees > 1 and not isinstance(model, Forest | Booster):
         raise ValueError(f"a single tree has {core.trees} trees")
     classes = _restore_classes(core.classes, names["class_names"], notes.get("class_dtypes"))
     model._adopt(core, classes, None, "cpu")
@@ -135,6 +153,8 @@ def _restore(core: _core.Model) -> Estimator:
         model.feature_names_in_ = np.array(features[: model.n_features_in_], object)
     if isinstance(model, Forest):
         _restore_sampling(model, notes)
+    if isinstance(model, Booster):
+        model._restore(notes.get("booster", {}))
     return model
 
 
@@ -149,6 +169,10 @@ def _restore_classes(counts: list[int], labels: list[list[str]], dtypes: Any) ->
 
 def _guess_notes(core: _core.Model) -> dict[str, Any]:
     """The estimator that stands for a model that Python did not write."""
+    task = "Classifier" if core.classes else "Regressor"
+    if core.rounds:
+        kind, parameters = _boost_parameters.from_core(core)
+        return {"estimator": kind + task, "parameters": parameters}
     parameters = from_core(core)
     random = parameters["splitter"] == "random"
     if "n_estimators" in parameters:
@@ -156,7 +180,6 @@ def _guess_notes(core: _core.Model) -> dict[str, Any]:
         kind = "ExtraTrees" if random else "RandomForest"
     else:
         kind = "ExtraTree" if random else "DecisionTree"
-    task = "Classifier" if core.classes else "Regressor"
     return {"estimator": kind + task, "parameters": parameters}
 
 

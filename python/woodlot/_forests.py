@@ -18,7 +18,7 @@ from woodlot._derived import derive
 from woodlot._draws import Bootstrap, count_draws
 from woodlot._estimator import replaces
 from woodlot._features import check_size
-from woodlot._frames import feature_names, plain_encodings
+from woodlot._frames import feature_names
 from woodlot._members import Ensemble
 from woodlot._parameters import ForestParameters, to_core
 from woodlot._progress import progress_bar
@@ -62,12 +62,6 @@ class Forest(Ensemble):
             return None
         return int(jobs if jobs > 0 else max(1, _cores() + 1 + jobs))
 
-    def _earlier_encodings(self) -> _core.Encodings | None:
-        """Those that a warm start must keep, since the earlier trees split on their codes."""
-        if not (self.warm_start and self.__sklearn_is_fitted__()):
-            return None
-        return self._encodings or plain_encodings(self._fitted().features)
-
     def _read(
         self, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
     ) -> Training:
@@ -84,7 +78,8 @@ class Forest(Ensemble):
         training, splitter = Training(problem, x), self.estimator.splitter
         if not is_open:
             return training
-        return derive(self, training, splitter, is_forest=True, joins=earlier is not None)
+        joins = earlier is not None
+        return derive(self, training, splitter, self.monotonic_cst, is_forest=True, joins=joins)
 
     def _learn(self, trainer: Trainer) -> Self:
         """The half that grows the trees and sets the attributes."""
@@ -105,7 +100,8 @@ class Forest(Ensemble):
             )
         scores = self.oob_score and not hasattr(self, "oob_score_")
         if kept and (self.n_estimators > kept or scores):
-            self._check_same_task(trainer)
+            self._check_same_task(trainer.problem)
+            self._check_same_rows(trainer)
         has_same_rows = (
             not kept
             or not self.bootstrap
@@ -174,39 +170,13 @@ class Forest(Ensemble):
         recipes = self._recipes if kept else []
         if earlier is not None:
             model = model.with_trees_of([earlier, model])
-        names = (
-            getattr(self, "feature_names_in_", None)
-            if kept and problem.names is None
-            else problem.names
-        )
+        names = self._names_after(problem, kept > 0)
         self._adopt(problem.described(model), problem.target.classes, names, device)
         self._recipes, self._phases = [*recipes, *self._recipes[kept:]], phases
         self._forget("oob_score_", "oob_decision_function_", "oob_prediction_")
 
-    def _check_same_names(self, names: Any) -> None:
-        if names is not None and self._names() not in (None, names.tolist()):
-            raise ValueError(
-                f"warm_start needs the columns of the earlier fit, in order: {self._names()}"
-            )
-
-    def _check_same_task(self, trainer: Trainer) -> None:
-        earlier, problem = self._fitted(), trainer.problem
-        self._check_same_names(problem.names)
-        before = (earlier.features, earlier.outputs, [list(own) for own in self._classes()])
-        if before != (
-            problem.features,
-            problem.target.y.shape[1],
-            [list(own) for own in problem.target.classes],
-        ):
-            raise ValueError(
-                "warm_start needs the same features, outputs and classes as the earlier fit"
-            )
-        mask = self.is_categorical_
-        indices = [] if mask is None else np.flatnonzero(mask).tolist()
-        if indices != problem.categorical:
-            raise ValueError(
-                f"warm_start needs the categorical features of the earlier fit: {indices}"
-            )
+    def _check_same_rows(self, trainer: Trainer) -> None:
+        earlier = self._fitted()
         if self.oob_score and not trainer.has_grown(earlier, self._placement()):
             raise ValueError(
                 "oob_score needs every tree to be grown on these rows, in this order and with "

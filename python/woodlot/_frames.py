@@ -121,6 +121,15 @@ def names_of(X: Any, library: Library) -> list[Any]:
     return X.columns.tolist() if library == "pandas" else names
 
 
+def count_values(X: Any, column: int) -> int:
+    """The distinct values of a frame's column, without missing ones."""
+    if (library := library_of(X)) == "pandas":
+        return int(X.iloc[:, column].nunique())
+    if library == "polars":
+        return int(X[:, column].drop_nulls().n_unique())
+    return len(X.column(column).drop_null().unique())
+
+
 def feature_names(X: Any) -> Any:
     """`feature_names_in_`, or `None`. An older scikit-learn misses some libraries' names."""
     names, library = _sklearn.feature_names(X), library_of(X)

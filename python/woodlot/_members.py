@@ -1,6 +1,5 @@
 """A forest's `estimators_`: made on first use, and followed when the user edits them."""
 
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from woodlot import _core, _sklearn
 from woodlot._draws import Bootstrap, TreeSeed
-from woodlot._estimator import Estimator
+from woodlot._ensembles import ManyTrees
 from woodlot._frames import column_name, plain_encodings
 from woodlot._targets import Floats
 from woodlot._trees import Tree
@@ -18,8 +17,8 @@ Recipe = tuple[Callable[..., Tree], dict[str, Any]]
 """A member's class, and its parameters at the time it was grown."""
 
 
-class Ensemble(Estimator):
-    """An estimator whose model holds many trees."""
+class Ensemble(ManyTrees):
+    """Trees that each predict alone."""
 
     _member: ClassVar[type[Tree]]
     _recipes: list[Recipe]
@@ -32,29 +31,6 @@ class Ensemble(Estimator):
     _n_samples: int
     _n_samples_bootstrap: int | None
     _sample_weight: Floats | None
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of the user's columns.
-
-        treelite takes this for the width of the trees' rows and checks neither, so it would read
-        `encode(X)` out of step. It alone is told the number with the derived features.
-        """
-        if "n_features_in_" not in self.__dict__:
-            raise AttributeError(
-                f"{type(self).__name__!r} object has no attribute 'n_features_in_'"
-            )
-        if sys._getframe(1).f_globals.get("__name__", "").startswith("treelite."):
-            return self._fitted().features
-        return int(self.__dict__["n_features_in_"])
-
-    @n_features_in_.setter
-    def n_features_in_(self, columns: int) -> None:
-        self.__dict__["n_features_in_"] = columns
-
-    @n_features_in_.deleter
-    def n_features_in_(self) -> None:
-        self._forget("n_features_in_")
 
     @property
     def estimators_(self) -> list[Tree]:

@@ -31,8 +31,21 @@ _PLAIN: dict[str, Callable[[Any], Any]] = {
 }
 
 
-class Parameters(TypedDict, total=False):
-    """What all eight estimators take. Only classifiers take `class_weight`."""
+class Placing(TypedDict, total=False):
+    """Where an estimator runs, and how it reads its columns."""
+
+    categorical_features: ArrayLike | Literal["from_dtype"] | None
+    device: str
+    memory_limit: float | str | None
+    na_values: str | float | Sequence[str | float] | None
+    decimal: Decimal | dict[Any, Decimal] | None
+    date_order: DateOrder | dict[Any, DateOrder] | None
+    first_year: int | dict[Any, int] | None
+    column_types: dict[Any, Literal["number", "boolean", "text", "date", "time"]] | None
+
+
+class Parameters(Placing, total=False):
+    """What trees and forests take. Only classifiers take `class_weight`."""
 
     criterion: str
     max_depth: int | None
@@ -46,16 +59,8 @@ class Parameters(TypedDict, total=False):
     class_weight: str | dict[Any, float] | list[dict[Any, float]] | None
     ccp_alpha: float
     monotonic_cst: ArrayLike | None
-    categorical_features: ArrayLike | Literal["from_dtype"] | None
-    device: str
     launch: Literal["auto", "host", "device"]
-    memory_limit: float | str | None
     skip_constant_features: bool
-    na_values: str | float | Sequence[str | float] | None
-    decimal: Decimal | dict[Any, Decimal] | None
-    date_order: DateOrder | dict[Any, DateOrder] | None
-    first_year: int | dict[Any, int] | None
-    column_types: dict[Any, Literal["number", "boolean", "text", "date", "time"]] | None
 
 
 class TreeParameters(Parameters, total=False):

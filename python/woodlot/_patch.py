@@ -24,13 +24,17 @@ REPLACED = {
     "ExtraTreeRegressor": "sklearn.tree",
     "ExtraTreesClassifier": "sklearn.ensemble",
     "ExtraTreesRegressor": "sklearn.ensemble",
+    "GradientBoostingClassifier": "sklearn.ensemble",
+    "GradientBoostingRegressor": "sklearn.ensemble",
+    "HistGradientBoostingClassifier": "sklearn.ensemble",
+    "HistGradientBoostingRegressor": "sklearn.ensemble",
     "RandomForestClassifier": "sklearn.ensemble",
     "RandomForestRegressor": "sklearn.ensemble",
 }
 
 
 def patch(*, summary: bool = True) -> None:
-    """From now on, scikit-learn's trees and forests are woodlot's, in joblib's workers too.
+    """From now on, scikit-learn's trees, forests and boosters are woodlot's, in workers too.
 
     With `summary`, what ran where is printed on stderr when the program ends.
     """
@@ -104,7 +108,7 @@ def _replace() -> dict[str, Any]:
     from woodlot._sklearn import TAKES_ANY_TREE
     from woodlot._stand_ins import for_worker, stand_ins
 
-    # All are imported before any changes, so scikit-learn's boosting keeps its own trees.
+    # All are imported before any changes, so scikit-learn's ensembles keep their own trees.
     woodlot = import_module("woodlot")
     made = stand_ins({getattr(woodlot, name): module for name, module in REPLACED.items()})
     for name, cls in made.items():

@@ -5,10 +5,13 @@ is alike. Nothing here changes a model: a seed gives the same one under every re
 """
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from importlib import import_module
+from itertools import groupby
 from numbers import Integral, Real
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -18,7 +21,7 @@ from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing, check_array
 from sklearn.utils._param_validation import Hidden, Interval, StrOptions
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import _check_monotonic_cst, validate_data
 
 Categories: TypeAlias = dict[int, NDArray[np.float32]]
 """For each categorical feature, the rising values that the bits of a subset stand for."""
@@ -45,6 +48,12 @@ BITS = 256
 BITSET_ARRAY = "_left_cat_bitset"
 _LEAF, _THRESHOLD, _BITSET = -1, 0, 1
 
+_HISTOGRAMS = "ensemble._hist_gradient_boosting"
+_PREDICTOR_FIELDS = {
+    *("value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right"),
+    *("gain", "depth", "is_leaf", "bin_threshold", "is_categorical", "bitset_idx"),
+}
+
 FIT_METHODS = ("fit", "_fit")
 """The second is the entry by which ensembles grow a tree."""
 TAKES_ANY_TREE = ("sklearn.ensemble._bagging",)
@@ -52,15 +61,36 @@ TAKES_ANY_TREE = ("sklearn.ensemble._bagging",)
 SETTINGS = ("_metadata_request", "_sklearn_output_config")
 """What an estimator keeps of its `set_..._request` and `set_output`."""
 
+# The names of the losses that a histogram booster also takes as objects.
+_LOSSES = {
+    "HalfSquaredError": "squared_error",
+    "AbsoluteError": "absolute_error",
+    "PinballLoss": "quantile",
+    "HalfPoissonLoss": "poisson",
+    "HalfGammaLoss": "gamma",
+    "HalfBinomialLoss": "log_loss",
+    "HalfMultinomialLoss": "log_loss",
+    "ExponentialLoss": "exponential",
+}
+
 # The parameters that woodlot honours, each with the words that it may be.
 PARAMETERS: dict[str, tuple[str, ...] | None] = {
+    "alpha": (),
     "bootstrap": (),
     "categorical_features": ("from_dtype",),
     "ccp_alpha": (),
     "class_weight": ("balanced", "balanced_subsample"),
     "criterion": None,  # The core knows these.
+    "early_stopping": ("auto",),
+    "init": ("zero",),
+    "interaction_cst": ("pairwise", "no_interactions"),
+    "l2_regularization": (),
+    "learning_rate": (),
+    "loss": (*dict.fromkeys(_LOSSES.values()), "huber"),
+    "max_bins": (),
     "max_depth": (),
     "max_features": ("sqrt", "log2"),
+    "max_iter": (),
     "max_leaf_nodes": (),
     "max_samples": (),
     "min_impurity_decrease": (),
@@ -69,10 +99,16 @@ PARAMETERS: dict[str, tuple[str, ...] | None] = {
     "min_weight_fraction_leaf": (),
     "monotonic_cst": (),
     "n_estimators": (),
+    "n_iter_no_change": (),
     "n_jobs": (),
     "oob_score": (),
+    "quantile": (),
     "random_state": (),
+    "scoring": None,  # scikit-learn runs these itself.
     "splitter": ("best", "random"),
+    "subsample": (),
+    "tol": (),
+    "validation_fraction": (),
     "verbose": (),
     "warm_start": (),
 }
@@ -121,9 +157,12 @@ def checks_parameters(fit: F) -> F:
 
 def constrain(cls: Any, original: Any, criteria: Iterable[str]) -> None:
     """Gives `cls` checks under which what one release takes, every release takes."""
-    alias = "log_loss" if hasattr(original, "predict_proba") else "friedman_mse"
-    cls._parameter_constraints = getattr(original, "_parameter_constraints", {}) | {
-        "criterion": [StrOptions({*criteria, alias})],
+    criteria = {*criteria, "log_loss" if hasattr(original, "predict_proba") else "friedman_mse"}
+    if "learning_rate" in defaults(original):
+        criteria = {"squared_error", "friedman_mse", "deprecated"}
+    ours = {
+        "criterion": [StrOptions(criteria)],
+        "subsample": [Interval(Real, 0, 1, closed="right")],
         "categorical_features": ["array-like", StrOptions({"from_dtype"}), None],
         "random_state": ["random_state", Hidden(Interval(Integral, 0, 2**64, closed="left"))],
         "device": [str],
@@ -135,12 +174,38 @@ def constrain(cls: Any, original: Any, criteria: Iterable[str]) -> None:
         "date_order": [StrOptions({"day-first", "month-first", "year-first"}), dict, None],
         "first_year": [Interval(Integral, 1000, 9900, closed="both"), dict, None],
         "column_types": [dict, None],
+        "max_samples": [Interval(Real, 0, None, closed="neither"), None],
     }
-    if "max_samples" in defaults(original):
-        cls._parameter_constraints["max_samples"] = [
-            Interval(Real, 0, None, closed="neither"),
-            None,
-        ]
+    names = inspect.signature(cls).parameters
+    cls._parameter_constraints = getattr(original, "_parameter_constraints", {}) | {
+        name: own for name, own in ours.items() if name in names
+    }
+
+
+def warn_of_criterion(booster: Any) -> None:
+    """From 1.9 on, scikit-learn does."""
+    if defaults(booster._original).get("criterion") == "deprecated" != booster.criterion:
+        warnings.warn(
+            "The parameter `criterion` is deprecated and has no effect; leave it out",
+            FutureWarning,
+            stacklevel=4,
+        )
+
+
+def name_of_loss(loss: Any) -> tuple[str, float | None]:
+    """The name of one of scikit-learn's loss objects, and its quantile if it has one."""
+    kind = type(loss).__name__
+    if kind not in _LOSSES or type(loss) is not _private("_loss.loss", kind):
+        raise ValueError(f"woodlot has no loss like {kind}; it has {', '.join(_LOSSES)}")
+    return _LOSSES[kind], loss.closs.quantile if kind == "PinballLoss" else None
+
+
+def monotonic_array(constraints: Any, columns: int, names: Any) -> Any:
+    """`monotonic_cst`, which may be a dict by name, as an array or `None`."""
+    if constraints is None:
+        return None
+    named = {} if names is None else {"feature_names_in_": names}
+    return _check_monotonic_cst(SimpleNamespace(n_features_in_=columns, **named), constraints)
 
 
 def core_criterion(criterion: str) -> str:
@@ -302,26 +367,65 @@ def complete(plain: Any, categories: Categories, is_member: bool) -> None:
 
 
 def _preprocessor(categories: Categories, is_categorical: NDArray[np.bool_]) -> Any:
-    """Takes numbers only. A value that no split names becomes NaN, and goes where it should."""
-    from sklearn.compose import ColumnTransformer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
+    codes = _codes([categories[feature] for feature in sorted(categories)])
+    steps = [("categorical", codes, is_categorical), ("numerical", _numbers(), ~is_categorical)]
+    return _by_column(steps, len(is_categorical))
 
-    numbers = FunctionTransformer(
-        check_array, kw_args={"dtype": np.float32, "ensure_all_finite": False}
-    )
-    codes = OrdinalEncoder(
-        categories=[categories[feature] for feature in sorted(categories)],
-        dtype=np.float32,
-        handle_unknown="use_encoded_value",
-        unknown_value=np.nan,
-    )
-    steps = [
-        ("categorical", make_pipeline(numbers, codes), is_categorical),
-        ("numerical", numbers, ~is_categorical),
-    ]
-    row = np.zeros((1, len(is_categorical)), np.float32)
+
+def in_place_codes(categories: Categories, features: int) -> Any:
+    """A histogram booster's preprocessor, if it needs one. No column changes its place."""
+    steps = []
+    for is_category, run in groupby(range(features), categories.__contains__):
+        columns = list(run)
+        step = _codes([categories[at] for at in columns]) if is_category else _numbers(np.float64)
+        steps.append((str(columns[0]), step, columns))
+    return _by_column(steps, features) if categories else None
+
+
+def _numbers(dtype: Any = np.float32) -> Any:
+    from sklearn.preprocessing import FunctionTransformer
+
+    return FunctionTransformer(check_array, kw_args={"dtype": dtype, "ensure_all_finite": False})
+
+
+def _codes(categories: list[NDArray[np.float32]]) -> Any:
+    """Takes numbers only. A value that no split names becomes NaN, and goes where it should."""
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OrdinalEncoder
+
+    unknown = {"handle_unknown": "use_encoded_value", "unknown_value": np.nan}
+    codes = OrdinalEncoder(categories=categories, dtype=np.float32, **unknown)
+    return make_pipeline(_numbers(), codes)
+
+
+def _by_column(steps: list[Any], features: int) -> Any:
+    from sklearn.compose import ColumnTransformer
+
+    row = np.zeros((1, features), np.float32)
     return ColumnTransformer(steps).set_output(transform="default").fit(row)
+
+
+def new_predictor_nodes(count: int) -> NDArray[Any]:
+    """Zeroed nodes of a histogram booster's tree."""
+    dtype = _private(f"{_HISTOGRAMS}.common", "PREDICTOR_RECORD_DTYPE", np.dtype([]))
+    if odd := set(dtype.names) ^ _PREDICTOR_FIELDS:
+        raise _cannot_export("a booster's trees", f"its nodes differ in the fields {sorted(odd)}")
+    return np.zeros(count, dtype)
+
+
+def new_predictor(nodes: NDArray[Any], bitsets: NDArray[np.uint32]) -> Any:
+    """A histogram booster's tree, in which a category's bin is its code."""
+    return _private(f"{_HISTOGRAMS}.predictor", "TreePredictor")(nodes, bitsets, bitsets)
+
+
+def new_bin_mapper(thresholds: list[NDArray[np.float64]], categorical: list[int]) -> Any:
+    """A fitted one. The `thresholds` of a categorical feature are its codes."""
+    mapper = _private(f"{_HISTOGRAMS}.binning", "_BinMapper")(n_bins=BITS)
+    mapper.is_categorical_ = np.isin(np.arange(len(thresholds)), categorical).astype(np.uint8)
+    mapper.bin_thresholds_, mapper.missing_values_bin_idx_ = thresholds, BITS - 1
+    counts = np.array(list(map(len, thresholds)), np.uint32)
+    mapper.n_bins_non_missing_ = counts + 1 - mapper.is_categorical_
+    return mapper
 
 
 @cache

@@ -25,10 +25,14 @@ from woodlot._estimator import Estimator
 from woodlot._likeness import Exact, LikeOriginal
 
 _is_in_fit = ContextVar("is_in_fit", default=False)
-_NOT_ABOUT_X = {"device", "launch", "memory_limit", "skip_constant_features"}
+_NOT_ABOUT_X = {"device", "launch", "memory_limit", "skip_constant_features", "subsample"}
 _TEMPORAL = ("date", "time", "duration")
 # These read the nodes, and so must follow edits to them.
-_READERS = ("apply", "decision_path", "predict", "predict_log_proba", "predict_proba", "score")
+_READERS = (
+    *("apply", "decision_function", "decision_path", "predict", "predict_log_proba"),
+    *("predict_proba", "score", "staged_decision_function", "staged_predict"),
+    "staged_predict_proba",
+)
 
 
 class StandIn(Estimator):
@@ -65,6 +69,9 @@ class StandIn(Estimator):
         is_fitted = self.__sklearn_is_fitted__()
         return _new(self._original if is_fitted else type(self), plain.__getstate__())
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: own for name, own in super().__getstate__().items() if name != "_lent"}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Also takes the state of an unfitted original."""
         if _sklearn.take_version(state := dict(state)):
@@ -78,6 +85,10 @@ class StandIn(Estimator):
         if self._is_edited():
             return copy.deepcopy(self._as_original(), memo)
         return self._with(copy.deepcopy(self.__getstate__(), memo))
+
+    def _adopt(self, *args: Any, **kwargs: Any) -> Self:
+        self._forget("_lent")
+        return super()._adopt(*args, **kwargs)
 
     def _is_edited(self) -> bool:
         """Whether the program has changed the nodes, which only scikit-learn can follow."""
@@ -196,13 +207,6 @@ class _TreeStandIn(StandIn):
         plain.tree_ = tree
         self._become(plain)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: own for name, own in super().__getstate__().items() if name != "_lent"}
-
-    def _adopt(self, *args: Any, **kwargs: Any) -> Self:
-        self._forget("_lent")
-        return super()._adopt(*args, **kwargs)
-
     def _is_edited(self) -> bool:
         return "_lent" in vars(self) and _checksum(self._lent[0]) != self._lent[1]
 
@@ -229,6 +233,39 @@ class _ForestStandIn(StandIn):
         plain.estimators_ = [
             own._as_original() if isinstance(own, StandIn) else own for own in self._members
         ]
+        return plain
+
+
+class _BoosterStandIn(StandIn):
+    """An exact booster whose `estimators_` may be edited, as scikit-learn's may."""
+
+    _lent: tuple[Any, list[int]]
+    """The trees that the program has, and their checksums at that time."""
+
+    @property
+    def estimators_(self) -> Any:
+        """The trees of each round. Once they are changed, scikit-learn predicts with them."""
+        if self._fitted().has_subsets:
+            return super().estimators_
+        if "_lent" not in vars(self):
+            trees = self.to_sklearn().estimators_
+            self._lent = trees, [_checksum(own.tree_) for own in trees.flat]
+        return self._lent[0]
+
+    @estimators_.setter
+    def estimators_(self, trees: Any) -> None:
+        plain = self._as_original()
+        plain.estimators_ = trees
+        self._become(plain)
+
+    def _is_edited(self) -> bool:
+        trees, checksums = vars(self).get("_lent", (np.empty(0), []))
+        return bool([_checksum(own.tree_) for own in trees.flat] != checksums)
+
+    def _exported(self) -> Any:
+        plain = self.to_sklearn()
+        if "_lent" in vars(self):
+            plain.estimators_ = self._lent[0]
         return plain
 
 
@@ -352,6 +389,8 @@ def stand_ins(modules: dict[Any, str]) -> dict[str, Any]:
             if hasattr(ours, "_member")
             else _TreeStandIn
             if hasattr(ours, "tree_")
+            else _BoosterStandIn
+            if hasattr(ours, "init_")
             else StandIn
         )
         made[ours.__name__] = LikeOriginal(ours.__name__, (kind, ours), body)

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score, r2_score
 
-from woodlot import _core, _frames
+from woodlot import _core
 from woodlot._dlpack import like, on_host
 from woodlot._estimator import Estimator
-from woodlot._features import Exact
 from woodlot._sklearn import core_criterion
 from woodlot._targets import Floats, Target, encode_labels, encode_values
 
@@ -92,14 +91,9 @@ class Regressor(Estimator):
         return own._values(X, (outputs,) if outputs > 1 else (), check_names)
 
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Any:
-        """scikit-learn compares `grid` with thresholds as it is, so it is encoded first."""
-        if self._encodings is not None:
-            features, names = list(map(int, target_features)), self._names()
-            encodings, with_derived = self._encodings.select(features)
-            labels = features if names is None else [names[feature] for feature in features]
-            grid = _frames.encode(np.asarray(grid), encodings, _frames.Reading(), None, labels)
-            grid, target_features = grid.cells if isinstance(grid, Exact) else grid, with_derived
-        return super()._compute_partial_dependence_recursion(grid, target_features)
+        return super()._compute_partial_dependence_recursion(
+            *self._encoded_grid(grid, target_features)
+        )
 
 
 def _score(metric: Any, y: Any, predicted: Any, weights: Any) -> float:

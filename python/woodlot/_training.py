@@ -8,7 +8,7 @@ from woodlot import _core
 from woodlot._features import Features, by_rows
 from woodlot._targets import Floats, Target
 
-Progress: TypeAlias = Callable[[int, int], object] | None
+Progress: TypeAlias = Callable[[int, int, float | None], object] | None
 Grown: TypeAlias = tuple[_core.Model, str, list[tuple[str, float]]]
 """The model, the device that grew it, and where the seconds went."""
 
@@ -22,7 +22,7 @@ class Placement(NamedTuple):
     memory_limit: str | None
 
     def options(self, progress: Progress = None) -> _core.Options:
-        """As the core takes it. `progress` is told the trees done, and the trees in all."""
+        """As the core takes it. `progress` is told what a `Bar` is."""
         return _core.Options(*self, progress)
 
 

@@ -103,7 +103,7 @@ class Tree(Estimator):
         problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
         training = Training(problem, x)
         if is_open:
-            training = derive(self, training, self.splitter, is_forest=False)
+            training = derive(self, training, self.splitter, self.monotonic_cst, is_forest=False)
         params = to_core(self, problem := training.problem, self.splitter, None)
         model, device, phases = training.grow(params, self._placement())
         with self._staged() as new:

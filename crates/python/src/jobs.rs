@@ -2,7 +2,7 @@
 
 use numpy::{Element, IntoPyArray, PyReadonlyArray2};
 use pyo3::prelude::*;
-use woodlot_tree::{Bootstrap, ClassWeights, Criterion, MaxFeatures, Params, Prediction};
+use woodlot_tree::{Bootstrap, ClassWeights, Criterion, Fit, MaxFeatures, Params, Prediction};
 
 use crate::dlpack::GpuArray;
 use crate::error::{exception, value_error, warn};
@@ -11,8 +11,8 @@ use crate::model::Model;
 use crate::options::Options;
 use crate::views::Vector;
 
-/// The name and the seconds of each stretch of a fit.
-type Phases = Vec<(&'static str, f64)>;
+/// The model, the device that grew it, and the name and the seconds of each stretch of the fit.
+pub type Grown = (Model, String, Vec<(&'static str, f64)>);
 
 #[pyfunction]
 pub fn check_size(rows: usize, features: usize, trees: usize) -> PyResult<()> {
@@ -35,8 +35,7 @@ impl SizeEstimate {
     }
 }
 
-/// The model, the device that grew it, and where the time went. Missing values of the features
-/// `missing_left` go left at every split.
+/// Missing values of the features `missing_left` go left at every split.
 #[pyfunction]
 pub fn fit(
     py: Python,
@@ -46,13 +45,16 @@ pub fn fit(
     params: &str,
     missing_left: Vec<u32>,
     options: &Options,
-) -> PyResult<(Model, String, Phases)> {
+) -> PyResult<Grown> {
     let params: Params = serde_json::from_str(params)
         .map_err(|error| value_error(format!("a parameter is out of range: {error}")))?;
     let data = dataset(&x, &y, &weights)?;
-    let mut fit = options.run(py, |options| woodlot_tree::fit(&data, &params, options))?;
+    grown(py, options.run(py, |options| woodlot_tree::fit(&data, &params, options))?, &missing_left)
+}
+
+pub fn grown(py: Python, mut fit: Fit, missing_left: &[u32]) -> PyResult<Grown> {
     if !missing_left.is_empty() {
-        py.detach(|| fit.model.send_missing_left(&missing_left));
+        py.detach(|| fit.model.send_missing_left(missing_left));
     }
     warn(py, fit.notice)?;
     let phases = fit.phases.iter().map(|phase| (phase.name, phase.time.as_secs_f64())).collect();

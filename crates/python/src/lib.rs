@@ -5,6 +5,7 @@
 //! python/woodlot/_core.pyi gives the types.
 
 mod arrays;
+mod boosting;
 mod columns;
 mod derived;
 mod dlpack;
@@ -35,6 +36,8 @@ mod core_module {
 
     #[pymodule_export]
     use crate::arrays::{HostArray, Operations};
+    #[pymodule_export]
+    use crate::boosting::{boost, held_out};
     #[pymodule_export]
     use crate::derived::derive;
     #[pymodule_export]

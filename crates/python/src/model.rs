@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyType};
 use woodlot_memory::Reserve;
@@ -130,6 +130,47 @@ impl Model {
     }
 
     #[getter]
+    fn boost_params(&self) -> PyResult<Option<String>> {
+        self.0.boost_params().map(serde_json::to_string).transpose().map_err(value_error)
+    }
+
+    /// A booster's losses on the training, the validation and the out-of-bag rows.
+    fn history<'py>(&self, py: Python<'py>) -> [Vector<'py, f64>; 3] {
+        let history = self.0.history().cloned().unwrap_or_default();
+        [history.training, history.validation, history.out_of_bag].map(|own| own.into_pyarray(py))
+    }
+
+    #[getter]
+    fn baseline(&self) -> &[f64] {
+        self.0.baseline()
+    }
+
+    #[getter]
+    fn rounds(&self) -> usize {
+        self.0.rounds()
+    }
+
+    fn with_rounds(&self, start: usize, end: usize) -> PyResult<Self> {
+        self.0.with_rounds(start..end).map(Self).map_err(exception)
+    }
+
+    fn without_link(&self) -> PyResult<Self> {
+        self.0.without_link().map(Self).map_err(exception)
+    }
+
+    fn unshrunk_tree(&self, index: usize, rate: f64) -> PyResult<Self> {
+        self.0.unshrunk_tree(index, rate).map(Self).map_err(exception)
+    }
+
+    fn predict_from_scores<'py>(
+        &self,
+        scores: PyReadonlyArray1<'py, f64>,
+    ) -> PyResult<Vector<'py, f64>> {
+        let values = self.0.predict_from_scores(scores.as_slice()?).map_err(exception)?;
+        Ok(values.into_pyarray(scores.py()))
+    }
+
+    #[getter]
     fn features(&self) -> usize {
         self.0.features()
     }
@@ -194,6 +235,7 @@ impl Model {
             };
         }
         copy!(left right feature threshold missing_left impurity rows weight values);
+        columns.set_item("whole_thresholds", Vec::from_iter(table.whole_thresholds.into_keys()))?;
         columns.set_item("subsets", table.subsets)?;
         columns.set_item("depth", table.depth)?;
         Ok(columns)

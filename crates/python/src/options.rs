@@ -68,8 +68,9 @@ impl Options {
         })
     }
 
-    fn listen(&self, py: Python, Progress { done, total, .. }: Progress) -> PyResult<()> {
+    fn listen(&self, py: Python, progress: Progress) -> PyResult<()> {
         py.check_signals()?;
-        self.progress.iter().try_for_each(|show| show.call1(py, (done, total)).map(drop))
+        let told = (progress.done, progress.total, progress.validation_loss());
+        self.progress.iter().try_for_each(|show| show.call1(py, told).map(drop))
     }
 }

@@ -12,6 +12,7 @@ from distributed import Client, get_client
 from sklearn.base import clone
 
 from woodlot import _core
+from woodlot._boosting import Booster
 from woodlot._features import check_size
 from woodlot._forests import Forest
 from woodlot._sklearn import check_parameters
@@ -32,6 +33,11 @@ def fit(
 
     The model is the one that `estimator.fit` grows. Every worker must have room for all of `X`.
     """
+    if isinstance(estimator, Booster):
+        raise TypeError(
+            "woodlot cannot boost across Dask workers, as each round needs the one before it; "
+            f"call {type(estimator).__name__}.fit on one machine, with X.compute()"
+        )
     if not isinstance(estimator, Forest):
         raise TypeError(
             f"woodlot.dask.fit takes one of woodlot's forests, not {type(estimator).__name__}; a "
@@ -99,7 +105,7 @@ class _Cluster:
                     parts[trees.start] = part
                     devices[device] += part.trees
             if progress is not None:
-                progress(devices.total(), count)
+                progress(devices.total(), count, None)
         self.workers.cancel()
         _warn(warned)
         model = parts[first].with_trees_of([parts[start] for start in sorted(parts)])

@@ -153,7 +153,9 @@ impl<'a> Job<'a> {
         for rows in [Some(&mut training), validation.as_mut()].into_iter().flatten() {
             let (numbers, width) = (rows.numbers, self.width);
             match self.start {
-                Some(start) => rows.add(|row, score| start[numbers[row] as usize * width + score]),
+                Some(start) => rows.add(|row, score| {
+                    start[numbers[row] as usize * width + score] + baseline[score]
+                }),
                 None => rows.add(|_, score| baseline[score]),
             }
         }

@@ -79,10 +79,9 @@ impl Model {
         Ok(Self { sum, ..Self::new(self.schema.clone(), record, trees) })
     }
 
-    /// A booster's tree as it was before the learning rate shrank it.
+    /// A booster's tree divided by a learning `rate`, as scikit-learn keeps it.
     #[doc(hidden)]
-    pub fn unshrunk_tree(&self, index: usize) -> Result<Model> {
-        let rate = self.boost_params().map_or(1.0, |params| params.learning_rate);
+    pub fn unshrunk_tree(&self, index: usize, rate: f64) -> Result<Model> {
         let mut model = self.tree(index)?;
         let tree = Arc::make_mut(&mut model.trees[0]);
         let leaves = tree.nodes.iter_mut().chain(&mut tree.as_leaves).filter(|node| node.is_leaf());

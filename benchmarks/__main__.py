@@ -1,4 +1,4 @@
-"""Fit and predict with woodlot, scikit-learn and cuML, check the models, and report the figures."""
+"""Fit and predict with woodlot and its peers, check the models, and report the figures."""
 
 import argparse
 import itertools
@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from . import report, runner, workloads
-from .cases import CUML, GPU, USUAL, Case, in_order, matching
+from .cases import CUML, GPU, LIGHTGBM, USUAL, XGBOOST, Case, in_order, matching
 from .results import Job, Result, Run
 
 MEASURES = ("fit", "predict", "size", "joules", "floor", "start-up")
@@ -48,10 +48,10 @@ def choose(arguments: argparse.Namespace, sources: dict[str, Path | None]) -> li
     cases = cases.difference(*map(matching, arguments.skip))
     if not arguments.patterns and not arguments.list:
         lacking = {name: f"give its data with --{name}" for name in sources if not sources[name]}
+        peers = (name for name in (CUML, XGBOOST, LIGHTGBM) if not find_spec(name))
+        lacking |= dict.fromkeys(peers, "it is not installed")
         if not shutil.which("nvidia-smi"):
-            lacking |= dict.fromkeys([GPU, CUML], "there is no GPU")
-        elif not find_spec("cuml"):
-            lacking[CUML] = "it is not installed"
+            lacking |= dict.fromkeys([GPU, CUML, XGBOOST], "there is no GPU")
         for name, reason in lacking.items():
             print(f"{name} is left out: {reason}", file=sys.stderr)
         cases = {case for case in cases if lacking.keys().isdisjoint(case)}
@@ -61,10 +61,11 @@ def choose(arguments: argparse.Namespace, sources: dict[str, Path | None]) -> li
 def measures_of(case: Case) -> set[str]:
     """What is taken besides the fit. More would only cost time."""
     forest, usual = case.model == "forest", case.workload in USUAL
+    timed = (forest and usual) or "boosting" in case.model
     applies = {
-        "predict": forest and usual,
+        "predict": timed,
         "size": forest and usual,
-        "joules": forest and usual and case.contender in (GPU, CUML),
+        "joules": timed and case.contender in (GPU, CUML, XGBOOST),
         "floor": case.model in ("tree", "forest") and usual and case.contender == GPU,
         "start-up": case == ("wide28", "forest", GPU),
     }

@@ -10,13 +10,25 @@ CPU = "woodlot-cpu"
 AUTO = "woodlot-auto"
 CUML = "cuml"
 SKLEARN = "scikit-learn"
+XGBOOST = "xgboost"
+LIGHTGBM = "lightgbm"
 #: In the order in which they run, which puts a result after those that it is checked against.
-CONTENDERS = (GPU, CPU, AUTO, CUML, SKLEARN)
+CONTENDERS = (GPU, CPU, AUTO, CUML, XGBOOST, LIGHTGBM, SKLEARN)
 
+BOOSTED = ("wide28", "covertype", "classes-10", "wide28-20k")
 USUAL = ("wide28", "covertype", "flights")
 #: The peers would take hours for these, or hundreds of gigabytes.
 OUTSIZE = ("wide28-10m", "classes-1000", "wide-int8")
-WORKLOADS = (*USUAL, "fashion", "wide28-10k", "classes-100", "iris", *OUTSIZE)
+WORKLOADS = (
+    *USUAL,
+    "fashion",
+    "wide28-10k",
+    "wide28-20k",
+    "classes-10",
+    "classes-100",
+    "iris",
+    *OUTSIZE,
+)
 
 
 @dataclass(frozen=True)
@@ -29,22 +41,30 @@ class Model:
     weighted: bool = False
     #: The share of the cells that become NaN.
     missing: float = 0.0
+    #: For a booster, its rounds.
     trees: int = 100
 
 
 OURS = (GPU, CPU, AUTO)
+HISTOGRAMS = "HistGradientBoosting"
+_BOOSTERS = (*OURS, XGBOOST, LIGHTGBM, SKLEARN)
 MODELS = {
-    "tree": Model("DecisionTree", CONTENDERS, trees=1),
-    "forest": Model("RandomForest", CONTENDERS),
+    "tree": Model("DecisionTree", (*OURS, CUML, SKLEARN), trees=1),
+    "forest": Model("RandomForest", (*OURS, CUML, SKLEARN)),
     "extra-trees": Model("ExtraTrees", (*OURS, SKLEARN)),
     "forest-skip-constant": Model("RandomForest", OURS, {"skip_constant_features": True}),
-    "forest-depth-16": Model("RandomForest", CONTENDERS, {"max_depth": 16}),
+    "forest-depth-16": Model("RandomForest", (*OURS, CUML, SKLEARN), {"max_depth": 16}),
     "forest-entropy": Model("RandomForest", (*OURS, SKLEARN), {"criterion": "entropy"}),
     "forest-nan": Model("RandomForest", (*OURS, SKLEARN), missing=0.1),
     "forest-weights": Model("RandomForest", (*OURS, SKLEARN), weighted=True),
     # A forest's weights only steer its bootstrap. A tree's enter every sum.
     "tree-weights": Model("DecisionTree", (*OURS, SKLEARN), weighted=True, trees=1),
     "forest-one-thread": Model("RandomForest", (CPU,), {"n_jobs": 1}, trees=8),
+    "boosting": Model(HISTOGRAMS, _BOOSTERS, {"max_leaf_nodes": 31}),
+    "boosting-depth-6": Model(
+        HISTOGRAMS, _BOOSTERS, {"max_leaf_nodes": None, "max_depth": 6}, trees=1000
+    ),
+    "exact-boosting": Model("GradientBoosting", (*OURS, SKLEARN)),
 }
 
 
@@ -75,6 +95,10 @@ STANDARD = (
     f"classes-100/forest/{GPU},{CUML}",
     f"iris/forest/{AUTO},{SKLEARN}",
     f"{','.join(OUTSIZE)}/forest/{GPU}",
+    f"{','.join(BOOSTED)}/boosting/{GPU},{CPU},{XGBOOST},{LIGHTGBM}",
+    f"wide28/boosting-depth-6/{GPU},{XGBOOST}",
+    f"wide28-10m/boosting/{GPU},{XGBOOST}",
+    f"wide28/exact-boosting/{GPU}",
 )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .cases import CPU, GPU, SKLEARN
+from .cases import CPU, GPU, LIGHTGBM, SKLEARN, XGBOOST
 from .results import Result, Run
 
 #: How far our score may lie from scikit-learn's. Seeds alone move one tree's, or a small run's.
@@ -13,6 +13,8 @@ QUICK_TOLERANCE = 0.06
 LOOSER = {
     "fashion": 0.006,
     "wide28-10k": 0.01,
+    "wide28-20k": 0.01,
+    "classes-10": 0.01,
     "classes-100": 0.01,
     "classes-1000": 0.01,
     "wide-int8": 0.04,
@@ -34,6 +36,8 @@ def verdicts(result: Result, run: Run) -> Iterator[tuple[bool, str]]:
         yield same, "same bits" if same else "predictions differ from the GPU's"
 
     scores = [ours.score for ours in (gpu, cpu) if ours and ours.score is not None]
+    if result.contender in (XGBOOST, LIGHTGBM) and scores:
+        yield True, f"ours {scores[0] - result.score:+.4f}"
     if result.contender == SKLEARN and scores:
         usual = TREE_TOLERANCE if result.trees == 1 else FOREST_TOLERANCE
         tolerance = QUICK_TOLERANCE if run.quick else max(usual, LOOSER.get(result.workload, 0))

@@ -1,13 +1,14 @@
 """Each library's estimators, and what it can tell about them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 from numpy.typing import NDArray
 
-from .cases import AUTO, CPU, CUML, GPU, SKLEARN, Model
+from .cases import AUTO, CPU, CUML, GPU, HISTOGRAMS, LIGHTGBM, SKLEARN, XGBOOST, Model
 from .results import Result
 
 DEVICES = {GPU: "cuda", CPU: "cpu", AUTO: "auto"}
@@ -26,9 +27,9 @@ class Contender(ABC):
     def estimator(self, model: Model, classifies: bool) -> Any:
         """A new estimator."""
 
-    @abstractmethod
     def size(self, fitted: Any) -> tuple[int, int]:
-        """The model's nodes, and its bytes in host memory."""
+        """The model's nodes, and its bytes in host memory. It is taken for forests only."""
+        raise NotImplementedError
 
     def warm_up(self, estimator: Any, x: NDArray[Any], y: NDArray[Any]) -> None:
         estimator.fit(x[:1000], y[:1000])
@@ -42,7 +43,9 @@ class Contender(ABC):
 
 
 def _build(module: Any, model: Model, classifies: bool, **parameters: Any) -> Any:
-    if model.family != "DecisionTree":
+    if model.family == HISTOGRAMS:
+        parameters |= {"max_iter": model.trees, "early_stopping": False}
+    elif model.family != "DecisionTree":
         parameters["n_estimators"] = model.trees
     name = model.family + ("Classifier" if classifies else "Regressor")
     return getattr(module, name)(random_state=0, **parameters | model.parameters)
@@ -81,7 +84,8 @@ class ScikitLearn(Contender):
     def estimator(self, model: Model, classifies: bool) -> Any:
         if model.family == "DecisionTree":
             return _build(import_module("sklearn.tree"), model, classifies)
-        return _build(import_module("sklearn.ensemble"), model, classifies, n_jobs=-1)
+        threads = {} if "Boosting" in model.family else {"n_jobs": -1}
+        return _build(import_module("sklearn.ensemble"), model, classifies, **threads)
 
     def size(self, fitted: Any) -> tuple[int, int]:
         states = [each.tree_.__getstate__() for each in getattr(fitted, "estimators_", [fitted])]
@@ -115,7 +119,50 @@ class Cuml(Contender):
         return None if counts is None else int(counts.peak_bytes)
 
 
+class XGBoost(Contender):
+    """On the GPU, with as many bins, and leaves held back as scikit-learn's are by default.
+
+    It has no least number of rows for a leaf.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("xgboost")
+
+    def estimator(self, model: Model, classifies: bool) -> Any:
+        leaves = model.parameters["max_leaf_nodes"]
+        return getattr(self.package, "XGBClassifier" if classifies else "XGBRegressor")(
+            device="cuda",
+            n_estimators=model.trees,
+            learning_rate=0.1,
+            max_bin=255,
+            max_depth=model.parameters.get("max_depth", 0),
+            max_leaves=leaves or 0,
+            grow_policy="lossguide" if leaves else "depthwise",
+            reg_lambda=0,
+            min_child_weight=1e-3,
+        )
+
+
+class LightGBM(Contender):
+    """On the CPU. Its defaults are scikit-learn's."""
+
+    def __init__(self) -> None:
+        super().__init__("lightgbm")
+
+    def estimator(self, model: Model, classifies: bool) -> Any:
+        depth = model.parameters.get("max_depth", -1)
+        return getattr(self.package, "LGBMClassifier" if classifies else "LGBMRegressor")(
+            n_estimators=model.trees,
+            num_leaves=model.parameters["max_leaf_nodes"] or 2**depth,
+            max_depth=depth,
+            n_jobs=-1,
+            verbose=-1,
+        )
+
+
 def contender_named(name: str) -> Contender:
     if name in DEVICES:
         return Woodlot(DEVICES[name])
-    return {SKLEARN: ScikitLearn, CUML: Cuml}[name]()
+    peers: dict[str, Callable[[], Contender]]
+    peers = {SKLEARN: ScikitLearn, CUML: Cuml, XGBOOST: XGBoost, LIGHTGBM: LightGBM}
+    return peers[name]()

@@ -41,10 +41,10 @@ def wide28(quick: bool) -> Table:
     return x, y, len(y) * 5 // 6
 
 
-def wide28_10k(quick: bool) -> Table:
-    """The first 10,000 training rows of wide28, and all its test rows."""
+def _start_of_wide28(rows: int, quick: bool) -> Table:
+    """The first training rows of wide28, and all its test rows."""
     x, y, train = wide28(quick)
-    few = min(train, 10_000)
+    few = min(train, rows)
     kept = np.r_[:few, train : len(y)]
     return x[kept], y[kept], few
 
@@ -79,6 +79,12 @@ def _classes(classes: int, train: int, quick: bool) -> Table:
     return x, y, rows * train // (train + 20_000)
 
 
+def ten_classes(quick: bool) -> Table:
+    rows = QUICK_ROWS if quick else 240_000
+    x, y = make_classification(rows, 100, n_informative=40, n_classes=10, random_state=0)
+    return x, y.astype(np.int32), rows * 5 // 6
+
+
 def wide_int8(quick: bool) -> Table:
     """Cells of 0, 1 or 2, as genotypes are. One feature in a hundred runs higher in class 1."""
     rows, features = (600, 10_000) if quick else (6000, 500_000)
@@ -95,8 +101,10 @@ def wide_int8(quick: bool) -> Table:
 
 GENERATED: dict[str, Callable[[bool], Table]] = {
     "wide28": wide28,
-    "wide28-10k": wide28_10k,
+    "wide28-10k": partial(_start_of_wide28, 10_000),
+    "wide28-20k": partial(_start_of_wide28, 20_000),
     "wide28-10m": wide28_10m,
+    "classes-10": ten_classes,
     "classes-100": partial(_classes, 100, 100_000),
     "classes-1000": partial(_classes, 1000, 1_000_000),
     "wide-int8": wide_int8,

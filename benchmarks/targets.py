@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
-from .cases import AUTO, CPU, CUML, GPU, SKLEARN, USUAL, Case
+from .cases import AUTO, BOOSTED, CPU, CUML, GPU, LIGHTGBM, SKLEARN, USUAL, XGBOOST, Case
 from .results import Result, Run
 
 MOST_SECONDS = {"forest": (0.35, 0.20, 0.40), "tree": (0.04, 0.025, 0.025)}
@@ -18,6 +18,9 @@ LEAST_SPEEDUPS = [
     (Case("classes-100", "forest", GPU), CUML, 1),
     *((Case(workload, "forest", CPU), SKLEARN, 8) for workload in USUAL),
     (Case("iris", "forest", AUTO), SKLEARN, 1),
+    *((Case(own, "boosting", GPU), XGBOOST, 8 if own in USUAL else 4) for own in BOOSTED),
+    (Case("wide28", "boosting-depth-6", GPU), XGBOOST, 6),
+    *((Case(own, "boosting", CPU), LIGHTGBM, 1.5) for own in BOOSTED),
 ]
 #: These may cost twice the model that starts their name.
 VARIANTS = ("forest-weights", "tree-weights", "forest-nan", "forest-entropy")
@@ -69,6 +72,14 @@ def targets(run: Run) -> Iterator[Target]:
     yield Target(ours.case, "the same, with the import", speedup)
     ours, theirs = get("wide28", "forest", GPU), get("wide28", "forest", CUML)
     yield Target(ours.case, f"{CUML}'s joules over ours", _ratio(theirs.joules, ours.joules), 30)
+
+    ours = get("wide28", "exact-boosting", GPU)
+    yield Target(ours.case, "seconds", ours.seconds, most=1)
+    ours, theirs = (get("wide28", "boosting-depth-6", own) for own in (GPU, XGBOOST))
+    batches = (median(own.batch_seconds or [0]) for own in (theirs, ours))
+    yield Target(ours.case, f"speed of a batch over {XGBOOST}'s", _ratio(*batches), 1)
+    large, small = get("wide28-10m", "boosting", GPU), get("wide28", "boosting", GPU)
+    yield Target(large.case, "seconds over wide28's", _ratio(large.seconds, small.seconds), most=11)
 
     for workload in USUAL:
         many, few = get(workload, "forest", CPU), get(workload, "forest-one-thread", CPU)

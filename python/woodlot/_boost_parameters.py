@@ -81,7 +81,7 @@ class ExactParameters(BoosterParameters, total=False):
 
 
 def to_core(booster: Any, problem: Problem, share: float | None) -> dict[str, Any]:
-    """All but the histogram and early stopping. `share` is the quantile, for a loss that has one."""
+    """All but the histogram and early stopping. `share` is the quantile of a loss with one."""
     own = {name: getattr(booster, name, default) for name, default in _TREE.items()}
     if (earlier := booster._earlier()) is not None:
         own["random_state"] = json.loads(earlier.params)["seed"]
@@ -101,7 +101,7 @@ def to_core(booster: Any, problem: Problem, share: float | None) -> dict[str, An
 
 
 def named_loss(loss: Any, share: float | None) -> tuple[str, float | None]:
-    """The name of a loss that may be one of scikit-learn's objects, and its quantile if it has one."""
+    """The name of a loss that may be an object of scikit-learn's, and any quantile of it."""
     if not isinstance(loss, str):
         return _sklearn.name_of_loss(loss)
     if loss == "quantile" and share is None:

@@ -291,7 +291,7 @@ class Estimator(BaseEstimator):
         return model, _frames.encode(raw, encodings, own._reading(), threads, names)
 
     def _encoded_grid(self, grid: Any, features: Any) -> tuple[Any, Any]:
-        """Partial dependence compares its `grid` with thresholds as it is, so it is encoded first."""
+        """Partial dependence compares its `grid` with thresholds, so it must be encoded."""
         if self._encodings is None:
             return grid, features
         features, names = list(map(int, features)), self._names()

@@ -124,7 +124,7 @@ class ExactBooster(Booster):
             for index in range(model.trees):
                 trees[index] = own._as_tree(model.unshrunk_tree(index, rate))
             trees.flags.writeable = False
-            vars(own)["_tree"] = rate, trees.reshape(model.rounds, -1)
+            own.__dict__["_tree"] = rate, trees.reshape(model.rounds, -1)
         return vars(own)["_tree"][1]  # type: ignore[no-any-return]
 
     def _as_tree(self, model: _core.Model) -> DecisionTreeRegressor:

@@ -110,7 +110,7 @@ class HistogramBooster(Booster):
                 "thresholds would get another model; fit with categorical_features=None"
             )
         if "_tree" not in vars(own):
-            vars(own)["_tree"] = _predictors.convert(own._model, {})
+            own.__dict__["_tree"] = _predictors.convert(own._model, {})
         return vars(own)["_tree"]  # type: ignore[no-any-return]
 
     def _plain(self) -> Any:
@@ -122,9 +122,9 @@ class HistogramBooster(Booster):
         return plain
 
     def _notes(self) -> dict[str, Any]:
-        scores = None if self.scoring == "loss" else [self.train_score_, self.validation_score_]
+        scores = () if self.scoring == "loss" else (self.train_score_, self.validation_score_)
         # As text, because JSON has no NaN.
-        as_text = scores and [list(map(repr, own.tolist())) for own in scores]
+        as_text = [list(map(repr, own.tolist())) for own in scores]
         return {"is_weighted": self._fitted_with_sw, "scores": as_text}
 
     def _restore(self, notes: dict[str, Any]) -> None:

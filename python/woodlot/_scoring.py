@@ -8,7 +8,7 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import resample
 
 from woodlot import _core
-from woodlot._boosting import Booster, Rows, as_array, held_out
+from woodlot._boosting import Rows, as_array, held_out
 from woodlot._targets import Floats
 from woodlot._training import Training
 
@@ -42,7 +42,7 @@ class Scoring:
             seed, labels = params["tree"]["seed"] % 2**32, y[rows] if self.classes else None
             options = {"replace": False, "random_state": seed, "stratify": labels}
             rows = resample(rows, n_samples=_MOST_TRAINING_ROWS, **options)
-        chosen = [rows, is_held] if is_held.any() else [rows]
+        chosen: list[Any] = [rows, is_held] if is_held.any() else [rows]
         sets = [(X[own], y[own], None if weights is None else weights[own]) for own in chosen]
         if validation is not None:
             sets.append((as_array(validation[0]), validation[1][:, 0], validation[2]))
@@ -82,7 +82,7 @@ class Scoring:
         scores = _core.predict(model.without_link(), rows.X, self.booster._options())
         return scores.reshape(len(rows.X), -1)
 
-    def _score(self, booster: Booster, rows: Scored) -> None:
-        vars(booster)["_known"] = rows.X, rows.scores
+    def _score(self, booster: Any, rows: Scored) -> None:
+        booster._known = rows.X, rows.scores
         weights = {} if rows.weights is None else {"sample_weight": rows.weights}
         rows.results.append(float(self.scorer(booster, rows.X, rows.y, **weights)))

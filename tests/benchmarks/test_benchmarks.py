@@ -59,7 +59,7 @@ def test_the_text_benchmark_shows_what_text_and_dates_gain():
     days = np.datetime64("2020-01-01") + np.arange(400)
     towns = np.random.default_rng(0).integers(40, size=400)
     x = pd.DataFrame({"day": days, "town": [f"t{town}" for town in towns]})
-    table = Table(x, towns % 2 + np.is_busday(days), "R2", is_in_time=True)
+    table = Table(x, towns % 2 + np.is_busday(days), "R2", holds_out_last=True)
     alphabet, text, both = (
         measure(table, "RandomForest", plain, 0)[0] for plain in ("OM", "M", "")
     )

@@ -1,4 +1,5 @@
-"""A pytest plugin that runs scikit-learn's own tree and forest tests against woodlot's classes.
+"""A pytest plugin that runs scikit-learn's own tree, forest and boosting tests
+against woodlot's classes.
 
 scripts/test-python gives the command. With `--force-gpu`, every fit and prediction that a GPU
 supports runs on one.
@@ -13,7 +14,7 @@ from sklearn.ensemble._forest import BaseForest
 
 import woodlot
 from expected_failures import TOO_SLOW, reason_for
-from support import FORESTS, NAMES
+from support import BOOSTERS, FORESTS, NAMES
 from woodlot import _core
 from woodlot._estimator import Estimator
 
@@ -28,12 +29,16 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for name in NAMES:
         setattr(sklearn.ensemble if name in FORESTS else sklearn.tree, name, getattr(woodlot, name))
+    for name in BOOSTERS:
+        setattr(sklearn.ensemble, name, getattr(woodlot, name))
+        guard(getattr(woodlot, name)._original, "fit")
     guard(sklearn.tree.BaseDecisionTree, "_fit")
     guard(BaseForest, "fit")
     if config.getoption("force_gpu"):
         _core.fit, _core.predict = on_gpu(_core.fit), on_gpu(_core.predict)
         _core.predict_classes = on_gpu(_core.predict_classes)
-    _core.fit = counted(_core.fit)
+        _core.boost = on_gpu(_core.boost)
+    _core.fit, _core.boost = counted(_core.fit), counted(_core.boost)
 
 
 def guard(cls, name):

@@ -14,7 +14,9 @@ import woodlot
 
 REAL_GPU = os.environ.get("WOODLOT_TEST_GPU") == "1"
 
-NAMES = [name for name in woodlot.__all__ if name.endswith(("Classifier", "Regressor"))]
+ESTIMATORS = [name for name in woodlot.__all__ if name.endswith(("Classifier", "Regressor"))]
+BOOSTERS = [name for name in ESTIMATORS if "Boosting" in name]
+NAMES = [name for name in ESTIMATORS if name not in BOOSTERS]
 FORESTS = [name for name in NAMES if name.startswith(("RandomForest", "ExtraTrees"))]
 
 
@@ -27,7 +29,8 @@ class Foreign:
 
 def make(name, **parameters):
     """A small, seeded estimator."""
-    small = {"n_estimators": 5} if name in FORESTS else {}
+    small = {"n_estimators": 5} if name in FORESTS or name in BOOSTERS else {}
+    small = {"max_iter": 5} if name.startswith("Hist") else small
     return getattr(woodlot, name)(**{"random_state": 0, **small, **parameters})
 
 

@@ -27,11 +27,11 @@ use clap::Parser;
 
 use report::fail;
 
-/// Exact decision forests, the same bit for bit on an NVIDIA GPU or the CPU.
+/// Decision trees, forests and boosting, the same bit for bit on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
 #[command(name = "woodlot", bin_name = "woodlot", version)]
 enum Command {
-    /// Fit a forest or a tree to a CSV, .xlsx or Parquet file, and save it
+    /// Fit a forest, a booster or a tree to a CSV, .xlsx or Parquet file, and save it
     Fit(Box<fit::Arguments>),
     /// Predict each row of a table, and write CSV
     Predict(predict::Arguments),

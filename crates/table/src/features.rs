@@ -1,7 +1,5 @@
 //! What a model is given: `f32` cells, and what rounding took from large whole numbers.
 
-use std::ops::Range;
-
 use woodlot_memory::{Shortage, grow, map_each, zeros};
 
 use crate::error::Result;
@@ -87,11 +85,11 @@ impl Features {
     }
 
     /// A copy of some rows.
-    pub fn part(&self, rows: Range<usize>) -> Self {
-        let cells = self.cells.chunks(self.rows).flat_map(|column| &column[rows.clone()]);
-        let own = |all: &Vec<i64>| all.get(rows.clone()).unwrap_or_default().to_vec();
-        let remainders = self.remainders.iter().map(own).collect();
-        Self { rows: rows.len(), cells: cells.copied().collect(), remainders }
+    pub fn part(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
+        let columns = self.cells.chunks(self.rows.max(1));
+        let cells = columns.flat_map(|column| rows.clone().map(|row| column[row])).collect();
+        let of = |all: &Vec<i64>| rows.clone().filter_map(|row| all.get(row).copied()).collect();
+        Self { rows: rows.len(), cells, remainders: self.remainders.iter().map(of).collect() }
     }
 }
 

@@ -85,12 +85,12 @@ def _exclusively(placement: Placement) -> Iterator[Placement]:
         yield placement._replace(threads=placement.threads or worker.state.nthreads)
 
 
-def _while_wanted() -> Callable[[int, int], None]:
+def _while_wanted() -> Callable[..., None]:
     """A progress function that stops this task's work once the task is cancelled."""
     worker = get_worker()
     task = worker.state.tasks[worker.get_current_task()]
 
-    def check(_done: int, _total: int) -> None:
+    def check(*_: object) -> None:
         if task.state == "cancelled":
             raise CancelledError
 

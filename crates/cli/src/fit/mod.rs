@@ -1,6 +1,8 @@
 //! `woodlot fit`: from a table to a saved model.
 
+mod boosting;
 mod columns;
+mod held_out;
 mod out_of_bag;
 mod parameters;
 mod task;
@@ -19,7 +21,7 @@ use serde_json::json;
 use woodlot_energy::Energy;
 use woodlot_features::{Job, matrix};
 use woodlot_table::{Table, quoted};
-use woodlot_tree::{Dataset, Fit, Launch, Metadata, Model, Options, Params, Progress};
+use woodlot_tree::{Dataset, Extras, Fit, Launch, Metadata, Model, Options, Progress};
 
 use crate::input::{self, Input};
 use crate::report::{self, count, line, lines, note, warn};
@@ -27,6 +29,7 @@ use crate::resources::Resources;
 use crate::saved::Saved;
 use crate::show::summary;
 use crate::{joules, output};
+use boosting::Recipe;
 use columns::Columns;
 use parameters::Parameters;
 use task::Task;
@@ -45,11 +48,11 @@ pub struct Arguments {
     /// Whether the target holds classes or amounts
     #[arg(long, default_value = "auto")]
     task: Task,
-    /// Keep the trees and parameters of this forest, and grow more until there are --trees. Repeat
-    /// its flags for columns and weights
+    /// Keep the trees and parameters of this forest or booster, and grow more until there are
+    /// --trees. Repeat its flags for columns and weights
     #[arg(long, value_name = "MODEL")]
     warm_start: Option<PathBuf>,
-    /// Save the time of scoring the model on out-of-bag rows
+    /// Save the time of scoring the model on out-of-bag or held-out rows
     #[arg(long)]
     no_score: bool,
     /// Print JSON
@@ -81,8 +84,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     }
     let earlier = arguments.warm_start.as_deref().map(Earlier::load).transpose()?;
     let kept = earlier.as_ref().map(|earlier| &earlier.saved.model);
-    let inherited = kept.map(Model::params);
-    let task = parameters.check(arguments.task, inherited)?;
+    let task = parameters.check(arguments.task, kept)?;
 
     let start = Instant::now();
     let (table, monotonic, categorical) = read_table(arguments, task, earlier.as_ref())?;
@@ -105,15 +107,15 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     metadata.class_names = truth.class_names().into();
     warnings.extend(warnings::of_classes(&metadata, rows));
     warnings.iter().for_each(warn);
-    let mut params =
-        parameters.params(&truth, &metadata.output_names, rows, &mut weights, inherited)?;
+    let mut recipe = parameters.recipe(&truth, &metadata.output_names, rows, &mut weights, kept)?;
     if !monotonic.is_empty() {
-        params.monotonic = monotonic;
+        recipe.tree().monotonic = monotonic;
     }
-    params.categorical = categorical;
+    recipe.tree().categorical = categorical;
     if let Some(earlier) = &earlier {
-        earlier.follow(&metadata, &mut params)?;
+        earlier.follow(&metadata, &mut recipe)?;
     }
+    let params = recipe.as_cart();
 
     let mut options = arguments.resources.options();
     options.launch = arguments.launch;
@@ -125,32 +127,43 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         None => woodlot_features::choose(&mut cells, &mut encodings, job, &params, &options)?,
     }
     if !params.monotonic.is_empty() {
-        params.monotonic.resize(encodings.width(), 0);
+        recipe.tree().monotonic.resize(encodings.width(), 0);
     }
     let names: Vec<_> = features.iter().map(|feature| feature.name.clone()).collect();
     (metadata.feature_names, metadata.columns) =
         (encodings.names(&names), Some(encodings.to_json()));
     let data = job.dataset(matrix(&cells)?)?;
-    let Fit { mut model, device, notice, .. } = grow(&data, &params, options)?;
+    let Fit { mut model, device, notice, .. } = grow(&data, &recipe, kept, options)?;
     let seconds = start.elapsed().as_secs_f64();
     let energy = meter.map(|meter| joules::parts(&meter.stop(), device)).unwrap_or_default();
     notice.into_iter().for_each(note);
-    if let Some(kept) = kept {
-        model = Model::joined(&[kept, &model])?;
-    }
     model.metadata = metadata;
     // Save before printing, so that a closed pipe cannot cost the model.
     model.save(output)?;
 
     let saved = Saved { model, encodings };
     let (model, targets) = (&saved.model, &saved.model.metadata.output_names);
-    let score = match arguments.no_score {
-        true => Err("as asked"),
-        false => out_of_bag::score(model, kept, &data, &truth, &options)?,
+    let score = match (&recipe, kept) {
+        _ if arguments.no_score => Err("as asked"),
+        (Recipe::Booster(_), Some(_)) => {
+            Err("the earlier rounds may have seen any row; run `woodlot score` on new rows")
+        }
+        (Recipe::Booster(_), None) => {
+            held_out::score(model, (&data, &cells, &truth), &options, |data, params| {
+                grow(data, &Recipe::Booster(params.clone()), None, options)
+            })?
+        }
+        (Recipe::Cart(_), _) => {
+            out_of_bag::score(model, kept, &data, &truth, &options)?.map(|own| {
+                warnings.extend(own.warning.inspect(|warning| warn(warning)));
+                own.scorer
+            })
+        }
     };
-    let unscored = score.as_ref().ok().and_then(|own| own.warning.clone());
-    warnings.extend(unscored.inspect(|warning| warn(warning)));
-    let score = score.map(|own| own.scorer);
+    let (scored_key, scored_rows) = match recipe {
+        Recipe::Cart(_) => ("out_of_bag", "out-of-bag row"),
+        Recipe::Booster(_) => ("held_out", "held-out row"),
+    };
     if arguments.json {
         let mut all = summary::json(&saved, &features);
         (all["rows"], all["skipped_rows"]) = (json!(rows), json!(skipped));
@@ -158,7 +171,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         (all["device"], all["warnings"]) = (json!(device.to_string()), json!(warnings));
         [all["gpu_joules"], all["cpu_joules"]] =
             energy.map(|part| json!(part.and_then(Energy::joules)));
-        all["out_of_bag"] = json!(score.ok().map(|scorer| scorer.json(targets)));
+        all[scored_key] = json!(score.ok().map(|scorer| scorer.json(targets)));
         return Ok(report::json(out, &all)?);
     }
     let mut shape = vec![count(rows, "row"), count(saved.columns(), "feature")];
@@ -184,7 +197,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     line(out, "Fingerprint", model.fingerprint())?;
     line(out, "Saved", output.display())?;
     match score {
-        Ok(scorer) => lines(out, "Score", &scorer.lines("out-of-bag row", targets))?,
+        Ok(scorer) => lines(out, "Score", &scorer.lines(scored_rows, targets))?,
         Err(reason) => line(out, "Score", format!("none: {reason}"))?,
     }
     Ok(lines(out, "Importance", &summary::importances(&saved, TOP_FEATURES))?)
@@ -201,7 +214,7 @@ fn read_table(
     let (mut plan, mut monotonic) =
         arguments.columns.plan(&reader, &arguments.target, task.asked())?;
     earlier.map(|earlier| earlier.adopt(&reader, &mut plan, &mut monotonic)).transpose()?;
-    let bar = progress("Reading {spinner} {elapsed}")?;
+    let bar = progress("Reading {spinner} {elapsed}");
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
@@ -222,19 +235,41 @@ fn read_table(
 }
 
 /// Shown only if stderr is a terminal.
-fn progress(template: &str) -> Result<ProgressBar> {
-    let style = ProgressStyle::with_template(template)?;
-    Ok(ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear))
+fn progress(template: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is well formed");
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-fn grow(data: &Dataset, params: &Params, options: Options) -> Result<Fit> {
-    let bar = progress("Growing {wide_bar} {pos}/{len} trees, {elapsed}")?;
+/// The result has the trees of the `earlier` model too.
+fn grow(
+    data: &Dataset,
+    recipe: &Recipe,
+    earlier: Option<&Model>,
+    options: Options,
+) -> woodlot_tree::Result<Fit> {
+    let bar = progress(match recipe {
+        Recipe::Cart(_) => "Growing {wide_bar} {pos}/{len} trees, {elapsed}",
+        Recipe::Booster(_) => "Boosting {wide_bar} {pos}/{len} rounds, {elapsed}{msg}",
+    });
     let monitor = |progress: Progress| {
         bar.set_length(progress.total as u64);
         bar.set_position(progress.done as u64);
+        if let Some(loss) = progress.validation_loss() {
+            bar.set_message(format!(", validation loss {}", report::rounded(loss)));
+        }
         true
     };
-    let mut options = options;
+    let (mut options, mut extras) = (options, Extras::default());
     options.monitor = Some(&monitor);
-    Ok(woodlot_tree::fit(data, params, &options)?)
+    extras.earlier = earlier;
+    let mut fit = match recipe {
+        Recipe::Booster(params) => {
+            return woodlot_tree::boost_with(data, params, &extras, &options);
+        }
+        Recipe::Cart(params) => woodlot_tree::fit(data, params, &options)?,
+    };
+    if let Some(earlier) = earlier {
+        fit.model = Model::joined(&[earlier, &fit.model])?;
+    }
+    Ok(fit)
 }

@@ -8,7 +8,7 @@ use super::task::Targets;
 use crate::scorer::Scorer;
 
 /// The most probabilities (rows times classes) held to compute a score: 4 GiB of them.
-const MAX_SCORED_VALUES: usize = 1 << 29;
+pub const MAX_SCORED_VALUES: usize = 1 << 29;
 
 pub struct OutOfBag<'a> {
     pub scorer: Scorer<'a>,

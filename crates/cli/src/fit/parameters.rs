@@ -3,8 +3,11 @@
 use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use woodlot_tree::{Criterion, MaxFeatures, Params, Splitter, pairwise_sum};
+use woodlot_tree::{
+    BoostParams, Criterion, Loss, MaxFeatures, Model, Params, Splitter, pairwise_sum,
+};
 
+use super::boosting::{Boosting, Recipe};
 use super::task::{Targets, Task};
 use super::weights::{self, ClassWeight};
 
@@ -16,8 +19,8 @@ pub struct Parameters {
     /// What to grow [default: random-forest]
     #[arg(long, value_name = "KIND")]
     estimator: Option<Estimator>,
-    /// The number of trees in a forest [default: 100]
-    #[arg(long, value_name = "N", value_parser = checked(|n| Params::random_forest(Criterion::Gini, n)), alias = "n-estimators")]
+    /// The number of trees in a forest, or the most rounds of a booster [default: 100]
+    #[arg(long, value_name = "N", value_parser = checked(|n| Params::random_forest(Criterion::Gini, n)), visible_alias = "rounds", aliases = ["n-estimators", "max-iter"])]
     trees: Option<usize>,
     /// Fixes every random draw: the same table and seed give the same model on any device
     /// [default: 0]
@@ -30,23 +33,24 @@ pub struct Parameters {
     #[arg(long, value_name = "NAME")]
     splitter: Option<Thresholds>,
     /// Features drawn at a node: all, sqrt, log2, a count or a share [default: sqrt for classes, but
-    /// all for a decision tree or a regression]
+    /// all for a decision tree, a booster or a regression]
     #[arg(long, value_name = "RULE", value_parser = max_features)]
     max_features: Option<MaxFeatures>,
     /// Count only the features that vary within a node towards --max-features
     #[arg(long)]
     skip_constant_features: bool,
-    /// The most splits from the root to a leaf
+    /// The most splits from the root to a leaf [default: no limit, but 3 for exact-boosting]
     #[arg(long, value_name = "N", value_parser = limit(|own| &mut own.max_depth))]
     max_depth: Option<usize>,
-    /// The most leaves in a tree; the splits that gain most are made first
+    /// The most leaves in a tree; the splits that gain most are made first [default: no limit, but
+    /// 31 for boosting]
     #[arg(long, value_name = "N", value_parser = limit(|own| &mut own.max_leaf_nodes))]
     max_leaf_nodes: Option<usize>,
     /// The fewest rows that a node needs to be split: a count, or a share such as 0.01
     /// [default: 2]
     #[arg(long, value_name = "ROWS", value_parser = amount)]
     min_samples_split: Option<Amount>,
-    /// The fewest rows in a leaf: a count or a share [default: 1]
+    /// The fewest rows in a leaf: a count or a share [default: 1, but 20 for boosting]
     #[arg(long, value_name = "ROWS", value_parser = amount)]
     min_samples_leaf: Option<Amount>,
     /// The least share of the weight in a leaf, up to 0.5 [default: 0]
@@ -67,6 +71,8 @@ pub struct Parameters {
     /// balanced, balanced-subsample, or CLASS=WEIGHT for each class that should not weigh 1
     #[arg(long, value_name = "RULE", value_parser = ClassWeight::parse)]
     class_weight: Vec<ClassWeight>,
+    #[command(flatten)]
+    boosting: Boosting,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -75,6 +81,8 @@ enum Estimator {
     ExtraTrees,
     DecisionTree,
     ExtraTree,
+    Boosting,
+    ExactBoosting,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -142,45 +150,69 @@ fn max_features(text: &str) -> Result<MaxFeatures, &'static str> {
 }
 
 impl Parameters {
-    fn is_forest(&self) -> bool {
-        !matches!(self.estimator, Some(Estimator::DecisionTree | Estimator::ExtraTree))
+    fn is_single(&self) -> bool {
+        matches!(self.estimator, Some(Estimator::DecisionTree | Estimator::ExtraTree))
+    }
+
+    /// What holds for a booster where no flag says otherwise, if one is to be trained.
+    fn booster(&self, classifies: bool, earlier: Option<&Model>) -> Result<Option<BoostParams>> {
+        let loss = if classifies { Loss::Log } else { Loss::SquaredError };
+        let asked = match self.estimator {
+            Some(Estimator::Boosting) => Some(BoostParams::histogram(loss, DEFAULT_TREES)),
+            Some(Estimator::ExactBoosting) => Some(BoostParams::exact(loss, DEFAULT_TREES)),
+            _ => None,
+        };
+        let Some(earlier) = earlier.map(Model::boost_params) else { return Ok(asked) };
+        let kind = |params: &BoostParams| params.histogram.is_some();
+        ensure!(
+            self.estimator.is_none() || asked.as_ref().map(kind) == earlier.map(kind),
+            "--warm-start keeps the --estimator of the earlier model; leave that flag out"
+        );
+        Ok(earlier.cloned())
     }
 
     /// What holds where no flag says otherwise. A warm start goes on as its `earlier` forest did.
     fn defaults(&self, usual: Criterion, earlier: Option<&Params>) -> Params {
-        let mut own = match self.estimator.unwrap_or(Estimator::RandomForest) {
-            Estimator::RandomForest => Params::random_forest(usual, DEFAULT_TREES),
-            Estimator::ExtraTrees | Estimator::ExtraTree => {
+        let mut own = match self.estimator {
+            Some(Estimator::ExtraTrees | Estimator::ExtraTree) => {
                 Params::extra_trees(usual, DEFAULT_TREES)
             }
-            Estimator::DecisionTree => Params::tree(usual),
+            Some(Estimator::DecisionTree) => Params::tree(usual),
+            _ => Params::random_forest(usual, DEFAULT_TREES),
         };
         if let Some(earlier) = earlier {
             let splitter = if self.estimator.is_some() { own.splitter } else { earlier.splitter };
             own = earlier.clone();
             own.splitter = splitter;
         }
-        own.forest = own.forest.filter(|_| self.is_forest());
+        own.forest = own.forest.filter(|_| !self.is_single());
         own
     }
 
     /// Refuses flags that do not go together, before the table is read. Returns the `asked` task, or
-    /// the one that they or the `earlier` forest imply.
-    pub fn check(&self, asked: Task, earlier: Option<&Params>) -> Result<Task> {
+    /// the one that they or the `earlier` model imply.
+    pub fn check(&self, asked: Task, earlier: Option<&Model>) -> Result<Task> {
+        let booster = self.booster(false, earlier)?;
+        self.boosting.check(booster.as_ref())?;
         let for_forests = [
-            ("--trees", self.trees.is_some()),
             ("--bootstrap", self.bootstrap.is_some()),
             ("--max-samples", self.max_samples.is_some()),
             ("--class-weight balanced-subsample", self.class_weight == [ClassWeight::EachTree]),
         ];
-        if let Some((flag, _)) = for_forests.iter().find(|flag| flag.1 && !self.is_forest()) {
+        let first = |other| [other].into_iter().chain(for_forests).find(|flag| flag.1);
+        if let Some((flag, _)) =
+            first(("--trees", self.trees.is_some())).filter(|_| self.is_single())
+        {
             bail!("{flag} is for forests, and --estimator names a single tree");
         }
+        if let Some((flag, _)) = booster.and(first(("--criterion", self.criterion.is_some()))) {
+            bail!("{flag} is not for boosters, which have --loss and --subsample");
+        }
         ensure!(
-            self.splitter.is_none() || !self.is_forest(),
+            self.splitter.is_none() || self.is_single(),
             "--splitter is for single trees; a forest of random thresholds is --estimator extra-trees"
         );
-        let forest = self.defaults(Criterion::Gini, earlier).forest;
+        let forest = self.defaults(Criterion::Gini, earlier.map(Model::params)).forest;
         let bootstraps = self.bootstrap.or(forest.map(|forest| forest.bootstrap)) == Some(true);
         ensure!(self.max_samples.is_none() || bootstraps, "--max-samples needs --bootstrap");
         ensure!(
@@ -193,7 +225,8 @@ impl Parameters {
             (asked != Task::Auto).then_some(("--task", asked)),
             self.criterion.map(|own| ("--criterion", task_of(own.classifies()))),
             self.class_weight.first().map(|_| ("--class-weight", Task::Classification)),
-            earlier.map(|own| ("--warm-start", task_of(own.criterion.classifies()))),
+            self.boosting.loss().map(|own| ("--loss", task_of(own.classifies()))),
+            earlier.map(|own| ("--warm-start", task_of(!own.classes().is_empty()))),
         ];
         let mut signs = signs.into_iter().flatten();
         let Some((first, task)) = signs.next() else { return Ok(Task::Auto) };
@@ -206,17 +239,21 @@ impl Parameters {
     }
 
     /// The parameters for these `rows`, whose `weights` gain those of the classes.
-    pub fn params(
+    pub fn recipe(
         &self,
         truth: &Targets,
         targets: &[String],
         rows: usize,
         weights: &mut Option<Vec<f64>>,
-        earlier: Option<&Params>,
-    ) -> Result<Params> {
+        earlier: Option<&Model>,
+    ) -> Result<Recipe> {
         let classifies = !truth.class_names().is_empty();
         let usual = if classifies { Criterion::Gini } else { Criterion::SquaredError };
-        let mut params = self.defaults(usual, earlier);
+        let booster = self.booster(classifies, earlier)?;
+        let mut params = match &booster {
+            Some(booster) => booster.tree.clone(),
+            None => self.defaults(usual, earlier.map(Model::params)),
+        };
         if let Some(forest) = &mut params.forest {
             forest.trees = self.trees.unwrap_or(DEFAULT_TREES);
             forest.bootstrap = self.bootstrap.unwrap_or(forest.bootstrap);
@@ -226,7 +263,7 @@ impl Parameters {
             }
         }
         if !params.forest.as_ref().is_some_and(|forest| forest.balance_classes) {
-            weights::apply(&self.class_weight, truth, targets, self.is_forest(), weights)?;
+            weights::apply(&self.class_weight, truth, targets, params.forest.is_some(), weights)?;
         }
         if let (Some(forest), Some(amount)) = (&mut params.forest, self.max_samples) {
             let total = weights.as_deref().map_or(rows as f64, pairwise_sum);
@@ -257,6 +294,8 @@ impl Parameters {
             self.min_impurity_decrease.unwrap_or(params.min_impurity_decrease);
         params.ccp_alpha = self.ccp_alpha.unwrap_or(params.ccp_alpha);
         params.seed = self.seed.unwrap_or(params.seed);
-        Ok(params)
+        let Some(mut booster) = booster else { return Ok(Recipe::Cart(params)) };
+        (booster.tree, booster.rounds) = (params, self.trees.unwrap_or(DEFAULT_TREES));
+        Ok(Recipe::Booster(self.boosting.apply(booster, earlier.is_none().then_some(rows))))
     }
 }

@@ -1,15 +1,16 @@
-//! `--warm-start`: more trees for an earlier forest.
+//! `--warm-start`: more trees for an earlier forest or booster.
 
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use woodlot_table::{Plan, Reader, listed, quoted};
-use woodlot_tree::{Metadata, Params};
+use woodlot_tree::Metadata;
 
+use super::boosting::Recipe;
 use crate::report::count;
 use crate::saved::Saved;
 
-/// The forest whose trees are kept.
+/// The model whose trees are kept.
 pub struct Earlier<'a> {
     pub saved: Saved,
     path: &'a Path,
@@ -20,7 +21,7 @@ impl<'a> Earlier<'a> {
         Ok(Self { saved: Saved::load(path)?, path })
     }
 
-    /// Makes `plan` read the features in the forest's order, and as it does. `monotonic` has a sign
+    /// Makes `plan` read the features in the model's order, and as it does. `monotonic` has a sign
     /// for each feature, or none.
     pub fn adopt(&self, reader: &Reader, plan: &mut Plan, monotonic: &mut Vec<i8>) -> Result<()> {
         let (names, width) = (self.saved.column_names(), self.saved.columns());
@@ -58,13 +59,9 @@ impl<'a> Earlier<'a> {
         Ok(())
     }
 
-    /// Makes `params` grow the trees that follow the forest's.
-    pub fn follow(&self, metadata: &Metadata, params: &mut Params) -> Result<()> {
-        let earlier = &self.saved.model;
-        let (path, kept) = (self.path.display(), earlier.trees());
-        let (Some(forest), Some(first)) = (&mut params.forest, &earlier.params().forest) else {
-            bail!("--warm-start is for forests");
-        };
+    /// Makes `recipe` grow the trees that follow the model's.
+    pub fn follow(&self, metadata: &Metadata, recipe: &mut Recipe) -> Result<()> {
+        let (earlier, path) = (&self.saved.model, self.path.display());
         let targets = &earlier.metadata.output_names;
         ensure!(
             targets.is_empty() || *targets == metadata.output_names,
@@ -72,16 +69,30 @@ impl<'a> Earlier<'a> {
             listed(targets)
         );
         ensure!(
+            self.saved.class_names() == metadata.class_names,
+            "--warm-start needs a table with the classes that {path} was fitted on: {}",
+            listed(&self.saved.class_names().concat())
+        );
+        let (params, kept) = match recipe {
+            Recipe::Cart(params) => (params, earlier.trees()),
+            Recipe::Booster(params) => {
+                let kept = count(earlier.rounds(), "round");
+                ensure!(
+                    params.rounds > earlier.rounds(),
+                    "{path} has {kept} already; raise --rounds"
+                );
+                return Ok(());
+            }
+        };
+        let (Some(forest), Some(first)) = (&mut params.forest, &earlier.params().forest) else {
+            bail!("--warm-start is for forests and boosters");
+        };
+        ensure!(
             (params.splitter, forest.bootstrap, forest.max_samples)
                 == (earlier.params().splitter, first.bootstrap, first.max_samples),
             "--warm-start keeps the --estimator, --bootstrap and --max-samples of {path}; leave them out"
         );
         ensure!(forest.trees > kept, "{path} has {} already; raise --trees", count(kept, "tree"));
-        ensure!(
-            self.saved.class_names() == metadata.class_names,
-            "--warm-start needs a table with the classes that {path} was fitted on: {}",
-            listed(&self.saved.class_names().concat())
-        );
         (forest.first_tree, forest.trees) = (first.first_tree + kept, forest.trees - kept);
         Ok(())
     }

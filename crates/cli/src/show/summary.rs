@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use woodlot_table::{DateOrder, Encoding, Kind, Order, Summary, listed, quoted};
-use woodlot_tree::{Model, Params, Splitter};
+use woodlot_tree::{BoostParams, Model, Params, Splitter};
 
 use crate::report::{count, shown};
 use crate::saved::Saved;
@@ -16,6 +16,9 @@ const LISTED_VALUES: usize = 4;
 
 /// As `--estimator` calls it.
 fn estimator(model: &Model) -> &'static str {
+    if let Some(params) = model.boost_params() {
+        return if params.histogram.is_some() { "boosting" } else { "exact-boosting" };
+    }
     match (model.params().forest.is_some() || model.trees() > 1, model.params().splitter) {
         (true, Splitter::Best) => "random-forest",
         (true, _) => "extra-trees",
@@ -26,7 +29,14 @@ fn estimator(model: &Model) -> &'static str {
 
 pub fn size(model: &Model) -> String {
     let (trees, nodes) = (count(model.trees(), "tree"), count(model.nodes(), "node"));
-    format!("{}, {trees}, {nodes}", estimator(model).replace('-', " "))
+    let rounds = match model.boost_params().map(|params| params.rounds) {
+        Some(most) if model.rounds() < most => {
+            format!("stopped after {} of {}, ", model.rounds(), count(most, "round"))
+        }
+        Some(_) => format!("{}, ", count(model.rounds(), "round")),
+        None => String::new(),
+    };
+    format!("{}, {rounds}{trees}, {nodes}", estimator(model).replace('-', " "))
 }
 
 pub fn targets(saved: &Saved) -> Vec<String> {
@@ -128,17 +138,19 @@ pub fn missing(saved: &Saved) -> Vec<String> {
     lists.map(|(lead, words)| format!("{lead} {}", listed(words))).collect()
 }
 
-/// The criterion, the seed, and what is not as it would be by default.
+/// The criterion or the loss, the seed, and what is not as it would be by default.
 pub fn parameters(model: &Model) -> String {
-    let params = model.params();
-    let usual = match estimator(model) {
-        "random-forest" => Params::random_forest(params.criterion, model.trees()),
-        "decision-tree" => Params::tree(params.criterion),
-        _ => Params::extra_trees(params.criterion, model.trees()),
+    let criterion = model.params().criterion;
+    let usual = match (estimator(model), model.boost_params()) {
+        ("boosting", Some(own)) => json!(BoostParams::histogram(own.loss, own.rounds)),
+        (_, Some(own)) => json!(BoostParams::exact(own.loss, own.rounds)),
+        ("random-forest", _) => json!(Params::random_forest(criterion, model.trees())),
+        ("decision-tree", _) => json!(Params::tree(criterion)),
+        _ => json!(Params::extra_trees(criterion, model.trees())),
     };
-    let (own, usual) = (flat(params), flat(&usual));
+    let (own, usual) = (own_parameters(model), flat(usual));
     let is_notable = |(name, value): &(&String, &Value)| {
-        ["criterion", "seed"].contains(&name.as_str()) || usual.get(*name) != Some(value)
+        ["criterion", "loss", "seed"].contains(&name.as_str()) || usual.get(*name) != Some(value)
     };
     let spell = |(name, value): (&String, &Value)| {
         // A rule with a number, such as a count of features, is an object of one entry.
@@ -148,11 +160,23 @@ pub fn parameters(model: &Model) -> String {
     own.iter().filter(is_notable).map(spell).collect::<Vec<_>>().join(", ")
 }
 
-/// The parameters, with those of a forest among the rest.
-fn flat(params: &Params) -> serde_json::Map<String, Value> {
-    let Value::Object(mut all) = json!(params) else { return Default::default() };
-    if let Some(Value::Object(forest)) = all.remove("forest") {
-        all.extend(forest);
+fn own_parameters(model: &Model) -> serde_json::Map<String, Value> {
+    flat(model.boost_params().map_or_else(|| json!(model.params()), |params| json!(params)))
+}
+
+/// The parameters, with those of each of their parts among the rest.
+fn flat(params: Value) -> serde_json::Map<String, Value> {
+    let Value::Object(mut all) = params else { return Default::default() };
+    for part in ["tree", "histogram", "early_stopping", "forest"] {
+        if let Some(Value::Object(own)) = all.remove(part) {
+            all.extend(own);
+        }
+    }
+    if let Some(loss) = all.get("loss").cloned() {
+        all.remove("criterion");
+        for (name, share) in loss.as_object().into_iter().flatten() {
+            all.extend([("loss".into(), json!(name)), ("quantile".into(), share.clone())]);
+        }
     }
     all
 }
@@ -183,14 +207,18 @@ pub fn json(saved: &Saved, table: &[Summary]) -> Value {
     let target =
         |at| json!({ "name": model.metadata.output_names.get(at), "classes": classes.get(at) });
     let features = saved.encodings.features.iter().zip(saved.importances());
-    json!({
+    let mut all = json!({
         "estimator": estimator(model),
         "task": if classes.is_empty() { "regression" } else { "classification" },
         "trees": model.trees(),
         "nodes": model.nodes(),
         "fingerprint": model.fingerprint(),
-        "parameters": flat(model.params()),
+        "parameters": own_parameters(model),
         "targets": Value::from_iter((0..model.outputs()).map(target)),
         "features": Value::from_iter(features.enumerate().map(feature)),
-    })
+    });
+    if model.rounds() > 0 {
+        (all["rounds"], all["baseline"]) = (json!(model.rounds()), json!(model.baseline()));
+    }
+    all
 }

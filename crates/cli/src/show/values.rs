@@ -62,18 +62,19 @@ impl<'a> Values<'a> {
 
     /// A number for every class, or every output.
     pub fn row(&self, node: usize) -> Vec<f64> {
-        let mut row = vec![0.0; self.saved.model.width()];
+        let mut row = vec![0.0; self.ends.last().map_or(self.saved.model.outputs(), |&end| end)];
         self.nodes[node].iter().for_each(|&(place, value)| row[place] = value);
         row
     }
 }
 
+/// A booster's trees predict steps of a score, and no classes.
 fn ends(model: &Model) -> Vec<usize> {
     let add = |end: &mut usize, &classes: &u32| {
         *end += classes as usize;
         Some(*end)
     };
-    model.classes().iter().scan(0, add).collect()
+    model.classes().iter().filter(|_| model.rounds() == 0).scan(0, add).collect()
 }
 
 /// A node's number is lower than its children's.

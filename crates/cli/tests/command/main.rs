@@ -1,6 +1,7 @@
 //! Runs the real `woodlot` program. `WOODLOT_TEST_COMMAND` names it if it has moved since the build.
 
 mod bench;
+mod boosting;
 mod categories;
 mod devices;
 mod fit;

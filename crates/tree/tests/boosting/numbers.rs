@@ -7,7 +7,7 @@ fn check_halves(problem: &Problem, mut params: BoostParams, tolerance: f64) {
     params.tree.min_samples_leaf = 1;
     let model = boosted(problem, &params);
     let predicted = scores(problem, &model);
-    for half in 0..2 {
+    for (half, found) in predicted.into_iter().enumerate().take(2) {
         let mut score = model.baseline()[0];
         for _ in 0..params.rounds {
             let rows = (half..problem.rows()).step_by(2);
@@ -18,11 +18,7 @@ fn check_halves(problem: &Problem, mut params: BoostParams, tolerance: f64) {
             });
             score -= params.learning_rate * gradient / hessian;
         }
-        assert!(
-            (predicted[half] - score).abs() <= tolerance * score.abs(),
-            "{} {score}",
-            predicted[half]
-        );
+        assert!((found - score).abs() <= tolerance * score.abs(), "{} {score}", found);
     }
 }
 

@@ -103,7 +103,10 @@ impl Trainer for Exact<'_> {
         let weights = workers.run(|_| scores.prepare(round))?;
         let mut trees = Vec::new();
         for score in 0..job.width {
-            workers.run(|_| Ok(scores.write_targets(score, targets)))?;
+            workers.run(|_| {
+                scores.write_targets(score, targets);
+                Ok(())
+            })?;
             let data = Dataset::regression(ranks.x, targets).map_err(|_| diverged(round))?;
             let weights = weights.as_deref().or(job.data.weights);
             let data = Dataset { weights, subset: job.data.subset, ranks: Some(ranks), ..data };
@@ -165,8 +168,9 @@ impl Scores<'_> {
         let Rows { numbers, width, .. } = self.training;
         map_with(targets.chunks_mut(16 * CHUNK).enumerate(), |(), (chunk, targets)| {
             let first = chunk * 16 * CHUNK;
-            for row in numbers.partition_point(|&number| (number as usize) < first)..numbers.len() {
-                let Some(target) = targets.get_mut(numbers[row] as usize - first) else { break };
+            let start = numbers.partition_point(|&number| (number as usize) < first);
+            for (row, &number) in (start..).zip(&numbers[start..]) {
+                let Some(target) = targets.get_mut(number as usize - first) else { break };
                 *target = -self.slopes[place(width, row, score)][0];
             }
         });

@@ -37,7 +37,8 @@ class Booster(ManyTrees):
     """Adds trees to a baseline, a round at a time."""
 
     _ROUNDS: ClassVar[str]
-    """The parameter that limits them."""
+    _ROUNDS_DONE: ClassVar[str]
+    """The parameter that limits the rounds, and the attribute that counts them."""
 
     n_trees_per_iteration_: int
 
@@ -69,8 +70,8 @@ class Booster(ManyTrees):
             self._check_same_names(names)
             if rounds < earlier.rounds:
                 raise ValueError(
-                    f"{self._ROUNDS}={rounds} must be larger than or equal to the earlier fit's "
-                    f"{earlier.rounds} rounds when warm_start==True"
+                    f"{self._ROUNDS}={rounds} must be larger than or equal to "
+                    f"{self._ROUNDS_DONE}={earlier.rounds} when warm_start==True"
                 )
         learned = self._training_rows(X, self._earlier_encodings())
         x, encodings, missing_left, categorical, is_open = learned

@@ -33,7 +33,7 @@ _OUT_OF_BAG = ("oob_improvement_", "oob_scores_", "oob_score_")
 class ExactBooster(Booster):
     """Fits a regression tree to the gradients in each round."""
 
-    _ROUNDS = "n_estimators"
+    _ROUNDS, _ROUNDS_DONE = "n_estimators", "n_estimators_"
     _init: Any = None
     """The fitted `init`, or "zero". With `None` the model's baseline stands for it."""
 

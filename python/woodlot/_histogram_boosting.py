@@ -32,7 +32,7 @@ _OTHER_PARAMETERS = {"without": ("launch", "skip_constant_features"), "adding": 
 class HistogramBooster(Booster):
     """Puts each feature in at most `max_bins` bins, and grows trees best first."""
 
-    _ROUNDS = "max_iter"
+    _ROUNDS, _ROUNDS_DONE = "max_iter", "n_iter_"
     _known: tuple[Any, Floats] | None = None
     """While a scorer runs: its rows, and their scores."""
     _fitted_with_sw = False
@@ -162,7 +162,7 @@ class HistogramBooster(Booster):
                 "monotonic constraints are not supported for multiclass classification."
             )
         columns = problem.features if problem.encodings is None else problem.encodings.columns
-        return _sklearn.monotonic_array(self.monotonic_cst, columns, problem.names)
+        return _sklearn.monotonic_array(self, columns, problem.names)
 
     def _read_validation(self, problem: Problem, X: Any, y: Any, weights: Any) -> Rows | None:
         if X is None and y is None:

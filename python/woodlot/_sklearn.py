@@ -11,7 +11,6 @@ from functools import cache, wraps
 from importlib import import_module
 from itertools import groupby
 from numbers import Integral, Real
-from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -200,12 +199,13 @@ def name_of_loss(loss: Any) -> tuple[str, float | None]:
     return _LOSSES[kind], loss.closs.quantile if kind == "PinballLoss" else None
 
 
-def monotonic_array(constraints: Any, columns: int, names: Any) -> Any:
+def monotonic_array(booster: Any, columns: int, names: Any) -> Any:
     """`monotonic_cst`, which may be a dict by name, as an array or `None`."""
-    if constraints is None:
+    if booster.monotonic_cst is None:
         return None
     named = {} if names is None else {"feature_names_in_": names}
-    return _check_monotonic_cst(SimpleNamespace(n_features_in_=columns, **named), constraints)
+    as_fitted = type(type(booster).__name__, (), {"n_features_in_": columns, **named})
+    return _check_monotonic_cst(as_fitted(), booster.monotonic_cst)
 
 
 def core_criterion(criterion: str) -> str:

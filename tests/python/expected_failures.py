@@ -13,8 +13,13 @@ OWN_THREADS = "n_jobs counts woodlot's own threads"
 FEWER_LIMITS = "woodlot takes what this release refuses"
 OWN_CODES = "woodlot has its own codes for categories, and no private encoder of scikit-learn's"
 LISTED_SUBSETS = "a random subset is a list of categories of any length, and not a hash"
+OTHER_WORDS = "the same error has other words"
+OWN_BAR = "verbose draws a bar on stderr"
+OWN_PARTS = "it reads or replaces a private part of scikit-learn's trainer"
+SMALL_CHANCES = "a chance near 1 does not lose its distance from 1"
 
-# A name without brackets stands for every case of that test.
+# A name without brackets stands for every case of that test, and one with a first parameter only
+# for every case that has it.
 EXPECTED = {
     # Two features split the toy data equally well, and the expected text names one of them.
     "test_export::test_graphviz_toy": OTHER_DRAWS,
@@ -34,6 +39,37 @@ EXPECTED = {
     "test_forest::test_mse_criterion_object_segfault_smoke_test": CRITERION_OBJECTS,
     # It counts the calls that a fit makes to joblib's backend.
     "test_forest::test_backend_respected": OWN_THREADS,
+    **{
+        f"test_gradient_boosting::test_{name}": reason
+        for name, reason in {
+            "oob_improvement": OTHER_DRAWS,
+            "X_val_in_fit": OTHER_DRAWS,
+            # Its symmetric targets make cuts tie.
+            "squared_error_exact_backward_compat": OTHER_DRAWS,
+            "multinomial_error_exact_backward_compat": SMALL_CHANCES,
+            "verbose_output": OWN_BAR,
+            "more_verbose_output": OWN_BAR,
+            "early_stopping_stratified": FEWER_LIMITS,
+            "early_stopping_n_classes": FEWER_LIMITS,
+            "dataframe_categorical_errors": FEWER_LIMITS,
+            **{f"categorical_spec_errors[categorical_features{at}": OTHER_WORDS for at in range(4)},
+            "categorical_spec_errors_with_feature_names": OTHER_WORDS,
+            "consistent_lengths": OTHER_WORDS,
+            "dataframe_categorical_results_same_as_ndarray": OWN_CODES,
+            "categorical_different_order_same_model": OWN_CODES,
+            "categorical_encoding_strategies": OWN_CODES,
+            "binning_train_validation_are_separated": OWN_PARTS,
+            "check_inputs_predict_stages": OWN_PARTS,
+            "early_stopping_with_sample_weights": OWN_PARTS,
+            "huber_overfit": OWN_PARTS,
+            "raw_predict_is_called_with_custom_scorer": OWN_PARTS,
+            "warm_start_max_depth": "every tree in estimators_ shows the last fit's parameters",
+        }.items()
+    },
+    "test_warm_start::test_random_seeds_warm_start": OWN_PARTS,
+    "test_warm_start::test_warm_start_early_stopping[None-HistGradientBoostingClassifier-X0-y0]": (
+        OTHER_DRAWS
+    ),
 }
 
 # What else fails under the oldest and the newest release.
@@ -92,4 +128,4 @@ TOO_SLOW = {
 
 def reason_for(case):
     """Why `module::test[parameters]` fails, if it is meant to."""
-    return EXPECTED.get(case) or EXPECTED.get(case.partition("[")[0])
+    return next(filter(None, (EXPECTED.get(case.partition(end)[0]) for end in "\n-[")), None)

@@ -93,7 +93,7 @@ def test_what_woodlot_does_not_support_runs_as_before(tmp_path):
         import pytest, woodlot
         ours = woodlot.RandomForestClassifier
         from sklearn.base import clone
-        from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+        from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
         from sklearn.tree import DecisionTreeRegressor
         from sklearn.tree._criterion import MSE
 
@@ -106,7 +106,7 @@ def test_what_woodlot_does_not_support_runs_as_before(tmp_path):
         assert isinstance(forest, ours) and not isinstance(mine, ours)
         assert forest.get_params().keys() == mine.__class__.__base__().get_params().keys()
         assert {RandomForestClassifier: 1}[Mine.__base__]
-        GradientBoostingRegressor(n_estimators=4).fit(X, y)
+        AdaBoostClassifier(n_estimators=4).fit(X, np.arange(120) % 2)
         tree = DecisionTreeRegressor(criterion=MSE(1, len(y)))
         assert tree.fit(X, y) is tree and tree.score(X, y) == 1
         assert DecisionTreeRegressor().fit(X, y, np.r_[-0.5, np.ones(119)]).score(X, y) > 0.5

@@ -42,7 +42,8 @@ def test_check_estimator(name):
     failed = {own["check_name"]: own["exception"] for own in results if own["status"] == "failed"}
     # min_samples_leaf counts rows and not weights, in scikit-learn's own too.
     allowed = {"check_sample_weight_equivalence_on_dense_data"} if small else set()
-    assert len(results) > 50 and set(failed) == allowed, failed
+    assert len(results) > 50
+    assert set(failed) == allowed, failed
 
 
 @pytest.mark.parametrize("name", BOOSTERS)
@@ -196,7 +197,8 @@ def test_the_bar_shows_the_validation_loss_and_a_failed_fit_changes_nothing(caps
     X, y = data(model)
     before = model.fit(X, y).fingerprint()
     last = capsys.readouterr().err.split("\r")[-1]
-    assert "5/5 rounds" in last and f"validation loss {-model.validation_score_[-1]:#.5g}" in last
+    assert "5/5 rounds" in last
+    assert f"validation loss {-model.validation_score_[-1]:#.5g}" in last
     with pytest.raises(ZeroDivisionError):
         model.set_params(scoring=lambda *_: 1 / 0).fit(X, -y)
     assert model.fingerprint() == before
@@ -253,5 +255,6 @@ def test_an_array_on_the_gpu_gives_the_booster_of_the_cpu_and_its_scores_stay_th
     X, y = data(on_cpu, 100, 3)
     there = woodlot.to_device(X)
     assert on_gpu.fit(there, y).fingerprint() == on_cpu.fit(X, y).fingerprint()
-    assert on_gpu.device_ == "cuda:0" and isinstance(raw(on_gpu, there), woodlot.DeviceArray)
+    assert on_gpu.device_ == "cuda:0"
+    assert isinstance(raw(on_gpu, there), woodlot.DeviceArray)
     assert_array_equal(raw(on_gpu, there).to_numpy(), raw(on_cpu, X))

@@ -7,7 +7,6 @@ import pickle
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn.tree
@@ -17,7 +16,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.inspection import partial_dependence
 
 import woodlot
-from support import FORESTS, NAMES, make, values
+from support import FORESTS, NAMES, make, need, values
 
 HAS_BITSETS = (
     "categorical_features" in inspect.signature(sklearn.tree.ExtraTreeRegressor).parameters
@@ -74,7 +73,7 @@ def test_every_way_to_name_and_hold_a_column_gives_one_model(name):
         (frame, ["town"]),
         (frame.astype({"town": object}), pd.Index(["town"])),
         (frame, "from_dtype"),
-        (pl.from_pandas(frame), "from_dtype"),
+        (need("polars").from_pandas(frame), "from_dtype"),
         (pa.table(frame), "from_dtype"),
         (pd.DataFrame(X, columns=["a", "b"]), ["b"]),
     ]
@@ -123,7 +122,7 @@ def test_sparse_rows_are_refused():
         lambda ids: ids[:, None].tolist(),
         lambda ids: ids[:, None].astype(str),
         lambda ids: pd.DataFrame({"id": ids}),
-        lambda ids: pl.DataFrame({"id": ids}),
+        lambda ids: need("polars").DataFrame({"id": ids}),
         lambda ids: pd.DataFrame({"id": ids.astype("M8[s]")}),
     ],
 )

@@ -14,6 +14,7 @@ mod available;
 mod pages;
 mod parallel;
 mod reserve;
+mod spinning;
 mod threads;
 
 use std::{fmt, io};
@@ -24,6 +25,7 @@ pub use allocator::{Allocator, exit_when_short};
 pub use available::{WORTH_CHECKING, short_of};
 pub use parallel::{map_each, map_with};
 pub use reserve::{Alarm, Reserve, keep_reserves};
+pub use spinning::with_spinning_threads;
 pub use threads::{cores, pool, threads_with_room};
 
 /// The host would not give as much memory as a job needs.

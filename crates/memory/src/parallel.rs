@@ -5,8 +5,11 @@
 //! a forked child lacks.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
+
+use crate::spinning;
 
 type Worker<'a> = Box<dyn FnMut(usize) + 'a>;
 
@@ -39,12 +42,25 @@ fn map_runs<T: Send, S: Default, R: Send>(
             slot.1 = slot.0.take().map(|item| map(&mut scratch, item));
         })
     });
-    slots.into_iter().filter_map(|slot| slot.into_inner().ok()?.1).collect()
+    let result = |slot: Mutex<(_, Option<R>)>| slot.into_inner().ok()?.1;
+    slots.into_iter().map(|slot| result(slot).expect("a thread has panicked")).collect()
 }
 
 fn for_each_index<'a>(count: usize, longest_run: usize, worker: &(dyn Fn() -> Worker<'a> + Sync)) {
-    if rayon::current_thread_index().is_none() {
+    if count < 2 || rayon::current_thread_index().is_none() {
         return (0..count).for_each(worker());
+    }
+    if let Some(pieces) = spinning::threads().map(|threads| threads.min(count)) {
+        // A piece starts with the item of its own number, and goes on with runs of those left.
+        let (next, run) = (AtomicUsize::new(pieces), (count / (8 * pieces)).clamp(1, longest_run));
+        return spinning::share(pieces, &|piece| {
+            let (mut work, mut items) = (worker(), piece..piece + 1);
+            while !items.is_empty() {
+                items.for_each(&mut work);
+                let first = if count > pieces { next.fetch_add(run, Relaxed) } else { count };
+                items = first..count.min(first + run);
+            }
+        });
     }
     (0..count).into_par_iter().with_max_len(longest_run).for_each_init(worker, |work, at| work(at));
 }

@@ -46,6 +46,53 @@ __device__ __forceinline__ BestFeature best_feature(const GrowArgs& args, const 
   return warp.reduce(best, better);
 }
 
+// One lane's share of the splits that wait. The lanes' heaps take turns in memory.
+struct Heap {
+  const GrowArgs& args;
+  u32 tree;
+  Waiting* items;
+  u32 size;
+
+  __device__ Waiting& operator[](u32 at) const { return items[32 * at]; }
+
+  __device__ bool comes_first(const Waiting& a, const Waiting& b) const {
+    return a.gain > b.gain ||
+           (a.gain == b.gain && args.node(tree, a.node).key < args.node(tree, b.node).key);
+  }
+
+  __device__ void push(Waiting item) {
+    if (!(item.gain > 0.0)) return;
+    u32 at = size++;
+    for (; at > 0 && comes_first(item, (*this)[(at - 1) / 2]); at = (at - 1) / 2) {
+      (*this)[at] = (*this)[(at - 1) / 2];
+    }
+    (*this)[at] = item;
+  }
+
+  __device__ void pop() {
+    const Waiting item = (*this)[--size];
+    u32 at = 0;
+    for (u32 next = 1; next < size; at = next, next = 2 * next + 1) {
+      next += next + 1 < size && comes_first((*this)[next + 1], (*this)[next]);
+      if (!comes_first((*this)[next], item)) break;
+      (*this)[at] = (*this)[next];
+    }
+    (*this)[at] = item;
+  }
+
+  // The first split of all the warp's heaps, with no gain if they are empty. The high halves of the
+  // gains nearly always decide.
+  __device__ Waiting first_of_all() const {
+    const WarpTeam warp(32);
+    const Waiting own = size > 0 ? items[0] : Waiting{};
+    const u32 high = u32(__double_as_longlong(own.gain) >> 32);
+    const u32 leaders = warp.votes(high == warp.reduce(high, Greatest{}));
+    if (__popc(leaders) == 1) return from_lane(own, __ffs(leaders) - 1);
+    return warp.from_leader(
+        warp.reduce(own, [&](Waiting a, Waiting b) { return comes_first(a, b) ? a : b; }));
+  }
+};
+
 // One warp's work on a tree. Every lane has the same copy of its state.
 struct Chooser {
   const GrowArgs& args;
@@ -71,51 +118,34 @@ struct Chooser {
     return count;
   }
 
-  __device__ bool comes_first(const Waiting& a, const Waiting& b) const {
-    return a.gain > b.gain || (a.gain == b.gain && node(a.node).key < node(b.node).key);
-  }
-
-  __device__ void push(Waiting* heap, u32& size, Waiting item) const {
-    if (!(item.gain > 0.0)) return;
-    u32 at = size++;
-    for (; at > 0 && comes_first(item, heap[(at - 1) / 2]); at = (at - 1) / 2) {
-      heap[at] = heap[(at - 1) / 2];
-    }
-    heap[at] = item;
-  }
-
-  __device__ Waiting pop(Waiting* heap, u32& size) const {
-    const Waiting first = heap[0], item = heap[--size];
-    u32 at = 0;
-    for (u32 next = 1; next < size; at = next, next = 2 * next + 1) {
-      next += next + 1 < size && comes_first(heap[next + 1], heap[next]);
-      if (!comes_first(heap[next], item)) break;
-      heap[at] = heap[next];
-    }
-    heap[at] = item;
-    return first;
-  }
-
-  // One thread goes through the known splits best first, and chooses those not yet made. If there
-  // are none the tree is done, and the splits that it did not come to are dropped.
-  __device__ u32 choose_best(Waiting* heap) const {
-    const auto waiting = [&](u32 at) { return Waiting{node(at).gain, at, node(at).children}; };
+  // Goes through the known splits best first, and chooses those not yet made. If there are none the
+  // tree is done, and the splits that it did not come to are dropped.
+  __device__ u32 choose_best(Waiting* room, Waiting* near_nodes) const {
+    const WarpTeam warp(32);
+    const auto far = [&](u32 at) { return Waiting{node(at).gain, at, node(at).children}; };
+    const auto waiting = [&](u32 at) { return at < NEAR_NODES ? near_nodes[at] : far(at); };
+    for (u32 at = warp.rank; at < min(state.nodes, NEAR_NODES); at += 32) near_nodes[at] = far(at);
+    warp.sync();
+    Heap heap{args, tree, room + warp.rank, 0};
+    if (warp.rank == 0) heap.push(waiting(0));
     const u32 max_splits = args.rules.max_splits;
-    u32 size = 0, count = 0;
-    push(heap, size, waiting(0));
-    for (u32 made = 1; made <= max_splits && size > 0; ++made) {
-      const Waiting next = pop(heap, size);
+    u32 count = 0;
+    for (u32 made = 1; made <= max_splits; ++made) {
+      const Waiting next = heap.first_of_all();
+      if (!(next.gain > 0.0)) break;
+      const bool is_own = heap.size > 0 && heap[0].node == next.node;
+      if (is_own) heap.pop();
       if (next.children != 0) {
-        const Waiting left = waiting(next.children), right = waiting(next.children + 1);
-        push(heap, size, left);
-        push(heap, size, right);
+        if (is_own) heap.push(waiting(next.children));
+        if (made % 32 == warp.rank) heap.push(waiting(next.children + 1));
         continue;
       }
-      chosen[count++] = next.node | (made == max_splits ? LAST_SPLIT : 0);
+      if (is_own) chosen[count] = next.node | (made == max_splits ? LAST_SPLIT : 0);
       // Only the first is sure to be kept, so a bound on the others bounds the nodes.
-      if (count == args.most_tasks || state.nodes / 2 + count >= 3 * u64(max_splits)) break;
+      if (++count == args.most_tasks || state.nodes / 2 + count >= 3 * u64(max_splits)) break;
     }
-    for (u32 at = 0; count == 0 && at < size; ++at) node(heap[at].node).children = 0;
+    warp.sync();
+    for (u32 at = 0; count == 0 && at < heap.size; ++at) node(heap[at].node).children = 0;
     return count;
   }
 
@@ -172,8 +202,8 @@ struct Chooser {
 
 extern "C" __global__ void __launch_bounds__(512)
     select_splits(const __grid_constant__ GrowArgs args) {
-  constexpr u32 NEAR_WAITING = 256;
-  __shared__ Waiting near_heap[NEAR_WAITING];
+  constexpr u32 NEAR_WAITING = 544;
+  __shared__ Waiting near_heap[NEAR_WAITING], near_nodes[NEAR_NODES];
   __shared__ u32 opened;
   const u32 tree = blockIdx.x, lane = threadIdx.x % 32;
   const TreeState before = args.trees[tree];
@@ -204,7 +234,7 @@ extern "C" __global__ void __launch_bounds__(512)
     if (state.nodes / 2 + state.open <= args.rules.max_splits) {
       count = chooser.choose_all();
     } else {
-      count = from_lane(lane == 0 ? chooser.choose_best(heap) : 0, 0);
+      count = chooser.choose_best(heap, near_nodes);
     }
     __syncwarp();
     chooser.add_children(count);

@@ -11,6 +11,8 @@ constexpr u32 CHUNK = 1024, LANES = 256;
 constexpr u32 TILE_ROWS = 2048;
 // Adding a histogram to global memory takes about as long as counting this many rows.
 constexpr u32 FLUSH_ROWS = 1024;
+// A kernel that goes through a tree keeps this many of its first nodes in shared memory.
+constexpr u32 NEAR_NODES = 512;
 // A histogram has for each feature its bins' gradients, then their hessians, then their rows.
 constexpr u32 FEATURE_WORDS = 3 * BINS;
 

@@ -23,16 +23,55 @@ struct RowArgs {
   double share;
   u32 kind, measures_loss, rows, width;
 
-  __device__ u32 leaf_of(u32 tree, u32 row) const {
-    u32 at = 0;
-    for (const GrowingNode* node = nodes + tree; node->children != 0;) {
-      at = node->children +
-           !node->split.sends_left(by_column[u64(node->split.feature) * rows + row]);
-      node = nodes + u64(at) * width + tree;
-    }
-    return at;
+  __device__ const GrowingNode& node(u32 tree, u32 number) const {
+    return nodes[u64(number) * width + tree];
   }
 };
+
+// What a row needs of a node. Its odd number of words spreads the nodes over the banks.
+struct Fork {
+  u32 goes_left[8], feature, children, padding;
+};
+
+// The block finds the leaves of each thread's rows, which are LANES apart from `first` on.
+template <u32 EACH>
+__device__ __forceinline__ void walk(const RowArgs& args, u32 tree, u32 first, u32 (&at)[EACH]) {
+  __shared__ Fork forks[NEAR_NODES];
+  __syncthreads();
+  for (u32 number = threadIdx.x; number < min(args.status->nodes, NEAR_NODES); number += LANES) {
+    const GrowingNode& node = args.node(tree, number);
+    for (u32 i = 0; i < 8; ++i) forks[number].goes_left[i] = node.split.goes_left[i];
+    forks[number].feature = node.split.feature;
+    forks[number].children = node.children;
+  }
+  __syncthreads();
+  const auto bin_of = [&](u32 i, u32 feature) {
+    return args.by_column[u64(feature) * args.rows + min(first + i * LANES, args.rows - 1)];
+  };
+  for (u32 i = 0; i < EACH; ++i) at[i] = 0;
+  for (bool goes_on = true; goes_on;) {
+    u32 children[EACH], bins[EACH];
+    goes_on = false;
+#pragma unroll
+    for (u32 i = 0; i < EACH; ++i) {
+      children[i] = at[i] < NEAR_NODES ? forks[at[i]].children : 0;
+      bins[i] = children[i] ? bin_of(i, forks[at[i]].feature) : 0;
+    }
+#pragma unroll
+    for (u32 i = 0; i < EACH; ++i) {
+      if (!children[i]) continue;
+      at[i] = children[i] + (~forks[at[i]].goes_left[bins[i] / 32] >> bins[i] % 32 & 1);
+      goes_on = true;
+    }
+  }
+#pragma unroll
+  for (u32 i = 0; i < EACH; ++i) {
+    while (at[i] >= NEAR_NODES && args.node(tree, at[i]).children) {
+      const GrowingNode& node = args.node(tree, at[i]);
+      at[i] = node.children + !node.split.sends_left(bin_of(i, node.split.feature));
+    }
+  }
+}
 
 struct Sizes {
   double gradient, hessian;
@@ -49,18 +88,23 @@ extern "C" __global__ void __launch_bounds__(LANES)
   if (args.status->unfinished != 0) return;
   const BlockTeam block;
   const u32 first = blockIdx.x * CHUNK + threadIdx.x;
+  for (u32 tree = 0; args.nodes && tree < args.width; ++tree) {
+    u32 leaves[EACH];
+    walk(args, tree, first, leaves);
+#pragma unroll
+    for (u32 i = 0; i < EACH; ++i) {
+      const u32 row = first + i * LANES;
+      if (row >= args.rows) continue;
+      args.scores[place_of(args.width, row, tree)] += args.node(tree, leaves[i]).step;
+    }
+  }
   Softmax shared[EACH] = {};
   double loss = 0.0;
 #pragma unroll
   for (u32 i = 0; i < EACH; ++i) {
     const u32 row = first + i * LANES;
-    if (row >= args.rows) continue;
-    double* const scores = args.scores + place_of(args.width, row, 0);
-    for (u32 tree = 0; args.nodes && tree < args.width; ++tree) {
-      scores[u64(tree) * CHUNK] +=
-          args.nodes[u64(args.leaf_of(tree, row)) * args.width + tree].step;
-    }
-    if (args.kind != SOFTMAX) continue;
+    if (row >= args.rows || args.kind != SOFTMAX) continue;
+    const double* const scores = args.scores + place_of(args.width, row, 0);
     shared[i] = Softmax::of(scores, args.width, CHUNK);
     if (!args.measures_loss) continue;
     const double weight = args.weights ? args.weights[row] : 1.0;
@@ -96,8 +140,10 @@ extern "C" __global__ void __launch_bounds__(LANES)
 
 // Writes each row's leaf in the first tree. A thread takes a row.
 extern "C" __global__ void find_leaves(const __grid_constant__ RowArgs args) {
-  const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
-  if (row < args.rows) args.leaves[row] = args.leaf_of(0, row);
+  const u32 row = blockIdx.x * LANES + threadIdx.x;
+  u32 leaf[1];
+  walk(args, 0, row, leaf);
+  if (row < args.rows) args.leaves[row] = leaf[0];
 }
 
 __device__ __forceinline__ double total_of(const double* partial_sums, u32 sum, u32 rows) {

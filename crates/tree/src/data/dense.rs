@@ -131,6 +131,11 @@ impl Dense {
         self.address.wrapping_add_signed(offset)
     }
 
+    /// The type in which its cells go to a GPU.
+    pub fn narrow_dtype(&self) -> Dtype {
+        if self.dtype.size() < size_of::<f32>() { self.dtype } else { Dtype::F32 }
+    }
+
     /// Whether the type has whole numbers that `f32` lacks.
     pub fn outdoes_f32(&self) -> bool {
         self.dtype != Dtype::F32 && self.dtype.size() >= size_of::<f32>()

@@ -23,6 +23,8 @@ pub struct Matrix<'a> {
     pub(crate) storage: Storage<'a>,
     remainders: &'a [Vec<i64>],
     pub(crate) takes_infinity: bool,
+    /// The same cells on the GPU that is at work, if a host matrix has been uploaded.
+    pub(crate) uploaded: Option<Dense>,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -100,7 +102,8 @@ impl<'a> Matrix<'a> {
     }
 
     fn new(shape: [usize; 2], storage: Storage<'a>) -> Self {
-        Self { shape, storage, remainders: &[], takes_infinity: false, borrow: PhantomData }
+        let (takes_infinity, uploaded) = (false, None);
+        Self { shape, storage, remainders: &[], takes_infinity, uploaded, borrow: PhantomData }
     }
 
     /// The same cells, among which infinity is a value if `takes_infinity`.
@@ -112,9 +115,11 @@ impl<'a> Matrix<'a> {
     pub(crate) fn columns(&self, features: Range<usize>) -> Self {
         let dense = self.dense().expect("the caller has refused a sparse matrix");
         assert!(features.end <= self.features());
-        let (address, shape) = (dense.address_of(0, features.start), [self.rows(), features.len()]);
-        let storage = Storage::Dense(Dense { address, shape, ..*dense });
-        Self { shape, storage, remainders: self.remainders.get(features).unwrap_or(&[]), ..*self }
+        let shape = [self.rows(), features.len()];
+        let part = |all: Dense| Dense { address: all.address_of(0, features.start), shape, ..all };
+        let (storage, uploaded) = (Storage::Dense(part(*dense)), self.uploaded.map(part));
+        let remainders = self.remainders.get(features).unwrap_or(&[]);
+        Self { shape, storage, remainders, uploaded, ..*self }
     }
 
     /// One cell of a host matrix.
@@ -178,7 +183,7 @@ impl<'a> Matrix<'a> {
 
     /// The bytes that hold all that trees see of a dense cell: its own, or those of an `f32`.
     pub(crate) fn narrow_size(&self) -> usize {
-        self.dense().map_or(0, |dense| dense.dtype.size().min(size_of::<f32>()))
+        self.dense().map_or(0, |dense| dense.narrow_dtype().size())
     }
 
     /// The cells that a sparse matrix stores; 0 for a dense one.

@@ -1,6 +1,7 @@
 //! Progress and requests to stop, which pass between the workers and the calling thread.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use woodlot_memory::{Alarm, Reserve};
 
@@ -10,7 +11,8 @@ use crate::error::{Error, Result};
 #[derive(Default)]
 pub(crate) struct Control {
     done: AtomicUsize,
-    stopped: AtomicBool,
+    validation_loss: Mutex<Option<f64>>,
+    stopped: Arc<AtomicBool>,
     alarm: Option<Alarm>,
 }
 
@@ -18,6 +20,19 @@ impl Control {
     /// A control that also stops the work when memory runs out.
     pub fn of(reserve: &Reserve) -> Self {
         Self { alarm: Some(reserve.alarm), ..Self::default() }
+    }
+
+    /// A control for a part of this work, which stops with it and does not count as its progress.
+    pub fn for_part(&self) -> Self {
+        Self { stopped: self.stopped.clone(), alarm: self.alarm, ..Self::default() }
+    }
+
+    pub fn validation_loss(&self) -> Option<f64> {
+        *self.validation_loss.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_validation_loss(&self, loss: Option<f64>) {
+        *self.validation_loss.lock().unwrap_or_else(PoisonError::into_inner) = loss;
     }
 
     pub fn advance(&self, by: usize) {

@@ -42,9 +42,7 @@ const MONITOR_PERIOD: Duration = Duration::from_millis(50);
 /// A pool that takes one piece of work after another, and the monitor that watches them all.
 pub(crate) struct Workers<'a> {
     pool: ThreadPool,
-    pub control: Control,
-    /// What the monitor is told of a booster.
-    pub validation_loss: Cell<Option<f64>>,
+    control: Control,
     monitor: Option<&'a dyn Fn(Progress) -> bool>,
     total: usize,
     last_served: Cell<Instant>,
@@ -68,7 +66,6 @@ impl<'a> Workers<'a> {
         Ok(Self {
             pool,
             control: Control::of(&reserve),
-            validation_loss: Cell::new(None),
             monitor: options.monitor,
             total,
             last_served: Cell::new(Instant::now()),
@@ -107,7 +104,7 @@ impl<'a> Workers<'a> {
         self.control.check()?;
         if self.last_served.get().elapsed() >= MONITOR_PERIOD {
             let (done, total) = (self.control.done().min(self.total), self.total);
-            let loss_bits = self.validation_loss.get().map(f64::to_bits);
+            let loss_bits = self.control.validation_loss().map(f64::to_bits);
             if self.monitor.is_some_and(|monitor| !monitor(Progress { done, total, loss_bits })) {
                 self.control.stop();
             }

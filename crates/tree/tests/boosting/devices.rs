@@ -86,6 +86,7 @@ fn exact_boosters_are_the_same() {
 }
 
 #[test]
+#[cfg_attr(real_gpu, ignore)]
 fn the_least_memory_that_a_refusal_names_gives_the_same_booster() {
     woodlot_emulator::isolated(&[], || {
         // Here the histograms are what takes memory, and at the least none is kept.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use woodlot_gpu::{Buffer, Gpu, Ptr, Stream};
 
 use super::args::DeviceMatrix;
-use crate::data::dense::{Dense, Dtype};
+use crate::data::dense::Dense;
 use crate::data::limits::MAX_FEATURES;
 use crate::data::matrix::Matrix;
 use crate::error::{Error, Result};
@@ -29,6 +29,26 @@ pub(crate) fn with_host_matrix<T>(
     work(&on_host.taking_infinity(x.takes_infinity))
 }
 
+/// Runs `work` on a dense `x` that has been uploaded whole, so that kernels can take a few of its
+/// columns at a time without the host reading every row again.
+pub(crate) fn with_uploaded<T>(
+    stream: &Stream,
+    x: &Matrix,
+    work: impl FnOnce(&Matrix) -> Result<T>,
+) -> Result<T> {
+    let (viewer, mut x) = (Viewer::new(stream, x, x.rows() * x.features())?, *x);
+    let view = viewer.view(0..x.rows(), 0..x.features())?;
+    let dense = *viewer.dense;
+    x.uploaded = Some(Dense {
+        address: view.cells.address() as usize,
+        dtype: if dense.gpu.is_some() { dense.dtype } else { dense.narrow_dtype() },
+        strides: [view.row_stride, view.feature_stride].map(|stride| stride as isize),
+        gpu: Some(stream.gpu().ordinal()),
+        ..dense
+    });
+    work(&x)
+}
+
 /// Shows a matrix to kernels, a block of cells at a time.
 pub(crate) struct Viewer<'a> {
     stream: &'a Stream,
@@ -42,7 +62,7 @@ pub(crate) struct Viewer<'a> {
 
 impl<'a> Viewer<'a> {
     pub fn new(stream: &'a Stream, x: &'a Matrix, max_cells: usize) -> Result<Self> {
-        let dense = x.dense().ok_or(Error::CpuOnly("a sparse matrix"))?;
+        let dense = x.uploaded.as_ref().or(x.dense()).ok_or(Error::CpuOnly("a sparse matrix"))?;
         let block = stream.alloc(Self::bytes(x, max_cells) - size_of::<u64>())?;
         let first_infinity = stream.to_device(&[u64::MAX])?;
         Ok(Self { stream, dense, block, first_infinity, takes_infinity: x.takes_infinity })
@@ -50,7 +70,7 @@ impl<'a> Viewer<'a> {
 
     /// The device memory that [`Viewer::new`] takes.
     pub fn bytes(x: &Matrix, max_cells: usize) -> usize {
-        let on_host = x.dense().is_some_and(|dense| dense.gpu.is_none());
+        let on_host = x.uploaded.is_none() && x.dense().is_some_and(|dense| dense.gpu.is_none());
         size_of::<u64>() + if on_host { max_cells * x.narrow_size() } else { 0 }
     }
 
@@ -74,7 +94,7 @@ impl<'a> Viewer<'a> {
             false => (*dense, &rows, &features),
         };
         let (line, cells) = (along.len(), rows.len() * features.len());
-        let dtype = if dense.dtype.size() < size_of::<f32>() { dense.dtype } else { Dtype::F32 };
+        let dtype = dense.narrow_dtype();
         assert!(cells * dtype.size() <= self.block.len());
         macro_rules! upload {
             ($read:ident, $type:ty) => {

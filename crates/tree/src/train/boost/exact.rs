@@ -3,8 +3,6 @@
 //!
 //! Only CART runs on a GPU: the host keeps the scores.
 
-use std::sync::Arc;
-
 use woodlot_gpu::{Device, Gpu};
 use woodlot_memory::map_with;
 
@@ -15,16 +13,17 @@ use super::quantile::by_weight;
 use super::rounds::{Losses, Rounds, Trainer, diverged};
 use super::rows::{Rows, place};
 use super::sample::{RoundKey, draw};
-use crate::data::dataset::Dataset;
+use crate::data::dataset::{Dataset, Target};
+use crate::data::limits::MAX_MAGNITUDE;
 use crate::data::matrix::Matrix;
-use crate::data::ranked::RankedData;
+use crate::data::ranked::{RankedData, Ranks};
 use crate::error::{Result, try_table};
 use crate::model::{Link, Model, Node, Schema, Tree};
 use crate::numeric::lanes::lane_sum;
-use crate::runtime::options::Options;
+use crate::runtime::control::Control;
+use crate::runtime::options::{GpuLimits, Options};
 use crate::runtime::stopwatch::Stopwatch;
-use crate::runtime::threads::Workers;
-use crate::train::cart::fit::fit;
+use crate::train::cart;
 use crate::train::cart::params::Params;
 
 pub(super) fn train(
@@ -37,6 +36,8 @@ pub(super) fn train(
     let goes_on = |_| workers.serve_monitor().is_ok();
     let device = gpu.map_or(Device::Cpu, |gpu| Device::Cuda(gpu.ordinal()));
     let options = Options { device, monitor: Some(&goes_on), ..*options };
+    let limits = options.gpu_limits();
+    cart::fit::check_launch(&job.params.tree, limits)?;
     let own_ranks;
     let ranks = match job.data.ranks.filter(|ranks| ranks.device() == device) {
         Some(ranks) => ranks,
@@ -45,6 +46,7 @@ pub(super) fn train(
             &own_ranks
         }
     };
+    let shared = ranks.serve(job.data.subset)?.then_some(&ranks.ranks);
     let Start { sum, training, validation } = workers.run(|control| job.start(control))?;
     stopwatch.end("rank");
     job.with_host_matrices(|x, other| {
@@ -54,24 +56,26 @@ pub(super) fn train(
             other,
             objective: job.objective,
             slopes: try_table(training.scores.len(), 1)?,
+            leaves: try_table(training.len(), job.width)?,
             training,
             validation,
             bag: None,
         };
         let targets = try_table(x.rows(), 1)?;
-        rounds.run(&mut Exact { scores, ranks, options, targets }, &sum)
+        rounds.run(&mut Exact { scores, gpu, shared, limits, targets }, &sum)
     })
 }
 
 struct Exact<'a> {
     scores: Scores<'a>,
-    ranks: &'a RankedData<'a>,
-    options: Options<'a>,
+    gpu: Option<&'static Gpu>,
+    shared: Option<&'a Ranks>,
+    limits: GpuLimits,
     /// What CART is to fit, for each row of the matrix.
     targets: Vec<f64>,
 }
 
-/// All that the workers may touch.
+/// The rows' scores, and what a round makes of them.
 struct Scores<'a> {
     job: &'a Job<'a>,
     /// The matrices of the training and the validation rows.
@@ -82,6 +86,8 @@ struct Scores<'a> {
     validation: Option<Rows<'a>>,
     /// Without the weights.
     slopes: Vec<Slope>,
+    /// Each training row's leaf, in one of the round's trees after another.
+    leaves: Vec<u32>,
     bag: Option<Bag>,
 }
 
@@ -92,31 +98,37 @@ struct Bag {
 }
 
 impl Trainer for Exact<'_> {
-    fn begin(&mut self, workers: &Workers) -> Result<Losses> {
-        let scores = &mut self.scores;
-        workers.run(|_| scores.draw_bag(scores.job.first_round()).map(|()| scores.losses()))
+    fn begin(&mut self) -> Result<Losses> {
+        self.scores.draw_bag(self.scores.job.first_round())?;
+        Ok(self.scores.losses())
     }
 
-    fn boost(&mut self, round: usize, workers: &Workers) -> Result<(Vec<Tree>, Losses)> {
-        let Self { scores, ranks, options, targets } = self;
-        let job = scores.job;
-        let weights = workers.run(|_| scores.prepare(round))?;
-        let mut trees = Vec::new();
+    fn boost(&mut self, round: usize, control: &Control) -> Result<(Vec<Tree>, Losses)> {
+        let Self { scores, gpu, shared, limits, targets } = self;
+        let (job, control, mut trees) = (scores.job, &control.for_part(), Vec::new());
+        let weights = scores.prepare(round)?;
         for score in 0..job.width {
-            workers.run(|_| {
-                scores.write_targets(score, targets);
-                Ok(())
-            })?;
-            let data = Dataset::regression(ranks.x, targets).map_err(|_| diverged(round))?;
-            let weights = weights.as_deref().or(job.data.weights);
-            let data = Dataset { weights, subset: job.data.subset, ranks: Some(ranks), ..data };
+            if !scores.write_targets(score, targets) {
+                return Err(diverged(round));
+            }
+            let (target, weights) =
+                (Target::Values(targets), weights.as_deref().or(job.data.weights));
+            let data = Dataset { target, classes: Vec::new(), weights, ..*job.data };
             // A seed of 31 bits is also a valid `random_state`.
             let seed = RoundKey::new(job.params.tree.seed, round).tree(score).0 >> 33;
             let params = Params { seed, ..job.params.tree.clone() };
-            trees.extend(fit(&data, &params, options)?.model.trees.pop().map(Arc::unwrap_or_clone));
+            let job = cart::job::Job::new(&data, &params, rayon::current_num_threads())?;
+            trees.extend(cart::fit::grow(
+                &job,
+                *gpu,
+                *shared,
+                *limits,
+                control,
+                &Stopwatch::start(),
+            )?);
         }
-        let losses = workers.run(|_| scores.add(&mut trees).map(|()| scores.losses()))?;
-        Ok((trees, losses))
+        scores.add(&mut trees)?;
+        Ok((trees, scores.losses()))
     }
 }
 
@@ -164,37 +176,41 @@ impl Scores<'_> {
         Ok(Some(weights))
     }
 
-    fn write_targets(&self, score: usize, targets: &mut [f64]) {
+    /// Returns whether all are small enough for CART.
+    fn write_targets(&self, score: usize, targets: &mut [f64]) -> bool {
         let Rows { numbers, width, .. } = self.training;
-        map_with(targets.chunks_mut(16 * CHUNK).enumerate(), |(), (chunk, targets)| {
+        let fit = map_with(targets.chunks_mut(16 * CHUNK).enumerate(), |(), (chunk, targets)| {
             let first = chunk * 16 * CHUNK;
             let start = numbers.partition_point(|&number| (number as usize) < first);
             for (row, &number) in (start..).zip(&numbers[start..]) {
                 let Some(target) = targets.get_mut(number as usize - first) else { break };
                 *target = -self.slopes[place(width, row, score)][0];
             }
+            targets.iter().all(|target| target.abs() <= MAX_MAGNITUDE)
         });
+        !fit.contains(&false)
     }
 
     /// Gives the trees their values, and adds them to the scores.
     fn add(&mut self, trees: &mut [Tree]) -> Result<()> {
-        let mut all_leaves = Vec::new();
+        let rows = self.training.len();
         for (score, tree) in trees.iter_mut().enumerate() {
-            let mut leaves: Vec<u32> = woodlot_memory::zeros(self.training.len())?;
-            let chunks = leaves.chunks_mut(CHUNK).zip(self.training.numbers.chunks(CHUNK));
-            map_with(chunks, |(), (leaves, numbers)| {
+            let leaves = self.leaves[score * rows..][..rows].chunks_mut(CHUNK);
+            map_with(leaves.zip(self.training.numbers.chunks(CHUNK)), |(), (leaves, numbers)| {
                 for (leaf, &number) in leaves.iter_mut().zip(numbers) {
                     *leaf = tree.leaf_of(self.x, number as usize) as u32;
                 }
             });
+            let leaves = &self.leaves[score * rows..][..rows];
             let values = match self.objective.loss.leaf_quantile() {
-                Some(share) => self.quantiles(tree.nodes.len(), &leaves, share),
-                None => self.newton_steps(tree.nodes.len(), &leaves, score),
+                Some(share) => self.quantiles(tree.nodes.len(), leaves, share),
+                None => self.newton_steps(tree.nodes.len(), leaves, score),
             };
             shrink(tree, &values, self.job.params.learning_rate)?;
-            all_leaves.push(leaves);
         }
-        self.training.add(|row, score| trees[score].nodes[all_leaves[score][row] as usize].value);
+        let leaves = &self.leaves;
+        self.training
+            .add(|row, score| trees[score].nodes[leaves[score * rows + row] as usize].value);
         let trees: Vec<&Tree> = trees.iter().collect();
         self.validation.iter_mut().for_each(|rows| rows.add_trees(self.other, &trees));
         Ok(())

@@ -12,6 +12,7 @@ use crate::runtime::options::Options;
 use crate::runtime::stopwatch::Stopwatch;
 use crate::runtime::threads::Workers;
 use crate::train::cart::fit::Fit;
+use crate::train::cart::job::working_bytes;
 
 /// Seconds that one CPU thread and a GPU take for a cell in one tree, and a GPU's fixed cost for a
 /// round.
@@ -71,7 +72,8 @@ pub fn boost_with(
     if params.histogram.is_some() {
         workload.cpu_only = histogram::check(&job)?;
     }
-    let working_bytes = 96 * all_rows + 256 * data.x.features() + (4 << 20);
+    let for_cart = params.histogram.is_none().then(|| working_bytes(data, &params.tree));
+    let working_bytes = 96 * all_rows + for_cart.unwrap_or(256 * data.x.features() + (4 << 20));
     let placed = workload.place(options.device, &|gpu| {
         let workers = &Workers::new(options, threads, working_bytes, params.rounds)?;
         let rounds = &Rounds { job: &job, workers, after_round: extras.after_round };

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use woodlot_memory::with_spinning_threads;
+
 use super::job::Job;
 use super::params::BoostParams;
 use super::record::{History, Record};
 use crate::error::{Error, Result};
 use crate::model::{Model, Schema, Sum, Tree};
+use crate::runtime::control::Control;
 use crate::runtime::threads::Workers;
 
 /// Mean losses, as in [`History`].
@@ -17,12 +20,18 @@ pub(super) struct Losses {
     pub out_of_bag: Option<f64>,
 }
 
-pub(super) trait Trainer {
+/// Its methods are called on the workers' pool.
+pub(super) trait Trainer: Send {
     /// The losses before the first round.
-    fn begin(&mut self, workers: &Workers) -> Result<Losses>;
+    fn begin(&mut self) -> Result<Losses>;
 
     /// Grows a tree for each score and adds it. Returns them, and the losses afterwards.
-    fn boost(&mut self, round: usize, workers: &Workers) -> Result<(Vec<Tree>, Losses)>;
+    fn boost(&mut self, round: usize, control: &Control) -> Result<(Vec<Tree>, Losses)>;
+
+    /// Whether all threads share each of its short steps, and so should not sleep between them.
+    fn wants_spinning_threads(&self) -> bool {
+        false
+    }
 }
 
 /// What a trainer is run by.
@@ -42,38 +51,74 @@ pub(super) fn diverged(round: usize) -> Error {
 impl Rounds<'_> {
     pub fn run(&self, trainer: &mut dyn Trainer, sum: &Sum) -> Result<Model> {
         let Self { job, workers, after_round } = *self;
-        let schema = Schema::of_one_number(job.data.x.features());
-        let model = |trees: Vec<Arc<Tree>>, history: History| {
-            let record = Arc::new(Record { params: job.params.clone(), history });
-            Model { sum: Some(sum.clone()), ..Model::new(schema.clone(), record, trees) }
-        };
-        let mut trees = job.earlier.map_or(Vec::new(), |earlier| earlier.trees.clone());
+        let mut booster = workers.run(|control| Booster::begin(job, trainer, control))?;
+        let is_asked = after_round.is_some();
+        while !booster.is_done {
+            // The pool goes through all the rounds, unless this thread has a call to make after each.
+            let mut go_on = |trainer: &mut dyn Trainer, control: &Control| loop {
+                booster.add_round(trainer, control)?;
+                if booster.is_done || is_asked {
+                    return Ok(());
+                }
+            };
+            workers.run(|control| {
+                let (mut result, is_spinning) = (Ok(()), trainer.wants_spinning_threads());
+                let mut work = || result = go_on(trainer, control);
+                if is_spinning {
+                    with_spinning_threads(&mut work)
+                } else {
+                    work()
+                }
+                result
+            })?;
+            workers.serve_monitor()?;
+            booster.is_done |= after_round.is_some_and(|ask| !ask(&booster.model(sum)));
+        }
+        Ok(booster.model(sum))
+    }
+}
+
+/// The rounds so far.
+struct Booster<'a> {
+    job: &'a Job<'a>,
+    trees: Vec<Arc<Tree>>,
+    history: History,
+    is_done: bool,
+}
+
+impl<'a> Booster<'a> {
+    fn begin(job: &'a Job<'a>, trainer: &mut dyn Trainer, control: &Control) -> Result<Self> {
+        let trees = job.earlier.map_or(Vec::new(), |earlier| earlier.trees.clone());
         let mut history = job.earlier.and_then(Model::history).cloned().unwrap_or_default();
-        for (list, loss) in series(&mut history, trainer.begin(workers)?) {
+        for (list, loss) in series(&mut history, trainer.begin()?) {
             match loss {
                 Some(loss) if list.is_empty() => list.push(loss),
                 Some(_) => {}
                 None => list.clear(),
             }
         }
-        workers.control.advance(job.first_round());
-        for round in job.first_round()..job.params.rounds {
-            let (grown, losses) = trainer.boost(round, workers)?;
-            let mut nodes = grown.iter().flat_map(|tree| &tree.as_leaves);
-            if nodes.any(|node| !node.value.is_finite()) {
-                return Err(diverged(round));
-            }
-            trees.extend(grown.into_iter().map(Arc::new));
-            series(&mut history, losses).for_each(|(list, loss)| list.extend(loss));
-            workers.validation_loss.set(losses.validation);
-            workers.control.advance(1);
-            workers.serve_monitor()?;
-            let goes_on = after_round.is_none_or(|ask| ask(&model(trees.clone(), history.clone())));
-            if !goes_on || has_stalled(job.params, &history) {
-                break;
-            }
+        control.advance(job.first_round());
+        Ok(Self { job, trees, history, is_done: job.first_round() == job.params.rounds })
+    }
+
+    fn add_round(&mut self, trainer: &mut dyn Trainer, control: &Control) -> Result<()> {
+        let (round, params) = (self.trees.len() / self.job.width, self.job.params);
+        let (grown, losses) = trainer.boost(round, control)?;
+        if grown.iter().flat_map(|tree| &tree.as_leaves).any(|node| !node.value.is_finite()) {
+            return Err(diverged(round));
         }
-        Ok(model(trees, history))
+        self.trees.extend(grown.into_iter().map(Arc::new));
+        series(&mut self.history, losses).for_each(|(list, loss)| list.extend(loss));
+        self.is_done = round + 1 == params.rounds || has_stalled(params, &self.history);
+        control.set_validation_loss(losses.validation);
+        control.advance(1);
+        control.check()
+    }
+
+    fn model(&self, sum: &Sum) -> Model {
+        let schema = Schema::of_one_number(self.job.data.x.features());
+        let record = Record { params: self.job.params.clone(), history: self.history.clone() };
+        Model { sum: Some(sum.clone()), ..Model::new(schema, Arc::new(record), self.trees.clone()) }
     }
 }
 

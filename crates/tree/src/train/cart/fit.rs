@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use woodlot_gpu::Device;
+use woodlot_gpu::{Device, Gpu};
 use woodlot_memory::Reserve;
 
-use super::job::Job;
+use super::job::{Job, working_bytes};
 use super::params::{MAX_TREES, Params};
 use super::{cpu, gpu};
 use crate::data::cpu::ranks::HostRanks;
 use crate::data::dataset::Dataset;
 use crate::data::ranked::Ranks;
 use crate::error::{Result, require};
-use crate::model::{Model, Schema};
-use crate::runtime::options::{Launch, Options};
+use crate::model::{Model, Schema, Tree};
+use crate::runtime::control::Control;
+use crate::runtime::options::{GpuLimits, Launch, Options};
 use crate::runtime::stopwatch::{Phase, Stopwatch};
 
 /// A fitted model and how it was made.
@@ -69,25 +70,12 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
         }
     }
     let limits = options.gpu_limits();
-    require!(
-        limits.launch != Launch::Device || job.categories.is_none(),
-        "categorical features need the host to launch the kernels; choose the launch \"auto\""
-    );
+    check_launch(params, limits)?;
     let placed = workload.place(options.device, &|gpu| {
-        options.run(threads, job.working_bytes(), job.seeds.len(), |control| {
+        options.run(threads, working_bytes(data, params), job.seeds.len(), |control| {
             stopwatch.end("start");
             job.size_estimate.restart();
-            match (gpu, shared) {
-                (Some(gpu), Some(Ranks::Gpu(number, ranks))) if *number == gpu.ordinal() => {
-                    gpu::grow(gpu, &job, Some(ranks), limits, control, &stopwatch)
-                }
-                (Some(gpu), _) => gpu::grow(gpu, &job, None, limits, control, &stopwatch),
-                (None, Some(Ranks::Host(ranks))) => cpu::grow(&job, ranks, control, &stopwatch),
-                (None, _) => {
-                    let ranks = HostRanks::new(&data.x, data.subset, control)?;
-                    cpu::grow(&job, &ranks, control, &stopwatch)
-                }
-            }
+            grow(&job, gpu, shared, limits, control, &stopwatch)
         })
     })?;
     let trees = placed.result.into_iter().map(Arc::new).collect();
@@ -97,4 +85,34 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
         notice: placed.notice,
         phases: stopwatch.phases(),
     })
+}
+
+pub(crate) fn check_launch(params: &Params, limits: GpuLimits) -> Result<()> {
+    require!(
+        limits.launch != Launch::Device || params.categorical.is_empty(),
+        "categorical features need the host to launch the kernels; choose the launch \"auto\""
+    );
+    Ok(())
+}
+
+/// Grows a job's trees on the current pool, with the `shared` ranks if they are on that device.
+pub(crate) fn grow(
+    job: &Job,
+    gpu: Option<&'static Gpu>,
+    shared: Option<&Ranks>,
+    limits: GpuLimits,
+    control: &Control,
+    stopwatch: &Stopwatch,
+) -> Result<Vec<Tree>> {
+    match (gpu, shared) {
+        (Some(gpu), Some(Ranks::Gpu(number, ranks))) if *number == gpu.ordinal() => {
+            gpu::grow(gpu, job, Some(ranks), limits, control, stopwatch)
+        }
+        (Some(gpu), _) => gpu::grow(gpu, job, None, limits, control, stopwatch),
+        (None, Some(Ranks::Host(ranks))) => cpu::grow(job, ranks, control, stopwatch),
+        (None, _) => {
+            let ranks = HostRanks::new(&job.data.x, job.data.subset, control)?;
+            cpu::grow(job, &ranks, control, stopwatch)
+        }
+    }
 }

@@ -85,22 +85,21 @@ impl<'a> Job<'a> {
             && self.params.criterion != Criterion::AbsoluteError
     }
 
-    /// The most host memory that one thread takes to rank a column, or to grow and finish a tree.
-    pub fn working_bytes(&self) -> usize {
-        let (data, params) = (self.data, self.params);
-        let reads_stats = params.ccp_alpha > 0.0 || !params.monotonic.is_empty();
-        let a_row = (160 + 48 * data.outputs + 128 * usize::from(self.categories.is_some()))
-            * if reads_stats { 3 } else { 1 };
-        let classes: usize = data.classes.iter().map(|&classes| classes as usize).sum();
-        data.x.rows().saturating_mul(a_row) + 256 * data.x.features() + 64 * classes + (2 << 20)
-    }
-
     /// A rough count of the row-features that the whole fit looks at.
     pub fn work(&self) -> f64 {
         let rows = self.data.rows().len() as f64;
         let depth = (rows.log2() + 1.0).min(self.max_depth.into());
         self.seeds.len() as f64 * rows * depth * f64::from(self.max_features)
     }
+}
+
+/// The most host memory that one thread takes to rank a column, or to grow and finish a tree.
+pub(crate) fn working_bytes(data: &Dataset, params: &Params) -> usize {
+    let reads_stats = params.ccp_alpha > 0.0 || !params.monotonic.is_empty();
+    let a_row = (160 + 48 * data.outputs + 128 * usize::from(!params.categorical.is_empty()))
+        * if reads_stats { 3 } else { 1 };
+    let classes: usize = data.classes.iter().map(|&classes| classes as usize).sum();
+    data.x.rows().saturating_mul(a_row) + 256 * data.x.features() + 64 * classes + (2 << 20)
 }
 
 /// Refuses a fit past the limits, for callers that have yet to convert their data.

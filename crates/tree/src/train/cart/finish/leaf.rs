@@ -2,6 +2,7 @@
 
 use fsum::FSum;
 use smallvec::SmallVec;
+use woodlot_memory::map_each;
 
 use crate::data::dataset::Dataset;
 use crate::data::entry::Entry;
@@ -11,12 +12,23 @@ use crate::numeric::fixed::{Sum, exponent_above, power2, round, round_positive, 
 use crate::train::cart::job::Job;
 use crate::train::cart::sample::Weights;
 
+/// The rows that a thread takes at a time.
+pub(super) const PIECE_ROWS: usize = 1 << 14;
+
+/// A leaf's rows, with their weights in fixed point.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    entries: &'a [Entry],
+    fractions: Option<&'a [f64]>,
+    /// The weights are the user's times this, and add up to `total`.
+    factor: f64,
+    total: u64,
+}
+
 pub(super) struct LeafMaker<'a> {
     data: &'a Dataset<'a>,
     criterion: Criterion,
     fractions: Option<&'a [f64]>,
-    /// The leaf's rows, as (target in one output, weight in fixed point).
-    rows: Vec<(f64, u64)>,
     /// Each class's weight; all zero between leaves.
     class_weights: Vec<u64>,
 }
@@ -28,76 +40,90 @@ impl<'a> LeafMaker<'a> {
             data: job.data,
             criterion: job.params.criterion,
             fractions: weights.fractions.as_deref(),
-            rows: Vec::new(),
             class_weights: vec![0; classes],
         }
     }
 
     pub fn stats(&mut self, entries: &[Entry]) -> NodeStats {
-        self.rows.clear();
-        let mut factor = 1.0;
-        if let Some(fractions) = self.fractions {
-            let weights = entries.iter().map(|entry| fractions[entry.row as usize]);
-            factor = weight_factor(weights.clone().fold(0.0, f64::max), entries.len());
-            self.rows.extend(weights.map(|weight| (0.0, round_positive(weight, factor))));
-        } else {
-            self.rows.extend(entries.iter().map(|entry| (0.0, u64::from(entry.count()))));
-        }
-        let total: u64 = self.rows.iter().map(|row| row.1).sum();
-        let (rows, weight) = (entries.len() as u32, total.real() / factor);
-        if self.criterion.classifies() {
-            let channels = self.classes(entries, total, factor);
-            return NodeStats::of_classes(
-                rows,
-                weight,
-                channels,
-                self.criterion,
-                self.data.outputs,
-            );
+        let (own, data, criterion) =
+            (Rows::new(entries, self.fractions), self.data, self.criterion);
+        let (rows, weight) = (entries.len() as u32, own.total.real() / own.factor);
+        if criterion.classifies() {
+            return NodeStats::of_classes(rows, weight, self.classes(own), criterion, data.outputs);
         }
         let (mut channels, mut impurity) = (SmallVec::new(), 0.0);
-        for output in 0..self.data.outputs {
-            for (row, entry) in self.rows.iter_mut().zip(entries) {
-                row.0 = self.data.y(entry.row, output);
-            }
-            let value = match self.criterion {
-                Criterion::AbsoluteError => self.median(total),
-                _ => {
-                    let low = self.rows.iter().fold(f64::INFINITY, |low, row| low.min(row.0));
-                    self.mean(entries, (total, factor), low, |y| y)
-                }
+        for output in 0..data.outputs {
+            let y = |entry: &Entry| data.y(entry.row, output);
+            let value = match criterion {
+                Criterion::AbsoluteError => own.median(y),
+                _ => own.mean(-own.greatest(|entry| -y(entry)), y),
             };
-            impurity += self.mean(entries, (total, factor), 0.0, |y| self.criterion.loss(y, value));
+            impurity += own.mean(0.0, |entry| criterion.loss(y(entry), value));
             channels.push(Channel::new(output as u32, value, value * weight));
         }
-        NodeStats { rows, weight, impurity: impurity / self.data.outputs as f64, channels }
+        NodeStats { rows, weight, impurity: impurity / data.outputs as f64, channels }
     }
 
-    fn classes(&mut self, entries: &[Entry], total: u64, factor: f64) -> SmallVec<[Channel; 2]> {
+    fn classes(&mut self, rows: Rows) -> SmallVec<[Channel; 2]> {
         let (mut channels, mut first_channel) = (SmallVec::new(), 0);
         let (labels, binary) = (self.data.labels(), self.data.is_binary());
         for (output, classes) in self.data.classes.iter().enumerate() {
             let mut present = SmallVec::<[u32; 16]>::new();
-            for (entry, row) in entries.iter().zip(&self.rows) {
+            for entry in rows.entries {
                 let at = entry.row as usize * self.data.outputs + output;
                 let label = if binary { entry.binary_label() } else { labels[at] };
                 if self.class_weights[label as usize] == 0 {
                     present.push(label);
                 }
-                self.class_weights[label as usize] += row.1;
+                self.class_weights[label as usize] += rows.weight(entry);
             }
             present.sort_unstable();
             channels.extend(present.iter().map(|&label| {
                 let own = std::mem::take(&mut self.class_weights[label as usize]).real();
-                Channel::new(first_channel + label, own / total.real(), own / factor)
+                Channel::new(first_channel + label, own / rows.total.real(), own / rows.factor)
             }));
             first_channel += classes;
         }
         channels
     }
+}
 
-    fn median(&self, total: u64) -> f64 {
-        let mut sorted = self.rows.clone();
+impl<'a> Rows<'a> {
+    fn new(entries: &'a [Entry], fractions: Option<&'a [f64]>) -> Self {
+        let mut rows = Self { entries, fractions, factor: 1.0, total: 0 };
+        if let Some(all) = fractions {
+            let heaviest = rows.greatest(|entry| all[entry.row as usize]);
+            rows.factor = weight_factor(heaviest, entries.len());
+        }
+        Self { total: rows.sum(|entry| rows.weight(entry).into()) as u64, ..rows }
+    }
+
+    #[inline]
+    fn weight(&self, entry: &Entry) -> u64 {
+        let fraction = |all: &[f64]| round_positive(all[entry.row as usize], self.factor);
+        self.fractions.map_or(entry.count().into(), fraction)
+    }
+
+    /// `of` all the entries, which for a large leaf is `of` each piece, joined.
+    #[inline]
+    fn by_piece<T: Send>(&self, of: &(dyn Fn(&[Entry]) -> T + Sync), join: fn(T, T) -> T) -> T {
+        if self.entries.len() <= PIECE_ROWS {
+            return of(self.entries);
+        }
+        let pieces = map_each(self.entries.chunks(PIECE_ROWS), of);
+        pieces.into_iter().reduce(join).expect("a large leaf has pieces")
+    }
+
+    fn sum(&self, of: impl Fn(&Entry) -> u128 + Sync) -> u128 {
+        self.by_piece(&|piece| piece.iter().map(&of).sum(), |a, b| a + b)
+    }
+
+    fn greatest(&self, of: impl Fn(&Entry) -> f64 + Sync) -> f64 {
+        self.by_piece(&|piece| piece.iter().map(&of).fold(f64::NEG_INFINITY, f64::max), f64::max)
+    }
+
+    fn median(&self, of: impl Fn(&Entry) -> f64) -> f64 {
+        let mut sorted = Vec::from_iter(self.entries.iter().map(|own| (of(own), self.weight(own))));
         sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let first_past = |half: u64| {
             let mut below = 0;
@@ -108,35 +134,29 @@ impl<'a> LeafMaker<'a> {
             past.map_or(0.0, |row| row.0)
         };
         // The two are the same row unless the weight falls exactly in half between two rows.
-        (first_past((total - 1) / 2) + first_past(total / 2)) / 2.0
+        (first_past((self.total - 1) / 2) + first_past(self.total / 2)) / 2.0
     }
 
-    /// The weighted mean of a function of the target that is never below `low`. The weights in
-    /// fixed point add up to `total`, and are the user's times `weight_factor`.
-    fn mean(
-        &self,
-        entries: &[Entry],
-        (total, weight_factor): (u64, f64),
-        low: f64,
-        of: impl Fn(f64) -> f64,
-    ) -> f64 {
-        let range = self.rows.iter().fold(0.0, |range, row| (of(row.0) - low).max(range));
+    /// The weighted mean of a number that is never below `low`.
+    fn mean(&self, low: f64, of: impl Fn(&Entry) -> f64 + Sync) -> f64 {
+        let (range, total) = (self.greatest(|entry| of(entry) - low).max(0.0), self.total.real());
         let factor = power2(62 - exponent_above(range));
-        let term =
-            |row: &(f64, u64)| u128::from(round((of(row.0) - low) * factor)) * u128::from(row.1);
-        let mean = low + self.rows.iter().map(term).sum::<u128>().real() / total.real() / factor;
+        let whole = |entry: &Entry| u128::from(round((of(entry) - low) * factor));
+        let sum = self.sum(|entry| whole(entry) * u128::from(self.weight(entry)));
+        let mean = low + sum.real() / total / factor;
 
-        let rounded_weights = self.fractions.map_or(0.0, |_| entries.len() as f64 / total.real());
+        let rounded_weights = self.fractions.map_or(0.0, |_| self.entries.len() as f64 / total);
         if range * (f64::EPSILON + rounded_weights) <= mean.abs() * TOLERANCE {
             return mean;
         }
         // Large values cancel, or a light row is far out. These sums are exact.
         let (mut sum, mut weights) = (FSum::new(), FSum::new());
-        for (entry, row) in entries.iter().zip(&self.rows) {
-            let weight =
-                self.fractions.map_or(row.1.real(), |all| all[entry.row as usize] * weight_factor);
-            let product = of(row.0) * weight;
-            sum.add(product).add(of(row.0).mul_add(weight, -product));
+        for entry in self.entries {
+            let fraction = |all: &[f64]| all[entry.row as usize] * self.factor;
+            let (value, weight) =
+                (of(entry), self.fractions.map_or(entry.count().into(), fraction));
+            let product = value * weight;
+            sum.add(product).add(value.mul_add(weight, -product));
             weights.add(weight);
         }
         sum.value() / weights.value()

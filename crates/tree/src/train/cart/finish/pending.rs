@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use woodlot_memory::{map_each, map_with};
 
-use super::leaf::LeafMaker;
+use super::leaf::{LeafMaker, PIECE_ROWS};
 use super::skeleton::range_of;
 use crate::data::entry::Entry;
 use crate::error::Result;
@@ -13,8 +13,8 @@ use crate::runtime::control::Control;
 use crate::train::cart::job::Job;
 use crate::train::cart::sample::Weights;
 
-/// The nodes that a thread takes at a time.
-const PIECE: usize = 4096;
+/// The most nodes that a thread takes at a time.
+const PIECE_NODES: usize = 4096;
 
 pub(super) struct Leaves<'a> {
     pub job: &'a Job<'a>,
@@ -28,6 +28,7 @@ impl Leaves<'_> {
     /// Replaces each pending node by its leaf, and returns the details that those point into.
     pub fn fill_in(&self, nodes: &mut [Node]) -> Result<Vec<f64>> {
         let total = AtomicUsize::new(0);
+        let size = (PIECE_ROWS * nodes.len() / self.entries.len().max(1)).clamp(1, PIECE_NODES);
         let fill = |maker: &mut Option<_>, piece: &mut [Node]| {
             let maker = maker.get_or_insert_with(|| LeafMaker::new(self.job, self.weights));
             let mut details = Vec::new();
@@ -41,14 +42,14 @@ impl Leaves<'_> {
             Ok(details)
         };
         let pieces: Vec<Vec<f64>> =
-            map_with(nodes.chunks_mut(PIECE), fill).into_iter().collect::<Result<_>>()?;
+            map_with(nodes.chunks_mut(size), fill).into_iter().collect::<Result<_>>()?;
 
         // Each piece counted its details from zero.
         let total = total.into_inner();
         let mut details = vec![0.0; total];
         let (mut rest, mut start) = (&mut details[..], 0);
         let mut moves = Vec::new();
-        for (nodes, own) in nodes.chunks_mut(PIECE).zip(pieces) {
+        for (nodes, own) in nodes.chunks_mut(size).zip(pieces) {
             let (room, after) = rest.split_at_mut(own.len());
             moves.push((nodes, own, room, start as u32));
             (start, rest) = (total - after.len(), after);

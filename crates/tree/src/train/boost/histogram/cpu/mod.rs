@@ -21,7 +21,7 @@ use crate::error::{Result, try_table};
 use crate::model::{Model, Tree};
 use crate::runtime::control::Control;
 use crate::runtime::stopwatch::Stopwatch;
-use crate::runtime::threads::{Workers, try_each};
+use crate::runtime::threads::try_each;
 use crate::train::boost::job::{Job, Start};
 use crate::train::boost::loss::Slope;
 use crate::train::boost::params::Histogram;
@@ -46,7 +46,8 @@ pub(in crate::train::boost) fn train(
             validation_bins = with_host_matrix(&other.x, |x| by_value(&bins, x, &job.validation))?;
         }
         let threads = rayon::current_num_threads();
-        let growers = job.width.min(threads);
+        // Threads that each have a tree never wait for one another, which pays if most have one.
+        let growers = if 2 * job.width > threads { job.width.min(threads) } else { 1 };
         let grower = |_| Grower::new(training.len(), threads.div_ceil(growers), growers);
         let trainer = CpuTrainer {
             job,
@@ -84,31 +85,32 @@ struct CpuTrainer<'a> {
 }
 
 impl Trainer for CpuTrainer<'_> {
-    fn begin(&mut self, workers: &Workers) -> Result<Losses> {
-        workers.run(|_| Ok(self.losses()))
+    fn begin(&mut self) -> Result<Losses> {
+        Ok(self.losses())
     }
 
-    fn boost(&mut self, round: usize, workers: &Workers) -> Result<(Vec<Tree>, Losses)> {
-        workers.run(|control| {
-            let key = RoundKey::new(self.job.params.tree.seed, round);
-            let Self { job, training, slopes, rules, .. } = self;
-            let sizes = training.slopes(job.objective, training.weights.as_deref(), slopes);
-            if !sizes.iter().flatten().all(|size| size.is_finite()) {
-                return Err(diverged(round));
-            }
-            let units: Vec<Units> = sizes.into_iter().map(|own| Units::new(own, rules)).collect();
-            let mut grown = self.grow(key, &units, control)?;
-            if let Some(share) = self.job.objective.loss.leaf_quantile() {
-                let refit =
-                    Refit { share, rules: &self.rules, signs: &self.job.params.tree.monotonic };
-                refit.apply(&mut grown[0], &self.training, &self.leaves, key.rows());
-            }
-            self.add(&grown);
-            let trees = map_with(grown.iter().zip(&units), |(), (nodes, units)| {
-                to_tree(nodes, units, &self.bins)
-            });
-            Ok((trees.into_iter().collect::<Result<_>>()?, self.losses()))
-        })
+    fn wants_spinning_threads(&self) -> bool {
+        self.growers.len() == 1
+    }
+
+    fn boost(&mut self, round: usize, control: &Control) -> Result<(Vec<Tree>, Losses)> {
+        let key = RoundKey::new(self.job.params.tree.seed, round);
+        let Self { job, training, slopes, rules, .. } = self;
+        let sizes = training.slopes(job.objective, training.weights.as_deref(), slopes);
+        if !sizes.iter().flatten().all(|size| size.is_finite()) {
+            return Err(diverged(round));
+        }
+        let units: Vec<Units> = sizes.into_iter().map(|own| Units::new(own, rules)).collect();
+        let mut grown = self.grow(key, &units, control)?;
+        if let Some(share) = self.job.objective.loss.leaf_quantile() {
+            let refit = Refit { share, rules: &self.rules, signs: &self.job.params.tree.monotonic };
+            refit.apply(&mut grown[0], &self.training, &self.leaves, key.rows());
+        }
+        self.add(&grown);
+        let trees = map_with(grown.iter().zip(&units), |(), (nodes, units)| {
+            to_tree(nodes, units, &self.bins)
+        });
+        Ok((trees.into_iter().collect::<Result<_>>()?, self.losses()))
     }
 }
 

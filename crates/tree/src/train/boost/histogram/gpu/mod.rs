@@ -12,7 +12,6 @@ mod rows;
 mod table;
 
 use woodlot_gpu::{Gpu, Grid, Ptr, Range, Stream};
-use woodlot_memory::map_with;
 
 use super::finish::{Refit, to_tree};
 use super::interactions::Interactions;
@@ -23,7 +22,6 @@ use crate::numeric::lanes::LANES;
 use crate::runtime::budget::{Budget, trim};
 use crate::runtime::control::Control;
 use crate::runtime::stopwatch::Stopwatch;
-use crate::runtime::threads::Workers;
 use crate::train::boost::job::{Job, Start};
 use crate::train::boost::params::Histogram;
 use crate::train::boost::rounds::{Losses, Rounds, Trainer, diverged};
@@ -186,25 +184,22 @@ impl<'a> GpuTrainer<'a> {
 }
 
 impl Trainer for GpuTrainer<'_> {
-    fn begin(&mut self, _: &Workers) -> Result<Losses> {
+    fn begin(&mut self) -> Result<Losses> {
         self.update(Ptr::NULL)?;
         let losses = self.losses(self.report.read(&self.stream)?.status());
         self.start(self.job.first_round(), FIRST_STEPS).map(|()| losses)
     }
 
-    fn boost(&mut self, round: usize, workers: &Workers) -> Result<(Vec<Tree>, Losses)> {
-        workers.run(|control| {
-            let copied = self.wait(round, control)?;
-            let mut status = *copied.status();
-            let mut grown: Vec<_> = (0..self.job.width).map(|tree| copied.tree(tree)).collect();
-            if self.on_host.is_some() {
-                self.refit(round, &mut grown[0].0)?;
-                status = *self.report.read(&self.stream)?.status();
-            }
-            self.start(round + 1, status.steps as usize)?;
-            let bins = &self.table.bins;
-            let trees = map_with(&grown, |(), (nodes, units)| to_tree(nodes, units, bins));
-            Ok((trees.into_iter().collect::<Result<_>>()?, self.losses(&status)))
-        })
+    fn boost(&mut self, round: usize, control: &Control) -> Result<(Vec<Tree>, Losses)> {
+        let copied = self.wait(round, control)?;
+        let mut status = *copied.status();
+        let mut grown: Vec<_> = (0..self.job.width).map(|tree| copied.tree(tree)).collect();
+        if self.on_host.is_some() {
+            self.refit(round, &mut grown[0].0)?;
+            status = *self.report.read(&self.stream)?.status();
+        }
+        self.start(round + 1, status.steps as usize)?;
+        let trees = grown.iter().map(|(nodes, units)| to_tree(nodes, units, &self.table.bins));
+        Ok((trees.collect::<Result<_>>()?, self.losses(&status)))
     }
 }

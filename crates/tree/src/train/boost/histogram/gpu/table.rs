@@ -7,8 +7,9 @@ use woodlot_gpu::{Buffer, Grid, Module, Stream};
 
 use super::args::BinArgs;
 use super::plan::Plan;
-use crate::data::gpu::matrix::with_host_matrix;
+use crate::data::gpu::matrix::{with_host_matrix, with_uploaded};
 use crate::data::gpu::ranks::GpuRanks;
+use crate::data::matrix::Matrix;
 use crate::error::Result;
 use crate::runtime::control::Control;
 use crate::train::boost::histogram::bins::{Bins, Marks, by_value, whole_weights};
@@ -46,9 +47,8 @@ impl Binner<'_> {
         let held_out = if job.other_data.is_none() { &job.validation[..] } else { &[] };
         let numbers = [stream.to_device(&job.training)?, stream.to_device(held_out)?];
         let weights = stream.to_device(&whole_weights(training).unwrap_or_default())?;
-        for first in (0..count).step_by(plan.ranked) {
-            let features = first..count.min(first + plan.ranked);
-            let x = x.columns(features.clone());
+        let mut add = |x: Matrix| {
+            let first = table.bins.len();
             let mut ranks =
                 GpuRanks::new(stream, &x, job.data.subset, plan.ranking_bytes, control)?;
             let args = BinArgs {
@@ -64,7 +64,10 @@ impl Binner<'_> {
                 let wide = wide.next_if(|wide| wide.feature == at);
                 table.bins.push(Bins::new(first + at, marks, wide, &job.params.tree)?);
             }
-            self.write_bins(&table, features, &numbers, args)?;
+            self.write_bins(&table, first..table.bins.len(), &numbers, args)
+        };
+        for x in groups(x, plan.uploaded) {
+            with_uploaded(stream, &x, |x| groups(*x, plan.ranked).try_for_each(&mut add))?;
         }
         if let Some(other) = job.other_data {
             let bins = with_host_matrix(&other.x, |x| by_value(&table.bins, x, &job.validation))?;
@@ -163,4 +166,11 @@ impl Binner<'_> {
         unsafe { self.stream.launch(&self.kernels.kernel("group_bins")?, grid, &args) }?;
         Ok(by_group)
     }
+}
+
+/// The columns of `x`, so many at a time.
+fn groups(x: Matrix, size: usize) -> impl Iterator<Item = Matrix> {
+    (0..x.features())
+        .step_by(size)
+        .map(move |first| x.columns(first..x.features().min(first + size)))
 }

@@ -58,7 +58,10 @@ pub(crate) fn ln_1p(x: f64) -> f64 {
 pub(crate) fn chances(score: f64) -> [f64; 2] {
     let odds = exp(-score.abs());
     let likelier = 1.0 / (1.0 + odds);
-    if score < 0.0 { [likelier, odds * likelier] } else { [odds * likelier, likelier] }
+    [
+        if score < 0.0 { 1.0 } else { odds } * likelier,
+        if score < 0.0 { odds } else { 1.0 } * likelier,
+    ]
 }
 
 #[cfg(test)]

@@ -37,3 +37,22 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// `x as f64`, in operations that AVX2 has. Each half is put in a float's low bits, so only the last
+/// addition rounds.
+#[inline(always)]
+pub(crate) fn to_real(x: i64) -> f64 {
+    let high = f64::from_bits((x as u64 >> 32) ^ 0x4530_0000_8000_0000);
+    let low = f64::from_bits((x as u64 & 0xffff_ffff) | 0x4330_0000_0000_0000);
+    // That is 2^84 + 2^63 + 2^52, which the two floats hold besides the halves.
+    (high - f64::from_bits(0x4530_0000_8010_0000)) + low
+}
+
+#[test]
+fn whole_numbers_round_as_in_a_cast() {
+    let mut random = fastrand::Rng::with_seed(0);
+    let drawn = (0..100_000).map(|_| random.i64(..) >> random.u32(..64));
+    for x in drawn.chain([0, -1, i64::MIN, i64::MAX, (1 << 53) + 1]) {
+        assert_eq!(to_real(x).to_bits(), (x as f64).to_bits(), "{x}");
+    }
+}

@@ -43,22 +43,23 @@ impl Loss {
 }
 
 impl Objective {
-    /// Gives `take` the score, row, loss and slope for each row of a chunk. A row's loss comes with
-    /// its first score. `scores` has [`CHUNK`] places for one score after another.
+    /// Writes to `out` what `pick` takes from the loss and slope of each row of a chunk, for as many
+    /// scores as it has room for.
     ///
-    /// Each loss gets a loop of its own, from which the compiler drops what `take` does not use.
+    /// Each loss gets a loop of its own, from which the compiler drops what `pick` does not use.
     #[inline(always)]
-    pub fn visit(
+    pub fn write<T>(
         self,
         targets: &[f64],
-        scores: &[f64],
-        mut take: impl FnMut(usize, usize, f64, Slope),
+        scores: &[[f64; CHUNK]],
+        out: &mut [[T; CHUNK]],
+        pick: impl Fn(f64, Slope) -> T,
     ) {
         macro_rules! each {
             (|$y:ident, $score:ident| $terms:expr) => {
-                for (row, (&$y, &$score)) in (0..CHUNK).zip(targets.iter().zip(scores)) {
+                for ((out, &$score), &$y) in out[0].iter_mut().zip(&scores[0]).zip(targets) {
                     let (loss, gradient, hessian) = $terms;
-                    take(0, row, loss, [gradient, hessian]);
+                    *out = pick(loss, [gradient, hessian]);
                 }
             };
         }
@@ -92,7 +93,7 @@ impl Objective {
                 let loss = ln_1p(exp(-s.abs())) + if against > 0.0 { against } else { 0.0 };
                 (loss, if y > 0.0 { -first } else { second }, first * second)
             }),
-            Loss::Log => softmax(targets, scores, take),
+            Loss::Log => softmax(targets, scores, out, pick),
         }
     }
 }
@@ -100,8 +101,13 @@ impl Objective {
 /// The likeliest class is kept apart from the `others`, so that their chance is not lost where its
 /// own is nearly 1.
 #[inline(always)]
-fn softmax(targets: &[f64], scores: &[f64], mut take: impl FnMut(usize, usize, f64, Slope)) {
-    let (rows, classes) = (targets.len().min(CHUNK), scores.as_chunks::<CHUNK>().0);
+fn softmax<T>(
+    targets: &[f64],
+    classes: &[[f64; CHUNK]],
+    out: &mut [[T; CHUNK]],
+    pick: impl Fn(f64, Slope) -> T,
+) {
+    let rows = targets.len().min(CHUNK);
     let (mut top, mut likeliest, mut own, mut others) =
         (classes[0], [0.0; CHUNK], classes[0], [0.0; CHUNK]);
     for (class, scores) in classes.iter().enumerate() {
@@ -118,15 +124,15 @@ fn softmax(targets: &[f64], scores: &[f64], mut take: impl FnMut(usize, usize, f
             others[row] += if likeliest[row] == class as f64 { 0.0 } else { odds };
         }
     }
-    for (class, scores) in classes.iter().enumerate() {
+    for (class, (scores, out)) in classes.iter().zip(out).enumerate() {
         for row in 0..rows {
             let share = 1.0 / (1.0 + others[row]);
             let chance = exp(scores[row] - top[row]) * share;
             let rest =
                 if likeliest[row] == class as f64 { others[row] * share } else { 1.0 - chance };
             let gradient = if targets[row] == class as f64 { -rest } else { chance };
-            let loss = if class == 0 { ln_1p(others[row]) + (top[row] - own[row]) } else { 0.0 };
-            take(class, row, loss, [gradient, chance * rest]);
+            let loss = ln_1p(others[row]) + (top[row] - own[row]);
+            out[row] = pick(loss, [gradient, chance * rest]);
         }
     }
 }

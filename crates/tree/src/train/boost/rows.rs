@@ -122,17 +122,9 @@ impl<'a> Rows<'a> {
             vectorized(
                 #[inline(always)]
                 || {
-                    let mut losses = [0.0; CHUNK];
-                    objective.visit(
-                        targets,
-                        scores,
-                        #[inline(always)]
-                        |score, row, loss, _| {
-                            if score == 0 {
-                                losses[row] = loss;
-                            }
-                        },
-                    );
+                    let mut losses = [[0.0; CHUNK]];
+                    objective.write(targets, scores.as_chunks().0, &mut losses, |loss, _| loss);
+                    let [losses] = &mut losses;
                     let weights = weights.map_or(&[][..], |all| &all[chunk * CHUNK..]);
                     losses.iter_mut().zip(weights).for_each(|(loss, weight)| *loss *= weight);
                     lane_sum(&losses[..targets.len()], |&loss| loss)
@@ -158,12 +150,7 @@ impl<'a> Rows<'a> {
                 #[inline(always)]
                 || {
                     let slopes = slopes.as_chunks_mut::<CHUNK>().0;
-                    objective.visit(
-                        targets,
-                        scores,
-                        #[inline(always)]
-                        |score, row, _, slope| slopes[score][row] = slope,
-                    );
+                    objective.write(targets, scores.as_chunks().0, slopes, |_, slope| slope);
                     let weights = weights.map_or(&[][..], |all| &all[chunk * CHUNK..]);
                     let mut sums = Vec::with_capacity(slopes.len());
                     for slopes in slopes {

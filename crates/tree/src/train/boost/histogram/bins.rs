@@ -96,10 +96,25 @@ impl Bins {
 
     /// The bin of a value as it was ranked. An unknown category counts as missing.
     #[inline]
-    pub fn of(&self, value: f32) -> u8 {
+    fn of(&self, value: f32) -> u8 {
         let bin = self.tops.partition_point(|&top| top < value);
         let is_known = !self.is_categorical || self.tops.get(bin) == Some(&value);
         (if value.is_nan() || !is_known { self.tops.len() } else { bin }) as u8
+    }
+
+    /// The bin of each of the rising `values`, and last that of NaN.
+    pub fn of_ranks(&self, values: &[f32]) -> Vec<u8> {
+        let mut bins = vec![self.tops.len() as u8; values.len() + 1];
+        let mut start = 0;
+        for (&top, bin) in self.tops.iter().zip(0..=u8::MAX) {
+            if self.is_categorical {
+                start = values.partition_point(|&value| value < top);
+            }
+            let end = values.partition_point(|&value| value <= top);
+            bins[start..end].fill(bin);
+            start = end;
+        }
+        bins
     }
 
     /// The split that sends `bin` and those below it left.

@@ -1,6 +1,6 @@
 //! The best split of one feature's histogram. kernels/boost/search.cuh finds the same one.
 
-use super::split::{Feature, GrowingNode, Rules, Split, Sums, Units};
+use super::split::{BINS, Feature, GrowingNode, Rules, Split, Sums, Units};
 
 /// A category needs this much hessian, counted in average rows, to be sent left. As much is added
 /// to its hessian before the categories are put in order.
@@ -22,55 +22,114 @@ struct Cut {
     is_second: bool,
 }
 
+/// The cuts of one kind, in the order in which they are tried: what each sends left, and its score.
+pub(super) struct Cuts {
+    lefts: [[i64; BINS]; 3],
+    scores: [f64; BINS],
+}
+
+impl Default for Cuts {
+    fn default() -> Self {
+        Self { lefts: [[0; BINS]; 3], scores: [0.0; BINS] }
+    }
+}
+
+impl Cuts {
+    #[inline(always)]
+    fn left(&self, at: usize) -> Sums {
+        Sums { gradient: self.lefts[0][at], hessian: self.lefts[1][at], rows: self.lefts[2][at] }
+    }
+
+    /// Starts with `left` on the left, and makes `count` cuts, each with `more` than the last.
+    #[inline(always)]
+    fn fill(&mut self, mut left: Sums, count: usize, more: impl Fn(usize) -> Sums) {
+        for at in 0..count.min(BINS) {
+            left = left + more(at);
+            (self.lefts[0][at], self.lefts[1][at]) = (left.gradient, left.hessian);
+            self.lefts[2][at] = left.rows;
+        }
+    }
+}
+
 impl Search<'_> {
     /// The split that scores above `to_beat`, if any does. Of equals, the first that scikit-learn
     /// would try wins. `bins` gives the sums in a bin.
     #[inline(always)]
     pub fn best(
         &self,
-        number: u32,
-        feature: &Feature,
+        (number, feature): (u32, &Feature),
         bins: impl Fn(usize) -> Sums,
         to_beat: f64,
+        cuts: &mut Cuts,
     ) -> Option<Split> {
-        let count = feature.bins as usize;
-        let mut best = Cut { score: to_beat, left: Sums::default(), place: 0, is_second: false };
-        let mut consider = |left: Sums, place: usize, is_second: bool| {
-            let score = self.node.score(left, feature.sign, self.rules, self.units);
-            if score > best.score {
-                best = Cut { score, left, place, is_second };
+        let (count, none) = (feature.bins as usize, Sums::default());
+        let (mut best, mut order) =
+            (Cut { score: to_beat, left: none, place: 0, is_second: false }, Vec::new());
+        for is_second in [false, true] {
+            // With categories, half of their order is tried from the front, and then the other half
+            // from the back. With numbers, missing values go right, and then left.
+            let is_categorical = feature.is_categorical != 0;
+            if is_categorical && !is_second {
+                order = self.order_categories(count + 1, &bins);
             }
-        };
-        let (mut order, mut left) = (Vec::new(), Sums::default());
-        if feature.is_categorical != 0 {
-            // Half of the order is tried from the front, and the other half from the back.
-            order = self.order_categories(count + 1, &bins);
             let half = if order.len() > 1 { order.len().div_ceil(2) } else { 0 };
-            for (place, &bin) in order.iter().enumerate().take(half) {
-                left = left + bins(bin);
-                consider(left, place, false);
-            }
-            left = Sums::default();
-            for (place, &bin) in order.iter().enumerate().rev().take(half.saturating_sub(1)) {
-                left = left + bins(bin);
-                consider(left, place, true);
-            }
-        } else {
-            // Missing values go right, and then left. An empty bin changes no score.
-            for bin in 0..count {
-                let own = bins(bin);
-                if own.rows > 0 {
-                    left = left + own;
-                    consider(left, bin, false);
+            let length = match (is_categorical, is_second) {
+                (true, _) => half.saturating_sub(is_second.into()),
+                (false, false) => count,
+                (false, true) => {
+                    if bins(count).rows > 0 {
+                        count.saturating_sub(1)
+                    } else {
+                        0
+                    }
                 }
+            };
+            let place = |at: usize| match (is_categorical, is_second) {
+                (_, false) => at,
+                (true, true) => order.len() - 1 - at,
+                (false, true) => count - 2 - at,
+            };
+            match (is_categorical, is_second) {
+                (true, _) => cuts.fill(none, length, |at| bins(order[place(at)])),
+                (false, false) => cuts.fill(none, length, &bins),
+                (false, true) => cuts.fill(self.node.sums, length, |at| none - bins(place(at) + 1)),
             }
-            left = self.node.sums;
-            for bin in (1..count).rev().take_while(|_| bins(count).rows > 0) {
-                left = left - bins(bin);
-                consider(left, bin - 1, true);
+            if let Some(at) = self.best_of(cuts, length, feature.sign, best.score) {
+                best = Cut {
+                    score: cuts.scores[at],
+                    left: cuts.left(at),
+                    place: place(at),
+                    is_second,
+                };
             }
         }
         (best.score > to_beat).then(|| self.split(number, feature, &order, best))
+    }
+
+    /// The first of the best among so many `cuts`, if it scores above `to_beat`.
+    #[inline(always)]
+    fn best_of(&self, cuts: &mut Cuts, count: usize, sign: i32, to_beat: f64) -> Option<usize> {
+        // Each case gets a loop of its own, with no branch.
+        let count = count.min(BINS);
+        let is_beaten = match self.rules.is_monotonic {
+            0 => self.score_all(cuts, count, None, to_beat),
+            _ => self.score_all(cuts, count, Some(sign), to_beat),
+        };
+        let scores = Some(&cuts.scores[..count]).filter(|_| is_beaten)?;
+        let best = scores.iter().fold(to_beat, |best, &own| if own > best { own } else { best });
+        scores.iter().position(|&own| own == best)
+    }
+
+    /// Returns whether any scores above `to_beat`.
+    #[inline(always)]
+    fn score_all(&self, cuts: &mut Cuts, count: usize, sign: Option<i32>, to_beat: f64) -> bool {
+        // Copies, which the compiler knows that the loop leaves alone.
+        let (node, rules, units, mut higher) = (*self.node, *self.rules, *self.units, 0);
+        for at in 0..count {
+            cuts.scores[at] = node.score(cuts.left(at), sign, &rules, &units);
+            higher += u64::from(cuts.scores[at] > to_beat);
+        }
+        higher > 0
     }
 
     /// The bins with enough support, by their gradient over their hessian.

@@ -7,6 +7,7 @@ use std::ops::{Add, Sub};
 use woodlot_gpu::device_struct;
 
 use crate::numeric::fixed::{exponent_above, power2};
+use crate::numeric::lanes::to_real;
 use crate::numeric::random::Key;
 use crate::train::boost::job::Job;
 use crate::train::boost::loss::Slope;
@@ -186,31 +187,32 @@ impl GrowingNode {
     }
 
     /// The value of a child that has these `sums`.
-    #[inline]
+    #[inline(always)]
     fn value_of(&self, sums: Sums, units: &Units) -> f64 {
-        let value = -(sums.gradient as f64) / (sums.hessian as f64 + units.l2);
+        let value = -to_real(sums.gradient) / (to_real(sums.hessian) + units.l2);
         let value = if value < self.lower { self.lower } else { value };
         if value > self.upper { self.upper } else { value }
     }
 
-    /// The score of the split that sends `left` left, or minus infinity if it is not allowed.
-    #[inline]
-    pub fn score(&self, left: Sums, sign: i32, rules: &Rules, units: &Units) -> f64 {
-        let right = self.sums - left;
-        let [left_hessian, right_hessian] = [left.hessian as f64, right.hessian as f64];
-        if left.rows.min(right.rows) < rules.min_leaf_rows.into()
-            || left_hessian < units.min_hessian
-            || right_hessian < units.min_hessian
-        {
-            return f64::NEG_INFINITY;
-        }
-        let [a, b] = [left.gradient as f64, right.gradient as f64];
-        if rules.is_monotonic == 0 {
-            let [c, d] = [left_hessian + units.l2, right_hessian + units.l2];
-            return (a * a * d + b * b * c) / (c * d);
-        }
-        let [c, d] = [self.value_of(left, units), self.value_of(right, units)];
-        if f64::from(sign) * (d - c) < 0.0 { f64::NEG_INFINITY } else { -(a * c + b * d) }
+    /// The score of the split that sends `left` left, or minus infinity if it is not allowed. No
+    /// branch depends on `left`, so that a loop can score several splits at once.
+    /// `sign` is the feature's constraint, if any feature has one.
+    #[inline(always)]
+    pub fn score(&self, left: Sums, sign: Option<i32>, rules: &Rules, units: &Units) -> f64 {
+        let (right, least_rows) = (self.sums - left, i64::from(rules.min_leaf_rows));
+        let (left_hessian, right_hessian) = (to_real(left.hessian), to_real(right.hessian));
+        let mut is_allowed = (left.rows >= least_rows) & (right.rows >= least_rows);
+        is_allowed &= (left_hessian >= units.min_hessian) & (right_hessian >= units.min_hessian);
+        let (a, b) = (to_real(left.gradient), to_real(right.gradient));
+        let score = if let Some(sign) = sign {
+            let (c, d) = (self.value_of(left, units), self.value_of(right, units));
+            is_allowed &= f64::from(sign) * (d - c) >= 0.0;
+            -(a * c + b * d)
+        } else {
+            let (c, d) = (left_hessian + units.l2, right_hessian + units.l2);
+            (a * a * d + b * b * c) / (c * d)
+        };
+        if is_allowed { score } else { f64::NEG_INFINITY }
     }
 
     /// Takes `split` as its best, if that gains anything.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use woodlot_memory::{map_each, map_with, zeros};
+use woodlot_memory::{map_with, zeros};
 
 use super::count::{Block, Cell, Slopes, Tile};
 use super::lists::{Lists, Part};
@@ -13,19 +13,18 @@ use crate::numeric::lanes::vectorized;
 use crate::numeric::random::Key;
 use crate::runtime::control::Control;
 use crate::train::boost::histogram::interactions::Interactions;
-use crate::train::boost::histogram::search::Search;
+use crate::train::boost::histogram::search::{Cuts, Search};
 use crate::train::boost::histogram::split::{BINS, GrowingNode, Rules, Split, Sums};
 
 /// The most memory in which all growers keep the histograms of nodes that wait to be split. The
 /// children of a node that has lost its histogram are both counted.
 const KEPT_BYTES: usize = 1 << 30;
 
-/// The rows that make it worth counting into one more histogram, which must then be added.
-const ROWS_A_COUNTER: usize = 2048;
-
-/// The bins that are worth a task of their own to count, and the tiles that are to search.
-const BINS_A_TASK: usize = 8192;
-const TILES_A_TASK: usize = 1;
+/// Roughly the nanoseconds that it takes to fetch a row, to count it in one tile, and to clear a tile
+/// and add it to another thread's.
+const FETCH_COST: usize = 6;
+const COUNT_COST: usize = 3;
+const MERGE_COST: usize = 4000;
 
 type Histogram = Vec<Tile>;
 
@@ -151,9 +150,13 @@ impl Grower {
     fn count(&mut self, growth: &Growth, parts: &[Part]) -> Result<Vec<Histogram>> {
         let tiles = growth.table.bundles.len() / TILE;
         let rows: usize = parts.iter().map(|part| part.places.len()).sum();
-        let tasks = (rows * tiles * TILE / BINS_A_TASK).clamp(1, self.threads);
-        let counters = (rows / ROWS_A_COUNTER).min(parts.len()).clamp(1, tasks);
-        let step = tiles.div_ceil(tasks / counters);
+        let step = |counters: usize| tiles.div_ceil(self.threads / counters);
+        let cost = |&counters: &usize| {
+            rows / counters * (FETCH_COST + step(counters) * COUNT_COST)
+                + (counters - 1) * step(1) * MERGE_COST
+        };
+        let counters = (1..=self.threads.min(parts.len())).min_by_key(cost).unwrap_or(1);
+        let step = step(counters);
         let mut counted = self.spare.split_off(self.spare.len().saturating_sub(counters));
         while counted.len() < counters {
             counted.push(zeros(tiles)?);
@@ -188,10 +191,10 @@ impl Grower {
             ))
         });
         let (own, others) = counted.split_first_mut().expect("there is always one counter");
-        let step = own.len().div_ceil(self.threads).max(TILES_A_TASK);
+        let step = own.len().div_ceil(self.threads);
         let mut parents = parents.unwrap_or_default().chunks_mut(step);
         let tasks = own.chunks_mut(step).map(|own| (own, parents.next().unwrap_or_default()));
-        let found = map_each(tasks.enumerate(), |(task, (own, parents))| {
+        let found = map_with(tasks.enumerate(), |scratch: &mut Scratch, (task, (own, parents))| {
             let (mut best, parents) = ([None; 2], parents.as_flattened_mut());
             for (at, own) in own.as_flattened_mut().iter_mut().enumerate() {
                 let bundle = task * step * TILE + at;
@@ -203,7 +206,7 @@ impl Grower {
                 for ((search, cells), best) in searches.iter().zip(cells).zip(&mut best) {
                     let (Some((search, usable)), Some(cells)) = (search, cells) else { continue };
                     for member in members.iter().filter(|own| usable[own.feature as usize]) {
-                        improve(best, search, table, member, &cells[..used]);
+                        scratch.improve(best, search, table, member, &cells[..used]);
                     }
                 }
             }
@@ -239,25 +242,43 @@ fn better(a: Split, b: Split) -> Split {
     if b.score > a.score || (b.score == a.score && b.feature < a.feature) { b } else { a }
 }
 
-/// Makes `best` the better of itself and the best split of one member of a bundle.
-fn improve(
-    best: &mut Option<Split>,
-    search: &Search,
-    table: &Table,
-    member: &Member,
-    cells: &[Cell],
-) {
-    let Member { feature, levels, unit } = *member;
-    let mut digits = Vec::new();
-    if levels < cells.len() {
-        digits.resize(levels, Cell::default());
-        for (run, level) in cells.chunks(unit).zip((0..levels).cycle()) {
-            run.iter().for_each(|&cell| digits[level].add(cell));
-        }
+/// What a thread searches in.
+#[derive(Default)]
+struct Scratch {
+    /// One member's bins.
+    digits: Vec<Cell>,
+    cuts: Cuts,
+}
+
+impl Scratch {
+    /// Makes `best` the better of itself and the best split of one member of a bundle.
+    fn improve(
+        &mut self,
+        best: &mut Option<Split>,
+        search: &Search,
+        table: &Table,
+        member: &Member,
+        cells: &[Cell],
+    ) {
+        let (&Member { feature, levels, unit }, Self { digits, cuts }) = (member, self);
+        let to_beat = best.map_or(f64::NEG_INFINITY, |best| best.score.next_down());
+        let found = vectorized(
+            #[inline(always)]
+            || {
+                digits.clear();
+                if levels < cells.len() {
+                    digits.resize(levels, Cell::default());
+                    for runs in cells.chunks(unit * levels) {
+                        for (digit, run) in digits.iter_mut().zip(runs.chunks(unit)) {
+                            run.iter().for_each(|&cell| digit.add(cell));
+                        }
+                    }
+                }
+                let cells = if digits.is_empty() { cells } else { digits };
+                let bins = |bin: usize| cells.get(bin).map_or(Sums::default(), |cell| cell.sums());
+                search.best((feature, &table.features[feature as usize]), bins, to_beat, cuts)
+            },
+        );
+        *best = best.iter().copied().chain(found).reduce(better);
     }
-    let cells = if digits.is_empty() { cells } else { &digits };
-    let bins = |bin: usize| cells.get(bin).map_or(Sums::default(), |cell| cell.sums());
-    let to_beat = best.map_or(f64::NEG_INFINITY, |best| best.score.next_down());
-    let found = search.best(feature, &table.features[feature as usize], bins, to_beat);
-    *best = best.iter().copied().chain(found).reduce(better);
 }

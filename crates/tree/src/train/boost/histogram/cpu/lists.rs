@@ -13,7 +13,7 @@ use crate::train::boost::histogram::split::{GrowingNode, Rules, Split};
 use crate::train::boost::loss::CHUNK;
 
 /// The rows whose moving is worth a task of its own.
-const ROWS_A_TASK: usize = 4096;
+const ROWS_A_TASK: usize = 2048;
 
 /// A node's rows in one shard.
 #[derive(Clone)]
@@ -124,11 +124,21 @@ pub(super) fn leaf_below(
 fn partition(list: &mut [u16], spare: &mut Vec<u16>, goes_left: impl Fn(usize) -> bool) -> usize {
     spare.resize(list.len(), 0);
     let mut left = 0;
-    for at in 0..list.len() {
+    let mut put = |list: &mut [u16], at: usize, (row, is_left): (u16, bool)| {
         // Writing to both sides costs less than a branch that cannot be foreseen.
-        let row = list[at];
         (list[left], spare[at - left]) = (row, row);
-        left += usize::from(goes_left(row.into()));
+        left += usize::from(is_left);
+    };
+    let read = |list: &[u16], at: usize| (list[at], goes_left(list[at].into()));
+    // A read may wait for the writes before it, so several rows are read before any is written.
+    let whole = list.len() / 8 * 8;
+    for first in (0..whole).step_by(8) {
+        let rows: [_; 8] = std::array::from_fn(|at| read(list, first + at));
+        (first..).zip(rows).for_each(|(at, row)| put(list, at, row));
+    }
+    for at in whole..list.len() {
+        let row = read(list, at);
+        put(list, at, row);
     }
     let right = list.len() - left;
     list[left..].copy_from_slice(&spare[..right]);

@@ -64,8 +64,7 @@ impl Table {
                 let marks =
                     marks(column, training.numbers, weights.as_deref(), histogram.max_bins)?;
                 let bins = Bins::new(feature, marks, wide, &job.params.tree)?;
-                let values = column.values.iter().chain(&[f32::NAN]);
-                let of_rank: Vec<u8> = values.map(|&value| bins.of(value)).collect();
+                let of_rank = bins.of_ranks(column.values);
                 for (out, numbers) in
                     [(&mut *own, training.numbers), (held.unwrap_or_default(), held_out)]
                 {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 from sklearn.utils import column_or_1d
 
-from woodlot import _core, _dlpack, _nodes
+from woodlot import _boost_parameters, _core, _dlpack
 from woodlot._derived import derive
 from woodlot._ensembles import ManyTrees
 from woodlot._features import Exact, Features, Sparse, check_size
@@ -49,8 +49,9 @@ class Booster(ManyTrees):
     @property
     def _loss(self) -> Any:
         """scikit-learn's own object, for the tools that read it."""
-        self._fitted()
-        return self._get_loss(None) if isinstance(self.loss, str) else self.loss
+        trained, own = _boost_parameters.from_core(self._fitted())[1], self._copy()
+        own.__dict__ |= trained
+        return own._get_loss(None)
 
     def _plain(self) -> Any:
         raise NotImplementedError
@@ -65,7 +66,7 @@ class Booster(ManyTrees):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
         """The half of a fit that sees the user's data. It leaves the estimator as it is."""
         earlier, names, rounds = self._earlier(), feature_names(X), getattr(self, self._ROUNDS)
-        check_size(X, rounds)
+        check_size(X, 1)
         if earlier is not None:
             self._check_same_names(names)
             if rounds < earlier.rounds:
@@ -163,14 +164,7 @@ class Booster(ManyTrees):
 
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
         """As in scikit-learn, the baseline is left out."""
-        model = self._fitted()
-        grid, features = self._encoded_grid(grid, target_features)
-        grid, features = np.asarray(grid, np.float32, "C"), np.asarray(features, np.intp)
-        sums = np.zeros((len(model.baseline), len(grid)))
-        for index in range(model.trees):
-            tree = _nodes.read_only_tree(model.tree(index), {})
-            tree.compute_partial_dependence(grid, features, sums[index % len(sums)])
-        return sums
+        return self._dependence(grid, target_features)
 
 
 class BoostedClassifier(Booster, Classifier):

@@ -1,6 +1,7 @@
 """What all estimators share: the fitted model, and the way to the core and back."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -13,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from woodlot import _categories, _core, _dlpack, _frames, _grid, _nodes, _sklearn
 from woodlot._features import Exact, Features, read_features, refuse_lazy
-from woodlot._frames import Learned, Reading
+from woodlot._frames import Float64Reading, Learned, Reading
 from woodlot._targets import Floats, Target
 from woodlot._training import Placement
 
@@ -41,6 +42,10 @@ _NEW_DOCS = {
     of those three may also be a dict by column. `column_types` maps columns to "number", "boolean",
     "text", "date" or "time".""",
 }
+_ROUNDED = (
+    "some splits part whole numbers or times that float32 merges, and scikit-learn's copy rounds X "
+    "to float32, so its predictions differ there; subtract a starting value from such columns"
+)
 
 
 class Estimator(BaseEstimator):
@@ -48,6 +53,8 @@ class Estimator(BaseEstimator):
 
     _original: ClassVar[Any]
     """The scikit-learn class that this one replaces."""
+    _TAKES_FLOAT64: ClassVar[bool] = False
+    """Whether that class leaves float64 features as they are."""
     _model: _core.Model
     _encodings: _core.Encodings | None = None
     """The model's, kept here so that they are read and checked only once."""
@@ -80,7 +87,7 @@ class Estimator(BaseEstimator):
 
         The result has codes for text, counts for dates and times, and NaN for missing values. A
         forest's derived features follow the columns of `X`. It is float32, unless a split parts two
-        whole numbers that only float64 tells apart.
+        values that only float64 tells apart.
         """
         model, x = self._rows(X)
         if isinstance(x, Exact):
@@ -182,6 +189,8 @@ class Estimator(BaseEstimator):
     def _export(self, categories: _sklearn.Categories) -> Any:
         """A copy of the shell, with the trees. Their bitsets stand for these `categories`."""
         _categories.refuse_export(self._encodings if categories else None)
+        if not self._TAKES_FLOAT64 and not getattr(self, "_forest", None) and self._model.is_wide:
+            warnings.warn(_ROUNDED, stacklevel=3)
         plain = deepcopy(self._shell())
         plain.n_features_in_ = self._model.features
         if hasattr(plain, "feature_names_in_"):
@@ -252,8 +261,10 @@ class Estimator(BaseEstimator):
             self.feature_names_in_ = names
         return self
 
-    def _reading(self) -> Reading:
-        return Reading(
+    def _reading(self, model: _core.Model | None = None) -> Reading:
+        """For a fit, or for the predictions of a `model`."""
+        keeps_float64 = self._TAKES_FLOAT64 and (model is None or model.is_wide)
+        return (Float64Reading if keeps_float64 else Reading)(
             self.na_values, self.decimal, self.date_order, self.first_year, self.column_types
         )
 
@@ -288,17 +299,18 @@ class Estimator(BaseEstimator):
             return model, _frames.without_sentinels(x, encodings)
         own._check_width(raw.shape[1], is_encoded=False)
         threads = own._threads() if raw.shape[0] > 1 else None
-        return model, _frames.encode(raw, encodings, own._reading(), threads, names)
+        return model, _frames.encode(raw, encodings, own._reading(model), threads, names)
 
-    def _encoded_grid(self, grid: Any, features: Any) -> tuple[Any, Any]:
-        """Partial dependence compares its `grid` with thresholds, so it must be encoded."""
-        if self._encodings is None:
-            return grid, features
-        features, names = list(map(int, features)), self._names()
-        encodings, with_derived = self._encodings.select(features)
+    def _dependence(self, grid: Any, features: Any) -> Floats:
+        """Partial dependence by recursion, with a row for each score."""
+        own, features, x = self._view(), list(map(int, features)), np.asarray(grid)
+        if own._encodings is None:
+            x = x if x.dtype.kind in "iuf" else x.astype(np.float64)
+            return _core.partial_dependence(own._fitted(), x, features).reshape(-1, len(grid))
+        names, (encodings, with_derived) = own._names(), own._encodings.select(features)
         labels = features if names is None else [names[feature] for feature in features]
-        x = _frames.encode(np.asarray(grid), encodings, Reading(), None, labels)
-        return x.cells if isinstance(x, Exact) else x, with_derived
+        encoded = _frames.encode(x, encodings, Float64Reading(), None, labels)
+        return _core.partial_dependence(own._model, encoded, with_derived).reshape(-1, len(grid))
 
     def _preprocess_X(self, X: Any, *, reset: bool = False) -> Any:
         """How scikit-learn's own code gets the rows for a `tree_` with categories."""

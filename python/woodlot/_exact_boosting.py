@@ -30,6 +30,13 @@ from woodlot._trees import DecisionTreeRegressor
 _OUT_OF_BAG = ("oob_improvement_", "oob_scores_", "oob_score_")
 
 
+class _Arguments(dict[str, Any]):
+    """What a monitor gets in place of the local variables of scikit-learn's trainer."""
+
+    def __missing__(self, name: str) -> Any:
+        raise ValueError(f"a monitor that reads {name!r}; it gets only X, y and sample_weight")
+
+
 class ExactBooster(Booster):
     """Fits a regression tree to the gradients in each round."""
 
@@ -68,7 +75,7 @@ class ExactBooster(Booster):
 
             def goes_on(model: _core.Model) -> bool:
                 so_far = new._copy()._take(training.problem, model, self.device)
-                arguments = {"X": X, "y": y, "sample_weight": sample_weight}
+                arguments = _Arguments(X=X, y=y, sample_weight=sample_weight)
                 return not (monitor and monitor(model.rounds - 1, so_far, arguments))
 
             start = new._first_scores(training)
@@ -119,6 +126,10 @@ class ExactBooster(Booster):
     def _trees(self) -> NDArray[np.object_]:
         own = self._view()
         model, rate = own._fitted(), own.learning_rate
+        if not rate and _boost_parameters.from_core(model)[1]["learning_rate"]:
+            raise ValueError(
+                "learning_rate was set to 0 after the fit, which no trees can stand for"
+            )
         if vars(own).get("_tree", (None,))[0] != rate:
             trees = np.empty(model.trees, object)
             for index in range(model.trees):

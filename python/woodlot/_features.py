@@ -27,7 +27,7 @@ class Sparse(NamedTuple):
 
 @dataclass(frozen=True)
 class Exact:
-    """Float32 cells, and what rounding took from their large whole numbers."""
+    """Float32 cells, and what rounding took from them where that is needed."""
 
     cells: NDArray[np.float32]
     remainders: _core.Remainders
@@ -40,22 +40,29 @@ class Exact:
     def as_float64(self) -> NDArray[np.float64]:
         """The numbers, as nearly as one array holds them."""
         numbers = self.cells.astype(np.float64, order="C")
-        for feature, remainders in enumerate(self.remainders.arrays()):
-            if len(remainders):
-                numbers[:, feature] += remainders
+        for feature, (wholes, reals) in enumerate(zip(*self._lists(), strict=True)):
+            if len(reals) or len(wholes):
+                numbers[:, feature] = reals if len(reals) else numbers[:, feature] + wholes
         return numbers
 
     def cut(self, parts: list[slice]) -> list["Exact"]:
         """Each of these ranges of rows."""
-        remainders = self.remainders.arrays()
-        return [_exact(self.cells[part], [own[part] for own in remainders]) for part in parts]
+        both = self._lists()
+        return [
+            _exact(self.cells[part], *([own[part] for own in lists] for lists in both))
+            for part in parts
+        ]
+
+    def _lists(self) -> tuple[list[NDArray[Any]], list[NDArray[Any]]]:
+        return self.remainders.wholes(), self.remainders.reals()
 
     def __reduce__(self) -> Any:
-        return _exact, (self.cells, self.remainders.arrays())
+        return _exact, (self.cells, *self._lists())
 
 
-def _exact(cells: NDArray[np.float32], remainders: list[NDArray[np.int64]]) -> Exact:
-    return Exact(cells, _core.Remainders([packed(own, np.int64) for own in remainders]))
+def _exact(cells: NDArray[np.float32], wholes: list[Any], reals: list[Any]) -> Exact:
+    wholes, reals = [packed(own, np.int64) for own in wholes], [packed(own, float) for own in reals]
+    return Exact(cells, _core.Remainders(wholes, reals))
 
 
 Features: TypeAlias = NDArray[Any] | Exact | Sparse | _core.GpuArray

@@ -59,8 +59,9 @@ class Reading(NamedTuple):
 
     def reader(self, names: list[str], threads: int | None) -> _core.Reader:
         """As the core takes them, for columns of these `names`."""
+        keeps_float64 = isinstance(self, Float64Reading)
         if all(own is None for own in self):
-            return _plain_reader(threads)
+            return _plain_reader(threads, keeps_float64)
 
         def choices(given: Any) -> list[tuple[str | None, Any]]:
             if not isinstance(given, dict):
@@ -70,7 +71,11 @@ class Reading(NamedTuple):
         words = self.na_values
         words = [] if words is None else [words] if isinstance(words, str | Number) else words
         chosen = map(choices, (self.decimal, self.date_order, self.first_year))
-        return _core.Reader(list(map(str, words)), *chosen, threads)  # type: ignore[call-arg,arg-type]
+        return _core.Reader(list(map(str, words)), *chosen, threads, keeps_float64)  # type: ignore[call-arg,arg-type]
+
+
+class Float64Reading(Reading):
+    """The features keep their float64 values too, which only a histogram booster can use."""
 
 
 class Learned(NamedTuple):
@@ -87,8 +92,8 @@ class Learned(NamedTuple):
 
 
 @lru_cache
-def _plain_reader(threads: int | None) -> _core.Reader:
-    return _core.Reader([], [], [], [], threads)
+def _plain_reader(threads: int | None, keeps_float64: bool) -> _core.Reader:
+    return _core.Reader([], [], [], [], threads, keeps_float64)
 
 
 @lru_cache(16)
@@ -270,7 +275,7 @@ def without_sentinels(x: Features, encodings: _core.Encodings | None) -> Feature
     x = x.astype(np.float32) if x.dtype.itemsize < 4 else x
     columns = [Numbers(x[:, feature], masks.get(feature)) for feature in range(x.shape[1])]
     table = _table(x, list(map(str, range(x.shape[1]))), columns)
-    return of_cells(*_plain_reader(None).encode(table, plain_encodings(x.shape[1]))[0])
+    return of_cells(*_plain_reader(None, True).encode(table, plain_encodings(x.shape[1]))[0])
 
 
 def _gather(X: Any, names: Any) -> tuple[list[str], list[Column]]:

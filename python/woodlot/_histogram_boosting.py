@@ -33,6 +33,7 @@ class HistogramBooster(Booster):
     """Puts each feature in at most `max_bins` bins, and grows trees best first."""
 
     _ROUNDS, _ROUNDS_DONE = "max_iter", "n_iter_"
+    _TAKES_FLOAT64 = True
     _known: tuple[Any, Floats] | None = None
     """While a scorer runs: its rows, and their scores."""
     _fitted_with_sw = False
@@ -105,10 +106,7 @@ class HistogramBooster(Booster):
         """The trees and the bins, for the tools that read them. Such tools know only thresholds."""
         own = self._view()
         if own._fitted().has_subsets:
-            raise ValueError(
-                "this model has subset splits, which have no threshold, so a tool that reads only "
-                "thresholds would get another model; fit with categorical_features=None"
-            )
+            raise ValueError(_predictors.NO_THRESHOLD)
         if "_tree" not in vars(own):
             own.__dict__["_tree"] = _predictors.convert(own._model, {})
         return vars(own)["_tree"]  # type: ignore[no-any-return]

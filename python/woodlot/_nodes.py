@@ -128,25 +128,7 @@ class SubsetTree(BitsetTree, ReadOnlyTree):
         return paths(self._model, read_features(X, "csr", None), _on_cpu())[0]
 
     def compute_partial_dependence(self, grid: Any, features: Any, out: Any) -> None:
-        """For each set of categories in `grid`, walks a tree whose thresholds send them rightly."""
-        table, features = self._model.tree_table(), list(features)
-        table["threshold"] = np.nan_to_num(table["threshold"], posinf=np.inf, neginf=-np.inf)
-        plain = _tree(Tree, self._model, table, {})
-        asked = {node: own for node, own in self.subsets.items() if self.feature[node] in features}
-        nodes = np.repeat(np.array(list(asked), np.intp), list(map(len, asked.values())))
-        listed = np.concatenate([np.empty(0), *asked.values()])
-        columns = np.array([features.index(own) for own in self.feature[nodes]], np.intp)
-        missing_way = np.where(self.missing_go_to_left[nodes], np.inf, -np.inf)
-        is_category = np.isin(np.arange(len(features)), columns)
-        points = np.where(is_category, 0, grid).astype(np.float32)
-        keys = np.where(is_category, np.nan_to_num(grid, nan=np.inf), 0)
-        for key in np.unique(keys, axis=0):
-            is_listed, rows = listed == key[columns], (keys == key).all(axis=1)
-            plain.threshold[nodes] = missing_way
-            plain.threshold[nodes[is_listed]] = -missing_way[is_listed]
-            part = np.zeros(rows.sum())
-            plain.compute_partial_dependence(points[rows], np.array(features, np.intp), part)
-            out[rows] += part
+        out += _core.partial_dependence(self._model, np.asarray(grid), list(features))
 
     def __reduce__(self) -> Any:
         return read_only_tree, (self._model, {})

@@ -1,5 +1,6 @@
 """A histogram booster's trees and bins as scikit-learn's own has them."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,28 @@ from woodlot import _core, _sklearn
 from woodlot._sklearn import BITS, Categories
 
 _PAST_FLOAT32 = 2.0**128
+NO_THRESHOLD = (
+    "this model has subset splits, which have no threshold, so a tool that reads only thresholds "
+    "would get another model; fit with categorical_features=None"
+)
+
+
+class SubsetPredictor:
+    """An exported tree whose nodes no tool can mistake for thresholds. Its pickle is plain."""
+
+    def __init__(self, plain: Any) -> None:
+        self._plain = plain
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "nodes":
+            raise ValueError(NO_THRESHOLD)
+        return getattr(self._plain, name)
+
+    def __reduce__(self) -> Any:
+        return next, (iter([self._plain]),)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SubsetPredictor":
+        return SubsetPredictor(deepcopy(self._plain, memo))
 
 
 def categories_of(model: _core.Model) -> Categories:
@@ -51,6 +74,8 @@ def complete(plain: Any, model: _core.Model, categories: Categories) -> None:
     send them down these trees by the numbers of those.
     """
     plain._predictors, plain._bin_mapper = convert(model, categories)
+    if categories:
+        plain._predictors = [list(map(SubsetPredictor, own)) for own in plain._predictors]
     plain._baseline_prediction, plain._n_features = np.array([model.baseline]), model.features
     is_categorical = plain._bin_mapper.is_categorical_ > 0
     plain.is_categorical_ = plain._is_categorical_remapped = is_categorical if categories else None
@@ -72,7 +97,7 @@ def _nodes(table: dict[str, Any], categories: Categories) -> tuple[NDArray[Any],
     nodes["gain"] = np.where(is_leaf, -1, costs - costs[left] - costs[right])
     for node in np.flatnonzero(~is_leaf):
         nodes["depth"][[left[node], right[node]]] = nodes["depth"][node] + 1
-    thresholds, exact = _for_float64(table["threshold"]), list(table["whole_thresholds"])
+    thresholds, exact = _for_float64(table["threshold"]), table["exact_splits"]
     thresholds[exact] = table["threshold"][exact]
     nodes["num_threshold"] = np.where(is_leaf | np.isnan(thresholds), 0, thresholds)
     bitsets = np.zeros((len(table["subsets"]), BITS), bool)

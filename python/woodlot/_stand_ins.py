@@ -62,6 +62,8 @@ class StandIn(Estimator):
         try:
             if self._reads_columns() and self._encodings is not None:
                 raise ValueError("woodlot encodes its columns")
+            if self.__sklearn_is_fitted__() and hasattr(self, "max_bins") and self.warm_start:
+                raise ValueError("scikit-learn cannot warm-start from woodlot's bins")
             plain = self._as_original()
         except ValueError as error:
             warnings.warn(f"this pickle will need woodlot, since {error}", stacklevel=2)
@@ -173,7 +175,8 @@ class StandIn(Estimator):
         categorical = chosen(self.categorical_features, X, library, labels)
         if categorical and np.asarray(X).dtype.kind not in "biuf":
             raise ValueError("categories of text, for which it cannot write scikit-learn's pickle")
-        rows = check_array(X, accept_sparse=True, dtype=np.float32, ensure_all_finite=False)
+        dtype = [np.float64, np.float32] if self._TAKES_FLOAT64 else np.float32
+        rows = check_array(X, accept_sparse=True, dtype=dtype, ensure_all_finite=False)
         if not categorical:
             return rows
         columns = rows[:, categorical].T

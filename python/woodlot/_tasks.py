@@ -91,9 +91,7 @@ class Regressor(Estimator):
         return own._values(X, (outputs,) if outputs > 1 else (), check_names)
 
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Any:
-        return super()._compute_partial_dependence_recursion(
-            *self._encoded_grid(grid, target_features)
-        )
+        return self._dependence(grid, target_features)[0]
 
 
 def _score(metric: Any, y: Any, predicted: Any, weights: Any) -> float:

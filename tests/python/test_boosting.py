@@ -17,7 +17,7 @@ from sklearn.metrics import get_scorer, log_loss
 from sklearn.utils.estimator_checks import check_estimator
 
 import woodlot
-from support import BOOSTERS, data, make, run_python, sales, towns
+from support import BOOSTERS, data, make, need, run_python, sales, towns
 
 EXACT_C, EXACT_R, HIST_C, HIST_R = BOOSTERS
 
@@ -230,6 +230,35 @@ def test_ctrl_c_stops_a_fit_and_dask_is_refused_by_name():
         with pytest.raises(TypeError, match="cannot boost across Dask workers"):
             woodlot.dask.fit(model, X, X[:, 0])
     """)
+
+
+def test_an_export_with_subset_splits_predicts_but_shows_no_tool_its_nodes():
+    X = pd.DataFrame({"town": pd.Categorical(list("abcdef") * 50)})
+    model = make(HIST_R, max_iter=3).fit(X, X.town.isin(["b", "e"]))
+    plain, rows = model.to_sklearn(), pd.DataFrame(model.encode(X), columns=model.encoded_names())
+    with pytest.raises(ValueError, match="subset splits"):
+        need("shap").TreeExplainer(plain)
+    assert b"woodlot" not in pickle.dumps(plain)
+    for own in plain, copy.deepcopy(plain), pickle.loads(pickle.dumps(plain)):
+        assert_allclose(own.predict(rows), model.predict(X))
+
+
+def test_an_export_is_of_the_fit_and_not_of_later_parameters():
+    X, y = coarse(make(HIST_R))
+    model = make(HIST_R, max_iter=3).fit(X, y).set_params(loss="poisson")
+    assert_allclose(model.to_sklearn().predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="learning_rate was set to 0"):
+        make(EXACT_R, n_estimators=2).fit(X, y).set_params(learning_rate=0.0).to_sklearn()
+
+
+def test_errors_name_their_cause():
+    X, y = coarse(make(HIST_R))
+    with pytest.raises(ValueError, match="non-negative y in the validation rows"):
+        make(HIST_R, loss="poisson", early_stopping=True).fit(X, y, X_val=X, y_val=-y)
+    with pytest.raises(ValueError, match="a booster has 1 to 10000000 rounds"):
+        make(HIST_R, max_iter=10**8).fit(X, y)
+    with pytest.raises(ValueError, match="reads 'raw_predictions'"):
+        make(EXACT_R).fit(X, y, monitor=lambda _, __, names: names["raw_predictions"])
 
 
 def test_patched_boosters_run_here_pickle_as_scikit_learn_and_follow_edits():

@@ -88,8 +88,13 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 
 impl Input {
     /// Opens the table, whose header should hold the `expected` names.
-    pub fn open(&self, expected: &[String], resources: &Resources) -> Result<Reader> {
-        self.open_another(&self.table, expected, resources)
+    pub fn open(
+        &self,
+        expected: &[String],
+        resources: &Resources,
+        keeps_float64: bool,
+    ) -> Result<Reader> {
+        self.open_another(&self.table, expected, resources, keeps_float64)
     }
 
     /// As [`Input::open`], for another file.
@@ -98,6 +103,7 @@ impl Input {
         path: &Path,
         expected: &[String],
         resources: &Resources,
+        keeps_float64: bool,
     ) -> Result<Reader> {
         let mut options = Options::default();
         options.decimal = self.decimal.iter().cloned().collect();
@@ -111,7 +117,7 @@ impl Input {
         options.sheet = self.sheet.clone();
         (options.missing.na, options.missing.not_na) = (self.na.clone(), self.not_na.clone());
         (options.delimiter, options.encoding) = (self.delimiter, self.encoding.clone());
-        options.threads = resources.options().threads;
+        (options.threads, options.keeps_float64) = (resources.options().threads, keeps_float64);
         Ok(Reader::open(path, expected, &options)?)
     }
 }

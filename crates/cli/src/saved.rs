@@ -30,6 +30,11 @@ impl Saved {
         Ok(Self { model, encodings })
     }
 
+    /// Whether a split may compare float64.
+    pub fn needs_float64(&self) -> bool {
+        self.model.rounds() > 0 && !self.model.wide_features().is_empty()
+    }
+
     /// The number of the table's columns, whose features come before any derived ones.
     pub fn columns(&self) -> usize {
         self.encodings.features.len()

@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         if arguments.target.is_empty() { &metadata.output_names } else { &arguments.target };
     ensure!(!named.is_empty(), "the model has no name for its target; pass --target COLUMN");
     let expected = [saved.column_names(), named].concat();
-    let reader = arguments.input.open(&expected, &arguments.resources)?;
+    let reader = arguments.input.open(&expected, &arguments.resources, saved.needs_float64())?;
     let path = reader.path().display().to_string();
 
     let mut columns = input::columns(&reader, named)?;

@@ -37,8 +37,8 @@ const HARMLESS_SHARE: f64 = 0.2;
 
 /// How the trees take a table's features.
 pub fn matrix(features: &Features) -> Result<Matrix<'_>> {
-    let Features { cells, remainders, .. } = features;
-    Matrix::from_columns(cells, remainders.len())?.with_remainders(remainders)
+    let Features { cells, remainders, reals, .. } = features;
+    Matrix::from_columns(cells, remainders.len())?.with_remainders(remainders)?.with_reals(reals)
 }
 
 /// The columns whose features [`choose`] may add to or change.

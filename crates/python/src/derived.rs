@@ -56,12 +56,15 @@ pub fn derive<'py>(
     } else if cells.shape()[1] != columns || !cells.is_fortran_contiguous() {
         return Err(value_error("these are not the features of those encodings"));
     }
-    let remainders = match remainders {
-        Some(all) => all.0.iter().map(|own| copied(own)).collect::<PyResult<_>>()?,
-        None => vec![Vec::new(); columns],
+    let (remainders, reals) = match remainders {
+        Some(all) => (
+            all.wholes.iter().map(|own| copied(own)).collect::<PyResult<_>>()?,
+            all.reals.iter().map(|own| copied(own)).collect::<PyResult<_>>()?,
+        ),
+        None => (vec![Vec::new(); columns], vec![Vec::new(); columns]),
     };
     let mut features =
-        Features { rows: cells.shape()[0], cells: copied(cells.as_slice()?)?, remainders };
+        Features { rows: cells.shape()[0], cells: copied(cells.as_slice()?)?, remainders, reals };
     let y = match &y {
         Target::Labels(labels) => Y::Labels(labels.as_slice()?),
         Target::Values(values) => Y::Values(values.as_slice()?),

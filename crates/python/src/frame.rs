@@ -51,12 +51,12 @@ fn by_column<T>(
     choices.into_iter().map(read).collect()
 }
 
-pub fn to_python(py: Python, Features { rows, cells, remainders }: Features) -> PyResult<Encoded> {
+pub fn to_python(py: Python, features: Features) -> PyResult<Encoded> {
+    let Features { rows, cells, remainders, reals } = features;
+    let is_needed =
+        remainders.iter().any(|own| !own.is_empty()) || reals.iter().any(|own| !own.is_empty());
     let cells = Array2::from_shape_vec((rows, remainders.len()).f(), cells).map_err(value_error)?;
-    Ok((
-        cells.into_pyarray(py),
-        remainders.iter().any(|own| !own.is_empty()).then_some(Remainders(remainders)),
-    ))
+    Ok((cells.into_pyarray(py), is_needed.then_some(Remainders { wholes: remainders, reals })))
 }
 
 fn with_frame<T>(
@@ -83,6 +83,7 @@ impl Reader {
         date_order: Choices<String>,
         first_year: Choices<i32>,
         threads: Option<usize>,
+        keeps_float64: bool,
     ) -> PyResult<Self> {
         let mut options = Options::default();
         options.decimal = by_column(decimal, Decimal::named, "decimal is \"point\" or \"comma\"")?;
@@ -95,6 +96,7 @@ impl Reader {
         }
         options.first_year = first_year.into_iter().collect();
         (options.missing.na, options.threads) = (na_values, threads);
+        options.keeps_float64 = keeps_float64;
         Ok(Self(options))
     }
 
@@ -168,9 +170,12 @@ impl Reader {
     }
 }
 
-/// For each feature, what rounding to float32 took from its whole numbers; empty where nothing.
+/// For each feature, what rounding to float32 took from it: the remainders and the reals of `Features`.
 #[pyclass(frozen, module = "woodlot._core")]
-pub struct Remainders(pub Vec<Vec<i64>>);
+pub struct Remainders {
+    pub wholes: Vec<Vec<i64>>,
+    pub reals: Vec<Vec<f64>>,
+}
 
 pub fn copied<T: Copy>(items: &[T]) -> PyResult<Vec<T>> {
     let mut copy = Vec::new();
@@ -182,12 +187,23 @@ pub fn copied<T: Copy>(items: &[T]) -> PyResult<Vec<T>> {
 #[pymethods]
 impl Remainders {
     #[new]
-    fn new(features: Vec<PyReadonlyArray1<i64>>) -> PyResult<Self> {
-        features.iter().map(|own| copied(own.as_slice()?)).collect::<PyResult<_>>().map(Self)
+    fn new(
+        wholes: Vec<PyReadonlyArray1<i64>>,
+        reals: Vec<PyReadonlyArray1<f64>>,
+    ) -> PyResult<Self> {
+        Ok(Self {
+            wholes: wholes.iter().map(|own| copied(own.as_slice()?)).collect::<PyResult<_>>()?,
+            reals: reals.iter().map(|own| copied(own.as_slice()?)).collect::<PyResult<_>>()?,
+        })
     }
 
-    /// A copy of each feature's.
-    fn arrays<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vector<'py, i64>>> {
-        self.0.iter().map(|own| Ok(copied(own)?.into_pyarray(py))).collect()
+    /// A copy of each feature's remainders.
+    fn wholes<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vector<'py, i64>>> {
+        self.wholes.iter().map(|own| Ok(copied(own)?.into_pyarray(py))).collect()
+    }
+
+    /// A copy of each feature's reals.
+    fn reals<'py>(&self, py: Python<'py>) -> PyResult<Vec<Vector<'py, f64>>> {
+        self.reals.iter().map(|own| Ok(copied(own)?.into_pyarray(py))).collect()
     }
 }

@@ -32,7 +32,9 @@ impl Features<'_> {
         match self {
             Self::Host(array) => matrix_of(array),
             Self::Exact { cells, remainders } => {
-                matrix_of(cells)?.with_remainders(&remainders.get().0).map_err(exception)
+                let Remainders { wholes, reals } = remainders.get();
+                let x = matrix_of(cells)?.with_remainders(wholes);
+                x.and_then(|x| x.with_reals(reals)).map_err(exception)
             }
             Self::Gpu(array) => array.get().matrix(),
             Self::Sparse { shape: (rows, features), by_rows, offsets, indices, values } => {

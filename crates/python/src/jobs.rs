@@ -140,6 +140,18 @@ pub fn apply<'py>(
     Ok(options.run(py, |options| model.0.apply(&x, options))?.into_pyarray(py))
 }
 
+#[pyfunction]
+pub fn partial_dependence<'py>(
+    py: Python<'py>,
+    model: &Model,
+    grid: Features,
+    features: Vec<u32>,
+) -> PyResult<Vector<'py, f64>> {
+    let grid = grid.matrix()?;
+    let sums = py.detach(|| model.0.partial_dependence(&grid, &features));
+    Ok(sums.map_err(exception)?.into_pyarray(py))
+}
+
 /// The offsets, nodes and roots of `woodlot_tree::Paths`.
 #[pyfunction]
 pub fn decision_paths<'py>(

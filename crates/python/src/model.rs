@@ -235,7 +235,8 @@ impl Model {
             };
         }
         copy!(left right feature threshold missing_left impurity rows weight values);
-        columns.set_item("whole_thresholds", Vec::from_iter(table.whole_thresholds.into_keys()))?;
+        let exact = table.whole_thresholds.into_keys().chain(table.fine_splits);
+        columns.set_item("exact_splits", Vec::from_iter(exact))?;
         columns.set_item("subsets", table.subsets)?;
         columns.set_item("depth", table.depth)?;
         Ok(columns)

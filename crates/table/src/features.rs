@@ -1,4 +1,4 @@
-//! What a model is given: `f32` cells, and what rounding took from large whole numbers.
+//! What a model is given: `f32` cells, and what rounding took from them where that is needed.
 
 use woodlot_memory::{Shortage, grow, map_each, zeros};
 
@@ -39,6 +39,9 @@ pub struct Features {
     pub cells: Vec<f32>,
     /// For each feature, each row's whole number less its cell; empty where all are zero.
     pub remainders: Vec<Vec<i64>>,
+    /// Under [`Options::keeps_float64`](crate::Options::keeps_float64), each feature's values; empty
+    /// where its cells and remainders tell them.
+    pub reals: Vec<Vec<f64>>,
 }
 
 impl Features {
@@ -53,11 +56,11 @@ impl Features {
         let fill = |(item, column): (T, &mut [f32])| {
             let (feature, extra) = make(item)?;
             column.copy_from_slice(&feature.cells);
-            Ok((feature.remainders, extra))
+            Ok((feature.remainders, feature.reals, extra))
         };
         let filled = map_each(items.into_iter().zip(columns), fill);
-        let (remainders, extra) = filled.into_iter().collect::<Result<_>>()?;
-        Ok((Self { rows, cells, remainders }, extra))
+        let (remainders, reals, extra) = filled.into_iter().collect::<Result<_>>()?;
+        Ok((Self { rows, cells, remainders, reals }, extra))
     }
 
     /// One feature's cells.
@@ -82,15 +85,21 @@ impl Features {
             self.cells.push(make(row, self.cell(source, row)));
         }
         self.remainders.push(Vec::new());
+        self.reals.push(Vec::new());
     }
 
     /// A copy of some rows.
     pub fn part(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
         let columns = self.cells.chunks(self.rows.max(1));
         let cells = columns.flat_map(|column| rows.clone().map(|row| column[row])).collect();
-        let of = |all: &Vec<i64>| rows.clone().filter_map(|row| all.get(row).copied()).collect();
-        Self { rows: rows.len(), cells, remainders: self.remainders.iter().map(of).collect() }
+        let remainders = rows_of(&self.remainders, rows.clone());
+        Self { rows: rows.len(), cells, remainders, reals: rows_of(&self.reals, rows) }
     }
+}
+
+/// Some rows of each list that is not empty.
+fn rows_of<T: Copy>(lists: &[Vec<T>], rows: impl Iterator<Item = usize> + Clone) -> Vec<Vec<T>> {
+    lists.iter().map(|all| rows.clone().filter_map(|row| all.get(row).copied()).collect()).collect()
 }
 
 /// One feature, as it grows.
@@ -99,6 +108,9 @@ pub(crate) struct Feature {
     pub cells: Vec<f32>,
     /// Empty, or one for each cell.
     remainders: Vec<i64>,
+    /// Likewise.
+    reals: Vec<f64>,
+    keeps_float64: bool,
     /// A fit keeps all digits only in a column of whole numbers, so it drops the remainders at the
     /// first large number with a fraction.
     is_for_fit: bool,
@@ -106,12 +118,19 @@ pub(crate) struct Feature {
 }
 
 impl Feature {
-    pub fn for_fit() -> Self {
-        Self { is_for_fit: true, ..Self::default() }
+    pub fn new(keeps_float64: bool) -> Self {
+        Self { keeps_float64, ..Self::default() }
+    }
+
+    pub fn for_fit(keeps_float64: bool) -> Self {
+        Self { is_for_fit: true, ..Self::new(keeps_float64) }
     }
 
     pub fn extend(&mut self, numbers: &Numbers) {
         let start = self.cells.len();
+        if self.needs_reals(&numbers.values) {
+            self.reals.extend(&numbers.values);
+        }
         self.cells.extend(numbers.values.iter().map(|&value| value as f32));
         if !self.remainders.is_empty() {
             self.remainders.resize(self.cells.len(), 0);
@@ -119,6 +138,20 @@ impl Feature {
         if numbers.values.iter().fold(false, |any, value| any | (value.abs() >= LARGE)) {
             numbers.iter().zip(start..).for_each(|(number, row)| self.set(row, number));
         }
+    }
+
+    /// Whether it has reals, which it starts to once its cells and remainders cannot hold `values`.
+    #[inline]
+    fn needs_reals(&mut self, values: &[f64]) -> bool {
+        let is_lost = |&value: &f64| {
+            let is_whole = value.fract() == 0.0 && value.abs() < LONGEST && !self.has_fractions;
+            !is_whole && !value.is_nan() && value != f64::from(value as f32)
+        };
+        if !self.reals.is_empty() || !self.keeps_float64 || !values.iter().any(is_lost) {
+            return !self.reals.is_empty();
+        }
+        self.reals = (0..self.cells.len()).map(|row| self.get(row).value).collect();
+        true
     }
 
     pub fn get(&self, row: usize) -> Number {
@@ -130,6 +163,9 @@ impl Feature {
 
     #[inline]
     pub fn set(&mut self, row: usize, number: Number) {
+        if self.needs_reals(&[number.value]) {
+            self.reals[row] = number.value;
+        }
         let (mut cell, mut remainder) = (number.value as f32, 0);
         if (LARGE..LONGEST).contains(&number.value.abs()) && !self.has_fractions {
             let whole = number.nearest_whole();
@@ -150,6 +186,9 @@ impl Feature {
         remove_rows(&mut self.cells, rows);
         if !self.remainders.is_empty() {
             remove_rows(&mut self.remainders, rows);
+        }
+        if !self.reals.is_empty() {
+            remove_rows(&mut self.reals, rows);
         }
     }
 }

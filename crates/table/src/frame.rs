@@ -80,7 +80,8 @@ impl<'a> Frame<'a> {
         let (mut features, encoders) =
             self.read(Some(encodings), options, |at, field, alarm| {
                 let mut encoder = Encoder::for_feature(field.name, at, encodings, &context);
-                let (column, mut feature) = (field.column(rows, alarm)?, Feature::default());
+                let (column, mut feature) =
+                    (field.column(rows, alarm)?, Feature::new(options.keeps_float64));
                 encoder.learn(column.words());
                 feature.extend(&encoder.encode(&column, 0));
                 Ok((feature, encoder))

@@ -77,6 +77,8 @@ pub struct Options {
     pub skipped_lines: Vec<u64>,
     /// Whether rows that look like totals or notes, or seem cut off, are rows like any other.
     pub all_rows: bool,
+    /// Whether features keep their float64 values too, which only a histogram booster can use.
+    pub keeps_float64: bool,
     /// The most threads to use, if not one for each core.
     pub threads: Option<usize>,
 }

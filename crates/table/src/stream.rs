@@ -103,6 +103,7 @@ impl<'a> Stream<'a> {
 
     fn encode(&mut self, batch: &Batch) -> Result<Rows> {
         let (width, encoded) = (self.request.features.len(), self.encoders.len());
+        let keeps_float64 = self.reader.options().keeps_float64;
         let mut columns: Vec<_> = self.encoders.iter_mut().enumerate().collect();
         let targets = map_each(columns.split_off(width), |(at, (encoder, total))| {
             encoder.learn(batch.words(at));
@@ -114,7 +115,7 @@ impl<'a> Stream<'a> {
             values
         });
         let (mut features, _) = Features::new(batch.rows(), columns, |(at, (encoder, total))| {
-            let mut feature = Feature::default();
+            let mut feature = Feature::new(keeps_float64);
             encoder.learn(batch.words(at));
             batch.parts(at).for_each(|(part, start)| feature.extend(&encoder.encode(part, start)));
             total.add(feature.cells.iter().map(|&cell| cell.into()));

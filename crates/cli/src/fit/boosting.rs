@@ -1,7 +1,10 @@
 //! The parameters that only boosters have, with the defaults and meanings that they have in Python.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
+use woodlot_table::{Features, quoted};
 use woodlot_tree::{BoostParams, EarlyStopping, Loss, Params};
 
 /// The share of the rows that is held out, unless a flag gives another.
@@ -110,6 +113,16 @@ impl Boosting {
             self.quantile.is_some() || self.loss != Some(LossName::Quantile),
             "--loss quantile needs --quantile"
         );
+        let (others_only, other) = match usual.histogram {
+            Some(_) => ([LossName::Huber, LossName::Exponential], "exact-boosting"),
+            None => ([LossName::Poisson, LossName::Gamma], "boosting"),
+        };
+        ensure!(
+            self.loss.is_none_or(|loss| !others_only.contains(&loss)),
+            "that --loss needs --estimator {other}"
+        );
+        ensure!(self.learning_rate != Some(0.0), "--learning-rate must be above 0");
+        ensure!(self.n_iter_no_change != Some(0), "--n-iter-no-change must be at least 1");
         Ok(self.apply(usual.clone(), None).check()?)
     }
 
@@ -168,6 +181,28 @@ impl Recipe {
             Self::Cart(params) => params,
             Self::Booster(params) => &mut params.tree,
         }
+    }
+
+    /// Refuses a categorical column with more categories than a booster has bins.
+    pub fn check_categories(&self, features: &Features, names: &[String]) -> Result<()> {
+        let Self::Booster(BoostParams { histogram: Some(own), tree, .. }) = self else {
+            return Ok(());
+        };
+        for &feature in &tree.categorical {
+            let cells = features.column(feature as usize).iter().filter(|cell| !cell.is_nan());
+            let mut seen = HashSet::new();
+            ensure!(
+                cells
+                    .filter(|&cell| seen.insert((cell + 0.0).to_bits()))
+                    .nth(own.max_bins)
+                    .is_none(),
+                "{} has more categories than the {} bins of --estimator boosting; leave it out of \
+                 --categorical",
+                quoted(&names[feature as usize]),
+                own.max_bins
+            );
+        }
+        Ok(())
     }
 
     /// The tree or forest that takes about as much work, and gets the same features from a table.

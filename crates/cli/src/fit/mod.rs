@@ -133,6 +133,7 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     (metadata.feature_names, metadata.columns) =
         (encodings.names(&names), Some(encodings.to_json()));
     let data = job.dataset(matrix(&cells)?)?;
+    recipe.check_categories(&cells, &names)?;
     let Fit { mut model, device, notice, .. } = grow(&data, &recipe, kept, options)?;
     let seconds = start.elapsed().as_secs_f64();
     let energy = meter.map(|meter| joules::parts(&meter.stop(), device)).unwrap_or_default();
@@ -210,10 +211,16 @@ fn read_table(
     earlier: Option<&Earlier>,
 ) -> Result<(Table, Vec<i8>, Vec<u32>)> {
     let expected = input::possible_names(&arguments.target);
-    let mut reader = arguments.input.open(&expected, &arguments.resources)?;
+    let booster = arguments.parameters.booster(false, earlier.map(|own| &own.saved.model))?;
+    let has_bins = booster.as_ref().is_some_and(|own| own.histogram.is_some());
+    let mut reader = arguments.input.open(&expected, &arguments.resources, has_bins)?;
     let (mut plan, mut monotonic) =
         arguments.columns.plan(&reader, &arguments.target, task.asked())?;
     earlier.map(|earlier| earlier.adopt(&reader, &mut plan, &mut monotonic)).transpose()?;
+    ensure!(
+        booster.is_none() || has_bins || monotonic.iter().all(|&sign| sign == 0),
+        "exact-boosting has no --increasing or --decreasing; use --estimator boosting"
+    );
     let bar = progress("Reading {spinner} {elapsed}");
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));

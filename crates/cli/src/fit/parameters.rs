@@ -155,7 +155,11 @@ impl Parameters {
     }
 
     /// What holds for a booster where no flag says otherwise, if one is to be trained.
-    fn booster(&self, classifies: bool, earlier: Option<&Model>) -> Result<Option<BoostParams>> {
+    pub fn booster(
+        &self,
+        classifies: bool,
+        earlier: Option<&Model>,
+    ) -> Result<Option<BoostParams>> {
         let loss = if classifies { Loss::Log } else { Loss::SquaredError };
         let asked = match self.estimator {
             Some(Estimator::Boosting) => Some(BoostParams::histogram(loss, DEFAULT_TREES)),
@@ -194,6 +198,14 @@ impl Parameters {
     pub fn check(&self, asked: Task, earlier: Option<&Model>) -> Result<Task> {
         let booster = self.booster(false, earlier)?;
         self.boosting.check(booster.as_ref())?;
+        ensure!(
+            booster.as_ref().is_none_or(|own| own.histogram.is_none())
+                || matches!(
+                    self.max_features,
+                    None | Some(MaxFeatures::All | MaxFeatures::Fraction(_))
+                ),
+            "with --estimator boosting, --max-features is all or a share, such as 0.5"
+        );
         let for_forests = [
             ("--bootstrap", self.bootstrap.is_some()),
             ("--max-samples", self.max_samples.is_some()),

@@ -75,7 +75,8 @@ fn write(arguments: &Arguments, out: &mut dyn Write) -> Result<()> {
         !arguments.probabilities || !classes.is_empty(),
         "--probabilities needs a model of classes, and this one predicts numbers"
     );
-    let reader = arguments.input.open(saved.column_names(), &arguments.resources)?;
+    let reader =
+        arguments.input.open(saved.column_names(), &arguments.resources, saved.needs_float64())?;
     let kept = input::columns(&reader, &arguments.keep)?;
     let mut header: Vec<String> = kept.iter().map(|&at| reader.name(at).into()).collect();
     let own = own_columns(&saved, if arguments.probabilities { &classes } else { &[] });
@@ -125,7 +126,7 @@ fn refuse_piped_table(arguments: &Arguments, reader: &Reader, header: &[String])
     let names = |own: &Reader| {
         own.columns().into_iter().map(|at| own.name(at).to_owned()).collect::<Vec<_>>()
     };
-    match arguments.input.open_another(file, &names(reader), &arguments.resources) {
+    match arguments.input.open_another(file, &names(reader), &arguments.resources, false) {
         Ok(earlier) if earlier.find_all(&names(reader)).is_ok() && names(&earlier) != header => {
             Err(output::may_be_piped(file))
         }

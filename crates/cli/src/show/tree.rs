@@ -8,7 +8,7 @@ use serde_json::json;
 use woodlot_table::{Encoding, Rule};
 use woodlot_tree::TreeTable;
 
-use super::condition::{Side, sides, subset_sides};
+use super::condition::{Side, sides, subset_sides, with_missing};
 use super::derived::Scale;
 use super::values::Values;
 use crate::report::{count, shown};
@@ -63,6 +63,10 @@ impl<'a> Tree<'a> {
         let (whole, missing_left) = (table.whole_thresholds.get(&node), table.missing_left[node]);
         match (table.subsets.get(&node), scale) {
             (Some(subset), _) => subset_sides(encoding, codes, subset, missing_left),
+            _ if table.fine_splits.contains(&node) && threshold.is_finite() => {
+                let words = ["<=", ">"].map(|sign| Some(format!("{sign} {threshold:?}")));
+                with_missing(words, [codes.clone(), codes.clone()], missing_left)
+            }
             (_, Some(scale)) => scale.sides(codes, threshold, missing_left),
             _ => sides(encoding, codes, threshold, whole.copied(), missing_left),
         }

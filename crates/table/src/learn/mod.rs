@@ -111,7 +111,11 @@ impl Gatherer<Feature> {
             is_in_frame,
             is_categorical: false,
         };
-        Self::new(role, context.notation(name, Some(at)), Feature::for_fit())
+        Self::new(
+            role,
+            context.notation(name, Some(at)),
+            Feature::for_fit(context.options.keeps_float64),
+        )
     }
 
     /// Ends the column, without the rows that are `skipped`.

@@ -2,6 +2,7 @@
 // made bins of the marks, write_bins. At the end, group_bins lays all of them out a second time.
 #include "boost/split.cuh"
 #include "common/column.cuh"
+#include "common/matrix.cuh"
 #include "team.cuh"
 
 struct BinArgs {
@@ -113,5 +114,20 @@ extern "C" __global__ void group_bins(const __grid_constant__ BinArgs args) {
       word |= u32(args.by_column[(first + i) * args.rows + row]) << 8 * i;
     }
     ((u32*)args.by_group)[at] = word;
+  }
+}
+
+struct GatherArgs {
+  DeviceMatrix matrix;
+  const u32* numbers;
+  double* values;
+  u32 rows, padding;
+};
+
+// Copies some rows of a matrix, one feature after another. A block takes a feature.
+extern "C" __global__ void gather_rows(const __grid_constant__ GatherArgs args) {
+  for (u32 row = threadIdx.x; row < args.rows; row += blockDim.x) {
+    args.values[u64(blockIdx.x) * args.rows + row] =
+        args.matrix.get_real(args.numbers[row], blockIdx.x);
   }
 }

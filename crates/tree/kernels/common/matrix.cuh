@@ -41,6 +41,16 @@ struct DeviceMatrix {
     }
   }
 
+  // A cell, as nearly as float64 holds it.
+  __device__ double get_real(u64 row, u32 feature) const {
+    const u8* cell = cells + i64(row) * row_stride + i64(feature) * feature_stride;
+    if (dtype == F64) return *(const double*)cell;
+    if (dtype == U32) return double(*(const u32*)cell);
+    if (dtype == I32) return double(*(const i32*)cell);
+    if (dtype == U64) return double(*(const u64*)cell);
+    return dtype == I64 ? double(*(const i64*)cell) : double(get(row, feature));
+  }
+
   // The low 64 bits of the whole number nearest to a cell, the lower of two. The cell is about
   // 2^64 in size at most.
   __device__ u64 get_whole(u64 row, u32 feature) const {
@@ -48,7 +58,7 @@ struct DeviceMatrix {
     if (dtype == U32) return *(const u32*)cell;
     if (dtype == I32) return u64(i64(*(const i32*)cell));
     if (dtype == U64 || dtype == I64) return *(const u64*)cell;
-    const double x = dtype == F64 ? *(const double*)cell : double(get(row, feature));
+    const double x = get_real(row, feature);
     const double size = x < 0.0 ? -x : x, wrap = 18446744073709551616.0;
     const double wrapped = size >= wrap ? size - wrap : size;
     const u64 whole = u64(wrapped);

@@ -18,7 +18,8 @@ struct PredictArgs {
   double* sums;
   u64* first_infinity;
   // For a matrix that came from the host as float32: the features of the wide splits, rising, and
-  // for each the low 64 bits of its rows' whole numbers.
+  // for each the low 64 bits of its rows' whole numbers. A fine split's has the bit FINE, and
+  // float64.
   const u32* wide_features;
   const u64* wholes;
   // Where a booster's scores start.
@@ -52,18 +53,22 @@ static __device__ __noinline__ void apply_link(u32 link, double* row, u32 width)
   }
 }
 
-// The twin of `Node::goes_right_exactly` in src/model/node.rs, for a wide split and a number.
-static __device__ __noinline__ bool is_left_of_whole(const PredictArgs& args, Node split, u32 row,
-                                                     float x) {
+// The twin of `Node::goes_right_exactly` in src/model/node.rs, for a wide or a fine split.
+static __device__ __noinline__ bool is_left_exactly(const PredictArgs& args, Node split, u32 row,
+                                                    float x) {
   const u64 size = u64(__double_as_longlong(split.value));
-  const bool negative = split.tag & Node::NEGATIVE;
-  const float rounded = negative ? -float(size) : float(size);
+  const bool negative = split.tag & Node::NEGATIVE, is_fine = split.tag & Node::FINE;
+  const float rounded = is_fine ? float(split.value) : negative ? -float(size) : float(size);
   if (x != rounded) return x < rounded;
-  const u32 feature = split.feature();
+  const u32 feature = split.feature(), wanted = feature | (split.tag & Node::FINE);
   u32 slot = 0;
-  while (slot < args.wide_count && args.wide_features[slot] != feature) ++slot;
-  const u64 whole = slot < args.wide_count ? args.wholes[u64(slot) * args.rows + row]
-                                           : args.matrix.get_whole(row, feature);
+  while (slot < args.wide_count && args.wide_features[slot] != wanted) ++slot;
+  const u64* const sent = slot < args.wide_count ? args.wholes + u64(slot) * args.rows : nullptr;
+  if (is_fine) {
+    return (sent ? __longlong_as_double(i64(sent[row])) : args.matrix.get_real(row, feature)) <=
+           split.value;
+  }
+  const u64 whole = sent ? sent[row] : args.matrix.get_whole(row, feature);
   // The two round to the same float32, so their low bits tell their difference.
   return i64(whole - (negative ? 0 - size : size)) <= 0;
 }
@@ -88,7 +93,7 @@ __device__ __forceinline__ Node find_leaf(const PredictArgs& args, TreeView tree
   Node node = tree.nodes[0];
   while (!(node.tag & Node::LEAF)) {
     const float x = get(node.feature());
-    const bool below = ANY_SPECIAL && node.tag & Node::WIDE ? is_left_of_whole(args, node, row, x)
+    const bool below = ANY_SPECIAL && node.tag & Node::WIDE ? is_left_exactly(args, node, row, x)
                                                             : double(x) <= node.value;
     const bool missing_left = node.tag & Node::MISSING_LEFT;
     const bool left = ANY_SPECIAL && node.tag & Node::SUBSET

@@ -161,6 +161,17 @@ impl Dense {
         }
     }
 
+    /// As [`Matrix::real`](crate::Matrix::real), for a type that [outdoes `f32`](Self::outdoes_f32).
+    #[inline]
+    pub fn real(&self, row: usize, feature: usize) -> f64 {
+        if self.dtype != Dtype::F64 {
+            return self.exact(row, feature).0 as f64;
+        }
+        assert!(self.gpu.is_none() && row < self.shape[0] && feature < self.shape[1]);
+        // SAFETY: the cell is in the matrix, and of this type.
+        unsafe { (self.address_of(row, feature) as *const f64).read_unaligned() }
+    }
+
     /// Whether a column's cells lie closer together than a row's.
     pub fn by_column(&self) -> bool {
         self.strides[0].abs() < self.strides[1].abs()

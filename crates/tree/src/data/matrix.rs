@@ -22,6 +22,7 @@ pub struct Matrix<'a> {
     shape: [usize; 2],
     pub(crate) storage: Storage<'a>,
     remainders: &'a [Vec<i64>],
+    reals: &'a [Vec<f64>],
     pub(crate) takes_infinity: bool,
     /// The same cells on the GPU that is at work, if a host matrix has been uploaded.
     pub(crate) uploaded: Option<Dense>,
@@ -103,7 +104,15 @@ impl<'a> Matrix<'a> {
 
     fn new(shape: [usize; 2], storage: Storage<'a>) -> Self {
         let (takes_infinity, uploaded) = (false, None);
-        Self { shape, storage, remainders: &[], takes_infinity, uploaded, borrow: PhantomData }
+        Self {
+            shape,
+            storage,
+            remainders: &[],
+            reals: &[],
+            takes_infinity,
+            uploaded,
+            borrow: PhantomData,
+        }
     }
 
     /// The same cells, among which infinity is a value if `takes_infinity`.
@@ -118,8 +127,9 @@ impl<'a> Matrix<'a> {
         let shape = [self.rows(), features.len()];
         let part = |all: Dense| Dense { address: all.address_of(0, features.start), shape, ..all };
         let (storage, uploaded) = (Storage::Dense(part(*dense)), self.uploaded.map(part));
-        let remainders = self.remainders.get(features).unwrap_or(&[]);
-        Self { shape, storage, remainders, uploaded, ..*self }
+        let remainders = self.remainders.get(features.clone()).unwrap_or(&[]);
+        let reals = self.reals.get(features).unwrap_or(&[]);
+        Self { shape, storage, remainders, reals, uploaded, ..*self }
     }
 
     /// One cell of a host matrix.
@@ -141,16 +151,44 @@ impl<'a> Matrix<'a> {
     /// `remainders` has a list for each feature. It is empty, or has for each row the true number
     /// less its cell, which is the nearest `f32`.
     pub fn with_remainders(self, remainders: &'a [Vec<i64>]) -> Result<Self> {
+        self.check_lists(remainders).map(|()| Self { remainders, ..self })
+    }
+
+    /// Adds to a host matrix of `f32` the `f64` values of some features, for a histogram booster.
+    /// `reals` has a list for each feature, which is empty or has each row's value.
+    pub fn with_reals(self, reals: &'a [Vec<f64>]) -> Result<Self> {
+        self.check_lists(reals).map(|()| Self { reals, ..self })
+    }
+
+    fn check_lists<T>(&self, lists: &[Vec<T>]) -> Result<()> {
         require!(
             self.dense().is_some_and(|dense| dense.dtype == Dtype::F32 && dense.gpu.is_none()),
-            "only a dense matrix of f32 on the host takes remainders"
+            "only a dense matrix of f32 on the host takes remainders or reals"
         );
         require!(
-            remainders.len() == self.features()
-                && remainders.iter().all(|list| [0, self.rows()].contains(&list.len())),
-            "remainders need a list for each feature, which is empty or has a number for each row"
+            lists.len() == self.features()
+                && lists.iter().all(|list| [0, self.rows()].contains(&list.len())),
+            "each feature needs a list, which is empty or has a number for each row"
         );
-        Ok(Self { remainders, ..self })
+        Ok(())
+    }
+
+    /// Whether `feature` may hold fractions that its `f32` cells do not tell.
+    pub(crate) fn may_be_fine(&self, feature: usize) -> bool {
+        self.dense().is_some_and(|dense| dense.dtype == Dtype::F64)
+            || self.reals.get(feature).is_some_and(|list| !list.is_empty())
+    }
+
+    /// A value of a host matrix, as nearly as `f64` holds it.
+    #[inline]
+    pub(crate) fn real(&self, row: usize, feature: usize) -> f64 {
+        if let Some(dense) = self.dense().filter(|dense| dense.outdoes_f32()) {
+            return dense.real(row, feature);
+        }
+        let remainder = self.remainders.get(feature).and_then(|list| list.get(row));
+        let rounded =
+            || f64::from(self.cell(row, feature)) + remainder.map_or(0.0, |&own| own as f64);
+        self.reals.get(feature).and_then(|list| list.get(row)).copied().unwrap_or_else(rounded)
     }
 
     /// Whether `feature` may hold whole numbers that its `f32` cells do not tell.

@@ -13,6 +13,14 @@ use crate::error::{Result, require, try_table};
 /// Float32 holds every whole number that is smaller than this.
 pub(crate) const LARGE: f32 = (1 << 24) as f32;
 
+/// Set in a feature's number where its float64 values are meant, and not its whole numbers.
+pub(crate) const FINE: u32 = 1 << 26;
+
+/// Sorts pairs of a key and a row, on the current pool.
+pub(crate) fn sort_by_keys(pairs: &mut [(u64, u32)]) {
+    pairs.par_sort_unstable_by_key(|&(key, _)| key);
+}
+
 pub(crate) enum Threshold {
     Real(f64),
     /// The greatest whole number that goes left.
@@ -66,7 +74,7 @@ impl WideFeature {
         grow(&mut sorted, cells.len())?;
         let offset = |row| (x.exact(row, feature, cells[row]).0 - least) as u64;
         sorted.extend(present().map(|row| (offset(row), row as u32)));
-        sorted.par_sort_unstable_by_key(|&(offset, _)| offset);
+        sort_by_keys(&mut sorted);
         let cell = |&(_, row): &(u64, u32)| cells[row as usize];
         if !sorted.windows(2).any(|two| two[0].0 != two[1].0 && cell(&two[0]) == cell(&two[1])) {
             return Ok(None);

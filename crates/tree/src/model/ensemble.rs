@@ -11,6 +11,7 @@ use super::schema::Schema;
 use super::sum::Sum;
 use super::table::TreeTable;
 use super::tree::{Tree, distinct};
+use crate::data::wide::FINE;
 use crate::error::{Error, Result, require};
 use crate::runtime::options::Options;
 use crate::runtime::threads::map_in_parallel;
@@ -117,9 +118,14 @@ impl Model {
         }
     }
 
-    /// The features, in rising order, on which some split parts two whole numbers that `f32`
-    /// merges. A tool that rounds its rows to `f32` cannot follow such a split.
+    /// The features, in rising order, on which some split parts values that `f32` merges.
+    /// A tool that rounds its rows to `f32` cannot follow such a split.
     pub fn wide_features(&self) -> Vec<u32> {
+        distinct(self.exact_features().into_iter().map(|feature| feature & !FINE).collect())
+    }
+
+    /// Each [`Node::exact_feature`](super::Node::exact_feature) that it has.
+    pub(crate) fn exact_features(&self) -> Vec<u32> {
         distinct(self.trees.iter().flat_map(|tree| &tree.wide_features).copied().collect())
     }
 

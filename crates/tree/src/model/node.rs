@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::data::matrix::Matrix;
+use crate::data::wide::FINE;
 use crate::error::{Result, require};
 
 const LEAF: u32 = 1 << 31;
@@ -11,7 +13,8 @@ const MISSING_LEFT: u32 = 1 << 30;
 const WIDE: u32 = 1 << 29;
 const NEGATIVE: u32 = 1 << 28;
 const SUBSET: u32 = 1 << 27;
-const LISTED: u32 = 1 << 26;
+/// The one bit has a meaning for subset splits, and another for wide ones.
+const LISTED: u32 = FINE;
 const DETAILED: u32 = 1 << 31;
 const PENDING: u32 = u32::MAX;
 
@@ -19,6 +22,7 @@ const PENDING: u32 = u32::MAX;
 /// |---|---|---|---|
 /// | split | threshold | feature, and where NaN goes | left child; the right one follows it |
 /// | wide split | the size of a whole threshold, as a `u64` | also a mark, and the sign | the same |
+/// | fine split | a threshold for float64 values | a wide split's mark, and a second | the same |
 /// | subset split | a bit for each category from 0 to 63, as a `u64` | as a split, and a mark | the same |
 /// | listed subset split | the offset and length of its categories in the details | also a second mark | the same |
 /// | plain leaf | its one target or label | rows | whole weight |
@@ -58,6 +62,22 @@ impl Node {
     pub fn with_whole_threshold(self, threshold: i128) -> Self {
         let tag = self.tag | WIDE | if threshold < 0 { NEGATIVE } else { 0 };
         Self { value: f64::from_bits(threshold.unsigned_abs() as u64), tag, ..self }
+    }
+
+    /// This split as a fine one, which compares a value before it is rounded to `f32`.
+    pub fn into_fine(self) -> Self {
+        Self { tag: self.tag | WIDE | FINE, ..self }
+    }
+
+    #[inline]
+    pub fn is_fine(&self) -> bool {
+        self.tag & (LEAF | WIDE | FINE) == WIDE | FINE
+    }
+
+    /// The feature of a wide or a fine split. That of a fine one has the bit [`FINE`] too.
+    #[inline]
+    pub fn exact_feature(&self) -> Option<u32> {
+        (self.tag & (LEAF | WIDE) == WIDE).then_some(self.feature() | self.tag & FINE)
     }
 
     /// This split as a subset split on `categories`, which rise. It may append them to `details`.
@@ -143,7 +163,7 @@ impl Node {
     #[inline]
     pub fn whole_threshold(&self) -> Option<i128> {
         let size = i128::from(self.value.to_bits());
-        (self.tag & (LEAF | WIDE) == WIDE).then_some(if self.tag & NEGATIVE != 0 {
+        (self.tag & (LEAF | WIDE | FINE) == WIDE).then_some(if self.tag & NEGATIVE != 0 {
             -size
         } else {
             size
@@ -177,22 +197,26 @@ impl Node {
         (f64::from(x) > self.value) | (x.is_nan() & !self.missing_left())
     }
 
-    /// As [`Node::goes_right`] for any split. `exact` is asked only where `x` does not settle it.
+    /// As [`Node::goes_right`] for any split. Where `x` does not settle it, the value is read again
+    /// from its row and column of a host matrix.
     #[inline]
     pub fn goes_right_exactly(
         &self,
         x: f32,
         details: &[f64],
-        exact: impl FnOnce() -> i128,
+        (matrix, row, column): (&Matrix, usize, usize),
     ) -> bool {
         if self.is_subset() {
             return self.subset_has(x, details) == self.missing_left();
+        } else if self.exact_feature().is_none() {
+            return self.goes_right(x);
         }
-        let Some(threshold) = self.whole_threshold() else { return self.goes_right(x) };
-        let size = self.value.to_bits() as f32;
-        match if threshold < 0 { -size } else { size } {
-            rounded if x == rounded => exact() > threshold,
-            rounded => (x > rounded) | (x.is_nan() & !self.missing_left()),
+        let (whole, size) = (self.whole_threshold(), self.value.to_bits() as f32);
+        let rounded = whole.map_or(self.value as f32, |whole| if whole < 0 { -size } else { size });
+        match whole {
+            _ if x != rounded => (x > rounded) | (x.is_nan() & !self.missing_left()),
+            Some(whole) => matrix.exact(row, column, x).0 > whole,
+            None => matrix.real(row, column) > self.value,
         }
     }
 

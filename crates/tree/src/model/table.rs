@@ -1,6 +1,6 @@
 //! A tree spelled out as one column for each property of a node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::schema::Schema;
 use super::stats::Channel;
@@ -25,6 +25,8 @@ pub struct TreeTable {
     /// For each split between whole numbers that `f32` merges: the node, and the greatest number
     /// that goes left. Its `threshold` is a half more, as nearly as `f64` holds that.
     pub whole_thresholds: BTreeMap<usize, i128>,
+    /// The splits of a histogram booster that compare float64. Others round a value to `f32` first.
+    pub fine_splits: BTreeSet<usize>,
     /// For each subset split: the node, and the categories, rising, that go to the side where
     /// missing values do not. Every other value goes with the missing ones.
     pub subsets: BTreeMap<usize, Vec<f32>>,
@@ -67,6 +69,7 @@ impl TreeTable {
             feature: vec![-2; nodes],
             threshold: vec![-2.0; nodes],
             whole_thresholds: BTreeMap::new(),
+            fine_splits: BTreeSet::new(),
             subsets: BTreeMap::new(),
             missing_left: vec![false; nodes],
             impurity: vec![0.0; nodes],
@@ -87,6 +90,7 @@ impl TreeTable {
                 table
                     .subsets
                     .extend(node.is_subset().then(|| (number, node.categories(&tree.details))));
+                table.fine_splits.extend(node.is_fine().then_some(number));
                 table.missing_left[number] = node.missing_left();
                 heights[at] = 1 + heights[left].max(heights[right]);
             }

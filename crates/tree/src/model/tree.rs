@@ -23,7 +23,7 @@ pub(crate) struct Tree {
     /// Each node as the leaf it would be. Empty where that follows from the leaves below it, which
     /// it does unless values are medians, clipped or boosted.
     pub as_leaves: Vec<Node>,
-    /// The features of its wide splits, in rising order.
+    /// Each [`Node::exact_feature`] that it has, in rising order.
     pub wide_features: Vec<u32>,
     pub has_subsets: bool,
     numbers: OnceLock<Vec<u32>>,
@@ -48,8 +48,7 @@ impl Tree {
     /// Finds out which kinds of split it has, besides plain ones.
     pub fn note_special_splits(&mut self) {
         self.has_subsets = self.nodes.iter().any(Node::is_subset);
-        let wide = self.nodes.iter().filter(|node| node.whole_threshold().is_some());
-        self.wide_features = distinct(wide.map(Node::feature).collect());
+        self.wide_features = distinct(self.nodes.iter().filter_map(Node::exact_feature).collect());
     }
 
     pub fn bytes(&self) -> usize {
@@ -79,9 +78,8 @@ impl Tree {
         while !self.nodes[at].is_leaf() {
             let (split, feature) = (&self.nodes[at], self.nodes[at].feature() as usize);
             let cell = x.cell(row, feature);
-            let exact = || x.exact(row, feature, cell).0;
             at = split.link as usize
-                + usize::from(split.goes_right_exactly(cell, &self.details, exact));
+                + usize::from(split.goes_right_exactly(cell, &self.details, (x, row, feature)));
         }
         at
     }

@@ -81,7 +81,7 @@ impl Tree {
     fn validate_subsets(&self) -> Checked {
         let mut unclaimed = self.details.len();
         for split in self.nodes.iter().filter(|node| node.is_subset()) {
-            check(split.whole_threshold().is_none(), "a split is of two kinds")?;
+            check(split.exact_feature().is_none(), "a split is of two kinds")?;
             let Some(list) = split.list() else { continue };
             let list = self.details.get(list).filter(|list| (1..=unclaimed).contains(&list.len()));
             check(list.is_some_and(|list| list.is_sorted_by(|a, b| a < b)), "a subset is damaged")?;

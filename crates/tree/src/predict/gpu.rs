@@ -184,7 +184,7 @@ impl<'a> Predictor<'a> {
     ) -> Result<Self> {
         let gpu = stream.gpu();
         let module = gpu.module(&predict_program())?;
-        let mut wide = model.wide_features();
+        let mut wide = model.exact_features();
         let is_plain = wide.is_empty() && !model.has_subsets();
         let kernel = module.kernel(if is_plain { "predict" } else { "predict_special" })?;
         let check_cells = module.kernel("check_cells")?;

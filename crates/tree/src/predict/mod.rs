@@ -1,6 +1,7 @@
 //! Sends rows down the trees. Trees are added in order, so every device gives the same bits.
 
 mod cpu;
+mod dependence;
 mod gpu;
 mod walk;
 

@@ -79,10 +79,8 @@ impl<'a> Block<'a> {
     /// Whether a `split` of `tree`, whose feature is given, sends the block's row number `row` right.
     #[inline]
     pub fn goes_right(&self, row: usize, tree: &Tree, split: &Node, feature: u32) -> bool {
-        let cell = self.get(row, feature);
-        split.goes_right_exactly(cell, &tree.details, || {
-            self.x.exact(self.rows.start + row, feature as usize, cell).0
-        })
+        let place = (&self.x, self.rows.start + row, feature as usize);
+        split.goes_right_exactly(self.get(row, feature), &tree.details, place)
     }
 
     /// Calls `arrive(tree, row, place of the leaf)` for each pair that `wanted(tree, row)` accepts.

@@ -8,6 +8,7 @@ use super::args::DeviceMatrix;
 use crate::data::dense::Dense;
 use crate::data::limits::MAX_FEATURES;
 use crate::data::matrix::Matrix;
+use crate::data::wide::FINE;
 use crate::error::{Error, Result};
 
 /// Runs `work` on `x`, or on a copy of it if it is on a GPU.
@@ -150,13 +151,15 @@ pub(crate) struct Wholes<'a> {
     x: &'a Matrix<'a>,
     wanted: Vec<u32>,
     pub features: Buffer<u32>,
-    /// The low 64 bits of each, one feature after another.
+    /// The low 64 bits of each, or for a [`FINE`] feature its float64, one feature after another.
     values: Buffer<u64>,
 }
 
 impl<'a> Wholes<'a> {
     pub fn are_needed(x: &Matrix, feature: u32) -> bool {
-        x.may_be_wide(feature as usize) && x.dense().is_some_and(|dense| dense.gpu.is_none())
+        let feature = (feature & !FINE) as usize;
+        (x.may_be_wide(feature) || x.may_be_fine(feature))
+            && x.dense().is_some_and(|dense| dense.gpu.is_none())
     }
 
     /// The most device memory that they take for each row.
@@ -174,11 +177,15 @@ impl<'a> Wholes<'a> {
         let dense = self.x.dense().ok_or(Error::CpuOnly("a sparse matrix"))?.transposed();
         assert!(self.wanted.len() * rows.len() <= self.values.len());
         for (slot, &feature) in self.wanted.iter().enumerate() {
+            let (is_fine, feature) = (feature & FINE != 0, (feature & !FINE) as usize);
             let fill = |at: usize, chunk: &mut [u64]| {
                 let mut cells = vec![0.0; chunk.len()];
-                dense.read_rows(feature as usize, rows.clone(), at, &mut cells);
+                dense.read_rows(feature, rows.clone(), at, &mut cells);
                 for ((value, cell), row) in chunk.iter_mut().zip(cells).zip(rows.start + at..) {
-                    *value = self.x.exact(row, feature as usize, cell).0 as u64;
+                    *value = match is_fine {
+                        true => self.x.real(row, feature).to_bits(),
+                        false => self.x.exact(row, feature, cell).0 as u64,
+                    };
                 }
             };
             let to = self.values.ptr().add(slot * rows.len());

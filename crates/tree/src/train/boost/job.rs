@@ -100,11 +100,18 @@ impl<'a> Job<'a> {
     }
 
     fn check_earlier(&self, earlier: &Model) -> Result<()> {
+        let (features, link) = (self.data.x.features(), earlier.booster_sum()?.link);
         require!(
-            earlier.booster_sum()?.link == self.objective.link
-                && earlier.features() == self.data.x.features()
-                && earlier.classes() == self.data.classes,
-            "the earlier booster has other features or classes, or a loss of another kind"
+            earlier.features() == features,
+            "the earlier booster has {} features, not {features}",
+            earlier.features()
+        );
+        require!(earlier.classes() == self.data.classes, "the earlier booster has other classes");
+        require!(
+            link == self.objective.link,
+            "the earlier booster's scores are on another scale than those of the loss {:?}; keep \
+             its loss",
+            self.params.loss
         );
         require!(
             earlier.rounds() <= self.params.rounds,
@@ -117,6 +124,11 @@ impl<'a> Job<'a> {
 
     pub fn first_round(&self) -> usize {
         self.earlier.map_or(0, Model::rounds)
+    }
+
+    /// The validation rows, if they are rows of the training matrix.
+    pub fn held_out(&self) -> &[u32] {
+        if self.other_data.is_none() { &self.validation } else { &[] }
     }
 
     /// Whether a histogram trainer measures the loss.
@@ -216,6 +228,15 @@ fn check_validation(other: &Dataset, data: &Dataset, loss: Loss) -> Result<()> {
             && other.classes.is_empty() != loss.classifies()
             && other.classes <= data.classes,
         "the validation rows have targets of another kind, or classes that no training row has"
+    );
+    let mut targets = other.rows().map(|row| other.y(row as u32, 0));
+    require!(
+        loss != Loss::Poisson || targets.all(|y| y >= 0.0),
+        "loss='poisson' requires non-negative y in the validation rows."
+    );
+    require!(
+        loss != Loss::Gamma || targets.all(|y| y > 0.0),
+        "loss='gamma' requires strictly positive y in the validation rows."
     );
     Ok(())
 }

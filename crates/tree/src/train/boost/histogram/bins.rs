@@ -17,12 +17,31 @@ use crate::train::cart::params::Params;
 /// A threshold below infinity, which thus goes right.
 const ALMOST_INFINITY: f64 = 1e300;
 
+/// The rows that a thread bins at a time.
+const PIECE_ROWS: usize = 1 << 14;
+
 /// What a feature's bins are made from. Only values that rows of some weight have count.
 pub(super) enum Marks {
     /// All of them, rising, where there are at most `max_bins`.
-    Values(Vec<f32>),
+    Values(Vec<f64>),
     /// For each quantile, the first value that reaches it and the first that passes it.
-    Quantiles(Vec<[f32; 2]>),
+    Quantiles(Vec<[f64; 2]>),
+}
+
+impl Marks {
+    /// From the `value` and the total weight at each rank. The twin of `find_marks` in
+    /// kernels/boost/bin.cu.
+    pub fn new(value: &dyn Fn(usize) -> f64, mut totals: Vec<u64>, max_bins: usize) -> Self {
+        let present = (0..totals.len()).filter(|&rank| totals[rank] > 0);
+        let present: Vec<f64> = present.map(value).take(max_bins + 1).collect();
+        if present.len() <= max_bins {
+            return Self::Values(present);
+        }
+        (1..totals.len()).for_each(|rank| totals[rank] += totals[rank - 1]);
+        let (total, bins) = (totals[totals.len() - 1], max_bins as u64);
+        let first = |least: u64| value(totals.partition_point(|&own| own * bins < least));
+        Self::Quantiles((1..bins).map(|at| [first(at * total), first(at * total + 1)]).collect())
+    }
 }
 
 /// The rows' weights as whole numbers, whose total can be multiplied by a number of bins.
@@ -37,6 +56,7 @@ pub(super) struct Bins {
     /// The greatest value in each bin. For a categorical feature, its only one.
     pub tops: Vec<f32>,
     is_categorical: bool,
+    is_fine: bool,
     sign: i8,
     /// If the feature is wide, the numbers above are its stand-ins.
     wide: Option<WideFeature>,
@@ -52,12 +72,12 @@ impl Bins {
         let sign = params.monotonic.get(feature).map_or(0, |&sign| sign);
         if params.categorical.binary_search(&(feature as u32)).is_ok() {
             require!(wide.is_none(), "{}", WideFeature::not_categorical(feature));
-            let tops = match marks {
-                Marks::Values(values) => values,
+            let tops: Vec<f32> = match marks {
+                Marks::Values(values) => values.iter().map(|&value| value as f32).collect(),
                 Marks::Quantiles(marks) => {
                     return Err(Error::Invalid(format!(
                         "Categorical feature {feature} is expected to have a cardinality <= {} but \
-                         has more categories; raise max_bins, or give it as text",
+                         has more categories; do not make it categorical",
                         marks.len() + 1
                     )));
                 }
@@ -66,10 +86,21 @@ impl Bins {
                 tops.iter().all(|top| top.is_finite()),
                 "a category of feature {feature} is infinite"
             );
-            return Ok(Self { thresholds: Vec::new(), tops, is_categorical: true, sign, wide });
+            return Ok(Self {
+                thresholds: Vec::new(),
+                tops,
+                is_categorical: true,
+                is_fine: false,
+                sign,
+                wide,
+            });
         }
-        let middle = |pair: &[f32]| match (f64::from(pair[0]) + f64::from(pair[1])) / 2.0 {
+        let middle = |pair: &[f64]| match pair[0] / 2.0 + pair[1] / 2.0 {
             both_infinite if both_infinite.is_nan() => 0.0,
+            // No float64 lies between the two.
+            middle if middle.is_finite() && !(pair[0]..pair[1]).contains(&middle) => {
+                pair[0].min(ALMOST_INFINITY)
+            }
             middle => middle.min(ALMOST_INFINITY),
         };
         let mut thresholds: Vec<f64> = match marks {
@@ -82,7 +113,16 @@ impl Bins {
             near => near,
         };
         let tops = thresholds.iter().map(below).chain([f32::INFINITY]).collect();
-        Ok(Self { thresholds, tops, is_categorical: false, sign, wide })
+        Ok(Self { thresholds, tops, is_categorical: false, is_fine: false, sign, wide })
+    }
+
+    pub fn into_fine(self) -> Self {
+        Self { is_fine: true, ..self }
+    }
+
+    /// Whether they are ranges of `f32` values.
+    pub fn is_plain(&self) -> bool {
+        !self.is_categorical && !self.is_fine && self.wide.is_none()
     }
 
     pub fn feature(&self, has_missing: bool) -> Feature {
@@ -124,6 +164,7 @@ impl Bins {
         match self.wide.as_ref().map(|wide| wide.in_own_units(threshold)) {
             Some(Threshold::Real(value)) => Node { value, ..node },
             Some(Threshold::Whole(whole)) => node.with_whole_threshold(whole),
+            None if self.is_fine => node.into_fine(),
             None => node,
         }
     }
@@ -144,17 +185,27 @@ impl Bins {
 /// The bins of some `rows` of a host matrix that was not ranked, one feature after another.
 pub(super) fn by_value(all: &[Bins], x: &Matrix, rows: &[u32]) -> Result<Vec<u8>> {
     let mut table = try_table(all.len(), rows.len())?;
-    map_each(table.chunks_mut(rows.len()).zip(all).enumerate(), |(feature, (column, bins))| {
-        let cuts = (0..bins.thresholds.len()).filter(|_| bins.wide.is_some());
-        let cuts: Vec<Node> = cuts.map(|bin| bins.cut(0, bin, false)).collect();
-        for (bin, &row) in column.iter_mut().zip(rows) {
-            let cell = x.cell(row as usize, feature);
-            let exact = || x.exact(row as usize, feature, cell).0;
-            *bin = match cuts.is_empty() || cell.is_nan() {
-                true => bins.of(cell),
-                false => cuts.partition_point(|cut| cut.goes_right_exactly(cell, &[], exact)) as u8,
-            };
-        }
-    });
+    map_each(
+        table.chunks_mut(rows.len().max(1)).zip(all).enumerate(),
+        |(feature, (column, bins))| {
+            let cuts = (0..bins.thresholds.len()).filter(|_| !bins.is_plain());
+            let cuts: Vec<Node> = cuts.map(|bin| bins.cut(0, bin, false)).collect();
+            map_each(
+                column.chunks_mut(PIECE_ROWS).zip(rows.chunks(PIECE_ROWS)),
+                |(column, rows)| {
+                    for (bin, &row) in column.iter_mut().zip(rows) {
+                        let (cell, place) =
+                            (x.cell(row as usize, feature), (x, row as usize, feature));
+                        *bin = match cuts.is_empty() || cell.is_nan() {
+                            true => bins.of(cell),
+                            false => cuts
+                                .partition_point(|cut| cut.goes_right_exactly(cell, &[], place))
+                                as u8,
+                        };
+                    }
+                },
+            );
+        },
+    );
     Ok(table)
 }

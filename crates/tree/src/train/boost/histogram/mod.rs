@@ -1,6 +1,6 @@
 //! Boosting with splits between bins.
 //!
-//! 1. Each feature's values are put in at most 255 `bins`, once.
+//! 1. Each feature's values are put in at most 255 `bins`, once. A `fine` feature gets them from float64.
 //! 2. Each round turns its gradients and hessians into whole numbers, whose sums do not depend on
 //!    the order of adding.
 //! 3. A node's histogram has those sums for every bin. Only the smaller child's rows are counted:
@@ -12,6 +12,7 @@
 
 mod bins;
 pub mod cpu;
+mod fine;
 mod finish;
 pub mod gpu;
 mod interactions;

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::runtime::control::Control;
 use crate::runtime::threads::try_each;
 use crate::train::boost::histogram::bins::{Bins, Marks, whole_weights};
+use crate::train::boost::histogram::fine;
 use crate::train::boost::histogram::split::{BINS, Feature};
 use crate::train::boost::job::Job;
 use crate::train::boost::params::Histogram;
@@ -49,15 +50,15 @@ impl Table {
         control: &Control,
     ) -> Result<(Vec<Bins>, Self, Vec<u8>)> {
         let (x, rows) = (job.data.x.taking_infinity(true), training.len());
-        let held_out = if job.other_data.is_none() { &job.validation[..] } else { &[] };
+        let held_out = job.held_out();
         let (mut by_column, mut held_bins) =
             (zeros::<u8>(x.features() * rows)?, zeros::<u8>(x.features() * held_out.len())?);
         woodlot_gpu::ask_for_huge_pages(by_column.as_mut_ptr(), by_column.len());
         let weights = whole_weights(training);
         let mut held_columns = held_bins.chunks_mut(held_out.len().max(1));
         let columns = by_column.chunks_mut(rows).map(|own| (own, held_columns.next()));
-        let binned = with_host_matrix(&x, |x| {
-            try_each(columns.enumerate(), |(feature, (own, held))| {
+        let (binned, are_fine) = with_host_matrix(&x, |x| {
+            let binned = try_each(columns.enumerate(), |(feature, (own, held))| {
                 let x = x.columns(feature..feature + 1);
                 let mut ranks = HostRanks::new(&x, job.data.subset, control)?;
                 let (wide, column) = (ranks.large.wide.pop(), &ranks.columns()[0]);
@@ -71,11 +72,21 @@ impl Table {
                     let numbers = numbers.iter().map(|&number| number as usize);
                     column.visit_rows(numbers, |row, rank| out[row] = of_rank[rank as usize]);
                 }
-                let feature = bins.feature(own.contains(&(bins.tops.len() as u8)));
-                Ok((bins, feature))
-            })
+                let has_missing = own.contains(&(bins.tops.len() as u8));
+                Ok((bins, has_missing))
+            })?;
+            Ok((binned, fine::are_fine(x, &fine::sample(training.numbers))))
         })?;
-        let (bins, features): (Vec<Bins>, Vec<Feature>) = binned.into_iter().unzip();
+        let (mut bins, have_missing): (Vec<Bins>, Vec<bool>) = binned.into_iter().unzip();
+        let mut store = |feature: usize, columns: [Vec<u8>; 2]| {
+            for (column, table) in columns.iter().zip([&mut by_column, &mut held_bins]) {
+                table[feature * column.len()..][..column.len()].copy_from_slice(column);
+            }
+            Ok(())
+        };
+        fine::bin_again((job, training, histogram.max_bins), &are_fine, &mut bins, &mut store)?;
+        let features: Vec<_> =
+            bins.iter().zip(have_missing).map(|(bins, any)| bins.feature(any)).collect();
         let bundles = bundle(&features);
         let by_row = by_row(&by_column, rows, &bundles)?;
         Ok((bins, Self { rows, features, by_column, bundles, by_row }, held_bins))
@@ -86,22 +97,13 @@ impl Table {
     }
 }
 
-/// The twin of `find_marks` in kernels/boost/bin.cu.
 fn marks(column: &Column, rows: &[u32], weights: Option<&[u64]>, max_bins: usize) -> Result<Marks> {
     let mut totals: Vec<u64> = zeros(column.values.len() + 1)?;
     column.visit_rows(rows.iter().map(|&row| row as usize), |row, rank| {
         totals[rank as usize] += weights.map_or(1, |all| all[row]);
     });
     totals.pop();
-    let present = column.values.iter().zip(&totals).filter(|(_, weight)| **weight > 0);
-    let present: Vec<f32> = present.map(|(&value, _)| value).take(max_bins + 1).collect();
-    if present.len() <= max_bins {
-        return Ok(Marks::Values(present));
-    }
-    (1..totals.len()).for_each(|rank| totals[rank] += totals[rank - 1]);
-    let (total, bins) = (totals[totals.len() - 1], max_bins as u64);
-    let first = |least: u64| column.values[totals.partition_point(|&own| own * bins < least)];
-    Ok(Marks::Quantiles((1..bins).map(|at| [first(at * total), first(at * total + 1)]).collect()))
+    Ok(Marks::new(&|rank| column.values[rank].into(), totals, max_bins))
 }
 
 /// Each feature joins the emptiest bundle so far if it fits there. Constant ones are left out.

@@ -2,7 +2,7 @@
 
 use woodlot_gpu::{Ptr, device_struct};
 
-use crate::data::gpu::args::Column;
+use crate::data::gpu::args::{Column, DeviceMatrix};
 use crate::train::boost::histogram::split::{Feature, GrowingNode, Rules, Split, Units};
 use crate::train::boost::loss::Slope;
 
@@ -26,6 +26,14 @@ device_struct! {
         pub are_training: u32,
         pub feature_count: u32,
         pub group: u32,
+    }
+
+    pub(super) struct GatherArgs {
+        pub matrix: DeviceMatrix,
+        pub numbers: Ptr<u32>,
+        pub values: Ptr<f64>,
+        pub rows: u32,
+        pub padding: u32,
     }
 
     #[derive(bytemuck::Pod, bytemuck::Zeroable)]

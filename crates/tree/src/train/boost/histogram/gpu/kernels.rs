@@ -3,7 +3,7 @@
 use woodlot_array::{RadixSort, Scan};
 use woodlot_gpu::{Gpu, Kernel, Module, Program};
 
-use super::args::{BinArgs, GrowArgs, RowArgs, Status, Task, TreeState, Waiting};
+use super::args::{BinArgs, GatherArgs, GrowArgs, RowArgs, Status, Task, TreeState, Waiting};
 use crate::data::gpu::ranks::rank_program;
 use crate::error::Result;
 use crate::runtime::kernels::program;
@@ -40,7 +40,7 @@ impl Counting {
 }
 
 fn bin_program() -> Program {
-    program!("boost/bin.cu").check::<BinArgs>().check::<Feature>()
+    program!("boost/bin.cu").check::<BinArgs>().check::<GatherArgs>().check::<Feature>()
 }
 
 fn grow_program() -> Program {

@@ -5,14 +5,15 @@ use std::ops::Range;
 use woodlot_array::Scan;
 use woodlot_gpu::{Buffer, Grid, Module, Stream};
 
-use super::args::BinArgs;
+use super::args::{BinArgs, GatherArgs};
 use super::plan::Plan;
-use crate::data::gpu::matrix::{with_host_matrix, with_uploaded};
+use crate::data::gpu::matrix::{Viewer, with_host_matrix, with_uploaded};
 use crate::data::gpu::ranks::GpuRanks;
 use crate::data::matrix::Matrix;
 use crate::error::Result;
 use crate::runtime::control::Control;
 use crate::train::boost::histogram::bins::{Bins, Marks, by_value, whole_weights};
+use crate::train::boost::histogram::fine;
 use crate::train::boost::histogram::split::{BINS, Feature};
 use crate::train::boost::job::Job;
 use crate::train::boost::rows::Rows;
@@ -44,8 +45,7 @@ impl Binner<'_> {
             stream.alloc(count * job.validation.len())?,
         ];
         let mut table = Table { bins: Vec::new(), features: stream.alloc(count)?, by_column };
-        let held_out = if job.other_data.is_none() { &job.validation[..] } else { &[] };
-        let numbers = [stream.to_device(&job.training)?, stream.to_device(held_out)?];
+        let numbers = [stream.to_device(&job.training)?, stream.to_device(job.held_out())?];
         let weights = stream.to_device(&whole_weights(training).unwrap_or_default())?;
         let mut add = |x: Matrix| {
             let first = table.bins.len();
@@ -69,12 +69,62 @@ impl Binner<'_> {
         for x in groups(x, plan.uploaded) {
             with_uploaded(stream, &x, |x| groups(*x, plan.ranked).try_for_each(&mut add))?;
         }
+        drop((numbers, weights));
+        self.bin_fine_features(&mut table, training, plan)?;
         if let Some(other) = job.other_data {
             let bins = with_host_matrix(&other.x, |x| by_value(&table.bins, x, &job.validation))?;
             // SAFETY: there is a byte for each feature of each validation row.
             unsafe { stream.upload(&bins, table.by_column[1].ptr()) }?;
         }
         Ok(table)
+    }
+
+    fn bin_fine_features(&self, table: &mut Table, training: &Rows, plan: &Plan) -> Result<()> {
+        let Self { stream, job, max_bins, .. } = *self;
+        let (x, sample, mut are_fine) = (job.data.x, fine::sample(training.numbers), Vec::new());
+        if !(0..x.features()).any(|feature| x.may_be_fine(feature)) {
+            return Ok(());
+        } else if x.dense().is_some_and(|dense| dense.gpu.is_none()) {
+            are_fine = fine::are_fine(&x, &sample);
+        } else {
+            let rows: Vec<u32> = (0..sample.len() as u32).collect();
+            for x in groups(x, plan.ranked) {
+                let values = self.gather(&x, &sample)?;
+                are_fine
+                    .extend(fine::are_fine(&Matrix::from_columns(&values, x.features())?, &rows));
+            }
+        }
+        let Table { bins, features, by_column } = table;
+        fine::bin_again((job, training, max_bins), &are_fine, bins, &mut |feature, columns| {
+            for (column, table) in columns.iter().zip(&*by_column) {
+                // SAFETY: the table has a byte for each feature of each row of its set.
+                unsafe { stream.upload(column, table.ptr().add(feature * column.len())) }?;
+            }
+            Ok(())
+        })?;
+        // SAFETY: the buffer has a place for each feature.
+        unsafe {
+            let before = stream.download_vec(features.ptr(), bins.len())?;
+            let now = bins.iter().zip(before).map(|(bins, own)| bins.feature(own.has_missing != 0));
+            Ok(stream.upload(&Vec::from_iter(now), features.ptr())?)
+        }
+    }
+
+    /// Some `rows` of a matrix on the device, one feature after another.
+    fn gather(&self, x: &Matrix, rows: &[u32]) -> Result<Vec<f64>> {
+        let (stream, viewer) = (self.stream, Viewer::new(self.stream, x, 0)?);
+        let (numbers, values) = (stream.to_device(rows)?, stream.alloc(rows.len() * x.features())?);
+        let args = GatherArgs {
+            matrix: viewer.view(0..x.rows(), 0..x.features())?,
+            numbers: numbers.ptr(),
+            values: values.ptr(),
+            rows: rows.len() as u32,
+            padding: 0,
+        };
+        let grid = Grid::new(x.features(), THREADS);
+        // SAFETY: the rows are the matrix's, and each of their cells has a place.
+        unsafe { stream.launch(&self.kernels.kernel("gather_rows")?, grid, &args) }?;
+        Ok(values.to_vec()?)
     }
 
     /// The arguments and the grid of a kernel whose threads take the rows `numbers` of some columns.
@@ -110,11 +160,12 @@ impl Binner<'_> {
             Scan::<u64>::new(stream, totals.len())?.exclusive(stream, args.totals, totals.len())?;
             stream.launch(&self.kernels.kernel("find_marks")?, Grid::new(count, 32), &args)?;
         }
-        let read = |(marks, count): (&[f32], u32)| match count as usize {
+        let read = |(marks, count): (&[f64], u32)| match count as usize {
             count if count <= self.max_bins => Marks::Values(marks[..count].to_vec()),
             _ => Marks::Quantiles(marks.as_chunks().0[..self.max_bins - 1].to_vec()),
         };
-        Ok(marks.to_vec()?.chunks(2 * BINS).zip(counts.to_vec()?).map(read).collect())
+        let marks: Vec<f64> = marks.to_vec()?.into_iter().map(f64::from).collect();
+        Ok(marks.chunks(2 * BINS).zip(counts.to_vec()?).map(read).collect())
     }
 
     fn write_bins(

@@ -377,7 +377,8 @@ def in_place_codes(categories: Categories, features: int) -> Any:
     steps = []
     for is_category, run in groupby(range(features), categories.__contains__):
         columns = list(run)
-        step = _codes([categories[at] for at in columns]) if is_category else _numbers(np.float64)
+        known = [categories[at] for at in columns if is_category]
+        step = _codes(known, np.float64) if is_category else _numbers(np.float64)
         steps.append((str(columns[0]), step, columns))
     return _by_column(steps, features) if categories else None
 
@@ -388,13 +389,13 @@ def _numbers(dtype: Any = np.float32) -> Any:
     return FunctionTransformer(check_array, kw_args={"dtype": dtype, "ensure_all_finite": False})
 
 
-def _codes(categories: list[NDArray[np.float32]]) -> Any:
+def _codes(categories: list[NDArray[np.float32]], dtype: Any = np.float32) -> Any:
     """Takes numbers only. A value that no split names becomes NaN, and goes where it should."""
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OrdinalEncoder
 
     unknown = {"handle_unknown": "use_encoded_value", "unknown_value": np.nan}
-    codes = OrdinalEncoder(categories=categories, dtype=np.float32, **unknown)
+    codes = OrdinalEncoder(categories=categories, dtype=dtype, **unknown)
     return make_pipeline(_numbers(), codes)
 
 

@@ -80,6 +80,10 @@ BY_RELEASE = {
         "test_monotonic_tree::test_missing_values_raises": FEWER_LIMITS,
         "test_forest::test_non_supported_criterion_raises_error_with_missing_values": FEWER_LIMITS,
         "test_forest::test_large_max_samples_exception": FEWER_LIMITS,
+        "test_export::test_friedman_mse_in_graphviz": "friedman_mse means squared_error",
+        "test_gradient_boosting::test_huber_exact_backward_compat": OWN_PARTS,
+        # Later releases have those bins too, and test with twice the rows.
+        "test_gradient_boosting::test_interaction_cst_numerically": "bins are those of 1.9",
         # These hold for some seeds only, and later releases test something else.
         **{
             f"test_tree::test_diabetes_underfit[{criterion}-mean_squared_error-60-{tree}-{tree}]": (

@@ -18,7 +18,7 @@ from sklearn.base import clone
 from sklearn.inspection import partial_dependence
 
 import woodlot
-from support import FORESTS, NAMES, data, make, towns, values
+from support import BOOSTERS, FORESTS, NAMES, data, make, towns, values
 
 
 def cases():
@@ -33,6 +33,9 @@ def cases():
         else:
             own |= {"class_weight": "balanced"}
         yield name, make(name, **own), X, y
+        yield f"{name}-towns", make(name, categorical_features=["town"]), frame, labels
+    for name in BOOSTERS:
+        yield name, make(name, subsample=0.8), *data(make(name))
         yield f"{name}-towns", make(name, categorical_features=["town"]), frame, labels
 
 

@@ -68,7 +68,8 @@ class HistogramBooster(Booster):
             "interactions": _boost_parameters.interactions(self.interaction_cst, problem),
         }
         is_auto, scoring = isinstance(self.early_stopping, str), None
-        if stops := rows > _EARLY_STOPPING_ROWS if is_auto else bool(self.early_stopping):
+        is_usual = rows > _EARLY_STOPPING_ROWS or validation is not None
+        if stops := is_usual if is_auto else bool(self.early_stopping):
             if validation is None:
                 params["validation_fraction"] = _share(self.validation_fraction, rows)
             if self.scoring == "loss":

@@ -71,17 +71,23 @@ impl Tree {
         })
     }
 
-    /// The place of the leaf that a row of the host matrix `x` reaches.
-    #[inline]
-    pub fn leaf_of(&self, x: &Matrix, row: usize) -> usize {
-        let mut at = 0;
-        while !self.nodes[at].is_leaf() {
-            let (split, feature) = (&self.nodes[at], self.nodes[at].feature() as usize);
-            let cell = x.cell(row, feature);
-            at = split.link as usize
-                + usize::from(split.goes_right_exactly(cell, &self.details, (x, row, feature)));
+    /// Writes the place of the leaf that each of some `rows` of the host matrix `x` reaches.
+    pub fn find_leaves(&self, x: &Matrix, rows: &[u32], leaves: &mut [u32]) {
+        // Several rows take a step before any takes the next, so that their cache misses overlap.
+        for (rows, leaves) in rows.chunks(64).zip(leaves.chunks_mut(64)) {
+            leaves.fill(0);
+            while leaves.iter().any(|&at| !self.nodes[at as usize].is_leaf()) {
+                for (at, &row) in leaves.iter_mut().zip(rows) {
+                    let (node, row) = (&self.nodes[*at as usize], row as usize);
+                    if !node.is_leaf() {
+                        let feature = node.feature() as usize;
+                        let (cell, place) = (x.cell(row, feature), (x, row, feature));
+                        *at = node.link
+                            + u32::from(node.goes_right_exactly(cell, &self.details, place));
+                    }
+                }
+            }
         }
-        at
     }
 
     /// The number that users see for the node at each place.

@@ -28,3 +28,10 @@ pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) {
     items.reserve(more);
     woodlot_gpu::ask_for_huge_pages(items.as_mut_ptr().cast(), items.capacity() * size_of::<T>());
 }
+
+/// Zeros, in huge pages as far as they fill any.
+pub(crate) fn large_zeros<T: bytemuck::Zeroable>(length: usize) -> Result<Vec<T>> {
+    let mut items = woodlot_memory::zeros(length)?;
+    reserve(&mut items, 0);
+    Ok(items)
+}

@@ -197,9 +197,7 @@ impl Scores<'_> {
         for (score, tree) in trees.iter_mut().enumerate() {
             let leaves = self.leaves[score * rows..][..rows].chunks_mut(CHUNK);
             map_with(leaves.zip(self.training.numbers.chunks(CHUNK)), |(), (leaves, numbers)| {
-                for (leaf, &number) in leaves.iter_mut().zip(numbers) {
-                    *leaf = tree.leaf_of(self.x, number as usize) as u32;
-                }
+                tree.find_leaves(self.x, numbers, leaves);
             });
             let leaves = &self.leaves[score * rows..][..rows];
             let values = match self.objective.loss.leaf_quantile() {

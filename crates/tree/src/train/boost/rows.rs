@@ -11,6 +11,7 @@ use crate::error::{Result, try_table};
 use crate::model::{Link, Tree};
 use crate::numeric::elementary::ln;
 use crate::numeric::lanes::{lane_sum, vectorized};
+use crate::runtime::pages::large_zeros;
 
 pub(super) struct Rows<'a> {
     /// The number that each has in its matrix.
@@ -35,7 +36,7 @@ impl<'a> Rows<'a> {
     /// Their scores are zero.
     pub fn new(data: &Dataset, numbers: &'a [u32], width: usize) -> Result<Self> {
         let gather = |of: &(dyn Fn(&mut [f64], &[u32]) + Sync)| {
-            let mut values = woodlot_memory::zeros(numbers.len())?;
+            let mut values = large_zeros(numbers.len())?;
             let chunks = values.chunks_mut(16 * CHUNK).zip(numbers.chunks(16 * CHUNK));
             map_with(chunks, |(), (values, rows)| of(values, rows));
             Result::Ok(values)
@@ -47,7 +48,7 @@ impl<'a> Rows<'a> {
         });
         let weights = weights.transpose()?;
         let weight = weights.as_ref().map_or(numbers.len() as f64, |all| lane_sum(all, |&own| own));
-        let scores = woodlot_memory::zeros(numbers.len().next_multiple_of(CHUNK) * width)?;
+        let scores = large_zeros(numbers.len().next_multiple_of(CHUNK) * width)?;
         Ok(Self { numbers, targets, weights, weight, width, scores })
     }
 
@@ -109,9 +110,14 @@ impl<'a> Rows<'a> {
 
     /// Adds a round's trees, for rows of the host matrix `x`.
     pub fn add_trees(&mut self, x: &Matrix, trees: &[&Tree]) {
-        let numbers = self.numbers;
-        self.add(|row, score| {
-            trees[score].nodes[trees[score].leaf_of(x, numbers[row] as usize)].value
+        let chunks = self.scores.chunks_mut(CHUNK * self.width).zip(self.numbers.chunks(CHUNK));
+        map_with(chunks, |(), (scores, numbers)| {
+            let leaves = &mut [0; CHUNK][..numbers.len()];
+            for (tree, scores) in trees.iter().zip(scores.chunks_mut(CHUNK)) {
+                tree.find_leaves(x, numbers, leaves);
+                let values = leaves.iter().map(|&leaf| tree.nodes[leaf as usize].value);
+                scores.iter_mut().zip(values).for_each(|(score, value)| *score += value);
+            }
         });
     }
 

@@ -11,7 +11,8 @@ use crate::data::wide::{Threshold, WideFeature};
 use crate::error::{Error, Result, require, try_table};
 use crate::model::Node;
 use crate::numeric::fixed::{exponent_above, power2, round_positive};
-use crate::train::boost::rows::Rows;
+use crate::numeric::lanes::lane_sum;
+use crate::train::boost::job::Job;
 use crate::train::cart::params::Params;
 
 /// A threshold below infinity, which thus goes right.
@@ -44,10 +45,12 @@ impl Marks {
     }
 }
 
-/// The rows' weights as whole numbers, whose total can be multiplied by a number of bins.
-pub(super) fn whole_weights(rows: &Rows) -> Option<Vec<u64>> {
-    let factor = power2(54 - exponent_above(rows.weight));
-    rows.weights.as_ref().map(|all| all.iter().map(|&own| round_positive(own, factor)).collect())
+/// The training rows' weights as whole numbers, whose total can be multiplied by a number of bins.
+pub(super) fn whole_weights(job: &Job) -> Option<Vec<u64>> {
+    let all = job.data.weights?;
+    let weight = |&row: &u32| all[row as usize];
+    let factor = power2(54 - exponent_above(lane_sum(&job.training, weight)));
+    Some(job.training.iter().map(|row| round_positive(weight(row), factor)).collect())
 }
 
 pub(super) struct Bins {

@@ -13,7 +13,6 @@ use crate::data::wide::sort_by_keys;
 use crate::error::Result;
 use crate::numeric::random::Key;
 use crate::train::boost::job::Job;
-use crate::train::boost::rows::Rows;
 
 const SAMPLE_ROWS: usize = 4096;
 
@@ -42,7 +41,8 @@ pub(super) fn are_fine(x: &Matrix, rows: &[u32]) -> Vec<bool> {
 /// Replaces the `bins` of the features that `are_fine`. For each, `store` gets its number and the new
 /// bins of the training rows and of the rows that were held out.
 pub(super) fn bin_again(
-    (job, training, max_bins): (&Job, &Rows, usize),
+    job: &Job,
+    max_bins: usize,
     are_fine: &[bool],
     bins: &mut [Bins],
     store: &mut dyn FnMut(usize, [Vec<u8>; 2]) -> Result<()>,
@@ -52,14 +52,14 @@ pub(super) fn bin_again(
     if features.is_empty() {
         return Ok(());
     }
-    let weights = whole_weights(training);
+    let weights = whole_weights(job);
     with_host_matrix(&job.data.x, |x| {
         features.into_iter().try_for_each(|feature| {
             let x = x.columns(feature..feature + 1);
-            let marks = marks(&x, training.numbers, weights.as_deref(), max_bins)?;
+            let marks = marks(&x, &job.training, weights.as_deref(), max_bins)?;
             bins[feature] = Bins::new(feature, marks, None, &job.params.tree)?.into_fine();
             let of = |rows: &[u32]| by_value(&bins[feature..=feature], &x, rows);
-            store(feature, [of(training.numbers)?, of(job.held_out())?])
+            store(feature, [of(&job.training)?, of(job.held_out())?])
         })
     })
 }

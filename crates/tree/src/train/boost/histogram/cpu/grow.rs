@@ -22,9 +22,9 @@ const KEPT_BYTES: usize = 1 << 30;
 
 /// Roughly the nanoseconds that it takes to fetch a row, to count it in one tile, and to clear a tile
 /// and add it to another thread's.
-const FETCH_COST: usize = 6;
+const FETCH_COST: usize = 10;
 const COUNT_COST: usize = 3;
-const MERGE_COST: usize = 4000;
+const MERGE_COST: usize = 3000;
 
 type Histogram = Vec<Tile>;
 

@@ -31,7 +31,7 @@ pub(super) struct Lists {
 
 impl Lists {
     pub fn new(rows: usize, threads: usize) -> Result<Self> {
-        let shard_rows = (rows / (4 * threads)).next_multiple_of(CHUNK).clamp(2 * CHUNK, 1 << 14);
+        let shard_rows = (rows / (4 * threads)).next_multiple_of(CHUNK).clamp(2 * CHUNK, 1 << 13);
         Ok(Self { shard_rows, rows: zeros(rows)? })
     }
 

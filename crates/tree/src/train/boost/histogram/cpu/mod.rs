@@ -20,6 +20,7 @@ use crate::data::gpu::matrix::with_host_matrix;
 use crate::error::{Result, try_table};
 use crate::model::{Model, Tree};
 use crate::runtime::control::Control;
+use crate::runtime::pages::large_zeros;
 use crate::runtime::stopwatch::Stopwatch;
 use crate::runtime::threads::try_each;
 use crate::train::boost::job::{Job, Start};
@@ -41,7 +42,7 @@ pub(in crate::train::boost) fn train(
     let job = rounds.job;
     let (mut trainer, sum) = rounds.workers.run(|control| {
         let Start { sum, training, validation } = job.start(control)?;
-        let (bins, table, mut validation_bins) = Table::new(job, histogram, &training, control)?;
+        let (bins, table, mut validation_bins) = Table::new(job, histogram, control)?;
         if let Some(other) = job.other_data {
             validation_bins = with_host_matrix(&other.x, |x| by_value(&bins, x, &job.validation))?;
         }
@@ -54,7 +55,7 @@ pub(in crate::train::boost) fn train(
             rules: Rules::new(job, histogram),
             interactions: Interactions::new(&histogram.interactions, bins.len()),
             growers: (0..growers).map(grower).collect::<Result<_>>()?,
-            slopes: woodlot_memory::zeros(training.scores.len())?,
+            slopes: large_zeros(training.scores.len())?,
             leaves: try_table(job.width, training.len())?,
             bins,
             table,

@@ -7,13 +7,13 @@ use crate::data::cpu::ranks::HostRanks;
 use crate::data::gpu::matrix::with_host_matrix;
 use crate::error::Result;
 use crate::runtime::control::Control;
+use crate::runtime::pages::large_zeros;
 use crate::runtime::threads::try_each;
 use crate::train::boost::histogram::bins::{Bins, Marks, whole_weights};
 use crate::train::boost::histogram::fine;
 use crate::train::boost::histogram::split::{BINS, Feature};
 use crate::train::boost::job::Job;
 use crate::train::boost::params::Histogram;
-use crate::train::boost::rows::Rows;
 
 /// The bundles that are counted in one pass over some rows. Their histograms fit in the first cache.
 pub(super) const TILE: usize = 4;
@@ -46,15 +46,13 @@ impl Table {
     pub fn new(
         job: &Job,
         histogram: &Histogram,
-        training: &Rows,
         control: &Control,
     ) -> Result<(Vec<Bins>, Self, Vec<u8>)> {
-        let (x, rows) = (job.data.x.taking_infinity(true), training.len());
+        let (x, rows) = (job.data.x.taking_infinity(true), job.training.len());
         let held_out = job.held_out();
         let (mut by_column, mut held_bins) =
-            (zeros::<u8>(x.features() * rows)?, zeros::<u8>(x.features() * held_out.len())?);
-        woodlot_gpu::ask_for_huge_pages(by_column.as_mut_ptr(), by_column.len());
-        let weights = whole_weights(training);
+            (large_zeros::<u8>(x.features() * rows)?, zeros::<u8>(x.features() * held_out.len())?);
+        let weights = whole_weights(job);
         let mut held_columns = held_bins.chunks_mut(held_out.len().max(1));
         let columns = by_column.chunks_mut(rows).map(|own| (own, held_columns.next()));
         let (binned, are_fine) = with_host_matrix(&x, |x| {
@@ -62,12 +60,11 @@ impl Table {
                 let x = x.columns(feature..feature + 1);
                 let mut ranks = HostRanks::new(&x, job.data.subset, control)?;
                 let (wide, column) = (ranks.large.wide.pop(), &ranks.columns()[0]);
-                let marks =
-                    marks(column, training.numbers, weights.as_deref(), histogram.max_bins)?;
+                let marks = marks(column, &job.training, weights.as_deref(), histogram.max_bins)?;
                 let bins = Bins::new(feature, marks, wide, &job.params.tree)?;
                 let of_rank = bins.of_ranks(column.values);
                 for (out, numbers) in
-                    [(&mut *own, training.numbers), (held.unwrap_or_default(), held_out)]
+                    [(&mut *own, &job.training[..]), (held.unwrap_or_default(), held_out)]
                 {
                     let numbers = numbers.iter().map(|&number| number as usize);
                     column.visit_rows(numbers, |row, rank| out[row] = of_rank[rank as usize]);
@@ -75,7 +72,7 @@ impl Table {
                 let has_missing = own.contains(&(bins.tops.len() as u8));
                 Ok((bins, has_missing))
             })?;
-            Ok((binned, fine::are_fine(x, &fine::sample(training.numbers))))
+            Ok((binned, fine::are_fine(x, &fine::sample(&job.training))))
         })?;
         let (mut bins, have_missing): (Vec<Bins>, Vec<bool>) = binned.into_iter().unzip();
         let mut store = |feature: usize, columns: [Vec<u8>; 2]| {
@@ -84,7 +81,7 @@ impl Table {
             }
             Ok(())
         };
-        fine::bin_again((job, training, histogram.max_bins), &are_fine, &mut bins, &mut store)?;
+        fine::bin_again(job, histogram.max_bins, &are_fine, &mut bins, &mut store)?;
         let features: Vec<_> =
             bins.iter().zip(have_missing).map(|(bins, any)| bins.feature(any)).collect();
         let bundles = bundle(&features);
@@ -128,8 +125,7 @@ fn bundle(features: &[Feature]) -> Vec<Vec<Member>> {
 }
 
 fn by_row(by_column: &[u8], rows: usize, bundles: &[Vec<Member>]) -> Result<Vec<u8>> {
-    let mut table: Vec<u8> = zeros(rows * bundles.len())?;
-    woodlot_gpu::ask_for_huge_pages(table.as_mut_ptr(), table.len());
+    let mut table: Vec<u8> = large_zeros(rows * bundles.len())?;
     map_with(table.chunks_mut(BLOCK_ROWS * bundles.len()).enumerate(), |(), (block, out)| {
         for (at, members) in bundles.iter().enumerate() {
             for Member { feature, unit, .. } in members {

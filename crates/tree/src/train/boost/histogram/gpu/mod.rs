@@ -84,14 +84,15 @@ impl<'a> GpuTrainer<'a> {
         let counting = Counting::new(gpu, features, are_hessians_one);
         let kernels = Kernels::load(gpu, counting)?;
         let plan = Plan::new(job, (&rules, &interactions), counting, Budget::new(gpu, limit, 0)?)?;
-        let (stream, Start { sum, training, validation }) = (gpu.stream()?, job.start(control)?);
+        let stream = gpu.stream()?;
         let binner = Binner {
             stream: &stream,
             kernels: &kernels.binning,
             job,
             max_bins: histogram.max_bins,
         };
-        let table = binner.table(&training, &plan, control)?;
+        let (table, start) = rayon::join(|| binner.table(&plan, control), || job.start(control));
+        let (Start { sum, training, validation }, table) = (start?, table?);
         let by_group = binner.by_group(&table, counting.group)?;
         let report = Report::new(&stream, job.width, plan.nodes)?;
         let upload = |(set, rows): (usize, &Rows)| {

@@ -16,7 +16,6 @@ use crate::train::boost::histogram::bins::{Bins, Marks, by_value, whole_weights}
 use crate::train::boost::histogram::fine;
 use crate::train::boost::histogram::split::{BINS, Feature};
 use crate::train::boost::job::Job;
-use crate::train::boost::rows::Rows;
 
 const THREADS: usize = 256;
 const ROWS_A_THREAD: usize = 8;
@@ -37,7 +36,7 @@ pub(super) struct Binner<'a> {
 }
 
 impl Binner<'_> {
-    pub fn table(&self, training: &Rows, plan: &Plan, control: &Control) -> Result<Table> {
+    pub fn table(&self, plan: &Plan, control: &Control) -> Result<Table> {
         let Self { stream, job, .. } = *self;
         let (x, count) = (job.data.x.taking_infinity(true), job.data.x.features());
         let by_column = [
@@ -46,7 +45,7 @@ impl Binner<'_> {
         ];
         let mut table = Table { bins: Vec::new(), features: stream.alloc(count)?, by_column };
         let numbers = [stream.to_device(&job.training)?, stream.to_device(job.held_out())?];
-        let weights = stream.to_device(&whole_weights(training).unwrap_or_default())?;
+        let weights = stream.to_device(&whole_weights(job).unwrap_or_default())?;
         let mut add = |x: Matrix| {
             let first = table.bins.len();
             let mut ranks =
@@ -70,7 +69,7 @@ impl Binner<'_> {
             with_uploaded(stream, &x, |x| groups(*x, plan.ranked).try_for_each(&mut add))?;
         }
         drop((numbers, weights));
-        self.bin_fine_features(&mut table, training, plan)?;
+        self.bin_fine_features(&mut table, plan)?;
         if let Some(other) = job.other_data {
             let bins = with_host_matrix(&other.x, |x| by_value(&table.bins, x, &job.validation))?;
             // SAFETY: there is a byte for each feature of each validation row.
@@ -79,9 +78,9 @@ impl Binner<'_> {
         Ok(table)
     }
 
-    fn bin_fine_features(&self, table: &mut Table, training: &Rows, plan: &Plan) -> Result<()> {
+    fn bin_fine_features(&self, table: &mut Table, plan: &Plan) -> Result<()> {
         let Self { stream, job, max_bins, .. } = *self;
-        let (x, sample, mut are_fine) = (job.data.x, fine::sample(training.numbers), Vec::new());
+        let (x, sample, mut are_fine) = (job.data.x, fine::sample(&job.training), Vec::new());
         if !(0..x.features()).any(|feature| x.may_be_fine(feature)) {
             return Ok(());
         } else if x.dense().is_some_and(|dense| dense.gpu.is_none()) {
@@ -95,7 +94,7 @@ impl Binner<'_> {
             }
         }
         let Table { bins, features, by_column } = table;
-        fine::bin_again((job, training, max_bins), &are_fine, bins, &mut |feature, columns| {
+        fine::bin_again(job, max_bins, &are_fine, bins, &mut |feature, columns| {
             for (column, table) in columns.iter().zip(&*by_column) {
                 // SAFETY: the table has a byte for each feature of each row of its set.
                 unsafe { stream.upload(column, table.ptr().add(feature * column.len())) }?;

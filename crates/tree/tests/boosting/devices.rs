@@ -2,7 +2,7 @@
 
 use common::effort;
 use woodlot_gpu::Gpu;
-use woodlot_tree::MaxFeatures;
+use woodlot_tree::{Dtype, MaxFeatures};
 
 use super::*;
 
@@ -73,6 +73,31 @@ fn many_rows_many_categories_and_no_limit_on_leaves_are_the_same() {
     (params.tree.categorical, params.validation_fraction) = (vec![6], Some(0.3));
     (params.tree.max_leaf_nodes, params.tree.min_samples_leaf) = (None, effort(200, 20));
     check_both(&problem, &params, &on(GPU));
+}
+
+#[test]
+fn features_that_keep_float64_are_the_same_from_either_memory() {
+    let (mut random, rows) = (Rng::with_seed(0), effort(400, 50_000));
+    let shares: Vec<f64> = (0..rows).map(|_| random.f64()).collect();
+    let cells: Vec<f64> = shares.iter().flat_map(|own| [random.f64(), 1.7e9 + own]).collect();
+    let mut params = BoostParams::histogram(Loss::SquaredError, 2);
+    (params.learning_rate, params.validation_fraction) = (1.0, Some(0.2));
+    params.tree.max_depth = Some(3);
+    woodlot_emulator::install();
+    let stream = Gpu::open(0).unwrap().stream().unwrap();
+    let uploaded = stream.to_device(&cells).unwrap();
+    stream.synchronize().unwrap();
+    let address = uploaded.ptr().address() as usize;
+    // SAFETY: the buffer holds these cells, and outlives the view.
+    let there = unsafe { Matrix::from_raw_on_gpu(0, address, Dtype::F64, [rows, 2], [16, 8]) };
+    let here = Matrix::from_rows(&cells, 2).unwrap();
+    let results = [(here, CPU), (here, GPU), (there, GPU)].map(|(x, device)| {
+        let data = Dataset::regression(x, &shares).unwrap();
+        let model = boost(&data, &params, &on(device)).unwrap().model;
+        (model.to_bytes().unwrap(), model.predict(&x, &on(device)).unwrap().values)
+    });
+    assert!(results.iter().all(|own| *own == results[0]));
+    assert!(results[0].1.iter().zip(&shares).all(|(own, share)| (own - share).abs() < 0.15));
 }
 
 #[test]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from woodlot._arrays import sum as sum
     from woodlot._dlpack import DeviceArray
     from woodlot._exact_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+    from woodlot._explain import TreeExplainer
     from woodlot._files import load, save
     from woodlot._forests import (
         ExtraTreesClassifier,
@@ -65,6 +66,7 @@ __all__ = [
     "Kernel",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "TreeExplainer",
     "argmax",
     "argmin",
     "argsort",
@@ -108,6 +110,7 @@ if not TYPE_CHECKING:
             "_histogram_boosting",
             "_exact_boosting",
             "_files",
+            "_explain",
         )
         modules = (import_module(f"woodlot.{m}") for m in lightest_first)
         found = globals()[name] = next(getattr(m, name) for m in modules if hasattr(m, name))

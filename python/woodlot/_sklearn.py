@@ -406,6 +406,19 @@ def _by_column(steps: list[Any], features: int) -> Any:
     return ColumnTransformer(steps).set_output(transform="default").fit(row)
 
 
+def parts_of_histogram_booster(plain: Any) -> tuple[list[float], list[NDArray[Any]]]:
+    """The baseline of scikit-learn's own, and the nodes of each of its trees."""
+    nodes = [tree.nodes for trees in plain._predictors for tree in trees]
+    return plain._baseline_prediction.ravel().tolist(), nodes
+
+
+def first_scores(plain: Any) -> list[float]:
+    """Those of scikit-learn's own exact booster, whose `init_` gives all rows the same."""
+    row = np.zeros((1, plain.n_features_in_), np.float32)
+    with warnings.catch_warnings(action="ignore"):  # The row has no names.
+        return list(map(float, plain._raw_predict_init(row).ravel()))
+
+
 def new_predictor_nodes(count: int) -> NDArray[Any]:
     """Zeroed nodes of a histogram booster's tree."""
     dtype = _private(f"{_HISTOGRAMS}.common", "PREDICTOR_RECORD_DTYPE", np.dtype([]))

@@ -4,7 +4,7 @@ from graphlib import TopologicalSorter
 
 from imports import ROOT, graph
 
-LAYERS = ["error", "numeric", "runtime", "data", "model", "train", "predict", "lib"]
+LAYERS = ["error", "numeric", "runtime", "data", "model", "train", "predict", "explain", "lib"]
 TREE = ROOT / "crates/tree/src"
 
 

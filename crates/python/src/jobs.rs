@@ -83,7 +83,7 @@ pub fn predict_classes<'py>(
     to_numpy(py, options.run(py, |options| model.0.predict_classes(&x, options))?)
 }
 
-fn to_numpy<T: Element>(py: Python, prediction: Prediction<T>) -> PyResult<Vector<T>> {
+pub fn to_numpy<T: Element>(py: Python, prediction: Prediction<T>) -> PyResult<Vector<T>> {
     warn(py, prediction.notice)?;
     Ok(prediction.values.into_pyarray(py))
 }

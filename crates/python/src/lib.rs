@@ -13,6 +13,7 @@ mod dtype;
 mod encodings;
 mod energy;
 mod error;
+mod explain;
 mod frame;
 mod gpus;
 mod input;
@@ -46,6 +47,8 @@ mod core_module {
     use crate::encodings::Encodings;
     #[pymodule_export]
     use crate::energy::{Meter, tune};
+    #[pymodule_export]
+    use crate::explain::{Explainer, model_of_trees};
     #[pymodule_export]
     use crate::frame::{Reader, Remainders};
     #[pymodule_export]

@@ -2,7 +2,8 @@
 //!
 //! A [`Dataset`] joins a [`Matrix`] of features to its targets. [`Params`] says which model to grow
 //! and [`Options`] where to grow it: only the first can change the result. [`fit`] returns a
-//! [`Model`], which predicts, saves and loads. [`boost`] does the same for [`BoostParams`].
+//! [`Model`], which predicts, saves and loads. [`boost`] does the same for [`BoostParams`]. An
+//! [`Explainer`] gives a model's SHAP values.
 //!
 //! ```
 //! use woodlot_tree::{Criterion, Dataset, Matrix, Model, Options, Params, fit};
@@ -28,9 +29,10 @@
 //! ```
 
 // Each module uses only those before it in this list: error, numeric, runtime, data, model, train,
-// predict.
+// predict, explain.
 mod data;
 mod error;
+mod explain;
 mod model;
 mod numeric;
 mod predict;
@@ -44,6 +46,7 @@ pub use data::limits::{MAX_CLASSES, MAX_FEATURES, MAX_MAGNITUDE, MAX_ROWS};
 pub use data::matrix::Matrix;
 pub use data::ranked::RankedData;
 pub use error::{Error, Result};
+pub use explain::Explainer;
 pub use model::{Criterion, Metadata, Model, PruningPath, TreeTable};
 pub use predict::{Paths, Prediction};
 pub use runtime::options::{Device, Launch, Options, Progress};
@@ -59,6 +62,7 @@ pub use woodlot_gpu::Error as GpuError;
 #[doc(hidden)]
 pub use {
     data::class_weights::{ClassWeights, pairwise_sum, with_class_weights},
+    explain::ForeignTree,
     train::boost::sample::held_out,
     train::cart::job::{check_size, check_values},
     train::cart::size_estimate::SizeEstimate,

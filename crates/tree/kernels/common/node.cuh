@@ -10,4 +10,28 @@ struct __align__(16) Node {
   u32 tag, link;
 
   __device__ u32 feature() const { return tag % LISTED; }
+
+  // The twin of `Node::subset_has`.
+  __device__ bool subset_has(const double* details, float x) const {
+    const u64 bits = u64(__double_as_longlong(value));
+    if (!(tag & LISTED)) {
+      return x >= 0.0f && x < 64.0f && float(u32(x)) == x && (bits >> u32(x) & 1);
+    }
+    const double* last_not_above = details + (bits >> 32);
+    for (u32 left = u32(bits); left > 1; left -= left / 2) {
+      if (last_not_above[left / 2] <= double(x)) last_not_above += left / 2;
+    }
+    return *last_not_above == double(x);
+  }
+
+  // What a leaf predicts for one class or output.
+  __device__ double leaf_value(const double* details, bool classifies, u32 channel) const {
+    const double* const rest = details + link % DETAILED + 2;
+    if (!classifies) return channel == 0 ? value : rest[channel - 1];
+    if (!(link & DETAILED)) return u32(value) == channel;
+    for (u32 at = 0; at < 2 * u32(value); at += 2) {
+      if (u32(rest[at]) == channel) return rest[at + 1];
+    }
+    return 0.0;
+  }
 };

@@ -73,19 +73,6 @@ static __device__ __noinline__ bool is_left_exactly(const PredictArgs& args, Nod
   return i64(whole - (negative ? 0 - size : size)) <= 0;
 }
 
-// The twin of `Node::subset_has`.
-__device__ __forceinline__ bool subset_has(Node split, const double* details, float x) {
-  const u64 bits = u64(__double_as_longlong(split.value));
-  if (!(split.tag & Node::LISTED)) {
-    return x >= 0.0f && x < 64.0f && float(u32(x)) == x && (bits >> u32(x) & 1);
-  }
-  const double* last_not_above = details + (bits >> 32);
-  for (u32 left = u32(bits); left > 1; left -= left / 2) {
-    if (last_not_above[left / 2] <= double(x)) last_not_above += left / 2;
-  }
-  return *last_not_above == double(x);
-}
-
 // With ANY_SPECIAL, splits may be wide or on a subset.
 template <bool ANY_SPECIAL, class Get>
 __device__ __forceinline__ Node find_leaf(const PredictArgs& args, TreeView tree, u32 row,
@@ -97,7 +84,7 @@ __device__ __forceinline__ Node find_leaf(const PredictArgs& args, TreeView tree
                                                             : double(x) <= node.value;
     const bool missing_left = node.tag & Node::MISSING_LEFT;
     const bool left = ANY_SPECIAL && node.tag & Node::SUBSET
-                          ? subset_has(node, tree.details, x) != missing_left
+                          ? node.subset_has(tree.details, x) != missing_left
                           : below || (x != x && missing_left);
     node = tree.nodes[node.link + !left];
   }

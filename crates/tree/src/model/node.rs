@@ -122,11 +122,15 @@ impl Node {
     }
 
     #[inline]
-    fn subset_has(&self, x: f32, details: &[f64]) -> bool {
+    pub fn subset_has(&self, x: f32, details: &[f64]) -> bool {
         let Some(list) = self.list().map(|list| &details[list]) else {
             return self.value.to_bits() & bit_of(x).unwrap_or(0) != 0;
         };
         list.get(list.partition_point(|&own| own < f64::from(x))) == Some(&f64::from(x))
+    }
+
+    pub fn with_feature(self, feature: u32) -> Self {
+        Self { tag: self.tag - self.feature() + feature, ..self }
     }
 
     pub fn with_missing_left(self) -> Self {

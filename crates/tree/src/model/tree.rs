@@ -125,11 +125,15 @@ impl Tree {
         }
     }
 
+    /// The training weight that reached `leaf`.
+    #[inline]
+    pub fn leaf_weight(&self, leaf: &Node) -> f64 {
+        leaf.details().map_or(leaf.link.into(), |at| self.details[at])
+    }
+
     fn leaf_stats(&self, leaf: &Node, schema: &Schema) -> NodeStats {
-        let (weight, impurity) = match self.details_of(leaf, schema) {
-            [weight, impurity, ..] => (*weight, *impurity),
-            _ => (leaf.link.into(), 0.0),
-        };
+        let (weight, impurity) =
+            (self.leaf_weight(leaf), leaf.details().map_or(0.0, |at| self.details[at + 1]));
         let mut channels = SmallVec::new();
         self.leaf_values(leaf, schema, |channel, value| {
             channels.push(Channel::new(channel as u32, value, value * weight));

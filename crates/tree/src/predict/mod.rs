@@ -14,6 +14,7 @@ use crate::model::{Link, Model, Sum};
 use crate::runtime::control::Control;
 use crate::runtime::options::Options;
 pub use cpu::Paths;
+pub(crate) use walk::Block;
 
 /// What a model says about some rows.
 #[derive(Clone, Debug)]
@@ -176,7 +177,7 @@ impl Model {
         labels
     }
 
-    fn check_rows<'a>(&self, x: &Matrix<'a>) -> Result<Matrix<'a>> {
+    pub(crate) fn check_rows<'a>(&self, x: &Matrix<'a>) -> Result<Matrix<'a>> {
         require!(
             x.features() == self.features(),
             "X has {} features, but the model is expecting {} features as input",

@@ -17,7 +17,7 @@ const LANES: usize = 128;
 const ROUNDS: usize = 3;
 
 /// Some consecutive rows, ready to be read by feature.
-pub(super) struct Block<'a> {
+pub(crate) struct Block<'a> {
     x: Matrix<'a>,
     pub rows: Range<usize>,
     features: usize,
@@ -69,7 +69,7 @@ impl<'a> Block<'a> {
 
     /// The value of `feature` in the block's row number `row`.
     #[inline]
-    fn get(&self, row: usize, feature: u32) -> f32 {
+    pub fn get(&self, row: usize, feature: u32) -> f32 {
         match &self.sparse {
             None => self.cells[row * self.features + feature as usize],
             Some(sparse) => sparse.get(row, feature),

@@ -1,0 +1,232 @@
+//! Passes on the CPU. A thread takes a tile of rows, which vector instructions take side by side.
+//!
+//! kernels/explain/shap.cu does the same on the GPU, with the same operations in the same order.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use woodlot_memory::{grow, map_with};
+
+use super::pass::{Adder, Group, POINTS, Pass};
+use super::quadrature::Point;
+use super::tour::{CROSS, ENTER, LEAVE, Step};
+use crate::error::Result;
+use crate::model::Node;
+use crate::numeric::fixed::power2;
+use crate::numeric::lanes::vectorized;
+use crate::runtime::control::Control;
+
+const TILE_ROWS: usize = 64;
+
+/// The steps between two looks at the control.
+const STRETCH: usize = 4096;
+
+type Tile = [f64; TILE_ROWS];
+
+/// What a thread keeps for each slot of a tour.
+pub(super) const SLOT_BYTES: usize = size_of::<Slot>();
+
+#[derive(Clone)]
+struct Slot {
+    values: Tile,
+    /// How many of the path's splits on its column send the row the other way.
+    misses: Tile,
+}
+
+#[derive(Default)]
+pub(super) struct CpuAdder {
+    cells: Vec<f32>,
+    rows: usize,
+    sums: Vec<AtomicI64>,
+}
+
+impl Adder for CpuAdder {
+    fn room(&self) -> usize {
+        usize::MAX
+    }
+
+    fn start(&mut self, cells: Vec<f32>, rows: usize, sums: usize) -> Result<()> {
+        (self.cells, self.rows) = (cells, rows);
+        grow(&mut self.sums, sums)?;
+        self.sums.resize_with(sums, AtomicI64::default);
+        Ok(())
+    }
+
+    fn add(&mut self, group: &Group, control: &Control) -> Result<()> {
+        // Tasks are runs of passes and tiles, so that their number does not grow with the job.
+        let tiles = self.rows.div_ceil(TILE_ROWS);
+        let all = group.passes.len() * tiles;
+        let run = all.div_ceil(256 * rayon::current_num_threads()).max(1);
+        map_with((0..all).step_by(run), |slots: &mut Vec<Slot>, first| {
+            for at in (first..all.min(first + run)).take_while(|_| control.check().is_ok()) {
+                let (pass, first_row) = (&group.passes[at / tiles], at % tiles * TILE_ROWS);
+                vectorized(
+                    #[inline(always)]
+                    || match pass.is_deep {
+                        0 => self.go_round::<false>(group, pass, first_row, slots, control),
+                        _ => self.go_round::<true>(group, pass, first_row, slots, control),
+                    },
+                );
+            }
+        });
+        control.check()
+    }
+
+    fn finish(&mut self) -> Result<Vec<i64>> {
+        Ok(std::mem::take(&mut self.sums).into_iter().map(AtomicI64::into_inner).collect())
+    }
+}
+
+impl CpuAdder {
+    #[inline(always)]
+    fn go_round<const IS_DEEP: bool>(
+        &self,
+        group: &Group,
+        pass: &Pass,
+        first_row: usize,
+        slots: &mut Vec<Slot>,
+        control: &Control,
+    ) {
+        let (tour, rows) = (&group.tours[pass.tour as usize], TILE_ROWS.min(self.rows - first_row));
+        slots.clear();
+        slots.resize(
+            tour.columns.len(),
+            Slot { values: [0.0; TILE_ROWS], misses: [0.0; TILE_ROWS] },
+        );
+        let zeros = [[0.0; TILE_ROWS]; POINTS];
+        let mut walk = Walk { products: [[1.0; TILE_ROWS]; POINTS], scales: zeros, totals: zeros };
+        let mut rights = [0.0; TILE_ROWS];
+        for step in tour.steps.chunks(STRETCH).take_while(|_| control.check().is_ok()).flatten() {
+            let (split, kind) = (tour.nodes[step.node as usize], step.slot_and_kind % 4);
+            let cells = &self.cells[split.feature() as usize * self.rows + first_row..][..rows];
+            route(split, cells, &tour.tree.details, &mut rights);
+            let slot = &mut slots[step.slot_and_kind as usize / 4];
+            walk.take::<IS_DEEP>(step, &pass.points, &rights, slot, rows);
+            let child = (kind != LEAVE).then(|| &tour.nodes[(split.link + kind) as usize]);
+            if let Some(leaf) = child.filter(|child| child.is_leaf()) {
+                let mut value = 0.0;
+                tour.tree.leaf_values(leaf, group.schema, |channel, own| {
+                    value = if channel == pass.channel.own as usize { own } else { value };
+                });
+                walk.add_leaf::<IS_DEEP>(value - pass.channel.mean, rows);
+            }
+        }
+        for (slot, column) in slots.iter().zip(&tour.columns) {
+            let first = (pass.channel.first_sum + column) as usize * self.rows + first_row;
+            for (sum, value) in self.sums[first..][..rows].iter().zip(&slot.values) {
+                sum.fetch_add((value * pass.channel.unit) as i64, Relaxed);
+            }
+        }
+    }
+}
+
+/// Writes 1 for each row that goes right, and 0 for the others.
+#[inline(always)]
+fn route(split: Node, cells: &[f32], details: &[f64], rights: &mut Tile) {
+    let (rows, number) = (rights.iter_mut().zip(cells), |is: bool| if is { 1.0 } else { 0.0 });
+    if split.is_subset() {
+        let goes_right = |cell| split.subset_has(cell, details) == split.missing_left();
+        rows.for_each(|(right, &cell)| *right = number(goes_right(cell)));
+    } else {
+        rows.for_each(|(right, &cell)| *right = number(split.goes_right(cell)));
+    }
+}
+
+/// What a step does at each point, to one kind of row.
+#[derive(Clone, Copy)]
+struct Effect {
+    /// The new factor over the old.
+    ratios: [f64; POINTS],
+    /// What the column gets of the total so far.
+    shares: [f64; POINTS],
+}
+
+impl Effect {
+    /// `passes` is 1 or 0 before the step and after it, as the row passes the column's splits or not.
+    #[inline(always)]
+    fn new(step: &Step, points: &[Point; POINTS], passes: [f64; 2]) -> Self {
+        let mut effect = Self { ratios: [0.0; POINTS], shares: [0.0; POINTS] };
+        for (at, &Point { t, rest, weight }) in points.iter().enumerate() {
+            let (old, new) = (passes[0] * t + step.from * rest, passes[1] * t + step.to * rest);
+            let inverse = 1.0 / old;
+            effect.ratios[at] = new * inverse;
+            effect.shares[at] =
+                weight * ((passes[0] - step.from) * inverse - (passes[1] - step.to) / new);
+        }
+        effect
+    }
+}
+
+/// For each point and row.
+struct Walk {
+    /// That of all the columns' factors, times 2^400 for each of `scales`.
+    products: [Tile; POINTS],
+    scales: [Tile; POINTS],
+    /// The sum of value times product, over the leaves so far.
+    totals: [Tile; POINTS],
+}
+
+impl Walk {
+    #[inline(always)]
+    fn take<const IS_DEEP: bool>(
+        &mut self,
+        step: &Step,
+        points: &[Point; POINTS],
+        rights: &Tile,
+        slot: &mut Slot,
+        rows: usize,
+    ) {
+        // Whether a row passes this split before and after, if it goes left and if it goes right.
+        let [left, right] = match step.slot_and_kind % 4 {
+            ENTER => [[1.0, 1.0], [1.0, 0.0]],
+            CROSS => [[1.0, 0.0], [0.0, 1.0]],
+            _ => [[0.0, 1.0], [1.0, 1.0]],
+        };
+        let (for_left, for_right) =
+            (Effect::new(step, points, left), Effect::new(step, points, right));
+        // A row that misses an earlier split on the column has only its share changed.
+        let for_missed = step.to / step.from;
+        for row in 0..rows.min(TILE_ROWS) {
+            let pick = |left: f64, right: f64| if rights[row] > 0.0 { right } else { left };
+            let others = slot.misses[row] - (1.0 - pick(left[0], right[0]));
+            slot.misses[row] = others + (1.0 - pick(left[1], right[1]));
+            let mut gain = 0.0;
+            for at in 0..POINTS {
+                gain += self.totals[at][row] * pick(for_left.shares[at], for_right.shares[at]);
+                let ratio = pick(for_left.ratios[at], for_right.ratios[at]);
+                let mut product =
+                    self.products[at][row] * if others > 0.0 { for_missed } else { ratio };
+                if IS_DEEP {
+                    let is_low = product < power2(-400);
+                    let is_high = (self.scales[at][row] > 0.0) & (product >= 1.0);
+                    product *= if is_low {
+                        power2(400)
+                    } else if is_high {
+                        power2(-400)
+                    } else {
+                        1.0
+                    };
+                    self.scales[at][row] += if is_low {
+                        1.0
+                    } else if is_high {
+                        -1.0
+                    } else {
+                        0.0
+                    };
+                }
+                self.products[at][row] = product;
+            }
+            slot.values[row] += if others > 0.0 { 0.0 } else { gain };
+        }
+    }
+
+    #[inline(always)]
+    fn add_leaf<const IS_DEEP: bool>(&mut self, value: f64, rows: usize) {
+        for at in 0..POINTS {
+            for row in 0..rows.min(TILE_ROWS) {
+                let is_nothing = IS_DEEP && self.scales[at][row] > 0.0;
+                self.totals[at][row] +=
+                    if is_nothing { 0.0 } else { value * self.products[at][row] };
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! A walk round a tree, with three steps for each split: into its left child, across to the right one,
+//! and out again.
+
+use std::collections::HashMap;
+
+use woodlot_gpu::device_struct;
+
+use super::inputs::Inputs;
+use crate::model::{Node, Schema, Tree};
+use crate::numeric::fixed::power2;
+
+/// The kinds of step. The same as in kernels/explain/shap.cu.
+pub(super) const ENTER: u32 = 0;
+pub(super) const CROSS: u32 = 1;
+pub(super) const LEAVE: u32 = 2;
+
+device_struct! {
+    pub(super) struct Step {
+        /// The share of the weight that the splits on its column let through, before and after.
+        pub from: f64,
+        pub to: f64,
+        /// The place of its split.
+        pub node: u32,
+        /// Four times the slot of that split's column, plus its kind.
+        pub slot_and_kind: u32,
+    }
+}
+
+/// The values that a tree's leaves have for one of its numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Spread {
+    pub mean: f64,
+    /// No two differ by more.
+    pub range: f64,
+}
+
+impl Spread {
+    pub fn of(tree: &Tree, schema: &Schema) -> Vec<Self> {
+        let leaves = tree.nodes.iter().filter(|node| node.is_leaf());
+        let total: f64 = leaves.clone().map(|leaf| tree.leaf_weight(leaf)).sum();
+        // A leaf leaves out the classes that it lacks.
+        let low = if schema.classifies() { 0.0 } else { f64::INFINITY };
+        let mut all = vec![(0.0, low, f64::NEG_INFINITY); schema.width()];
+        for leaf in leaves {
+            let share = tree.leaf_weight(leaf) / total;
+            tree.leaf_values(leaf, schema, |channel, value| {
+                let (mean, low, high) = all[channel];
+                all[channel] = (mean + share * value, value.min(low), value.max(high));
+            });
+        }
+        all.into_iter()
+            .map(|(mean, low, high)| Self { mean, range: (high - low).max(0.0) })
+            .collect()
+    }
+}
+
+pub(super) struct Tour<'a> {
+    pub tree: &'a Tree,
+    /// The tree's, with splits that compare inputs.
+    pub nodes: Vec<Node>,
+    pub steps: Vec<Step>,
+    /// The column in each slot. Only those that the tree splits on have one.
+    pub columns: Vec<u32>,
+    /// The most columns on one path, and the least share of the weight in one leaf.
+    pub most_columns: usize,
+    pub least_share: f64,
+}
+
+impl<'a> Tour<'a> {
+    /// At least the memory that the tour of `tree` takes on a GPU.
+    pub fn bytes(tree: &Tree) -> usize {
+        tree.nodes.len() * (size_of::<Node>() + 2 * size_of::<Step>())
+            + size_of_val(&tree.details[..])
+    }
+
+    pub fn new(tree: &'a Tree, inputs: &Inputs) -> Self {
+        let (mut nodes, mut columns) = (tree.nodes.clone(), Vec::new());
+        let (mut weights, mut slots) = (vec![0.0; nodes.len()], vec![0; nodes.len()]);
+        let (mut slot_of, mut lightest) = (HashMap::new(), f64::INFINITY);
+        for (at, node) in nodes.iter_mut().enumerate().rev() {
+            let Some([left, right]) = node.children() else {
+                weights[at] = tree.leaf_weight(node);
+                lightest = lightest.min(weights[at]);
+                continue;
+            };
+            weights[at] = weights[left] + weights[right];
+            let column;
+            (*node, column) = inputs.translate(node);
+            slots[at] = *slot_of.entry(column).or_insert_with(|| {
+                columns.push(column);
+                columns.len() - 1
+            });
+        }
+
+        // For each slot: its share so far, and how many splits on its column are on the path.
+        let (mut states, mut on_path, mut most_columns) = (vec![(1.0, 0); columns.len()], 0, 0);
+        let mut steps = Vec::with_capacity(nodes.len() / 2 * 3);
+        let mut stack = Vec::from_iter((nodes.len() > 1).then_some((0, ENTER, 1.0)));
+        while let Some((at, kind, above)) = stack.pop() {
+            let (from, splits) = &mut states[slots[at]];
+            let above = if kind == ENTER { *from } else { above };
+            let child = nodes[at].link as usize + kind as usize;
+            let to = match kind {
+                LEAVE => above,
+                // So small a share adds nothing, and a smaller one could not be divided by.
+                _ => (above * (weights[child] / weights[at])).max(power2(-300)),
+            };
+            let (node, slot_and_kind) = (at as u32, 4 * slots[at] as u32 + kind);
+            steps.push(Step { from: std::mem::replace(from, to), to, node, slot_and_kind });
+            on_path -= usize::from(*splits > 0);
+            *splits += 1 - kind as i32;
+            on_path += usize::from(*splits > 0);
+            most_columns = most_columns.max(on_path);
+            if kind != LEAVE {
+                stack.push((at, kind + 1, above));
+                stack.extend((!nodes[child].is_leaf()).then_some((child, ENTER, 1.0)));
+            }
+        }
+        Self { tree, nodes, steps, columns, most_columns, least_share: lightest / weights[0] }
+    }
+}

@@ -72,6 +72,9 @@ fn on_both(model: &Model, columns: &[u32], x: &Matrix, gpu: &Options) -> Vec<f64
     let explainer = Explainer::with_columns(model, columns).unwrap();
     let [values, other] = [&on(CPU), gpu].map(|own| explainer.shap_values(x, own).unwrap().values);
     assert!(values == other);
+    let loaded = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
+    let again = Explainer::with_columns(&loaded, columns).unwrap().shap_values(x, &on(CPU));
+    assert!(values == again.unwrap().values);
     let predicted = match model.rounds() {
         0 => model.predict(x, &on(CPU)),
         _ => model.predict_scores(x, &on(CPU)),

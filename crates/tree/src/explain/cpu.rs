@@ -2,6 +2,7 @@
 //!
 //! kernels/explain/shap.cu does the same on the GPU, with the same operations in the same order.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use woodlot_memory::{grow, map_with};
@@ -12,10 +13,10 @@ use super::tour::{CROSS, ENTER, LEAVE, Step};
 use crate::error::Result;
 use crate::model::Node;
 use crate::numeric::fixed::power2;
-use crate::numeric::lanes::vectorized;
+use crate::numeric::lanes::widely_vectorized;
 use crate::runtime::control::Control;
 
-const TILE_ROWS: usize = 64;
+const TILE_ROWS: usize = 128;
 
 /// The steps between two looks at the control.
 const STRETCH: usize = 4096;
@@ -26,6 +27,7 @@ type Tile = [f64; TILE_ROWS];
 pub(super) const SLOT_BYTES: usize = size_of::<Slot>();
 
 #[derive(Clone)]
+#[repr(align(64))]
 struct Slot {
     values: Tile,
     /// How many of the path's splits on its column send the row the other way.
@@ -59,7 +61,7 @@ impl Adder for CpuAdder {
         map_with((0..all).step_by(run), |slots: &mut Vec<Slot>, first| {
             for at in (first..all.min(first + run)).take_while(|_| control.check().is_ok()) {
                 let (pass, first_row) = (&group.passes[at / tiles], at % tiles * TILE_ROWS);
-                vectorized(
+                widely_vectorized(
                     #[inline(always)]
                     || match pass.is_deep {
                         0 => self.go_round::<false>(group, pass, first_row, slots, control),
@@ -157,6 +159,7 @@ impl Effect {
 }
 
 /// For each point and row.
+#[repr(align(64))]
 struct Walk {
     /// That of all the columns' factors, times 2^400 for each of `scales`.
     products: [Tile; POINTS],
@@ -184,38 +187,38 @@ impl Walk {
         let (for_left, for_right) =
             (Effect::new(step, points, left), Effect::new(step, points, right));
         // A row that misses an earlier split on the column has only its share changed.
-        let for_missed = step.to / step.from;
-        for row in 0..rows.min(TILE_ROWS) {
-            let pick = |left: f64, right: f64| if rights[row] > 0.0 { right } else { left };
+        let (for_missed, rows) = (step.to / step.from, rows.min(TILE_ROWS));
+        // With no branch here, the compiler takes several rows at a time.
+        for row in 0..rows {
+            let pick = |left: f64, right: f64| select_unpredictable(rights[row] > 0.0, right, left);
             let others = slot.misses[row] - (1.0 - pick(left[0], right[0]));
             slot.misses[row] = others + (1.0 - pick(left[1], right[1]));
             let mut gain = 0.0;
             for at in 0..POINTS {
                 gain += self.totals[at][row] * pick(for_left.shares[at], for_right.shares[at]);
                 let ratio = pick(for_left.ratios[at], for_right.ratios[at]);
-                let mut product =
-                    self.products[at][row] * if others > 0.0 { for_missed } else { ratio };
-                if IS_DEEP {
-                    let is_low = product < power2(-400);
-                    let is_high = (self.scales[at][row] > 0.0) & (product >= 1.0);
-                    product *= if is_low {
-                        power2(400)
-                    } else if is_high {
-                        power2(-400)
-                    } else {
-                        1.0
-                    };
-                    self.scales[at][row] += if is_low {
-                        1.0
-                    } else if is_high {
-                        -1.0
-                    } else {
-                        0.0
-                    };
-                }
-                self.products[at][row] = product;
+                self.products[at][row] *= select_unpredictable(others > 0.0, for_missed, ratio);
             }
-            slot.values[row] += if others > 0.0 { 0.0 } else { gain };
+            slot.values[row] += select_unpredictable(others > 0.0, 0.0, gain);
+        }
+        if IS_DEEP {
+            self.rescale(rows);
+        }
+    }
+
+    /// Keeps the products within the range of `f64`.
+    #[inline(always)]
+    fn rescale(&mut self, rows: usize) {
+        for (products, scales) in self.products.iter_mut().zip(&mut self.scales) {
+            for (product, scale) in products[..rows].iter_mut().zip(scales) {
+                let (is_low, is_high) =
+                    (*product < power2(-400), (*scale > 0.0) & (*product >= 1.0));
+                let pick = |low: f64, high: f64, same: f64| {
+                    select_unpredictable(is_low, low, select_unpredictable(is_high, high, same))
+                };
+                *product *= pick(power2(400), power2(-400), 1.0);
+                *scale += pick(1.0, -1.0, 0.0);
+            }
         }
     }
 

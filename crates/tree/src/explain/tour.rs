@@ -36,8 +36,10 @@ pub(super) struct Spread {
 
 impl Spread {
     pub fn of(tree: &Tree, schema: &Schema) -> Vec<Self> {
-        let leaves = tree.nodes.iter().filter(|node| node.is_leaf());
-        let total: f64 = leaves.clone().map(|leaf| tree.leaf_weight(leaf)).sum();
+        // In an order that does not depend on where the nodes lie, since it rounds the sums.
+        let leaves = tree.depth_first().map(|at| &tree.nodes[at]).filter(|node| node.is_leaf());
+        let leaves: Vec<&Node> = leaves.collect();
+        let total: f64 = leaves.iter().map(|leaf| tree.leaf_weight(leaf)).sum();
         // A leaf leaves out the classes that it lacks.
         let low = if schema.classifies() { 0.0 } else { f64::INFINITY };
         let mut all = vec![(0.0, low, f64::NEG_INFINITY); schema.width()];

@@ -38,6 +38,21 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// As [`vectorized`], with AVX-512 if the processor has it. That pays for long runs of arithmetic.
+#[inline(always)]
+pub(crate) fn widely_vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512f") {
+        #[target_feature(enable = "avx512f")]
+        fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has it.
+        return unsafe { with_avx512(work) };
+    }
+    vectorized(work)
+}
+
 /// `x as f64`, in operations that AVX2 has. Each half is put in a float's low bits, so only the last
 /// addition rounds.
 #[inline(always)]

@@ -4,9 +4,11 @@
 //! Each subcommand is a module with its `Arguments` and a `run`. Results go to stdout; progress,
 //! notes and errors go to stderr.
 
+mod answers;
 mod bench;
 mod doctor;
 mod energy;
+mod explain;
 mod fit;
 mod input;
 mod joules;
@@ -35,6 +37,8 @@ enum Command {
     Fit(Box<fit::Arguments>),
     /// Predict each row of a table, and write CSV
     Predict(predict::Arguments),
+    /// Tell how far each column moves each row's prediction, and write these SHAP values as CSV
+    Explain(answers::Answers),
     /// Compare a model's predictions with a table's own targets
     Score(score::Arguments),
     /// Describe a model, or print one of its trees
@@ -67,6 +71,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match command {
         Command::Fit(arguments) => fit::run(&arguments, out),
         Command::Predict(arguments) => predict::run(&arguments, out),
+        Command::Explain(answers) => explain::run(&answers, out),
         Command::Score(arguments) => score::run(&arguments, out),
         Command::Show(arguments) => show::run(&arguments, out),
         Command::Energy(arguments) => energy::run(&arguments, out).map(|its| status = its),

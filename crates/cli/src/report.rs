@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use indicatif::HumanCount;
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
 
 /// The most characters of a name that a report shows.
@@ -67,4 +67,10 @@ pub fn note(message: impl Display) {
 /// Tells the user something that may make the result worse than it could be.
 pub fn warn(message: impl Display) {
     let _ = writeln!(io::stderr(), "warning: {message}");
+}
+
+/// Shown only if stderr is a terminal.
+pub fn progress(template: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is well formed");
+    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }

@@ -78,6 +78,20 @@ impl Saved {
         self.model.classes().iter().enumerate().map(names).collect()
     }
 
+    /// A name for some `figure` of each class of each output, such as `probability_yes`.
+    pub fn names_by_class(&self, figure: &str) -> Vec<String> {
+        let mut names = Vec::new();
+        for (output, classes) in self.class_names().iter().enumerate() {
+            let lead = if self.model.outputs() > 1 {
+                self.output_name(output) + "_"
+            } else {
+                String::new()
+            };
+            names.extend(classes.iter().map(|class| format!("{lead}{figure}_{class}")));
+        }
+        names
+    }
+
     /// The table's column for each feature. The columns `others` have another use.
     pub fn find_features(&self, reader: &Reader, others: &[usize]) -> Result<Vec<usize>> {
         if !self.column_names().is_empty() {

@@ -16,7 +16,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 use woodlot_energy::Energy;
 use woodlot_features::{Job, matrix};
@@ -24,7 +23,7 @@ use woodlot_table::{Table, quoted};
 use woodlot_tree::{Dataset, Extras, Fit, Launch, Metadata, Model, Options, Progress};
 
 use crate::input::{self, Input};
-use crate::report::{self, count, line, lines, note, warn};
+use crate::report::{self, count, line, lines, note, progress, warn};
 use crate::resources::Resources;
 use crate::saved::Saved;
 use crate::show::summary;
@@ -239,12 +238,6 @@ fn read_table(
     let features = plan.features.iter().zip(0..);
     let categorical = features.filter(|((at, _), _)| plan.categorical.contains(at));
     Ok((table, monotonic, categorical.map(|own| own.1).collect()))
-}
-
-/// Shown only if stderr is a terminal.
-fn progress(template: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("the template is well formed");
-    ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
 /// The result has the trees of the `earlier` model too.

@@ -4,6 +4,7 @@ mod bench;
 mod boosting;
 mod categories;
 mod devices;
+mod explain;
 mod fit;
 mod harm;
 mod parameters;

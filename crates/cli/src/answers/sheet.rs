@@ -1,4 +1,4 @@
-//! Rows of predictions as CSV or JSON Lines.
+//! Rows of answers as CSV or JSON Lines.
 
 use std::fmt::Write as _;
 use std::io::{self, Write};

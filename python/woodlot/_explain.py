@@ -1,14 +1,19 @@
 """SHAP values."""
 
+from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import is_classifier
+from sklearn.utils import assert_all_finite, get_tags
 
 from woodlot import _core, _dlpack, _foreign, _frames, _sklearn
 from woodlot._boosting import as_array
 from woodlot._estimator import Estimator
-from woodlot._features import Features, read_features
+from woodlot._exact_boosting import ExactBooster
+from woodlot._features import Features, read_features, refuse_lazy
 from woodlot._progress import progress_bar
 from woodlot._stand_ins import StandIn
 from woodlot._targets import Floats
@@ -27,30 +32,41 @@ class TreeExplainer:
     """
 
     expected_value: Any
-    """The mean over the training rows: a number, or an array if a row has several."""
+    """What the model gives with no column known: a number, or an array if a row has several."""
 
-    def __init__(self, model: Any, *, device: str | None = None, verbose: bool = False) -> None:
+    def __init__(
+        self, model: Any, data: None = None, *, device: str | None = None, verbose: bool = False
+    ) -> None:
+        if data is not None:
+            raise ValueError(
+                "TreeExplainer takes no background data; it uses the trees' own weights"
+            )
+        if not isinstance(device, str | None):
+            raise TypeError(f'device must be "auto", "cpu", "cuda" or "cuda:N", not {device!r}')
         if isinstance(model, StandIn) and model._is_edited():
             model = model._as_original()
-        self._model, self._verbose = object.__new__(type(model)), verbose
         placement, encodings = Placement("auto", "auto", None, None), None
         if isinstance(model, Estimator):
             core, encodings, placement = model._fitted(), model._encodings, model._placement()
-            _foreign.check_constant_start(getattr(model, "init_", "zero"))
         else:
             core = _foreign.model_of(model)
+        self._model, self._verbose = object.__new__(type(model)), verbose
         self._model.__dict__ = dict(vars(model))
-        self._placement = placement._replace(device=device or placement.device)
+        self._placement = placement if device is None else placement._replace(device=device)
         self._placement.options()  # This checks the device's name.
         columns = range(core.features) if encodings is None else encodings.sources()
         self._core = _core.Explainer(core, list(columns))
         expected = self._core.expected_values()
+        if isinstance(model, ExactBooster):
+            _foreign.check_constant_start(model.init_)
+            start = model._start(np.zeros((1, core.features), np.float32))
+            expected = expected if start is None else expected + start[0]
         is_one = len(expected) == 1 and (len(core.baseline) == 1 or not is_classifier(model))
         self._shape = () if is_one else expected.shape
         self.expected_value = float(expected[0]) if is_one else expected
 
     def shap_values(self, X: Any) -> Floats:
-        """A row for each row of `X`, and a column for each of its columns.
+        """A row for each row of `X`, and a column for each column that the model was fitted on.
 
         A third axis has the classes, scores or outputs, if a row has several. `X` is whatever the
         model predicts from, such as a data frame with text.
@@ -67,20 +83,36 @@ class TreeExplainer:
             ) from error
         values = self._values(x := self._read(X))
         numbers, columns = as_array(x), values.shape[1]
-        names = getattr(self._model, "feature_names_in_", None)
+        names = getattr(self._model, "feature_names_in_", [f"x{at}" for at in range(columns)])
+        if library := _frames.library_of(X):
+            names = _frames.names_of(X, library)
+        classes = getattr(self._model, "classes_", None)
+        has_classes = isinstance(classes, np.ndarray) and classes.shape == self._shape
         return Explanation(
             values,
             np.tile(self.expected_value, (len(values), *[1] * len(self._shape))),
-            (numbers.toarray() if hasattr(numbers, "toarray") else numbers)[:, :columns],
+            np.array((numbers.toarray() if issparse(numbers) else numbers)[:, :columns]),
             _as_written(X),
-            feature_names=[f"x{at}" for at in range(columns)] if names is None else list(names),
+            feature_names=list(map(str, names)),
+            output_names=list(map(str, np.asarray(classes))) if has_classes else None,
         )
+
+    def __reduce__(self) -> Any:
+        """It is made again from its model."""
+        again = partial(type(self), device=self._placement.device, verbose=self._verbose)
+        return again, (self._model,)
 
     def _read(self, X: Any) -> Features:
         if isinstance(self._model, Estimator):
             return self._model._rows(X)[1]
+        refuse_lazy(X)
         _sklearn.check_feature_names(self._model, X)
-        return read_features(_dlpack.on_host(X), "csr", self._model)
+        x = read_features(_dlpack.on_host(X), "csr", self._model)
+        if not get_tags(self._model).input_tags.allow_nan:
+            assert_all_finite(
+                as_array(x), estimator_name=type(self._model).__name__, input_name="X"
+            )
+        return x
 
     def _values(self, x: Features) -> Floats:
         with progress_bar(x.shape[0], self._verbose, "rows") as bar:
@@ -89,11 +121,28 @@ class TreeExplainer:
 
 
 def _as_written(X: Any) -> Any:
-    """A frame's own cells, for the plots to show in place of their codes."""
-    if (library := _frames.library_of(X)) is None:
+    """A table's own cells, for the plots to show in place of their codes."""
+    if (library := _frames.library_of(X)) == "pandas":
+        cells = X.astype(object).where(X.notna(), None).to_numpy()
+    elif library == "polars":
+        cells = np.array(X.rows(), object)
+    elif library == "pyarrow":
+        cells = np.array([column.to_pylist() for column in X.columns], object).T
+    elif isinstance(X, np.ndarray) and X.dtype.kind in "OSTU":
+        cells = X
+    else:
         return None
-    if library == "pandas":
-        return X.to_numpy(object)
-    columns = X.iter_columns() if library == "polars" else X.columns
-    cells = [own.to_list() if library == "polars" else own.to_pylist() for own in columns]
-    return np.array(cells, object).T
+    return np.frompyfunc(_plain, 1, 1)(cells)
+
+
+def _plain(cell: Any) -> float | str:
+    """The plots take only numbers and text."""
+    if isinstance(cell, Integral) and not isinstance(cell, bool | np.timedelta64):
+        return int(cell)
+    return (
+        np.nan
+        if cell is None
+        else float(cell)
+        if isinstance(cell, float | np.floating)
+        else str(cell)
+    )

@@ -1,5 +1,7 @@
 """`TreeExplainer`, beside the shap package."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.base import is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 
@@ -72,21 +75,37 @@ def test_an_explanation_can_be_plotted_and_shows_the_frames_own_cells():
     pyplot.switch_backend("agg")
     frame, y = sales()
     explainer = woodlot.TreeExplainer(make("RandomForestClassifier").fit(frame, y > np.median(y)))
+    frame.loc[0, ["shop", "day", "size"]] = None
     explanation = explainer(frame[:50])
     assert explanation.feature_names == list(frame)
-    assert list(explanation[3].display_data) == list(frame.iloc[3])
+    assert list(explanation[3].display_data) == [*map(str, frame.iloc[3, :3]), frame["size"][3]]
+    assert list(explanation.output_names) == ["False", "True"]
     assert_array_equal(explanation.values, explainer.shap_values(frame[:50]))
     shap.plots.beeswarm(explanation[:, :, 1], show=False)
     shap.plots.waterfall(explanation[0, :, 1], show=False)
+    for row in explanation[0, :, 1], explanation[1, :, 1]:
+        shap.plots.bar(row, show=False)
+        assert "shop" in shap.plots.force(row).html()
     pyplot.close("all")
 
 
-def test_a_later_fit_does_not_change_an_explainer():
+def test_a_constant_init_is_part_of_the_expected_value():
+    X, y = data(make("DecisionTreeClassifier"))
+    for model in (
+        make(BOOSTERS[0], init=DummyClassifier()).fit(X, y),
+        make(BOOSTERS[1], init=DummyRegressor()).fit(X, y + 50),
+        make(BOOSTERS[1], init="zero").fit(X, y + 50),
+    ):
+        assert_allclose(check_sums(model, X), check_sums(model.to_sklearn(), X), atol=1e-12)
+
+
+def test_a_later_fit_or_a_pickle_does_not_change_an_explainer():
     frame, y = sales()
     explainer = woodlot.TreeExplainer(model := make("DecisionTreeRegressor").fit(frame, y))
     before = explainer.shap_values(frame[:5])
     model.fit(np.eye(2), [0, 1])
-    assert_array_equal(explainer.shap_values(frame[:5]), before)
+    for own in explainer, pickle.loads(pickle.dumps(explainer)):
+        assert_array_equal(own.shap_values(frame[:5]), before)
 
 
 def test_what_cannot_be_explained_is_named():
@@ -95,6 +114,15 @@ def test_what_cannot_be_explained_is_named():
         woodlot.TreeExplainer(make("RandomForestRegressor"))
     with pytest.raises(TypeError, match="not LinearRegression"):
         woodlot.TreeExplainer(LinearRegression().fit(X, y))
+    with pytest.raises(TypeError, match="not str"):
+        woodlot.TreeExplainer("model.woodlot")
+    booster = make(BOOSTERS[1]).fit(X, y)
+    with pytest.raises(ValueError, match="no background data"):
+        woodlot.TreeExplainer(booster, X)
+    with pytest.raises(TypeError, match="device must be"):
+        woodlot.TreeExplainer(booster, device=0)
+    with pytest.raises(ValueError, match="contains NaN"):
+        woodlot.TreeExplainer(booster.to_sklearn()).shap_values(X * np.nan)
     with pytest.raises(ValueError, match="given as init"):
         woodlot.TreeExplainer(make(BOOSTERS[1], init=LinearRegression()).fit(X, y))
     towns = pd.DataFrame({"town": pd.Categorical(np.arange(200) % 4)})

@@ -6,8 +6,8 @@ use common::{CPU, GPU, Kind, Problem, Weights, effort, on, random_params};
 use fastrand::Rng;
 use woodlot_tree::Criterion::{Gini, SquaredError};
 use woodlot_tree::{
-    BoostParams, Dataset, Error, Explainer, Loss, Matrix, Model, Options, Params, TreeTable, boost,
-    fit,
+    BoostParams, Dataset, Error, Explainer, Loss, Matrix, Model, Options, Params, Progress,
+    TreeTable, boost, fit,
 };
 
 /// What a tree predicts if only the features that `is_known` accepts are known.
@@ -170,6 +170,15 @@ fn large_numbers_and_float64_take_the_side_that_predictions_take() {
             on_both(&model, &[0, 1], &x, &on(GPU));
         }
     }
+}
+
+#[test]
+fn a_long_job_shows_its_progress_and_can_be_stopped() {
+    let problem = Problem::random(&mut Rng::with_seed(0), &Kind::plain(Gini, 3), 40_000, 9);
+    let explainer = Explainer::new(&problem.fit(&Params::random_forest(Gini, 2), CPU)).unwrap();
+    let (mut options, goes_on) = (on(CPU), |progress: Progress| progress.done == 0);
+    options.monitor = Some(&goes_on);
+    assert!(matches!(explainer.shap_values(&problem.x(), &options), Err(Error::Stopped)));
 }
 
 #[test]

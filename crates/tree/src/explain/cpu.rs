@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use woodlot_memory::{grow, map_with};
 
-use super::pass::{Adder, Group, POINTS, Pass};
+use super::pass::{Adder, Group, POINTS, Pass, progress};
 use super::quadrature::Point;
 use super::tour::{CROSS, ENTER, LEAVE, Step};
 use crate::error::Result;
@@ -53,7 +53,7 @@ impl Adder for CpuAdder {
         Ok(())
     }
 
-    fn add(&mut self, group: &Group, control: &Control) -> Result<()> {
+    fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()> {
         // Tasks are runs of passes and tiles, so that their number does not grow with the job.
         let tiles = self.rows.div_ceil(TILE_ROWS);
         let all = group.passes.len() * tiles;
@@ -68,6 +68,7 @@ impl Adder for CpuAdder {
                         _ => self.go_round::<true>(group, pass, first_row, slots, control),
                     },
                 );
+                control.advance(progress(rows, at..at + 1, all));
             }
         });
         control.check()

@@ -74,12 +74,13 @@ impl ForeignTree<'_> {
             let node = if left[at] < 0 {
                 let values = &self.values[at * schema.outputs..][..schema.outputs];
                 require!(
-                    self.weight[at] > 0.0
-                        && values
-                            .iter()
-                            .chain([&self.weight[at]])
-                            .all(|own| own.abs() <= MAX_MAGNITUDE),
-                    "leaf {at} has no training weight, or a value that is NaN or too large"
+                    self.weight[at] > 0.0 && self.weight[at].is_finite(),
+                    "leaf {at} has the weight {}, and SHAP values need positive weights",
+                    self.weight[at]
+                );
+                require!(
+                    values.iter().all(|own| own.abs() <= MAX_MAGNITUDE),
+                    "leaf {at} has a value that is NaN, or larger than {MAX_MAGNITUDE:e}"
                 );
                 let start = tree.details.len();
                 Node::check_offset(start)?;

@@ -2,7 +2,7 @@
 
 use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Program, Ptr, Range, Stream, device_struct};
 
-use super::pass::{Adder, Channel, Group, Pass};
+use super::pass::{Adder, Channel, Group, Pass, progress};
 use super::quadrature::Point;
 use super::tour::{Step, Tour};
 use crate::error::Result;
@@ -153,7 +153,7 @@ impl Adder for GpuAdder {
         Ok(())
     }
 
-    fn add(&mut self, group: &Group, control: &Control) -> Result<()> {
+    fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()> {
         let (stream, tiles) = (&self.stream, self.rows.div_ceil(THREADS));
         let tours = Loaded::new(stream, &group.tours)?;
         let most_slots = group.tours.iter().map(|tour| tour.columns.len()).fold(0, usize::max);
@@ -165,6 +165,7 @@ impl Adder for GpuAdder {
         let room = self.room.min(MOST_SCRATCH_BYTES);
         let most_blocks = (room / (far + size_of::<Pass>())).clamp(1, MOST_BLOCKS);
         let scratch = stream.alloc(far * most_blocks.min(tiles * group.passes.len()))?;
+        let (mut done, all) = (0, tiles * group.passes.len());
         for passes in group.passes.chunks((most_blocks / tiles).max(1)) {
             let passes = stream.to_device(passes)?;
             for first_tile in (0..tiles).step_by(most_blocks) {
@@ -179,12 +180,15 @@ impl Adder for GpuAdder {
                     most_slots: most_slots as u32,
                     classifies: group.schema.classifies().into(),
                 };
-                let grid = Grid::new(most_blocks.min(tiles - first_tile), THREADS);
+                let blocks = most_blocks.min(tiles - first_tile);
+                let grid = Grid::new(blocks, THREADS);
                 // SAFETY: each block has its slots, and all the buffers outlive the wait below.
                 unsafe {
                     stream.launch(&self.kernel, grid.rows(passes.len()).shared(near), &args)
                 }?;
                 stream.synchronize()?;
+                control.advance(progress(rows, done..done + blocks * passes.len(), all));
+                done += blocks * passes.len();
                 control.check()?;
             }
         }

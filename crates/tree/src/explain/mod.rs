@@ -36,7 +36,7 @@ use crate::runtime::options::Options;
 use crate::runtime::threads::map_in_parallel;
 pub use foreign::ForeignTree;
 use inputs::Inputs;
-use pass::{Adder, Channel, Group};
+use pass::{Adder, Channel, Group, progress};
 use tour::{Spread, Tour};
 
 /// The most memory for the cells and values of the rows that are explained at once, and for the tours
@@ -114,7 +114,7 @@ impl Explainer {
         })
     }
 
-    /// The mean over the training rows of each number that is explained. Those are a booster's
+    /// What the trees give, with no column known, for each number that is explained: a booster's
     /// [scores](Model::predict_scores), and any other model's [predictions](Model::predict).
     pub fn expected_values(&self) -> &[f64] {
         &self.expected
@@ -171,8 +171,11 @@ impl Explainer {
                     room > 0
                 });
                 let end = first + fit.count().max(1);
-                adder.add(&self.group(first..end), control)?;
-                control.advance(rows * end / trees.len() - rows * first / trees.len());
+                adder.add(
+                    &self.group(first..end),
+                    progress(rows, first..end, trees.len()),
+                    control,
+                )?;
                 first = end;
             }
             self.write(&adder.finish()?, values);

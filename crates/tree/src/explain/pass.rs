@@ -1,6 +1,7 @@
 //! What the two devices are asked to do: passes round the tours of some trees.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use woodlot_gpu::device_struct;
 
@@ -72,8 +73,15 @@ pub(super) trait Adder {
     /// Takes the cells of so many `rows`, and makes so many `sums` zero.
     fn start(&mut self, cells: Vec<f32>, rows: usize, sums: usize) -> Result<()>;
 
-    fn add(&mut self, group: &Group, control: &Control) -> Result<()>;
+    /// Doing all of `group` counts as so many `rows` of progress.
+    fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()>;
 
     /// The sums: each row's, for one of [`Channel::first_sum`]'s columns after another.
     fn finish(&mut self) -> Result<Vec<i64>>;
+}
+
+/// The rows that the `done` ones of `all` equal steps stand for.
+pub(super) fn progress(rows: usize, done: Range<usize>, all: usize) -> usize {
+    let up_to = |steps: usize| (rows as u128 * steps as u128 / all as u128) as usize;
+    up_to(done.end) - up_to(done.start)
 }

@@ -190,8 +190,8 @@ impl Walk {
         // A row that misses an earlier split on the column has only its share changed.
         let (for_missed, rows) = (step.to / step.from, rows.min(TILE_ROWS));
         // With no branch here, the compiler takes several rows at a time.
-        for row in 0..rows {
-            let pick = |left: f64, right: f64| select_unpredictable(rights[row] > 0.0, right, left);
+        for (row, &goes_right) in rights[..rows].iter().enumerate() {
+            let pick = |left: f64, right: f64| select_unpredictable(goes_right > 0.0, right, left);
             let others = slot.misses[row] - (1.0 - pick(left[0], right[0]));
             slot.misses[row] = others + (1.0 - pick(left[1], right[1]));
             let mut gain = 0.0;

@@ -30,9 +30,9 @@ fn write(arguments: &Arguments, saved: &Saved, out: &mut dyn Write) -> Result<()
         "--probabilities needs a model of classes, and this one predicts numbers"
     );
     let mut own: Vec<_> = (0..model.outputs()).map(|output| saved.output_name(output)).collect();
-    own.extend(
-        arguments.probabilities.then(|| saved.names_by_class("probability")).unwrap_or_default(),
-    );
+    if arguments.probabilities {
+        own.extend(saved.names_by_class("probability"));
+    }
     let (reader, request, mut sheet) = arguments.answers.open(saved, own, out)?;
     let mut write_row = |rows: &Rows, row: usize, labels: &[u32], values: &[f64]| {
         rows.kept.iter().for_each(|column| sheet.text(&column[row]));

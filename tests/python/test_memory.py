@@ -181,6 +181,10 @@ JOBS = {
     "frame": "forest(max_depth=3).fit(frame, y)",
     "predict": "of_frame.predict(frame), model.predict(X), model.apply(X)",
     "paths": "model.decision_path(X)",
+    "explain": "woodlot.TreeExplainer(model).shap_values(X[:9])",
+    "explain a frame": "woodlot.TreeExplainer(of_frame).shap_values(frame)",
+    "boost": "woodlot.HistGradientBoostingRegressor(max_iter=2, device='cpu').fit(frame, y)",
+    "exact boost": "woodlot.GradientBoostingRegressor(n_estimators=2, device='cpu').fit(X, y)",
     "copies": "pickle.loads(pickle.dumps(model)).to_sklearn(), model.feature_importances_",
 }
 

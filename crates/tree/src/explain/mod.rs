@@ -33,7 +33,7 @@ use crate::numeric::fixed::{exponent_above, power2};
 use crate::predict::Prediction;
 use crate::runtime::control::Control;
 use crate::runtime::options::Options;
-use crate::runtime::threads::map_in_parallel;
+use crate::runtime::threads::{map_in_parallel, try_each};
 pub use foreign::ForeignTree;
 use inputs::Inputs;
 use pass::{Adder, Channel, Group, progress};
@@ -172,7 +172,7 @@ impl Explainer {
                 });
                 let end = first + fit.count().max(1);
                 adder.add(
-                    &self.group(first..end),
+                    &self.group(first..end, control)?,
                     progress(rows, first..end, trees.len()),
                     control,
                 )?;
@@ -183,9 +183,10 @@ impl Explainer {
         Ok(values)
     }
 
-    fn group(&self, trees: std::ops::Range<usize>) -> Group<'_> {
+    fn group(&self, trees: std::ops::Range<usize>, control: &Control) -> Result<Group<'_>> {
         let model = &self.model;
-        let tour = |tree: usize| Tour::new(&model.trees[tree], &self.inputs);
+        let tour =
+            |tree: usize| control.check().map(|()| Tour::new(&model.trees[tree], &self.inputs));
         let channels = |tree: usize| {
             let all = (0..).zip(&self.spreads[tree]).skip(self.is_binary().into());
             all.filter(|(_, spread)| spread.range > 0.0).map(move |(own, spread)| {
@@ -195,7 +196,7 @@ impl Explainer {
             })
         };
         let channels = trees.clone().map(|tree| channels(tree).collect()).collect();
-        Group::new(&model.schema, map_each(trees, tour), channels)
+        Ok(Group::new(&model.schema, try_each(trees, tour)?, channels))
     }
 
     /// Whether the first class's values are only those of the second, turned round.

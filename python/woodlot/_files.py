@@ -141,7 +141,8 @@ def _restore(core: _core.Model) -> Estimator:
     if not issubclass(cls, Estimator) or hasattr(cls, "predict_proba") != bool(core.classes):
         raise ValueError(f"the trees are not those of a {notes['estimator']}")
     model: Estimator = cls(**parameters)
-    if section is not None:  # Rust's boosters have every loss, and scikit-learn's only some.
+    # Rust's boosters have every loss, and scikit-learn's only some.
+    if section is not None or not core.rounds:
         _sklearn.check_parameters(model)
     kind = _boost_parameters.from_core(core)[0] if core.rounds else None
     if isinstance(model, Booster) != bool(kind) or not cls.__name__.startswith(kind or ""):

@@ -139,10 +139,6 @@ def _plain(cell: Any) -> float | str:
     """The plots take only numbers and text."""
     if isinstance(cell, Integral) and not isinstance(cell, bool | np.timedelta64):
         return int(cell)
-    return (
-        np.nan
-        if cell is None
-        else float(cell)
-        if isinstance(cell, float | np.floating)
-        else str(cell)
-    )
+    if isinstance(cell, float | np.floating):
+        return float(cell)
+    return np.nan if cell is None else str(cell)

@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use anyhow::Result;
-use woodlot_tree::{Explainer, Loss, Matrix, Progress};
+use woodlot_tree::{Explainer, Loss, Matrix};
 
 use crate::answers::Answers;
-use crate::report::progress;
+use crate::report::{monitor_of, progress};
 use crate::saved::Saved;
 
 pub fn run(answers: &Answers, out: &mut impl Write) -> Result<()> {
@@ -22,11 +22,7 @@ fn write(answers: &Answers, saved: &Saved, out: &mut dyn Write) -> Result<()> {
     let (expected, names) = (explainer.expected_values(), names_of_explained(saved));
     let explain = |x: &Matrix| {
         let bar = progress("Explaining {wide_bar} {pos}/{len} rows, {elapsed}");
-        let monitor = |progress: Progress| {
-            bar.set_length(progress.total as u64);
-            bar.set_position(progress.done as u64);
-            true
-        };
+        let monitor = monitor_of(bar);
         let mut options = answers.resources.options();
         options.monitor = Some(&monitor);
         explainer.shap_values(x, &options)

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
+use woodlot_tree::Progress;
 
 /// The most characters of a name that a report shows.
 const LONGEST_NAME: usize = 40;
@@ -73,4 +74,16 @@ pub fn warn(message: impl Display) {
 pub fn progress(template: &'static str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is well formed");
     ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+/// A monitor that moves `bar`, and never stops the work.
+pub fn monitor_of(bar: ProgressBar) -> impl Fn(Progress) -> bool {
+    move |progress| {
+        bar.set_length(progress.total as u64);
+        bar.set_position(progress.done as u64);
+        if let Some(loss) = progress.validation_loss() {
+            bar.set_message(format!(", validation loss {}", rounded(loss)));
+        }
+        true
+    }
 }

@@ -20,7 +20,7 @@ use serde_json::json;
 use woodlot_energy::Energy;
 use woodlot_features::{Job, matrix};
 use woodlot_table::{Table, quoted};
-use woodlot_tree::{Dataset, Extras, Fit, Launch, Metadata, Model, Options, Progress};
+use woodlot_tree::{Dataset, Extras, Fit, Launch, Metadata, Model, Options};
 
 use crate::input::{self, Input};
 use crate::report::{self, count, line, lines, note, progress, warn};
@@ -251,14 +251,7 @@ fn grow(
         Recipe::Cart(_) => "Growing {wide_bar} {pos}/{len} trees, {elapsed}",
         Recipe::Booster(_) => "Boosting {wide_bar} {pos}/{len} rounds, {elapsed}{msg}",
     });
-    let monitor = |progress: Progress| {
-        bar.set_length(progress.total as u64);
-        bar.set_position(progress.done as u64);
-        if let Some(loss) = progress.validation_loss() {
-            bar.set_message(format!(", validation loss {}", report::rounded(loss)));
-        }
-        true
-    };
+    let monitor = report::monitor_of(bar);
     let (mut options, mut extras) = (options, Extras::default());
     options.monitor = Some(&monitor);
     extras.earlier = earlier;

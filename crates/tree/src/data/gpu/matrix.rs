@@ -10,6 +10,7 @@ use crate::data::limits::MAX_FEATURES;
 use crate::data::matrix::Matrix;
 use crate::data::wide::FINE;
 use crate::error::{Error, Result};
+use crate::runtime::pages::large_zeros;
 
 /// Runs `work` on `x`, or on a copy of it if it is on a GPU.
 pub(crate) fn with_host_matrix<T>(
@@ -20,8 +21,7 @@ pub(crate) fn with_host_matrix<T>(
         return work(x);
     };
     let (span, stream) = (dense.span(), Gpu::open(gpu)?.stream()?);
-    let mut copy: Vec<u8> = woodlot_memory::zeros(span.len())?;
-    woodlot_gpu::ask_for_huge_pages(copy.as_mut_ptr(), copy.len());
+    let mut copy: Vec<u8> = large_zeros(span.len())?;
     // SAFETY: the span runs from the matrix's first cell to its last, within one allocation.
     unsafe { stream.download(Ptr::from_address(span.start as u64), &mut copy) }?;
     let address = copy.as_ptr() as usize + (dense.address - span.start);

@@ -40,8 +40,12 @@ if TYPE_CHECKING:
         HistGradientBoostingRegressor,
     )
     from woodlot._kernel import Kernel
+    from woodlot._onnx import to_onnx
     from woodlot._patch import load_ipython_extension as load_ipython_extension
     from woodlot._patch import patch
+    from woodlot._permutation import oob_permutation_importance, permutation_importance
+    from woodlot._quantiles import RandomForestQuantileRegressor
+    from woodlot._search import GridSearchCV, RandomizedSearchCV, cross_val_score, cross_validate
     from woodlot._summary import patch_summary
     from woodlot._trees import (
         DecisionTreeClassifier,
@@ -61,27 +65,35 @@ __all__ = [
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "GridSearchCV",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
     "Kernel",
     "RandomForestClassifier",
+    "RandomForestQuantileRegressor",
     "RandomForestRegressor",
+    "RandomizedSearchCV",
     "TreeExplainer",
     "argmax",
     "argmin",
     "argsort",
     "compress",
+    "cross_val_score",
+    "cross_validate",
     "cumsum",
     "histogram",
     "load",
+    "oob_permutation_importance",
     "patch",
     "patch_summary",
+    "permutation_importance",
     "release_memory",
     "save",
     "segmented_sort",
     "sort",
     "sort_by_key",
     "to_device",
+    "to_onnx",
     "topk",
 ]
 # Public too, but `import *` must not replace Python's own.
@@ -109,7 +121,11 @@ if not TYPE_CHECKING:
             "_forests",
             "_histogram_boosting",
             "_exact_boosting",
+            "_quantiles",
             "_files",
+            "_search",
+            "_permutation",
+            "_onnx",
             "_explain",
         )
         modules = (import_module(f"woodlot.{m}") for m in lightest_first)

@@ -1,8 +1,8 @@
 """What the four boosters share: the way to the core, and predictions from scores."""
 
 import json
-from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,20 +17,7 @@ from woodlot._frames import feature_names
 from woodlot._progress import progress_bar
 from woodlot._targets import Floats, Target, encode_values, names_of, read_weights, read_y
 from woodlot._tasks import Classifier, Regressor
-from woodlot._training import Problem, Training
-
-Rows: TypeAlias = tuple[Features, NDArray[Any], Floats | None]
-"""Features, targets and weights, as the core takes them."""
-
-
-class Extras(NamedTuple):
-    """What the core may be given besides the training rows."""
-
-    validation: Rows | None = None
-    earlier: _core.Model | None = None
-    start: Floats | None = None
-    after_round: Callable[[_core.Model], bool] | None = None
-    """Gets the model so far, and returns whether to go on."""
+from woodlot._training import Extras, Problem, Training
 
 
 class Booster(ManyTrees):
@@ -42,19 +29,12 @@ class Booster(ManyTrees):
 
     n_trees_per_iteration_: int
 
-    def to_sklearn(self) -> Any:
-        """A copy of this fitted model as scikit-learn's own class, which needs no woodlot."""
-        return self._view()._plain()
-
     @property
     def _loss(self) -> Any:
         """scikit-learn's own object, for the tools that read it."""
         trained, own = _boost_parameters.from_core(self._fitted())[1], self._copy()
         own.__dict__ |= trained
         return own._get_loss(None)
-
-    def _plain(self) -> Any:
-        raise NotImplementedError
 
     def _notes(self) -> dict[str, Any]:
         """What a model file must keep besides the core's model, as JSON can hold it."""
@@ -79,6 +59,7 @@ class Booster(ManyTrees):
         target = self._target(self._read_y(y), names_of(y), x)
         weights = self._weights(read_weights(sample_weight, target), target)
         problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
+        problem.has_given_weights = sample_weight is not None
         training, signs = Training(problem, x), self._monotonic(problem)
         if is_open:
             joins = earlier is not None
@@ -100,10 +81,8 @@ class Booster(ManyTrees):
     def _boost(self, training: Training, params: dict[str, Any], extras: Extras) -> Self:
         """The half that trains, and sets the attributes."""
         problem = training.problem
-        rows = training.x, problem.target.y, problem.weights
         with progress_bar(params["rounds"], self.verbose > 0, "rounds") as bar:
-            options = self._placement().options(bar)
-            grown = _core.boost(rows, json.dumps(params), extras, problem.missing_left, options)
+            grown = training.boost(json.dumps(params), extras, self._placement(), bar)
             if bar is not None:
                 bar.end(grown[0].rounds, *grown[0].history()[1][-1:])
         self._take(problem, grown[0], grown[1])._phases = grown[2]
@@ -118,12 +97,6 @@ class Booster(ManyTrees):
     ) -> Self:
         self.n_trees_per_iteration_ = len(model.baseline)
         return super()._adopt(model, classes, names, device)
-
-    def _copy(self) -> Self:
-        """One whose attributes can be set apart from this one's."""
-        copy = object.__new__(type(self))
-        copy.__dict__ = dict(self.__dict__)
-        return copy
 
     def _start(self, x: Features) -> Floats | None:
         """What each row's scores have besides the model's, if anything."""

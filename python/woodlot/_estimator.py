@@ -112,11 +112,23 @@ class Estimator(BaseEstimator):
             return shares
         return np.bincount(own._encodings.sources(), shares).astype(np.float64)
 
-    def to_sklearn(self) -> Any:
-        """A copy of this fitted model as scikit-learn's own class, which needs no woodlot."""
+    def to_sklearn(self, *, encodings: bool = False) -> Any:
+        """A copy of this fitted model as scikit-learn's own class, which needs no woodlot.
+
+        With `encodings`, it is the last step of a `Pipeline` that takes the fit's pandas frame,
+        text and dates included.
+        """
         own = self._view()
-        categories = _nodes.exported_categories(own._fitted(), own.is_categorical_)
-        plain = own._export(categories)
+        if not encodings:
+            return own._plain()
+        from woodlot._pipeline import with_encodings
+
+        known = own._encodings or _frames.plain_encodings(own._fitted().features)
+        return with_encodings(own._plain(), known, own._names())
+
+    def _plain(self) -> Any:
+        categories = _nodes.exported_categories(self._fitted(), self.is_categorical_)
+        plain = self._export(categories)
         _sklearn.complete(plain, categories, is_member=False)
         return plain
 
@@ -165,12 +177,16 @@ class Estimator(BaseEstimator):
         view.__dict__ = self.__dict__
         return view
 
+    def _copy(self) -> Self:
+        """One whose attributes can be set apart from this one's."""
+        copy = object.__new__(type(self))
+        copy.__dict__ = dict(self.__dict__)
+        return copy
+
     @contextmanager
     def _staged(self) -> Iterator[Self]:
         """A copy to fit. If that succeeds, its attributes replace all of these at once."""
-        copy = object.__new__(type(self))
-        copy.__dict__ = dict(self.__dict__)
-        yield copy
+        yield (copy := self._copy())
         self.__dict__ = copy.__dict__
 
     def _known_parameters(self) -> dict[str, Any]:
@@ -367,7 +383,7 @@ class Estimator(BaseEstimator):
     def _leaves(self, X: Any, check_names: bool = True) -> NDArray[np.intp]:
         """For each row, its leaf in each tree."""
         model, x = self._rows(X, check_names)
-        return _core.apply(model, x, self._options()).astype(np.intp).reshape(-1, model.trees)
+        return _core.apply(model, x, self._options()).reshape(-1, model.trees)
 
     def _paths(self, X: Any, check_names: bool = True) -> tuple[Any, NDArray[np.intp]]:
         """The nodes that each row passes, and the column at which each tree starts."""

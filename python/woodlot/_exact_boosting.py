@@ -13,18 +13,11 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from woodlot import _boost_parameters, _core, _dlpack, _parameters, _sklearn
 from woodlot._boost_parameters import ExactParameters
-from woodlot._boosting import (
-    BoostedClassifier,
-    BoostedRegressor,
-    Booster,
-    Extras,
-    as_array,
-    held_out,
-)
+from woodlot._boosting import BoostedClassifier, BoostedRegressor, Booster, as_array, held_out
 from woodlot._estimator import replaces
 from woodlot._features import Features
 from woodlot._targets import Floats, Target
-from woodlot._training import Training
+from woodlot._training import Extras, Training
 from woodlot._trees import DecisionTreeRegressor
 
 _OUT_OF_BAG = ("oob_improvement_", "oob_scores_", "oob_score_")
@@ -64,7 +57,11 @@ class ExactBooster(Booster):
     ) -> Self:
         """Trains the booster. `monitor(round, booster, arguments)` can stop it after any round."""
         _sklearn.warn_of_criterion(self)
-        training, earlier = self._read(X, y, sample_weight), self._earlier()
+        given = {"X": X, "y": y, "sample_weight": sample_weight}
+        return self._learn(self._read(X, y, sample_weight), monitor, given)
+
+    def _learn(self, training: Training, monitor: Any = None, given: Any = None) -> Self:
+        earlier = self._earlier()
         params = _boost_parameters.to_core(self, training.problem, getattr(self, "alpha", None))
         if self.n_iter_no_change is not None:
             params["validation_fraction"] = float(self.validation_fraction)
@@ -75,8 +72,7 @@ class ExactBooster(Booster):
 
             def goes_on(model: _core.Model) -> bool:
                 so_far = new._copy()._take(training.problem, model, self.device)
-                arguments = _Arguments(X=X, y=y, sample_weight=sample_weight)
-                return not (monitor and monitor(model.rounds - 1, so_far, arguments))
+                return not monitor(model.rounds - 1, so_far, _Arguments(given))
 
             start = new._first_scores(training)
             new._boost(training, params, Extras(None, earlier, start, monitor and goes_on))

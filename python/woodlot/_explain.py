@@ -1,5 +1,6 @@
 """SHAP values."""
 
+from copy import deepcopy
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -27,6 +28,9 @@ class TreeExplainer:
     scores are explained, such as its log-odds, and any other model's values or probabilities. The
     explainer keeps the model as it is now, whatever is fitted later.
 
+    Without `data`, a column that is not known sends a row both ways, as the training rows went.
+    With it, the column has the value of each of those rows in turn.
+
     `device` is "auto", "cpu", "cuda" or "cuda:N", and by default the model's. The values are the
     same on all. With `verbose`, a bar on stderr shows the progress.
     """
@@ -35,12 +39,8 @@ class TreeExplainer:
     """What the model gives with no column known: a number, or an array if a row has several."""
 
     def __init__(
-        self, model: Any, data: None = None, *, device: str | None = None, verbose: bool = False
+        self, model: Any, data: Any = None, *, device: str | None = None, verbose: bool = False
     ) -> None:
-        if data is not None:
-            raise ValueError(
-                "TreeExplainer takes no background data; it uses the trees' own weights"
-            )
         if not isinstance(device, str | None):
             raise TypeError(f'device must be "auto", "cpu", "cuda" or "cuda:N", not {device!r}')
         if isinstance(model, StandIn) and model._is_edited():
@@ -55,7 +55,9 @@ class TreeExplainer:
         self._placement = placement if device is None else placement._replace(device=device)
         self._placement.options()  # This checks the device's name.
         columns = range(core.features) if encodings is None else encodings.sources()
-        self._core = _core.Explainer(core, list(columns))
+        self._data = data if data is None else deepcopy(data)
+        background = None if data is None else self._read(data)
+        self._core = _core.Explainer(core, list(columns), background, self._placement.options())
         expected = self._core.expected_values()
         if isinstance(model, ExactBooster):
             _foreign.check_constant_start(model.init_)
@@ -72,6 +74,16 @@ class TreeExplainer:
         model predicts from, such as a data frame with text.
         """
         return self._values(self._read(X))
+
+    def shap_interaction_values(self, X: Any) -> Floats:
+        """As `shap_values`, with a second axis of columns, over which they add up to those.
+
+        Two columns have half their interaction each way round. The diagonal has what is left.
+        """
+        x, columns = self._read(X), self._model.n_features_in_
+        with progress_bar(x.shape[0], self._verbose, "rows") as bar:
+            values = self._core.interaction_values(x, self._placement.options(bar))
+        return values.reshape(x.shape[0], columns, columns, *self._shape)
 
     def __call__(self, X: Any) -> Any:
         """The values as a `shap.Explanation`, which the plots of the shap package take."""
@@ -100,14 +112,13 @@ class TreeExplainer:
     def __reduce__(self) -> Any:
         """It is made again from its model."""
         again = partial(type(self), device=self._placement.device, verbose=self._verbose)
-        return again, (self._model,)
+        return again, (self._model, self._data)
 
     def _read(self, X: Any) -> Features:
         if isinstance(self._model, Estimator):
             return self._model._rows(X)[1]
         refuse_lazy(X)
-        _sklearn.check_feature_names(self._model, X)
-        x = read_features(_dlpack.on_host(X), "csr", self._model)
+        x = read_features(_dlpack.on_host(_sklearn.features_of(self._model, X)), "csr", self._model)
         if not get_tags(self._model).input_tags.allow_nan:
             assert_all_finite(
                 as_array(x), estimator_name=type(self._model).__name__, input_name="X"

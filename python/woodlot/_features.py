@@ -45,11 +45,14 @@ class Exact:
                 numbers[:, feature] = reals if len(reals) else numbers[:, feature] + wholes
         return numbers
 
-    def cut(self, parts: list[slice]) -> list["Exact"]:
-        """Each of these ranges of rows."""
+    def cut(self, parts: list[Any]) -> list["Exact"]:
+        """Each of these ranges or lists of rows."""
         both = self._lists()
         return [
-            _exact(self.cells[part], *([own[part] for own in lists] for lists in both))
+            _exact(
+                self.cells[part],
+                *([own[part] if len(own) else own for own in lists] for lists in both),
+            )
             for part in parts
         ]
 

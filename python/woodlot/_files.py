@@ -14,6 +14,7 @@ from woodlot._boosting import Booster
 from woodlot._estimator import Estimator
 from woodlot._forests import Forest
 from woodlot._parameters import from_core
+from woodlot._quantiles import RandomForestQuantileRegressor
 
 _NOTES, _WEIGHTS, _ESTIMATES = "python", "python.weights", "python.out_of_bag"
 
@@ -43,8 +44,9 @@ def save(model: Estimator, path: str | PathLike[str]) -> None:
     parameters |= {
         name: list(own) if isinstance(own, set) else own for name, own in reading.items()
     }
+    has_quantiles = isinstance(model, RandomForestQuantileRegressor)
     notes = {
-        "estimator": model._original.__name__,
+        "estimator": (RandomForestQuantileRegressor if has_quantiles else model._original).__name__,
         "parameters": _to_json(parameters, core),
         "class_dtypes": [_dtype_name(classes) for classes in model._classes()],
     }

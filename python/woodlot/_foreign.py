@@ -22,11 +22,14 @@ class Nodes(NamedTuple):
     missing_left: NDArray[np.bool_]
     weight: NDArray[np.float64]
     values: NDArray[np.float64]
+    subsets: dict[int, list[int]]
 
 
-def _nodes(*columns: Any) -> Nodes:
+def _nodes(left_codes: dict[int, NDArray[np.bool_]], *columns: Any) -> Nodes:
     dtypes = (np.int64, np.int64, np.int64, np.float64, np.bool_, np.float64, np.float64)
-    return Nodes(*(packed(own, dtype).ravel() for own, dtype in zip(columns, dtypes, strict=True)))
+    lists: Any = [packed(own, dtype).ravel() for own, dtype in zip(columns, dtypes, strict=True)]
+    subsets = {at: np.flatnonzero(own != lists[4][at]).tolist() for at, own in left_codes.items()}
+    return Nodes._make([*lists, subsets])
 
 
 def _is(estimator: Any, *kinds: str) -> bool:
@@ -51,21 +54,16 @@ def model_of(estimator: Any) -> _core.Model:
             "fitted estimator inside"
         )
     check_is_fitted(estimator)
-    if np.any(getattr(estimator, "is_categorical_", None)):
-        raise ValueError(
-            "TreeExplainer cannot read scikit-learn's categorical splits; fit woodlot's "
-            f"{type(estimator).__name__} instead"
-        )
     baseline: list[float] = []
     if has_bins := _is(estimator, "HistGradientBoosting"):
-        baseline, nodes = _sklearn.parts_of_histogram_booster(estimator)
-        trees = list(map(_of_predictor, nodes))
+        baseline, parts = _sklearn.parts_of_histogram_booster(estimator)
+        trees = [_of_predictor(*own, _sklearn.columns_of(estimator)) for own in parts]
     elif _is(estimator, "GradientBoosting"):
         check_constant_start(estimator.init_)
         baseline = _sklearn.first_scores(estimator)
-        trees = [_of_tree(own.tree_, estimator.learning_rate) for own in estimator.estimators_.flat]
+        trees = [_of_tree(own, estimator.learning_rate) for own in estimator.estimators_.flat]
     else:
-        trees = [_of_tree(own.tree_, 1) for own in getattr(estimator, "estimators_", [estimator])]
+        trees = [_of_tree(own, 1) for own in getattr(estimator, "estimators_", [estimator])]
     return _core.model_of_trees(estimator.n_features_in_, trees, baseline, has_bins)
 
 
@@ -80,21 +78,25 @@ def check_constant_start(init: Any) -> None:
         )
 
 
-def _of_tree(tree: Any, rate: float) -> Nodes:
+def _of_tree(estimator: Any, rate: float) -> Nodes:
+    tree = estimator.tree_
     # Each output has as many columns as the widest has classes.
     is_used = np.arange(tree.max_n_classes) < np.asarray(tree.n_classes)[:, np.newaxis]
     return _nodes(
+        _sklearn.left_codes(tree, estimator),
         tree.children_left,
         tree.children_right,
         tree.feature,
-        tree.threshold,
+        _sklearn.Tree.threshold.__get__(tree),
         tree.missing_go_to_left,
         tree.weighted_n_node_samples,
         tree.value[:, is_used] * rate,
     )
 
 
-def _of_predictor(nodes: NDArray[Any]) -> Nodes:
+def _of_predictor(nodes: NDArray[Any], bitsets: NDArray[Any], columns: NDArray[np.intp]) -> Nodes:
     left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
-    fields = ("right", "feature_idx", "num_threshold", "missing_go_to_left", "count", "value")
-    return _nodes(left, *(nodes[field] for field in fields))
+    subsets = np.flatnonzero(nodes["is_categorical"] & (left >= 0)).tolist()
+    left_codes = {at: _sklearn.bits_of(bitsets[nodes["bitset_idx"][at]]) for at in subsets}
+    others = (nodes[field] for field in ("num_threshold", "missing_go_to_left", "count", "value"))
+    return _nodes(left_codes, left, nodes["right"], columns[nodes["feature_idx"]], *others)

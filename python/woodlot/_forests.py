@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn import ensemble
 from sklearn.exceptions import DataConversionWarning
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import r2_score
 
 from woodlot import _core, _dlpack, _trees
 from woodlot._derived import derive
@@ -63,7 +63,7 @@ class Forest(Ensemble):
         return int(jobs if jobs > 0 else max(1, _cores() + 1 + jobs))
 
     def _read(
-        self, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None
+        self, X: Any, y: Any, sample_weight: Any, earlier: _core.Encodings | None = None
     ) -> Training:
         """The half of a fit that sees the user's data. It leaves the estimator as it is."""
         self._check_sampling()
@@ -90,6 +90,7 @@ class Forest(Ensemble):
         return self
 
     def _train(self, trainer: Trainer) -> None:
+        self._check_sampling()
         rows, weights = len(trainer.problem.target.y), trainer.problem.weights
         draws = count_draws(rows, self.max_samples, weights)
         kept = len(self) if self.warm_start and self.__sklearn_is_fitted__() else 0
@@ -194,16 +195,18 @@ class Forest(Ensemble):
                 "Some inputs do not have OOB scores. Every tree drew them, so their estimates are "
                 f"NaN, and oob_score_ leaves them out{_unscored_classes(target, scored)}."
             )
+        rows = slice(None) if scored.all() else scored
+        metric: Any = r2_score
         if target.classes:
             by_class = _pad_classes(by_output, self._model.classes)
             self.oob_decision_function_ = by_class[..., 0] if self.n_outputs_ == 1 else by_class
-            metric, predicted = accuracy_score, self.oob_decision_function_[scored].argmax(axis=1)
+            metric, predicted = _accuracy, self.oob_decision_function_[rows].argmax(axis=1)
         else:
             self.oob_prediction_ = values if self.n_outputs_ == 1 else by_output
-            metric, predicted = r2_score, self.oob_prediction_[scored]
+            predicted = self.oob_prediction_[rows]
         metric = self.oob_score if callable(self.oob_score) else metric
         self.oob_score_ = (
-            metric(target.y[scored].astype(np.float64), predicted) if scored.any() else np.nan
+            metric(target.y[rows].astype(np.float64), predicted) if scored.any() else np.nan
         )
 
     def _get_estimators_indices(self) -> Iterator[NDArray[np.int32]]:
@@ -217,6 +220,11 @@ class Forest(Ensemble):
         if (bootstrap := self._bootstrap()) is None:
             return (np.arange(self._n_samples, dtype=np.int32) for _ in seeds)
         return iter(bootstrap.draw(seeds))
+
+
+def _accuracy(y: Floats, predicted: NDArray[np.intp]) -> float:
+    """scikit-learn's checks of a million labels would take a third of the time of their fit."""
+    return float((y == predicted.reshape(y.shape)).all(axis=1).mean())
 
 
 def _unscored_classes(target: Target, scored: NDArray[np.bool_]) -> str:
@@ -240,6 +248,8 @@ def _check_out_of_bag(target: Target) -> None:
 
 def _pad_classes(values: Floats, counts: list[int]) -> Floats:
     """From a column for each class of each output, to (rows, classes, outputs)."""
+    if len(counts) == 1:
+        return values[..., np.newaxis]
     padded = np.zeros((len(values), max(counts), len(counts)))
     for output, own in enumerate(np.split(values, np.cumsum(counts[:-1], dtype=int), axis=1)):
         padded[:, : own.shape[1], output] = own

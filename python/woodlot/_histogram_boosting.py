@@ -11,19 +11,12 @@ from sklearn import ensemble
 
 from woodlot import _boost_parameters, _core, _dlpack, _frames, _predictors, _sklearn
 from woodlot._boost_parameters import HistogramParameters
-from woodlot._boosting import (
-    BoostedClassifier,
-    BoostedRegressor,
-    Booster,
-    Extras,
-    Rows,
-    as_array,
-)
+from woodlot._boosting import BoostedClassifier, BoostedRegressor, Booster, as_array
 from woodlot._estimator import replaces
 from woodlot._features import read_features
 from woodlot._scoring import Scoring
 from woodlot._targets import Floats, Target, read_weights, with_class_weights
-from woodlot._training import Problem, Training
+from woodlot._training import Extras, Problem, Rows, Training
 
 _EARLY_STOPPING_ROWS = 10_000
 _OTHER_PARAMETERS = {"without": ("launch", "skip_constant_features"), "adding": {"subsample": 1.0}}
@@ -59,8 +52,11 @@ class HistogramBooster(Booster):
     ) -> Self:
         """Trains the booster. Early stopping watches `X_val`, or else rows that it holds out."""
         training = self._read(X, y, sample_weight)
+        validation = self._read_validation(training.problem, X_val, y_val, sample_weight_val)
+        return self._learn(training, validation)
+
+    def _learn(self, training: Training, validation: Rows | None = None) -> Self:
         problem, rows = training.problem, len(training.problem.target.y)
-        validation = self._read_validation(problem, X_val, y_val, sample_weight_val)
         params = _boost_parameters.to_core(self, problem, getattr(self, "quantile", None))
         params["histogram"] = {
             "max_bins": int(self.max_bins),
@@ -83,7 +79,7 @@ class HistogramBooster(Booster):
             except ValueError as error:
                 raise _with_cardinality(error, training, self.max_bins) from None
             scores = None if scoring is None else scoring.results()
-            new._restore({"is_weighted": sample_weight is not None, "scores": scores})
+            new._restore({"is_weighted": problem.has_given_weights, "scores": scores})
         return self
 
     @property

@@ -122,7 +122,7 @@ class SubsetTree(BitsetTree, ReadOnlyTree):
     _has_bitsets: bool
 
     def apply(self, X: Any) -> NDArray[np.intp]:
-        return _core.apply(self._model, read_features(X, "csr", None), _on_cpu()).astype(np.intp)
+        return _core.apply(self._model, read_features(X, "csr", None), _on_cpu())
 
     def decision_path(self, X: Any) -> Any:
         return paths(self._model, read_features(X, "csr", None), _on_cpu())[0]

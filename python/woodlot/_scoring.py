@@ -8,9 +8,9 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import resample
 
 from woodlot import _core
-from woodlot._boosting import Rows, as_array, held_out
+from woodlot._boosting import as_array, held_out
 from woodlot._targets import Floats
-from woodlot._training import Training
+from woodlot._training import Rows, Training
 
 _MOST_TRAINING_ROWS = 10_000
 

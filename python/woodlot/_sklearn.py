@@ -45,8 +45,9 @@ HAS_BITSETS = "left_cat_bitset" in _NODE.names
 BITS = 256
 """The most categories in a bitset."""
 BITSET_ARRAY = "_left_cat_bitset"
-_LEAF, _THRESHOLD, _BITSET = -1, 0, 1
+_LEAF, _THRESHOLD, _BITSET, _HASHED = -1, 0, 1, 2
 
+_VALIDATION = "model_selection._validation"
 _HISTOGRAMS = "ensemble._hist_gradient_boosting"
 _PREDICTOR_FIELDS = {
     *("value", "count", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right"),
@@ -268,6 +269,11 @@ def column_of(X: Any, feature: int) -> NDArray[Any]:
     return np.asarray(_safe_indexing(X, feature, axis=1))
 
 
+def rows_of(given: Any, rows: NDArray[Any]) -> Any:
+    """Some rows of an array, a frame or a list, or `None` of `None`."""
+    return None if given is None else _safe_indexing(given, rows)
+
+
 def as_configured_sparse(array: Any) -> Any:
     """A CSR array, or the matrix that scikit-learn gives unless it is told otherwise."""
     return array if sklearn.get_config().get("sparse_interface") == "sparray" else csr_matrix(array)
@@ -406,10 +412,55 @@ def _by_column(steps: list[Any], features: int) -> Any:
     return ColumnTransformer(steps).set_output(transform="default").fit(row)
 
 
-def parts_of_histogram_booster(plain: Any) -> tuple[list[float], list[NDArray[Any]]]:
-    """The baseline of scikit-learn's own, and the nodes of each of its trees."""
-    nodes = [tree.nodes for trees in plain._predictors for tree in trees]
-    return plain._baseline_prediction.ravel().tolist(), nodes
+def parts_of_histogram_booster(plain: Any) -> tuple[list[float], list[tuple[Any, Any]]]:
+    """The baseline of scikit-learn's own, and the nodes and bitsets of each of its trees."""
+    # An export of woodlot's hides its subset splits from tools that read only thresholds.
+    bare = [getattr(own, "_plain", own) for trees in plain._predictors for own in trees]
+    trees = [(own.nodes, own.raw_left_cat_bitsets) for own in bare]
+    return plain._baseline_prediction.ravel().tolist(), trees
+
+
+def features_of(plain: Any, X: Any) -> Any:
+    """`X` with the codes that scikit-learn's own model has for its categories."""
+    if not np.any(getattr(plain, "is_categorical_", None)):
+        check_feature_names(plain, X)
+        return X
+    return plain._preprocess_X(X, reset=False)[:, np.argsort(columns_of(plain))]
+
+
+def columns_of(plain: Any) -> NDArray[np.intp]:
+    """The column of each of its features. A histogram booster moves the categorical ones."""
+    columns = np.arange(plain.n_features_in_)
+    if hasattr(plain, "_bin_mapper") and plain.is_categorical_ is not None:
+        moved = np.argsort(plain._bin_mapper.is_categorical_, kind="stable")
+        columns[moved] = np.argsort(plain.is_categorical_, kind="stable")
+    return columns
+
+
+def left_codes(tree: Any, plain: Any) -> dict[int, NDArray[np.bool_]]:
+    """For each subset split of a `Tree` of the estimator `plain`, whether each code goes left."""
+    if not HAS_BITSETS:
+        return {}
+    nodes, found = Tree.__getstate__(tree)["nodes"], {}
+    for at in np.flatnonzero(nodes["split_kind"] > _THRESHOLD).tolist():
+        kind, words = nodes["split_kind"][at], nodes["left_cat_bitset"][at]
+        if kind == _BITSET:
+            found[at] = bits_of(words)
+        elif kind == _HASHED:
+            # The lowest bit of Wellons' lowbias32 mix, of the code and the node's seed.
+            mixed = np.arange(plain._categorical_counts[nodes["feature"][at]], dtype=np.uint32)
+            mixed ^= words[0]
+            for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B), (16, 1):
+                mixed = (mixed ^ mixed >> shift) * np.uint32(factor)
+            found[at] = mixed % 2 == 1
+        else:
+            raise ValueError(f"woodlot does not know the kind {kind} of split of {_RELEASE}")
+    return found
+
+
+def bits_of(words: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    """Whether a bitset has each code."""
+    return np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little").view(np.bool_)
 
 
 def first_scores(plain: Any) -> list[float]:
@@ -479,3 +530,56 @@ def wrap_partial_dependence(
 
 def _first(value: Any, otherwise: Callable[[], Any]) -> Any:
     return otherwise() if value is None else value
+
+
+def is_made_scorer(scorer: Any) -> bool:
+    """Whether it is from `make_scorer`, and so sees only predictions."""
+    return type(scorer) is _private("metrics._scorer", "_Scorer")
+
+
+def params_of_rows(X: Any, params: dict[str, Any], rows: NDArray[Any]) -> dict[str, Any]:
+    """Arguments such as weights, for some of the rows of `X`."""
+    return dict(_private("utils.validation", "_check_method_params")(X, params, rows))
+
+
+def score(estimator: Any, X: Any, y: Any, scorer: Any, params: Any, error_score: Any) -> Any:
+    """With the checks and warnings of scikit-learn's searches."""
+    return _private(_VALIDATION, "_score")(estimator, X, y, scorer, params, error_score)
+
+
+def report_failures(outcomes: list[dict[str, Any]], error_score: Any) -> None:
+    """Warns of the fits that failed, or raises if all did, and gives them each of the scores."""
+    _private(_VALIDATION, "_warn_or_raise_about_fit_failures")(outcomes, error_score)
+    _private(_VALIDATION, "_insert_error_scores")(outcomes, error_score)
+
+
+def routed_by_search(search: Any, params: dict[str, Any]) -> list[dict[str, Any]] | None:
+    """The arguments of a search's fits, splitter and scorer; `None` if it has callbacks."""
+    search._validate_params()
+    routed = search._get_routed_params_for_fit(params)
+    parts = [routed.estimator.fit, routed.splitter.split, routed.scorer.score]
+    return None if getattr(search, "_skl_callbacks", None) else parts
+
+
+def scorer_of_search(search: Any) -> Any:
+    """One scorer, which gives a dict if there are several."""
+    return search._get_scorers()[0]
+
+
+def attributes_of_search(
+    search: Any, scorer: Any, candidates: list[dict[str, Any]], outcomes: list[dict[str, Any]]
+) -> dict[str, Any]:
+    """What a search's `fit` sets before it refits."""
+    splits, first = len(outcomes) // len(candidates), outcomes[0]["test_scores"]
+    if has_several := isinstance(first, dict):
+        search._check_refit_for_multimetric(first)
+    results = search._format_results(candidates, splits, outcomes)
+    found = {"cv_results_": results, "n_splits_": splits, "multimetric_": has_several}
+    found["scorer_"] = getattr(scorer, "_scorers", scorer)
+    if search.refit or not has_several:
+        metric = search.refit if has_several else "score"
+        best = search._select_best_index(search.refit, metric, results)
+        found |= {"best_index_": best, "best_params_": candidates[best]}
+        if not callable(search.refit):
+            found["best_score_"] = results[f"mean_test_{metric}"][best]
+    return found

@@ -52,10 +52,13 @@ class Classifier(Estimator):
         outputs = [like(X, part) for part in np.split(values, np.cumsum(counts[:-1], dtype=int), 1)]
         return outputs if len(counts) > 1 else outputs[0]
 
+    def _codes(self, X: Any, check_names: bool) -> NDArray[np.uint32]:
+        """For each row and output, the position of its likeliest class."""
+        return _core.predict_classes(*self._rows(X, check_names), self._options())
+
     def _predict(self, X: Any, check_names: bool) -> Any:
         own = self._view()
-        model, x = own._rows(X, check_names)
-        codes = _core.predict_classes(model, x, own._options())
+        codes, model = own._codes(X, check_names), own._model
         if model.outputs == 1:
             return like(X, own.classes_.take(codes))
         by_output = zip(own.classes_, codes.reshape(-1, model.outputs).T, strict=True)

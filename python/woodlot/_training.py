@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
+from numpy.typing import NDArray
+
 from woodlot import _core
 from woodlot._features import Features, by_rows
 from woodlot._targets import Floats, Target
@@ -11,6 +13,18 @@ from woodlot._targets import Floats, Target
 Progress: TypeAlias = Callable[[int, int, float | None], object] | None
 Grown: TypeAlias = tuple[_core.Model, str, list[tuple[str, float]]]
 """The model, the device that grew it, and where the seconds went."""
+Rows: TypeAlias = tuple[Features, NDArray[Any], Floats | None]
+"""Features, targets and weights, as the core takes them."""
+
+
+class Extras(NamedTuple):
+    """What the core may be given for a booster, besides the training rows."""
+
+    validation: Rows | None = None
+    earlier: _core.Model | None = None
+    start: Floats | None = None
+    after_round: Callable[[_core.Model], bool] | None = None
+    """Gets the model so far, and returns whether to go on."""
 
 
 class Placement(NamedTuple):
@@ -39,6 +53,8 @@ class Problem:
     """The features whose missing values go left at every split."""
     categorical: list[int]
     """The features that get subset splits."""
+    has_given_weights: bool = False
+    """Whether a booster got `sample_weight`, and not only weights for its classes."""
 
     def described(self, model: _core.Model) -> _core.Model:
         """`model`, with what it must keep of the table's columns."""
@@ -70,15 +86,23 @@ class Training:
     x: Features
 
     def grow(self, params: str, placement: Placement, progress: Progress = None) -> Grown:
-        y, weights = self.problem.target.y, self.problem.weights
-        return _core.fit(
-            self.x, y, weights, params, self.problem.missing_left, placement.options(progress)
-        )
+        options = placement.options(progress)
+        return _core.fit(self.x, *self._truth(), params, self.problem.missing_left, options)
+
+    def boost(self, params: str, extras: Extras, placement: Placement, progress: Progress) -> Grown:
+        """Trains the booster that the core's `params` describe."""
+        rows, options = (self.x, *self._truth()), placement.options(progress)
+        return _core.boost(rows, params, extras, self.problem.missing_left, options)
 
     def out_of_bag(self, model: _core.Model, placement: Placement) -> Floats:
-        y, weights = self.problem.target.y, self.problem.weights
-        return _core.predict_out_of_bag(model, by_rows(self.x), y, weights, placement.options())
+        return _core.predict_out_of_bag(model, *self.to_predict(), placement.options())
 
     def has_grown(self, model: _core.Model, placement: Placement) -> bool:
-        y, weights = self.problem.target.y, self.problem.weights
-        return _core.was_grown_on(model, by_rows(self.x), y, weights, placement.options())
+        return _core.was_grown_on(model, *self.to_predict(), placement.options())
+
+    def to_predict(self) -> Rows:
+        """The rows, as a prediction takes them."""
+        return by_rows(self.x), *self._truth()
+
+    def _truth(self) -> tuple[NDArray[Any], Floats | None]:
+        return self.problem.target.y, self.problem.weights

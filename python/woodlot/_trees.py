@@ -95,6 +95,9 @@ class Tree(Estimator):
 
         They also set `categorical_features`, so the counts of categories tell nothing more.
         """
+        return self._learn(self._read(X, y, sample_weight))
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
         check_size(X, 1)
         names, learned = _frames.feature_names(X), self._training_rows(X)
         x, encodings, missing_left, categorical, is_open = learned
@@ -102,12 +105,16 @@ class Tree(Estimator):
         weights = with_class_weights(read_weights(sample_weight, target), self.class_weight, target)
         problem = Problem(x.shape[1], names, encodings, target, weights, missing_left, categorical)
         training = Training(problem, x)
-        if is_open:
-            training = derive(self, training, self.splitter, self.monotonic_cst, is_forest=False)
+        if not is_open:
+            return training
+        return derive(self, training, self.splitter, self.monotonic_cst, is_forest=False)
+
+    def _learn(self, training: Training) -> Self:
         params = to_core(self, problem := training.problem, self.splitter, None)
         model, device, phases = training.grow(params, self._placement())
         with self._staged() as new:
-            new._adopt(problem.described(model), target.classes, names, device)._phases = phases
+            new._adopt(problem.described(model), problem.target.classes, problem.names, device)
+            new._phases = phases
         return self
 
     def _names(self) -> list[str] | None:

@@ -81,6 +81,6 @@ NOT_RUN = {
         "takes minutes, and needs a real GPU",
         module_takes_it,
     ),
-    r"python -m benchmarks\.text": ("takes minutes, and needs its tables", module_takes_it),
+    r"python -m benchmarks\.(text|after)": ("takes minutes, and needs its tables", module_takes_it),
     r"(CUDA_VISIBLE_DEVICES=\d )?dask ": ("a server, which never ends", parser_takes_it),
 }

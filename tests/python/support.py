@@ -15,6 +15,7 @@ import woodlot
 REAL_GPU = os.environ.get("WOODLOT_TEST_GPU") == "1"
 
 ESTIMATORS = [name for name in woodlot.__all__ if name.endswith(("Classifier", "Regressor"))]
+ESTIMATORS.remove("RandomForestQuantileRegressor")
 BOOSTERS = [name for name in ESTIMATORS if "Boosting" in name]
 NAMES = [name for name in ESTIMATORS if name not in BOOSTERS]
 FORESTS = [name for name in NAMES if name.startswith(("RandomForest", "ExtraTrees"))]

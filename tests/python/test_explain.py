@@ -3,7 +3,6 @@
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
@@ -24,8 +23,8 @@ def explained(model, X):
     return model.decision_function(X) if is_booster else model.predict_proba(X)
 
 
-def check_sums(model, X):
-    explainer = woodlot.TreeExplainer(model)
+def check_sums(model, X, background=None):
+    explainer = woodlot.TreeExplainer(model, background)
     values = explainer.shap_values(X)
     assert values.shape[:2] == X.shape
     assert_allclose(values.sum(1) + explainer.expected_value, explained(model, X), atol=1e-9)
@@ -57,6 +56,46 @@ def test_a_frame_of_text_and_dates_gets_a_value_for_each_of_its_own_columns(name
     frame, y = sales()
     model = make(name, categorical_features=categorical).fit(frame, y)
     assert_array_equal(check_sums(model, frame[:40])[:1], check_sums(model, frame[:1]))
+
+
+@pytest.mark.parametrize("name", ["RandomForestClassifier", "GradientBoostingRegressor"])
+def test_interactions_and_values_against_a_background_are_those_of_the_shap_package(name):
+    X, y = data(model := make(name))
+    X = X.round(1)  # shap rounds thresholds to float32 here.
+    ours, theirs = (own.TreeExplainer(model.fit(X, y)) for own in (woodlot, need("shap")))
+    assert_allclose(*(own.shap_interaction_values(X[:9]) for own in (ours, theirs)), atol=1e-6)
+    rows = X[:9] + 0.01
+    theirs = need("shap").TreeExplainer(model, np.float64(X[50:80] + 0.01))
+    assert_allclose(check_sums(model, rows, X[50:80] + 0.01), theirs.shap_values(rows), atol=1e-6)
+
+
+def test_a_frame_can_be_the_background_and_has_interactions():
+    frame, y = sales()
+    model = make("RandomForestRegressor").fit(frame, y)
+    explainer = pickle.loads(pickle.dumps(woodlot.TreeExplainer(model, frame[50:70])))
+    assert_array_equal(explainer.shap_values(frame[:5]), check_sums(model, frame[:5], frame[50:70]))
+    assert explainer.expected_value == pytest.approx(model.predict(frame[50:70]).mean())
+    pairs = woodlot.TreeExplainer(model).shap_interaction_values(frame[:5])
+    assert_array_equal(pairs, pairs.swapaxes(1, 2))
+    assert_allclose(pairs.sum(2), check_sums(model, frame[:5]), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", [BOOSTERS[3], "RandomForestRegressor", "ExtraTreeRegressor"])
+def test_scikit_learns_own_categories_are_explained(name):
+    frame, y = sales(600, 30)
+    frame = frame[["size", "shop"]].astype({"shop": "category"}).assign(one=1.0)
+    original = getattr(woodlot, name)._original
+    if "categorical_features" not in original().get_params():
+        pytest.skip("scikit-learn's trees have categories from 1.10 on")
+    model = original(categorical_features="from_dtype", random_state=0).fit(frame, y)
+    frame.loc[:5, "shop"] = None
+    sizes = abs(check_sums(model, frame[:50])).mean(0)
+    assert sizes[1] > sizes[0] > sizes[2] == 0
+    assert_allclose(
+        check_sums(ours := make(BOOSTERS[3]).fit(frame, y), frame),
+        check_sums(ours.to_sklearn(), ours.encode(frame)),
+        atol=1e-9,
+    )
 
 
 def test_several_outputs_sparse_rows_and_a_tree_with_no_split():
@@ -117,17 +156,16 @@ def test_what_cannot_be_explained_is_named():
     with pytest.raises(TypeError, match="not str"):
         woodlot.TreeExplainer("model.woodlot")
     booster = make(BOOSTERS[1]).fit(X, y)
-    with pytest.raises(ValueError, match="no background data"):
-        woodlot.TreeExplainer(booster, X)
+    with pytest.raises(ValueError, match="take no background"):
+        woodlot.TreeExplainer(booster, X).shap_interaction_values(X)
+    with pytest.raises(ValueError, match="4 features"):
+        woodlot.TreeExplainer(booster, X[:, :4])
     with pytest.raises(TypeError, match="device must be"):
         woodlot.TreeExplainer(booster, device=0)
     with pytest.raises(ValueError, match="contains NaN"):
         woodlot.TreeExplainer(booster.to_sklearn()).shap_values(X * np.nan)
     with pytest.raises(ValueError, match="given as init"):
         woodlot.TreeExplainer(make(BOOSTERS[1], init=LinearRegression()).fit(X, y))
-    towns = pd.DataFrame({"town": pd.Categorical(np.arange(200) % 4)})
-    with pytest.raises(ValueError, match="categorical splits"):
-        woodlot.TreeExplainer(make(BOOSTERS[3])._original(max_iter=2).fit(towns, y))
     explainer = woodlot.TreeExplainer(make("DecisionTreeRegressor").fit(X, y).to_sklearn())
     with pytest.raises(ValueError, match="4 features"):
         explainer.shap_values(X[:, :4])

@@ -4,7 +4,18 @@ from graphlib import TopologicalSorter
 
 from imports import ROOT, graph
 
-LAYERS = ["error", "numeric", "runtime", "data", "model", "train", "predict", "explain", "lib"]
+LAYERS = [
+    "error",
+    "numeric",
+    "runtime",
+    "data",
+    "model",
+    "train",
+    "predict",
+    "quantiles",
+    "explain",
+    "lib",
+]
 TREE = ROOT / "crates/tree/src"
 
 

@@ -9,6 +9,7 @@ mod bench;
 mod doctor;
 mod energy;
 mod explain;
+mod export;
 mod fit;
 mod input;
 mod joules;
@@ -37,12 +38,14 @@ enum Command {
     Fit(Box<fit::Arguments>),
     /// Predict each row of a table, and write CSV
     Predict(predict::Arguments),
-    /// Tell how far each column moves each row's prediction, and write these SHAP values as CSV
-    Explain(answers::Answers),
+    /// Tell how far each column moves each row's prediction, as CSV or as a page of plots
+    Explain(explain::Arguments),
     /// Compare a model's predictions with a table's own targets
     Score(score::Arguments),
     /// Describe a model, or print one of its trees
     Show(show::Arguments),
+    /// Write a model, with the encodings of its columns, as an ONNX file
+    Export(export::Arguments),
     /// Run a CUDA program, and show which kernels and phases use its energy
     Energy(energy::Arguments),
     /// Run a program with each of several settings, and find the one that uses least energy
@@ -71,7 +74,8 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match command {
         Command::Fit(arguments) => fit::run(&arguments, out),
         Command::Predict(arguments) => predict::run(&arguments, out),
-        Command::Explain(answers) => explain::run(&answers, out),
+        Command::Explain(arguments) => explain::run(&arguments, out),
+        Command::Export(arguments) => export::run(&arguments, out),
         Command::Score(arguments) => score::run(&arguments, out),
         Command::Show(arguments) => show::run(&arguments, out),
         Command::Energy(arguments) => energy::run(&arguments, out).map(|its| status = its),

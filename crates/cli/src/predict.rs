@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use woodlot_table::Rows;
-use woodlot_tree::Matrix;
+use woodlot_tree::{Matrix, Model, Quantiles};
 
 use crate::answers::Answers;
 use crate::saved::Saved;
@@ -15,6 +15,10 @@ pub struct Arguments {
     /// Add the probability of each class
     #[arg(long)]
     probabilities: bool,
+    /// Add a low and a high end that hold this share of the targets, for a forest that predicts a
+    /// number [default: 0.9]
+    #[arg(long, value_name = "COVERAGE", num_args = 0..=1, default_missing_value = "0.9")]
+    interval: Option<f64>,
     #[command(flatten)]
     answers: Answers,
 }
@@ -33,6 +37,10 @@ fn write(arguments: &Arguments, saved: &Saved, out: &mut dyn Write) -> Result<()
     if arguments.probabilities {
         own.extend(saved.names_by_class("probability"));
     }
+    let interval = arguments.interval.map(|coverage| quantiles_of(model, coverage)).transpose()?;
+    if interval.is_some() {
+        own.extend(["low", "high"].map(|end| format!("{}_{end}", saved.output_name(0))));
+    }
     let (reader, request, mut sheet) = arguments.answers.open(saved, own, out)?;
     let mut write_row = |rows: &Rows, row: usize, labels: &[u32], values: &[f64]| {
         rows.kept.iter().for_each(|column| sheet.text(&column[row]));
@@ -44,7 +52,21 @@ fn write(arguments: &Arguments, saved: &Saved, out: &mut dyn Write) -> Result<()
         if is_last { sheet.flush() } else { Ok(()) }
     };
     let (options, width) = (arguments.answers.resources.options(), model.width());
-    if classes.is_empty() || arguments.probabilities {
+    if let Some((quantiles, coverage)) = interval {
+        let predict = |x: &Matrix| {
+            let (means, mut all) =
+                (model.predict(x, &options)?, quantiles.predict_interval(x, coverage, &options)?);
+            let rows = means.values.into_iter().zip(all.values.chunks(2));
+            all.values = rows.flat_map(|(mean, ends)| [mean, ends[0], ends[1]]).collect();
+            Ok(all)
+        };
+        saved.predict(reader, &request, 3, predict, |rows, start, values| {
+            Ok(values
+                .chunks(3)
+                .zip(start..)
+                .try_for_each(|(own, row)| write_row(rows, row, &[], own))?)
+        })?;
+    } else if classes.is_empty() || arguments.probabilities {
         let predict = |x: &Matrix| model.predict(x, &options);
         saved.predict(reader, &request, width, predict, |rows, start, values| {
             let mut each = values.chunks(width).zip(start..);
@@ -58,4 +80,19 @@ fn write(arguments: &Arguments, saved: &Saved, out: &mut dyn Write) -> Result<()
         })?;
     }
     Ok(sheet.flush()?)
+}
+
+fn quantiles_of(model: &Model, coverage: f64) -> Result<(Quantiles, f64)> {
+    ensure!(
+        Quantiles::suit(model),
+        "--interval needs a random forest that predicts one number{}",
+        if model.rounds() > 0 { "; a booster learns each end with --loss quantile" } else { "" }
+    );
+    let quantiles = Quantiles::of(model)?.ok_or_else(|| {
+        anyhow!(
+            "this forest keeps no intervals; fit it with bootstrap and without --no-score, or in Python \
+             as a RandomForestQuantileRegressor"
+        )
+    })?;
+    Ok((quantiles, coverage))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 use woodlot_features::matrix;
 use woodlot_table::{Encodings, Reader, Request, Rows, Stream};
-use woodlot_tree::{Matrix, Model, Prediction};
+use woodlot_tree::{Matrix, Metadata, Model, Prediction};
 
 use crate::report::{count, note, warn};
 
@@ -55,6 +55,23 @@ impl Saved {
         let features = self.encodings.sources().zip(self.model.feature_importances());
         features.for_each(|(column, share)| shares[column] += share);
         shares
+    }
+
+    /// How far the out-of-bag score falls when each column is shuffled, if the fit found that.
+    pub fn permutation_importances(&self) -> Option<Vec<f64>> {
+        let bytes = self.model.metadata.sections.get(Metadata::IMPORTANCES)?;
+        let falls = Vec::from_iter(bytes.as_chunks().0.iter().map(|&own| f64::from_le_bytes(own)));
+        (falls.len() == self.columns()).then_some(falls)
+    }
+
+    pub fn keep_permutation_importances(&mut self, falls: &[f64]) {
+        let bytes = falls.iter().flat_map(|fall| fall.to_le_bytes()).collect();
+        self.model.metadata.sections.insert(Metadata::IMPORTANCES.into(), bytes);
+    }
+
+    /// Each feature's column.
+    pub fn sources(&self) -> Vec<u32> {
+        self.encodings.sources().map(|column| column as u32).collect()
     }
 
     pub fn output_name(&self, output: usize) -> String {
@@ -124,20 +141,34 @@ impl Saved {
         predict: impl Fn(&Matrix) -> woodlot_tree::Result<Prediction<T>>,
         mut take: impl FnMut(&Rows, usize, &[T]) -> Result<()>,
     ) -> Result<Vec<String>> {
-        let mut stream = Stream::new(reader, request, &self.encodings);
-        let mut notice = None;
-        let most_rows = (BATCH_VALUES / width).max(1);
-        while let Some(rows) = stream.next_rows()? {
+        let (mut notice, most_rows) = (None, (BATCH_VALUES / width).max(1));
+        let warnings = self.read(reader, request, &mut |rows| {
             let all = &rows.features;
             for first in (0..all.rows).step_by(most_rows) {
                 let part = (all.rows > most_rows)
                     .then(|| all.part(first..all.rows.min(first + most_rows)));
                 let prediction = predict(&matrix(part.as_ref().unwrap_or(all))?)?;
-                notice = notice.or(prediction.notice);
-                take(&rows, first, &prediction.values)?;
+                notice = notice.take().or(prediction.notice);
+                take(rows, first, &prediction.values)?;
             }
+            Ok(())
+        })?;
+        notice.into_iter().for_each(note);
+        Ok(warnings)
+    }
+
+    /// Gives `take` the rest of `reader`, a batch at a time. Returns the warnings.
+    pub fn read(
+        &self,
+        reader: Reader,
+        request: &Request,
+        take: &mut dyn FnMut(&Rows) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let mut stream = Stream::new(reader, request, &self.encodings);
+        while let Some(rows) = stream.next_rows()? {
+            take(&rows)?;
         }
-        notice.into_iter().chain(stream.notes()).for_each(note);
+        stream.notes().into_iter().for_each(note);
         Ok(stream.warning().into_iter().inspect(|warning| warn(warning)).collect())
     }
 }

@@ -101,6 +101,8 @@ pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         return Ok(report::json(out, &all)?);
     }
     lines(out, "Score", &scorer.lines("row", &targets))?;
+    lines(out, "Constant", &scorer.constant_lines(&targets))?;
+    lines(out, "Confusion", &scorer.confusion_lines(&targets, &saved.class_names()))?;
     if skipped > 0 {
         line(out, "Skipped", format!("{} with no target", count(skipped, "row")))?;
     }

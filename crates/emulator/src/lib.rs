@@ -23,12 +23,14 @@
 //! | `WOODLOT_EMULATOR_CUPTI_DROP` | None | CUPTI drops one record in this many |
 //! | `CUDA_VISIBLE_DEVICES` | All | The GPUs that the driver shows, by index |
 
+mod browser;
 mod controls;
 mod deadline;
 mod libraries;
 pub mod nvml;
 mod real_nvrtc;
 
+pub use browser::rendered;
 pub use controls::{allocations, fail_allocation, grids, launches, live_allocations, set_memory};
 pub use real_nvrtc::compile_with_real_nvrtc;
 

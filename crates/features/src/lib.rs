@@ -16,6 +16,8 @@ mod effect;
 mod trial;
 mod truth;
 
+use std::collections::HashMap;
+
 use woodlot_memory::zeros;
 use woodlot_table::{Cell, Derived, Encoding, Encodings, Features, Order, Rule};
 use woodlot_tree::{Dataset, Matrix, Options, Params, Result};
@@ -24,7 +26,7 @@ use copies::Copies;
 use effect::{Effects, Signal};
 use trial::{CALENDAR_TOLERANCE, Candidate, Trial};
 use truth::Truth;
-pub use truth::Y;
+pub use truth::{Y, scramble};
 
 /// With fewer rows, a trial cannot tell whether the calendar helps.
 const FEWEST_ROWS: usize = 30;
@@ -172,6 +174,36 @@ pub fn repeat(features: &mut Features, encodings: &Encodings, job: Job) -> Resul
         }
     }
     Ok(())
+}
+
+/// Gives `held_out` rows of a table the features that a new table's would get, once [`choose`] has made
+/// `chosen` from the `learned` rows and the table's own encodings.
+pub fn as_new_rows(
+    held_out: &mut Features,
+    (learned, own): (&Features, &Encodings),
+    chosen: &Encodings,
+) -> Result<()> {
+    for (column, pair) in own.features.iter().zip(&chosen.features).enumerate() {
+        let (Encoding::Text(before), Encoding::Text(after)) = pair else { continue };
+        if before.order() != Order::Letters {
+            continue;
+        }
+        // A category that only the held-out rows have is missing.
+        let mut codes = vec![f32::NAN; before.values().len()];
+        let places: HashMap<&String, usize> = after.values().iter().zip(0..).collect();
+        let seen = learned.column(column).iter().filter(|cell| !cell.is_nan());
+        for code in seen.map(|&cell| cell as usize) {
+            if codes[code].is_nan() {
+                codes[code] = places[&before.values()[code]] as f32;
+            }
+        }
+        let cells = &mut held_out.cells[column * held_out.rows..][..held_out.rows];
+        cells
+            .iter_mut()
+            .filter(|cell| !cell.is_nan())
+            .for_each(|cell| *cell = codes[*cell as usize]);
+    }
+    Ok(chosen.derive(held_out)?)
 }
 
 /// A derived feature, as the rows of the fit get it.

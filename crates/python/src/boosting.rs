@@ -6,8 +6,8 @@ use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use woodlot_tree::{BoostParams, Extras};
 
-use crate::error::{exception, value_error};
-use crate::input::{Features, Target, Weights, dataset};
+use crate::error::exception;
+use crate::input::{Features, Target, Weights, dataset, parameters};
 use crate::jobs::{Grown, grown};
 use crate::model::Model;
 use crate::options::Options;
@@ -34,8 +34,7 @@ pub fn boost(
     missing_left: Vec<u32>,
     options: &Options,
 ) -> PyResult<Grown> {
-    let params: BoostParams = serde_json::from_str(params)
-        .map_err(|error| value_error(format!("a parameter is out of range: {error}")))?;
+    let params: BoostParams = parameters(params)?;
     let data = dataset(&rows.0, &rows.1, &rows.2)?;
     let validation = given.validation.as_ref().map(|(x, y, weights)| dataset(x, y, weights));
     let (validation, earlier) = (validation.transpose()?, given.earlier.as_ref().map(Bound::get));

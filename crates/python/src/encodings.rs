@@ -1,6 +1,6 @@
 //! How a model's columns become its features.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use pyo3::prelude::*;
@@ -8,6 +8,8 @@ use woodlot_memory::Reserve;
 use woodlot_table::{Derived, Encoding, Kind, Missing, NO_INSTANT, Order, unseen_warning};
 
 use crate::error::{exception, value_error};
+
+type Lookup = (BTreeMap<String, usize>, Vec<f64>);
 
 /// The most memory that a byte of their JSON takes once it is parsed.
 const PARSED_BYTES: usize = 32;
@@ -127,6 +129,18 @@ impl Encodings {
             _ => Vec::new(),
         };
         self.own.features.iter().map(numbers).enumerate().filter(|own| !own.1.is_empty()).collect()
+    }
+
+    /// For a column of text or booleans: the place of each word, and each place's feature.
+    fn lookup(&self, column: usize) -> PyResult<Option<Lookup>> {
+        let _reserve = self.reserve()?;
+        let known = self.own.features.get(column).and_then(|_| self.own.lookup(column));
+        Ok(known.map(|own| (own.places, own.features)))
+    }
+
+    /// The numbers that stand for a missing value, and the dates that do, in nanoseconds.
+    fn missing(&self) -> (Vec<f64>, Vec<i128>) {
+        (self.own.missing.numbers(), self.own.missing.dates())
     }
 
     /// Those of some columns, and the number here of each feature that they give.

@@ -16,6 +16,12 @@ pub fn named_gpu(device: Device, user: &str) -> PyResult<Option<usize>> {
     }
 }
 
+/// Whether `auto` has a GPU to choose.
+#[pyfunction]
+pub fn has_gpu(py: Python) -> bool {
+    py.detach(|| Gpu::open(0).is_ok())
+}
+
 /// The one stream a GPU on which Python's arrays are read and written. It lasts with the process.
 pub fn stream_of(gpu: usize) -> woodlot_gpu::Result<woodlot_gpu::Stream> {
     static STREAMS: Mutex<Vec<woodlot_gpu::Stream>> = Mutex::new(Vec::new());

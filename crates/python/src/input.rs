@@ -6,7 +6,7 @@ use woodlot_tree::{Dataset, Matrix};
 
 use crate::dlpack::GpuArray;
 use crate::dtype::CellType;
-use crate::error::exception;
+use crate::error::{exception, value_error};
 use crate::frame::Remainders;
 use crate::views::{address_of, pair};
 
@@ -82,4 +82,10 @@ pub fn dataset<'a>(x: &'a Features, y: &'a Target, weights: &'a Weights) -> PyRe
         None => data,
     }
     .map_err(exception)
+}
+
+/// A trainer's parameters, from their JSON.
+pub fn parameters<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json)
+        .map_err(|error| value_error(format!("a parameter is out of range: {error}")))
 }

@@ -6,7 +6,7 @@ use woodlot_tree::{Bootstrap, ClassWeights, Criterion, Fit, MaxFeatures, Params,
 
 use crate::dlpack::GpuArray;
 use crate::error::{exception, value_error, warn};
-use crate::input::{Features, Target, Weights, dataset, weights_of};
+use crate::input::{Features, Target, Weights, dataset, parameters, weights_of};
 use crate::model::Model;
 use crate::options::Options;
 use crate::views::Vector;
@@ -46,8 +46,7 @@ pub fn fit(
     missing_left: Vec<u32>,
     options: &Options,
 ) -> PyResult<Grown> {
-    let params: Params = serde_json::from_str(params)
-        .map_err(|error| value_error(format!("a parameter is out of range: {error}")))?;
+    let params: Params = parameters(params)?;
     let data = dataset(&x, &y, &weights)?;
     grown(py, options.run(py, |options| woodlot_tree::fit(&data, &params, options))?, &missing_left)
 }
@@ -112,8 +111,7 @@ pub fn predict_out_of_bag<'py>(
     options: &Options,
 ) -> PyResult<Vector<'py, f64>> {
     let data = dataset(&x, &y, &weights)?;
-    let prediction = options.run(py, |options| model.0.predict_out_of_bag(&data, options))?;
-    Ok(prediction.values.into_pyarray(py))
+    to_numpy(py, options.run(py, |options| model.0.predict_out_of_bag(&data, options))?)
 }
 
 #[pyfunction]
@@ -135,9 +133,9 @@ pub fn apply<'py>(
     model: &Model,
     x: Features,
     options: &Options,
-) -> PyResult<Vector<'py, u32>> {
+) -> PyResult<Vector<'py, i64>> {
     let x = x.matrix()?;
-    Ok(options.run(py, |options| model.0.apply(&x, options))?.into_pyarray(py))
+    to_numpy(py, options.run(py, |options| model.0.apply_as(&x, options))?)
 }
 
 #[pyfunction]

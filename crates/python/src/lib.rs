@@ -20,7 +20,10 @@ mod input;
 mod jobs;
 mod kernel;
 mod model;
+mod onnx;
 mod options;
+mod quantiles;
+mod search;
 mod views;
 
 use pyo3::prelude::*;
@@ -48,11 +51,13 @@ mod core_module {
     #[pymodule_export]
     use crate::energy::{Meter, tune};
     #[pymodule_export]
-    use crate::explain::{Explainer, model_of_trees};
+    use crate::explain::{Explainer, model_of_trees, out_of_bag_importances, predict_swapped};
     #[pymodule_export]
     use crate::frame::{Reader, Remainders};
     #[pymodule_export]
-    use crate::gpus::{device_bytes, peak_device_bytes, release_memory, reset_peak_device_bytes};
+    use crate::gpus::{
+        device_bytes, has_gpu, peak_device_bytes, release_memory, reset_peak_device_bytes,
+    };
     #[pymodule_export]
     use crate::jobs::{
         SizeEstimate, apply, check_size, check_values, criteria, decision_paths, draw_rows,
@@ -64,7 +69,13 @@ mod core_module {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
+    use crate::onnx::to_onnx;
+    #[pymodule_export]
     use crate::options::Options;
+    #[pymodule_export]
+    use crate::quantiles::Quantiles;
+    #[pymodule_export]
+    use crate::search::{Ranked, part_of};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -17,7 +17,7 @@ use crate::views::Vector;
 pub struct Model(pub woodlot_tree::Model);
 
 /// As `PyBytes::new`, but a lack of memory is an error.
-fn bytes_of<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+pub fn bytes_of<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
     PyBytes::new_with(py, bytes.len(), |room| {
         room.copy_from_slice(bytes);
         Ok(())

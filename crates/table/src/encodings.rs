@@ -53,7 +53,7 @@ impl Encodings {
     }
 
     /// Adds the derived features to the columns' own, as a prediction needs them.
-    pub(crate) fn derive(&self, features: &mut Features) -> std::result::Result<(), Shortage> {
+    pub fn derive(&self, features: &mut Features) -> std::result::Result<(), Shortage> {
         features.make_room(self.derived.len())?;
         for Derived { column, rule } in &self.derived {
             features.push(*column, |_, cell| rule.apply(&self.features[*column], cell));

@@ -88,6 +88,28 @@ impl Features {
         self.reals.push(Vec::new());
     }
 
+    /// Adds the rows of `later`, which has the same features.
+    pub fn append(&mut self, later: &Self) {
+        let (both, mut cells) = ([&*self, later], Vec::new());
+        let (mut remainders, mut reals) = (Vec::new(), Vec::new());
+        for feature in 0..self.remainders.len() {
+            both.iter().for_each(|own| cells.extend(own.column(feature)));
+            let all = || both.into_iter().flat_map(|own| (0..own.rows).map(move |row| (own, row)));
+            let real = |(own, row): (&Self, usize)| {
+                let cell = own.cell(feature, row);
+                *own.reals[feature]
+                    .get(row)
+                    .unwrap_or(&(f64::from(cell.rounded) + cell.remainder as f64))
+            };
+            let has_remainders = both.iter().any(|own| !own.remainders[feature].is_empty());
+            let has_reals = both.iter().any(|own| !own.reals[feature].is_empty());
+            let wholes = all().take_while(|_| has_remainders);
+            remainders.push(wholes.map(|(own, row)| own.cell(feature, row).remainder).collect());
+            reals.push(all().take_while(|_| has_reals).map(real).collect());
+        }
+        *self = Self { rows: self.rows + later.rows, cells, remainders, reals };
+    }
+
     /// A copy of some rows.
     pub fn part(&self, rows: impl ExactSizeIterator<Item = usize> + Clone) -> Self {
         let columns = self.cells.chunks(self.rows.max(1));

@@ -3,7 +3,7 @@
 //! A [`Dataset`] joins a [`Matrix`] of features to its targets. [`Params`] says which model to grow
 //! and [`Options`] where to grow it: only the first can change the result. [`fit`] returns a
 //! [`Model`], which predicts, saves and loads. [`boost`] does the same for [`BoostParams`]. An
-//! [`Explainer`] gives a model's SHAP values.
+//! [`Explainer`] gives a model's SHAP values, and [`Quantiles`] a forest's prediction intervals.
 //!
 //! ```
 //! use woodlot_tree::{Criterion, Dataset, Matrix, Model, Options, Params, fit};
@@ -29,13 +29,14 @@
 //! ```
 
 // Each module uses only those before it in this list: error, numeric, runtime, data, model, train,
-// predict, explain.
+// predict, quantiles, explain.
 mod data;
 mod error;
 mod explain;
 mod model;
 mod numeric;
 mod predict;
+mod quantiles;
 mod runtime;
 mod train;
 
@@ -49,6 +50,7 @@ pub use error::{Error, Result};
 pub use explain::Explainer;
 pub use model::{Criterion, Metadata, Model, PruningPath, TreeTable};
 pub use predict::{Paths, Prediction};
+pub use quantiles::Quantiles;
 pub use runtime::options::{Device, Launch, Options, Progress};
 pub use runtime::stopwatch::Phase;
 pub use train::boost::fit::{boost, boost_with};
@@ -63,6 +65,7 @@ pub use woodlot_gpu::Error as GpuError;
 pub use {
     data::class_weights::{ClassWeights, pairwise_sum, with_class_weights},
     explain::ForeignTree,
+    model::Link,
     train::boost::sample::held_out,
     train::cart::job::{check_size, check_values},
     train::cart::size_estimate::SizeEstimate,

@@ -1,6 +1,11 @@
-//! SHAP values: against Shapley's sum over all coalitions, on deep trees, and on both devices.
+//! SHAP values: against Shapley's sum over all coalitions, on deep trees, and on both devices. The
+//! modules test the rest of the work that follows a fit.
 
 mod common;
+#[path = "explain/leaves.rs"]
+mod leaves;
+#[path = "explain/parts.rs"]
+mod parts;
 
 use common::{CPU, GPU, Kind, Problem, Weights, effort, on, random_params};
 use fastrand::Rng;
@@ -36,14 +41,28 @@ fn given(
     left.iter().zip(right).map(|(left, right)| a * left + b * right).collect()
 }
 
-/// For each column, the values of each number that is explained.
-fn by_definition(model: &Model, columns: &[u32], row: &[f32]) -> Vec<Vec<f64>> {
+/// For each set of known columns, as bits, each number that is explained. The other columns have the
+/// values of a `background` row, if there is one.
+fn worths(
+    model: &Model,
+    columns: &[u32],
+    row: &[f32],
+    background: Option<&[f32]>,
+) -> Vec<Vec<f64>> {
     let (count, scores) = (*columns.iter().max().unwrap() as usize + 1, model.baseline().len());
     let tables: Vec<_> = (0..model.trees()).map(|tree| model.tree_table(tree).unwrap()).collect();
     let worth = |coalition: usize| {
         let mut sums = vec![0.0; if scores > 0 { scores } else { model.width() }];
         for (tree, table) in tables.iter().enumerate() {
-            let own = given(table, 0, row, &|feature| coalition >> columns[feature] & 1 == 1);
+            let is_known = |feature: usize| coalition >> columns[feature] & 1 == 1;
+            let own = background.map_or_else(
+                || given(table, 0, row, &is_known),
+                |other| {
+                    let mixed =
+                        (0..row.len()).map(|at| if is_known(at) { row[at] } else { other[at] });
+                    given(table, 0, &Vec::from_iter(mixed), &|_| true)
+                },
+            );
             match scores {
                 0 => sums
                     .iter_mut()
@@ -54,17 +73,29 @@ fn by_definition(model: &Model, columns: &[u32], row: &[f32]) -> Vec<Vec<f64>> {
         }
         sums
     };
-    let worths: Vec<Vec<f64>> = (0..1 << count).map(worth).collect();
+    (0..1 << count).map(worth).collect()
+}
+
+/// Shapley's value of one column, or his interaction index of two, for each number that is explained.
+fn by_definition(worths: &[Vec<f64>], columns: &[usize]) -> Vec<f64> {
+    let (count, bits) =
+        (worths.len().ilog2() as usize, columns.iter().map(|own| 1 << own).sum::<usize>());
     let factorial = |n: usize| (1..=n).product::<usize>() as f64;
-    let value = |column: usize, at: usize| {
-        let term = |others: usize| {
-            let size = others.count_ones() as usize;
-            let share = factorial(size) * factorial(count - 1 - size) / factorial(count);
-            share * (worths[others | 1 << column][at] - worths[others][at])
-        };
-        (0..1 << count).filter(|others| others >> column & 1 == 0).map(term).sum()
+    let term = |known: usize, at: usize| {
+        let (size, rest) = ((known & !bits).count_ones() as usize, count - columns.len());
+        let sign = if (bits & !known).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
+        sign * factorial(size) * factorial(rest - size) / factorial(rest + 1) * worths[known][at]
     };
-    (0..count).map(|column| (0..worths[0].len()).map(|at| value(column, at)).collect()).collect()
+    (0..worths[0].len()).map(|at| (0..worths.len()).map(|known| term(known, at)).sum()).collect()
+}
+
+fn assert_near(values: &[f64], expected: &[f64]) {
+    let size = expected.iter().fold(1.0, |most, own| own.abs().max(most));
+    assert_eq!(values.len(), expected.len());
+    assert!(
+        values.iter().zip(expected).all(|(a, b)| (a - b).abs() <= 1e-9 * size),
+        "{values:?}\n{expected:?}"
+    );
 }
 
 /// The values, which must be the same on both devices and add up to what the model predicts.
@@ -93,17 +124,45 @@ fn on_both(model: &Model, columns: &[u32], x: &Matrix, gpu: &Options) -> Vec<f64
 }
 
 fn check_first_rows(problem: &Problem, model: &Model, columns: &[u32]) {
-    let cells = &problem.cells[..4 * problem.features];
-    let values =
-        on_both(model, columns, &Matrix::from_rows(cells, problem.features).unwrap(), &on(GPU));
-    let rows = cells.chunks(problem.features).flat_map(|row| by_definition(model, columns, row));
-    let expected: Vec<f64> = rows.flatten().collect();
-    let size = expected.iter().fold(1.0, |most, own| own.abs().max(most));
-    assert_eq!(values.len(), expected.len());
-    assert!(
-        values.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= 1e-9 * size),
-        "{values:?}\n{expected:?}"
-    );
+    let (features, count) = (problem.features, *columns.iter().max().unwrap() as usize + 1);
+    let (cells, others) = problem.cells[..6 * features].split_at(3 * features);
+    let (mut plain, mut pairs, mut against) = (Vec::new(), Vec::new(), Vec::new());
+    for row in cells.chunks(features) {
+        let own = worths(model, columns, row, None);
+        let theirs = Vec::from_iter(
+            others.chunks(features).map(|other| worths(model, columns, row, Some(other))),
+        );
+        for column in 0..count {
+            let mut rest = by_definition(&own, &[column]);
+            plain.extend(&rest);
+            let each = Vec::from_iter(theirs.iter().map(|worths| by_definition(worths, &[column])));
+            against.extend(
+                (0..rest.len()).map(|at| each.iter().map(|own| own[at] / 3.0).sum::<f64>()),
+            );
+            let mut halves = Vec::new();
+            for other in (0..count).filter(|&other| other != column) {
+                halves.push(Vec::from_iter(
+                    by_definition(&own, &[column, other]).iter().map(|own| own / 2.0),
+                ));
+                rest.iter_mut()
+                    .zip(&halves[halves.len() - 1])
+                    .for_each(|(rest, half)| *rest -= half);
+            }
+            halves.insert(column, rest);
+            pairs.extend(halves.concat());
+        }
+    }
+    let [x, background] = [cells, others].map(|own| Matrix::from_rows(own, features).unwrap());
+    assert_near(&on_both(model, columns, &x, &on(GPU)), &plain);
+
+    let explainer = Explainer::with_columns(model, columns).unwrap();
+    let values = [CPU, GPU].map(|own| explainer.interaction_values(&x, &on(own)).unwrap().values);
+    assert_near(&values[0], &pairs);
+    assert!(values[0] == values[1]);
+    let explainer = explainer.with_background(&background, &on(CPU)).unwrap();
+    let values = [CPU, GPU].map(|own| explainer.shap_values(&x, &on(own)).unwrap().values);
+    assert_near(&values[0], &against);
+    assert!(values[0] == values[1]);
 }
 
 #[test]
@@ -193,4 +252,25 @@ fn the_least_memory_that_a_refusal_names_gives_the_same_values() {
     let Err(Error::GpuMemory { needed, .. }) = refusal else { panic!("{refusal:?}") };
     options.memory_limit = Some(needed);
     on_both(&model, &[0, 1, 2, 3, 4], &problem.x(), &options);
+}
+
+#[test]
+fn many_rows_get_the_same_interactions_and_interventional_values_on_both_devices() {
+    let problem = Problem::random(
+        &mut Rng::with_seed(0),
+        &Kind::plain(Gini, 2),
+        effort(140, 3000),
+        effort(4, 40),
+    );
+    let mut params = Params::random_forest(Gini, 2);
+    params.max_depth = Some(effort(3, 30));
+    let explainer = Explainer::new(&problem.fit(&params, CPU)).unwrap();
+    let [a, b] =
+        [CPU, GPU].map(|own| explainer.interaction_values(&problem.x(), &on(own)).unwrap());
+    assert!(a.values == b.values);
+    let background =
+        Matrix::from_rows(&problem.cells[..effort(3, 200) * problem.features], problem.features);
+    let explainer = explainer.with_background(&background.unwrap(), &on(CPU)).unwrap();
+    let [a, b] = [CPU, GPU].map(|own| explainer.shap_values(&problem.x(), &on(own)).unwrap());
+    assert!(a.values == b.values && a.values.iter().any(|own| *own != 0.0));
 }

@@ -4,7 +4,7 @@ mod sheet;
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -14,7 +14,7 @@ use crate::input::{self, Input};
 use crate::output;
 use crate::resources::Resources;
 use crate::saved::Saved;
-use sheet::{Sheet, Style};
+pub use sheet::{Sheet, Style};
 
 /// The ends of names that promise a format that is not written here.
 const OTHER_FORMATS: &str = "7z arrow avro bz2 feather gz lz4 npy npz ods orc parq parquet pkl pq tar tgz tsv xls xlsx xz zip zst";
@@ -41,7 +41,7 @@ pub struct Answers {
 
 impl Answers {
     /// Where to write, if not to stdout.
-    fn file(&self) -> Option<&PathBuf> {
+    pub fn file(&self) -> Option<&PathBuf> {
         self.output.as_ref().filter(|file| file.as_os_str() != "-")
     }
 
@@ -56,17 +56,18 @@ impl Answers {
         let Some(file) = self.file() else {
             return output::check_stdout(&inputs).and_then(|()| write(stdout));
         };
-        let ending = file.extension().unwrap_or_default();
-        let names =
-            |formats: &str| formats.split(' ').any(|format| ending.eq_ignore_ascii_case(format));
-        ensure!(
-            !names(OTHER_FORMATS) && (self.json || !names(JSON_FORMATS)),
-            "cannot save to {}: results are plain CSV, or JSON Lines under --json; end the name in \
-             .csv or .jsonl to match, or pipe stdout to a program such as gzip",
-            file.display()
-        );
+        check_ending(file, self.json)?;
         output::check(file, &inputs)?;
         output::write(file, |out| write(out))
+    }
+
+    /// Opens the table for a page, which has no line for each row.
+    pub fn open_for_page(&self, saved: &Saved) -> Result<(Reader, Request<'static>)> {
+        ensure!(
+            !self.json && self.keep.is_empty(),
+            "--json and --keep are for a table, not a page"
+        );
+        self.open(saved, vec![String::new()], &mut io::sink()).map(|own| (own.0, own.1))
     }
 
     /// Opens the table, and starts a sheet with the kept columns and then those with these `names`.
@@ -93,6 +94,20 @@ impl Answers {
     }
 }
 
+/// Refuses a name that promises another format.
+pub fn check_ending(file: &Path, is_json: bool) -> Result<()> {
+    let ending = file.extension().unwrap_or_default();
+    let names =
+        |formats: &str| formats.split(' ').any(|format| ending.eq_ignore_ascii_case(format));
+    ensure!(
+        !names(OTHER_FORMATS) && (is_json || !names(JSON_FORMATS)),
+        "cannot save to {}: results are plain CSV, or JSON Lines under --json; end the name in \
+             .csv or .jsonl to match, or pipe stdout to a program such as gzip",
+        file.display()
+    );
+    Ok(())
+}
+
 /// A pipe may be fed by the very file that is to be replaced. That file then has the table's columns,
 /// and not just those of earlier answers, which are in `header`.
 fn refuse_piped_table(arguments: &Answers, reader: &Reader, header: &[String]) -> Result<()> {
@@ -111,7 +126,7 @@ fn refuse_piped_table(arguments: &Answers, reader: &Reader, header: &[String]) -
 }
 
 /// A kept column may be the target itself, and no two columns should share a name.
-fn append_distinct(header: &mut Vec<String>, names: Vec<String>) {
+pub fn append_distinct(header: &mut Vec<String>, names: Vec<String>) {
     let kept: HashSet<String> = header.iter().cloned().collect();
     for mut name in names {
         while kept.contains(&name) {

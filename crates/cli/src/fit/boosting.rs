@@ -15,7 +15,7 @@ const EARLY_STOPPING_ROWS: usize = 10_000;
 const EXACT_TOLERANCE: f64 = 1e-4;
 const HUBER_QUANTILE: f64 = 0.9;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Boosting (parameters as in scikit-learn)")]
 pub struct Boosting {
     /// What the rounds lower [default: log-loss, or squared-error]
@@ -183,8 +183,21 @@ impl Recipe {
         }
     }
 
-    /// Refuses a categorical column with more categories than a booster has bins.
-    pub fn check_categories(&self, features: &Features, names: &[String]) -> Result<()> {
+    /// Whether the model of `other` is a part of this one's.
+    pub fn contains(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Cart(own), Self::Cart(other)) => own.contains(other),
+            (Self::Booster(own), Self::Booster(other)) => own.contains(other),
+            _ => false,
+        }
+    }
+
+    /// Leaves derived `features` without constraints, and refuses a categorical column with more
+    /// categories than a booster has bins.
+    pub fn suit(&mut self, features: &Features, names: &[String]) -> Result<()> {
+        if !self.tree().monotonic.is_empty() {
+            self.tree().monotonic.resize(features.remainders.len(), 0);
+        }
         let Self::Booster(BoostParams { histogram: Some(own), tree, .. }) = self else {
             return Ok(());
         };

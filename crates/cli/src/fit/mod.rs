@@ -2,9 +2,14 @@
 
 mod boosting;
 mod columns;
+mod folds;
 mod held_out;
 mod out_of_bag;
 mod parameters;
+mod predictions;
+mod report;
+mod rows;
+mod search;
 mod task;
 mod warm_start;
 mod warnings;
@@ -14,27 +19,27 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
-use serde_json::json;
-use woodlot_energy::Energy;
 use woodlot_features::{Job, matrix};
 use woodlot_table::{Table, quoted};
 use woodlot_tree::{Dataset, Extras, Fit, Launch, Metadata, Model, Options};
 
+use crate::answers::check_ending;
 use crate::input::{self, Input};
-use crate::report::{self, count, line, lines, note, progress, warn};
+use crate::report::{monitor_of, note, progress, warn};
 use crate::resources::Resources;
 use crate::saved::Saved;
-use crate::show::summary;
 use crate::{joules, output};
 use boosting::Recipe;
 use columns::Columns;
+use folds::Folds;
 use parameters::Parameters;
+use report::Report;
+use rows::Rows;
+use search::{Candidate, Results, Search};
 use task::Task;
 use warm_start::Earlier;
-
-const TOP_FEATURES: usize = 10;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -51,9 +56,13 @@ pub struct Arguments {
     /// --trees. Repeat its flags for columns and weights
     #[arg(long, value_name = "MODEL")]
     warm_start: Option<PathBuf>,
-    /// Save the time of scoring the model on out-of-bag or held-out rows
+    /// Save the time of what out-of-bag or held-out rows give: the score, and a forest's importances
+    /// and intervals
     #[arg(long)]
     no_score: bool,
+    /// Write CSV with each row's out-of-bag prediction, or with --cv that of the other folds
+    #[arg(long, value_name = "FILE", visible_alias = "out-of-bag")]
+    predictions: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -64,6 +73,8 @@ pub struct Arguments {
     #[command(flatten)]
     parameters: Parameters,
     #[command(flatten)]
+    search: Search,
+    #[command(flatten)]
     resources: Resources,
     /// Who launches a GPU's kernels: auto, host or device
     #[arg(long, default_value = "auto", help_heading = "Where to run")]
@@ -71,153 +82,196 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let Arguments { input, output, parameters, .. } = arguments;
-    ensure!(output.as_os_str() != "-", "a model is saved to a file; give --output its name");
-    output::check(output, &[(&input.table, "input table")])?;
-    output::check_stdout(&[(&input.table, "input table"), (output, "model")])?;
-    if output::is_piped(&input.table)
-        && output.metadata().is_ok_and(|own| own.len() > 0)
-        && !Model::is_in(output)
-    {
-        return Err(output::may_be_piped(output));
-    }
+    check_files(arguments)?;
     let earlier = arguments.warm_start.as_deref().map(Earlier::load).transpose()?;
     let kept = earlier.as_ref().map(|earlier| &earlier.saved.model);
-    let task = parameters.check(arguments.task, kept)?;
+    let candidates = arguments.search.candidates(&arguments.parameters)?;
+    let task =
+        candidates.iter().try_fold(arguments.task, |task, own| own.parameters.check(task, kept))?;
+    let mut options = arguments.resources.options();
+    options.launch = arguments.launch;
 
     let start = Instant::now();
-    let (table, monotonic, categorical) = read_table(arguments, task, earlier.as_ref())?;
-    let read_seconds = start.elapsed().as_secs_f64();
+    let (table, monotonic, categorical) =
+        read_table(arguments, &candidates, task, earlier.as_ref())?;
+    let mut seconds = [start.elapsed().as_secs_f64(), 0.0, 0.0];
     let Table {
-        features: mut cells,
-        skipped,
-        summaries: features,
-        mut encodings,
-        targets,
-        mut weights,
-        ..
+        features: cells, skipped, summaries: features, encodings, targets, weights, ..
     } = table;
-    let rows = cells.rows;
     let mut warnings = warnings::of_columns(&features, &targets);
-
     let mut metadata = Metadata::default();
     metadata.output_names = targets.iter().map(|target| target.name.clone()).collect();
-    let (truth, choice) = task.choose(targets)?;
+    let (truth, task) = task.choose(targets)?;
     metadata.class_names = truth.class_names().into();
-    warnings.extend(warnings::of_classes(&metadata, rows));
+    warnings.extend(warnings::of_classes(&metadata, cells.rows));
     warnings.iter().for_each(warn);
-    let mut recipe = parameters.recipe(&truth, &metadata.output_names, rows, &mut weights, kept)?;
-    if !monotonic.is_empty() {
-        recipe.tree().monotonic = monotonic;
-    }
-    recipe.tree().categorical = categorical;
+    let names = features.iter().map(|feature| feature.name.clone()).collect();
+    let targets = metadata.output_names.clone();
+    let rows = Rows { cells, encodings, truth, weights, names, targets, monotonic, categorical };
+
+    let start = Instant::now();
+    let (folds, mut predicted) = cross_validate(arguments, &rows, &candidates, &options)?;
+    seconds[1] = start.elapsed().as_secs_f64();
+    let best = folds.as_ref().map_or(&candidates[0], Results::best);
+    let (mut recipe, weights) = rows.recipe(&best.parameters, kept)?;
     if let Some(earlier) = &earlier {
         earlier.follow(&metadata, &mut recipe)?;
     }
     let params = recipe.as_cart();
+    let bootstraps = matches!(recipe, Recipe::Cart(_))
+        && params.forest.as_ref().is_some_and(|own| own.bootstrap);
+    ensure!(
+        arguments.predictions.is_none() || folds.is_some() || bootstraps && !arguments.no_score,
+        "--predictions needs --cv, or the out-of-bag score of a forest with bootstrap"
+    );
 
-    let mut options = arguments.resources.options();
-    options.launch = arguments.launch;
-    let meter = joules::meter(options.device, &params, rows, features.len());
+    let Rows { mut cells, mut encodings, truth, names, .. } = rows;
+    let meter = joules::meter(options.device, &params, cells.rows, names.len());
     let start = Instant::now();
     let job = Job { y: truth.y(), weights: weights.as_deref() };
     match kept {
         Some(_) => woodlot_features::repeat(&mut cells, &encodings, job)?,
         None => woodlot_features::choose(&mut cells, &mut encodings, job, &params, &options)?,
     }
-    if !params.monotonic.is_empty() {
-        recipe.tree().monotonic.resize(encodings.width(), 0);
-    }
-    let names: Vec<_> = features.iter().map(|feature| feature.name.clone()).collect();
     (metadata.feature_names, metadata.columns) =
         (encodings.names(&names), Some(encodings.to_json()));
     let data = job.dataset(matrix(&cells)?)?;
-    recipe.check_categories(&cells, &names)?;
+    recipe.suit(&cells, &names)?;
     let Fit { mut model, device, notice, .. } = grow(&data, &recipe, kept, options)?;
-    let seconds = start.elapsed().as_secs_f64();
+    seconds[2] = start.elapsed().as_secs_f64();
     let energy = meter.map(|meter| joules::parts(&meter.stop(), device)).unwrap_or_default();
     notice.into_iter().for_each(note);
     model.metadata = metadata;
-    // Save before printing, so that a closed pipe cannot cost the model.
-    model.save(output)?;
 
-    let saved = Saved { model, encodings };
-    let (model, targets) = (&saved.model, &saved.model.metadata.output_names);
-    let score = match (&recipe, kept) {
-        _ if arguments.no_score => Err("as asked"),
-        (Recipe::Booster(_), Some(_)) => {
-            Err("the earlier rounds may have seen any row; run `woodlot score` on new rows")
+    let mut saved = Saved { model, encodings };
+    let out_of_bag = match recipe {
+        _ if arguments.no_score => Ok(Err("as asked")),
+        Recipe::Cart(_) => out_of_bag::study(&mut saved, kept, (&data, &truth), &options),
+        Recipe::Booster(_) => {
+            Ok(Err("the earlier rounds may have seen any row; run `woodlot score` on new rows"))
         }
-        (Recipe::Booster(_), None) => {
-            held_out::score(model, (&data, &cells, &truth), &options, |data, params| {
+    };
+    // Saved before any error or printing, so that neither can cost the model.
+    saved.model.save(&arguments.output)?;
+    let score = match out_of_bag? {
+        Ok(values) => {
+            let (scorer, warning) = out_of_bag::score(&saved.model, &values, &truth);
+            warnings.extend(warning.inspect(|warning| warn(warning)));
+            predicted.get_or_insert(values);
+            Ok(scorer)
+        }
+        Err(_) if saved.model.rounds() > 0 && kept.is_none() && !arguments.no_score => {
+            held_out::score(&saved.model, (&data, &cells, &truth), &options, |data, params| {
                 grow(data, &Recipe::Booster(params.clone()), None, options)
             })?
         }
-        (Recipe::Cart(_), _) => {
-            out_of_bag::score(model, kept, &data, &truth, &options)?.map(|own| {
-                warnings.extend(own.warning.inspect(|warning| warn(warning)));
-                own.scorer
-            })
+        Err(reason) => Err(reason),
+    };
+    match (&arguments.predictions, predicted, &score) {
+        (Some(file), Some(values), _) => {
+            predictions::write(file, &saved, &truth, &values, &skipped)?
         }
+        (Some(_), _, Err(reason)) => {
+            bail!("the model is saved, but has no --predictions: {reason}")
+        }
+        _ => {}
+    }
+    let (saved, output, features) = (&saved, &*arguments.output, &features[..]);
+    let (rows, skipped) = (cells.rows, skipped.len());
+    let report = Report {
+        saved,
+        output,
+        features,
+        rows,
+        skipped,
+        task,
+        device,
+        seconds,
+        energy,
+        warnings,
+        score,
+        folds,
     };
-    let (scored_key, scored_rows) = match recipe {
-        Recipe::Cart(_) => ("out_of_bag", "out-of-bag row"),
-        Recipe::Booster(_) => ("held_out", "held-out row"),
+    if arguments.json { report.json(out) } else { report.text(out) }
+}
+
+/// Fails now for an output that would fail after the work, or destroy an input.
+fn check_files(Arguments { input, output, predictions, warm_start, .. }: &Arguments) -> Result<()> {
+    ensure!(output.as_os_str() != "-", "a model is saved to a file; give --output its name");
+    let mut files = vec![(&*input.table, "input table")];
+    output::check(output, &files)?;
+    files.push((output, "model"));
+    let has_content = |file: &PathBuf| file.metadata().is_ok_and(|own| own.len() > 0);
+    if output::is_piped(&input.table) && has_content(output) && !Model::is_in(output) {
+        return Err(output::may_be_piped(output));
+    }
+    if let Some(file) = predictions {
+        ensure!(file.as_os_str() != "-", "the report goes to stdout; give --predictions a file");
+        check_ending(file, false)?;
+        let others = warm_start.iter().map(|earlier| (&**earlier, "model"));
+        output::check(file, &Vec::from_iter(files.iter().copied().chain(others)))?;
+        ensure!(
+            woodlot_file::check(file)? != woodlot_file::check(output)?,
+            "--predictions and --output name the same file"
+        );
+        ensure!(
+            !(output::is_piped(&input.table) && has_content(file)),
+            "{} may be the input table; give --predictions another name, or remove the file first",
+            file.display()
+        );
+        files.push((file, "predictions"));
+    }
+    output::check_stdout(&files)
+}
+
+/// Under `--cv` or `--search`: how the candidates did, and any `--predictions` of the best.
+fn cross_validate<'a>(
+    arguments: &Arguments,
+    rows: &Rows,
+    candidates: &'a [Candidate],
+    options: &Options,
+) -> Result<(Option<Results<'a>>, Option<Vec<f64>>)> {
+    let Some(folds) = arguments.search.folds() else { return Ok((None, None)) };
+    let classes = rows.truth.class_names();
+    let (measure, folds) =
+        (arguments.search.measure(!classes.is_empty())?, Folds::new(rows, folds)?);
+    let width = classes.iter().map(Vec::len).sum::<usize>().max(rows.targets.len());
+    let length =
+        arguments.predictions.as_ref().map_or(0, |_| rows.cells.rows.saturating_mul(width));
+    let mut predicted = woodlot_memory::filled(f64::NAN, length)?;
+    let mut keep = |row: usize, values: &[f64]| {
+        predicted
+            .chunks_mut(width)
+            .nth(row)
+            .into_iter()
+            .for_each(|own| own.copy_from_slice(values));
     };
-    if arguments.json {
-        let mut all = summary::json(&saved, &features);
-        (all["rows"], all["skipped_rows"]) = (json!(rows), json!(skipped));
-        (all["read_seconds"], all["fit_seconds"]) = (json!(read_seconds), json!(seconds));
-        (all["device"], all["warnings"]) = (json!(device.to_string()), json!(warnings));
-        [all["gpu_joules"], all["cpu_joules"]] =
-            energy.map(|part| json!(part.and_then(Energy::joules)));
-        all[scored_key] = json!(score.ok().map(|scorer| scorer.json(targets)));
-        return Ok(report::json(out, &all)?);
+    let results =
+        Results::new(measure, candidates, folds.score(candidates, measure, options, &mut keep)?)?;
+    if length > 0 && candidates.len() > 1 {
+        folds.score(std::slice::from_ref(results.best()), measure, options, &mut keep)?;
     }
-    let mut shape = vec![count(rows, "row"), count(saved.columns(), "feature")];
-    match model.classes() {
-        _ if targets.len() > 1 => shape.push(count(targets.len(), "target")),
-        classes => shape.extend(classes.iter().map(|&own| count(own as usize, "class"))),
-    }
-    line(out, "Table", shape.join(", "))?;
-    if skipped > 0 {
-        line(out, "Skipped", format!("{} with no target", count(skipped, "row")))?;
-    }
-    lines(out, "Features", &summary::features(&saved, &features))?;
-    line(out, "Task", choice)?;
-    line(out, "Model", summary::size(model))?;
-    line(out, "Device", device)?;
-    line(out, "Time", format!("{read_seconds:.2} s to read, {seconds:.2} s to fit"))?;
-    let spent = energy.iter().zip(["GPU", "CPU"]);
-    let spent: Vec<_> =
-        spent.filter_map(|(part, on)| Some(format!("{} on the {on}", (*part)?))).collect();
-    if !spent.is_empty() {
-        line(out, "Energy", spent.join(", "))?;
-    }
-    line(out, "Fingerprint", model.fingerprint())?;
-    line(out, "Saved", output.display())?;
-    match score {
-        Ok(scorer) => lines(out, "Score", &scorer.lines(scored_rows, targets))?,
-        Err(reason) => line(out, "Score", format!("none: {reason}"))?,
-    }
-    Ok(lines(out, "Importance", &summary::importances(&saved, TOP_FEATURES))?)
+    Ok((Some(results), (length > 0).then_some(predicted)))
 }
 
 /// Returns the table, its features' monotonic constraints, and those that get subset splits.
 fn read_table(
     arguments: &Arguments,
+    candidates: &[Candidate],
     task: Task,
     earlier: Option<&Earlier>,
 ) -> Result<(Table, Vec<i8>, Vec<u32>)> {
     let expected = input::possible_names(&arguments.target);
-    let booster = arguments.parameters.booster(false, earlier.map(|own| &own.saved.model))?;
-    let has_bins = booster.as_ref().is_some_and(|own| own.histogram.is_some());
-    let mut reader = arguments.input.open(&expected, &arguments.resources, has_bins)?;
+    let booster =
+        |own: &Candidate| own.parameters.booster(false, earlier.map(|own| &own.saved.model));
+    let boosters: Vec<_> = candidates.iter().map(booster).collect::<Result<_>>()?;
+    let any = |has_bins| boosters.iter().flatten().any(|own| own.histogram.is_some() == has_bins);
+    let mut reader = arguments.input.open(&expected, &arguments.resources, any(true))?;
     let (mut plan, mut monotonic) =
         arguments.columns.plan(&reader, &arguments.target, task.asked())?;
     earlier.map(|earlier| earlier.adopt(&reader, &mut plan, &mut monotonic)).transpose()?;
     ensure!(
-        booster.is_none() || has_bins || monotonic.iter().all(|&sign| sign == 0),
+        !any(false) || monotonic.iter().all(|&sign| sign == 0),
         "exact-boosting has no --increasing or --decreasing; use --estimator boosting"
     );
     let bar = progress("Reading {spinner} {elapsed}");
@@ -251,7 +305,7 @@ fn grow(
         Recipe::Cart(_) => "Growing {wide_bar} {pos}/{len} trees, {elapsed}",
         Recipe::Booster(_) => "Boosting {wide_bar} {pos}/{len} rounds, {elapsed}{msg}",
     });
-    let monitor = report::monitor_of(bar);
+    let monitor = monitor_of(bar);
     let (mut options, mut extras) = (options, Extras::default());
     options.monitor = Some(&monitor);
     extras.earlier = earlier;

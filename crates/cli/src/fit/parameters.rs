@@ -1,8 +1,8 @@
 //! The estimators' parameters, with the defaults and meanings that they have in Python.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::{Args, Command, FromArgMatches, ValueEnum};
 use woodlot_tree::{
     BoostParams, Criterion, Loss, MaxFeatures, Model, Params, Splitter, pairwise_sum,
 };
@@ -13,7 +13,10 @@ use super::weights::{self, ClassWeight};
 
 const DEFAULT_TREES: usize = 100;
 
-#[derive(Args)]
+/// What `none` stands for.
+const NO_LIMIT: usize = usize::MAX;
+
+#[derive(Args, Clone)]
 #[command(next_help_heading = "The model (parameters as in scikit-learn)")]
 pub struct Parameters {
     /// What to grow [default: random-forest]
@@ -39,10 +42,10 @@ pub struct Parameters {
     /// Count only the features that vary within a node towards --max-features
     #[arg(long)]
     skip_constant_features: bool,
-    /// The most splits from the root to a leaf [default: no limit, but 3 for exact-boosting]
+    /// The most splits from the root to a leaf, or none [default: no limit, but 3 for exact-boosting]
     #[arg(long, value_name = "N", value_parser = limit(|own| &mut own.max_depth))]
     max_depth: Option<usize>,
-    /// The most leaves in a tree; the splits that gain most are made first [default: no limit, but
+    /// The most leaves in a tree, or none; the splits that gain most are made first [default: no limit, but
     /// 31 for boosting]
     #[arg(long, value_name = "N", value_parser = limit(|own| &mut own.max_leaf_nodes))]
     max_leaf_nodes: Option<usize>,
@@ -113,7 +116,7 @@ fn checked(
     with: impl Fn(usize) -> Params + Clone + Send + Sync + 'static,
 ) -> impl TypedValueParser<Value = usize> {
     move |text: &str| -> Result<usize> {
-        let count = text.parse()?;
+        let count = if text.eq_ignore_ascii_case("none") { NO_LIMIT } else { text.parse()? };
         Ok(with(count).check().map(|()| count)?)
     }
 }
@@ -150,6 +153,20 @@ fn max_features(text: &str) -> Result<MaxFeatures, &'static str> {
 }
 
 impl Parameters {
+    /// These, as some further `flags` of a search change them.
+    pub fn with(&self, flags: &[String]) -> Result<Self> {
+        let (mut own, command) = (self.clone(), Command::new("").no_binary_name(true));
+        let matches = Self::augment_args_for_update(command).try_get_matches_from(flags);
+        matches.and_then(|matches| own.update_from_arg_matches(&matches)).map_err(|cause| {
+            let cause = cause.to_string();
+            let cause =
+                cause.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            anyhow!("--search takes the flags of the model, and their values: {cause}")
+        })?;
+        // An update clears each switch that it lacks.
+        Ok(Self { skip_constant_features: self.skip_constant_features, ..own })
+    }
+
     fn is_single(&self) -> bool {
         matches!(self.estimator, Some(Estimator::DecisionTree | Estimator::ExtraTree))
     }
@@ -295,8 +312,9 @@ impl Parameters {
         params.max_features = self.max_features.unwrap_or(params.max_features);
         params.criterion = self.criterion.unwrap_or(params.criterion);
         params.skip_constant_features |= self.skip_constant_features;
-        params.max_depth = self.max_depth.or(params.max_depth);
-        params.max_leaf_nodes = self.max_leaf_nodes.or(params.max_leaf_nodes);
+        params.max_depth = self.max_depth.or(params.max_depth).filter(|&own| own != NO_LIMIT);
+        params.max_leaf_nodes =
+            self.max_leaf_nodes.or(params.max_leaf_nodes).filter(|&own| own != NO_LIMIT);
         params.min_samples_split =
             self.min_samples_split.map_or(params.min_samples_split, of_rows).max(2);
         params.min_samples_leaf = self.min_samples_leaf.map_or(params.min_samples_leaf, of_rows);

@@ -181,18 +181,33 @@ fn flat(params: Value) -> serde_json::Map<String, Value> {
     all
 }
 
-/// The features that lowered the impurity most, with their shares.
+/// The most important columns, and then by what measure.
 pub fn importances(saved: &Saved, most: usize) -> Vec<String> {
-    let mut shares: Vec<_> = saved.importances().into_iter().zip(0..).collect();
-    shares.retain(|&(share, _)| share > 0.0);
-    shares.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let line =
-        |&(share, at): &(f64, usize)| format!("{share:.3}  {}", shown(&saved.column_name(at)));
-    shares.iter().take(most).map(line).collect()
+    let (figures, measure) = match (saved.permutation_importances(), saved.model.classes()) {
+        (Some(falls), []) => {
+            (falls, "(the fall in a tree's out-of-bag R2 when the column is shuffled)")
+        }
+        (Some(falls), _) => {
+            (falls, "(the fall in a tree's out-of-bag accuracy when the column is shuffled)")
+        }
+        _ => (
+            saved.importances(),
+            "(shares of the fall in impurity, which favour columns of many values)",
+        ),
+    };
+    let mut figures: Vec<_> = figures.into_iter().zip(0..).filter(|own| own.0 != 0.0).collect();
+    figures.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // A fall below zero is only noise.
+    let line = |&(figure, at): &(f64, usize)| {
+        format!("{:.3}  {}", figure.max(0.0), shown(&saved.column_name(at)))
+    };
+    let lines = figures.iter().take(most).map(line);
+    lines.chain(figures.first().map(|_| measure.into())).collect()
 }
 
 pub fn json(saved: &Saved, table: &[Summary]) -> Value {
     let (model, classes) = (&saved.model, saved.class_names());
+    let falls = saved.permutation_importances();
     let feature = |(at, (encoding, importance)): (usize, (&Encoding, f64))| {
         let mut feature = json!({
             "name": model.metadata.feature_names.get(at),
@@ -200,6 +215,7 @@ pub fn json(saved: &Saved, table: &[Summary]) -> Value {
             "values": encoding.codes(),
             "derived": derived(saved, at),
             "importance": importance,
+            "permutation_importance": falls.as_ref().map(|all| all[at]),
         });
         table.get(at).into_iter().for_each(|own| feature["missing_rows"] = json!(own.missing));
         feature

@@ -47,3 +47,38 @@ fn two_classes_take_one_line_and_more_take_a_line_each() {
     assert_eq!(lines[2..5], [("0", "score_c"), ("1", "score_a"), ("1", "score_b")]);
     desk.refuses("explain model table.csv --output table.csv", "input table");
 }
+
+#[test]
+fn a_browser_shows_the_page_with_its_plots_and_with_names_as_text() {
+    let (name, category) = ("</svg><img src=x>&amp;", "<script>x</script>");
+    let rows = (0..90).map(|row| {
+        let (size, day) =
+            (if row % 9 == 0 { String::new() } else { row.to_string() }, 1 + row % 28);
+        format!(
+            "{},{size},2020-02-{day:02},{}.5\n",
+            [category, "b", "c"][row % 3],
+            row + day + row % 3 * 99
+        )
+    });
+    let desk = Desk::with(&format!("{name},size,day,<b>y\n{}", rows.collect::<String>()));
+    desk.fit("--target <b>y --trees 5");
+    desk.run("explain model table.csv --rows 50 --output page.html");
+    assert!(
+        desk.run("explain model table.csv --rows 50 --html").as_bytes()
+            == std::fs::read(desk.path("page.html")).unwrap()
+    );
+    desk.refuses("explain model table.csv --html --keep size", "are for a table");
+    let Some(dom) = woodlot_emulator::rendered(&desk.path("page.html")) else { return };
+    for words in [
+        "<h1>What moves &lt;b&gt;y</h1>",
+        "50 rows, drawn from 90 rows",
+        "<tr><th>&lt;/svg&gt;&lt;img src=x&gt;&amp;amp;</th>",
+        "&lt;script&gt;x&lt;/script&gt;</text>",
+        ">missing</text>",
+        ">2020-02-",
+    ] {
+        assert_has(&dom, words);
+    }
+    assert!(["<img", "<script", "<link", "href=", "url("].iter().all(|own| !dom.contains(own)));
+    assert_eq!([dom.matches("<svg").count(), dom.matches("h0").count()], [3, 150]);
+}

@@ -11,6 +11,7 @@ mod parameters;
 mod predict;
 mod saved;
 mod score;
+mod search;
 mod show;
 
 use std::process::{Command, Output};

@@ -16,6 +16,7 @@ fn numbers_are_scored_by_their_errors() {
         desk.run("score model new.csv"),
         "Score        R2 0.0556 on 2 rows\n             \
          root mean squared error 1.458, mean absolute error 1.25\n\
+         Constant     root mean squared error 1.5\n\
          Skipped      1 row with no target\n"
     );
     let weighted = parsed(&desk.run("score model new.csv --weights w --json"));
@@ -48,4 +49,21 @@ fn true_and_false_are_the_same_classes_in_any_spelling() {
     desk.write("new.csv", "x,y\n1,t\n2,0\n3,TRUE\n2,Yes\n1,-\n");
     let report = parsed(&desk.run("score model new.csv --json"));
     assert_eq!([&report["score"], &report["skipped_rows"]], [&parsed("0.75"), &parsed("1")]);
+}
+
+#[test]
+fn classes_get_an_auc_a_constant_guess_and_a_confusion_table() {
+    let desk = exact("x,y\n1,a\n2,a\n2,b\n2,b\n3,b\n", "--target y");
+    // Of the 3 x 2 pairs of a b and another row, 3 are in order and 2 tie.
+    desk.write("new.csv", "x,y\n1,a\n2,a\n2,b\n3,b\n1,b\n");
+    let report = desk.run("score model new.csv");
+    assert_has(&report, "AUC 0.6667\nConstant     accuracy 0.6, log loss 0.673\n");
+    assert_has(
+        &report,
+        "Confusion    true \\ predicted  a  b\n             a                 1  1\n",
+    );
+    desk.write("new.csv", "x,y,w\n1,a,2\n3,c,1\n2,b,0.5\n");
+    let own = &parsed(&desk.run("score model new.csv --weights w --json"))["targets"][0];
+    assert_eq!(own["confusion"], parsed("[[2.0, 0.0], [0.0, 0.5], [0.0, 1.0]]"));
+    assert_eq!([&own["auc"], &own["constant_guess"]["accuracy"]], [2.0 / 3.0, 2.0 / 3.5]);
 }

@@ -3,8 +3,7 @@
 use crate::saved::{assert_near, list, named, number, report};
 use crate::simulation::{Program, span};
 use serde_json::Value;
-use std::path::Path;
-use std::process::Command;
+use woodlot_emulator::rendered;
 use woodlot_energy::profile::{Exit, Gap};
 use woodlot_energy::report::Report;
 
@@ -61,32 +60,6 @@ fn slices_that_overlap_without_nesting_get_lanes_of_their_own() {
     let on_first_lane: Vec<_> =
         slices.iter().map(|slice| slice["tid"] == slices[0]["tid"]).collect();
     assert_eq!(on_first_lane, [true, true, false, true]);
-}
-
-/// The page's document, once a real browser has loaded it.
-fn rendered(page: &Path) -> Option<String> {
-    let browser = std::env::var_os("WOODLOT_TEST_BROWSER").unwrap_or("chromium".into());
-    let profile = tempfile::tempdir().unwrap();
-    let mut command = Command::new(browser);
-    command.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-sync",
-    ]);
-    command.args(["--disable-background-networking", "--disable-component-update"]);
-    #[cfg(unix)]
-    // SAFETY: geteuid has no preconditions.
-    command.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
-    command.arg(format!("--user-data-dir={}", profile.path().display()));
-    let output = command.arg("--dump-dom").arg(format!("file://{}", page.display())).output();
-    if output.is_err() && std::env::var_os("WOODLOT_TEST_GPU").is_some_and(|value| value == "1") {
-        return None;
-    }
-    let output = output.expect("install chromium, or name a browser in WOODLOT_TEST_BROWSER");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Some(String::from_utf8(output.stdout).unwrap())
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Missing {
     }
 
     /// The dates, in nanoseconds, that stand for a missing value.
-    pub(crate) fn dates(&self) -> Vec<i128> {
+    pub fn dates(&self) -> Vec<i128> {
         self.na.iter().filter_map(|word| date(word, USUAL_FIRST_YEAR)?.under(None)).collect()
     }
 

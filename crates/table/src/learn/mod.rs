@@ -68,8 +68,8 @@ impl Plan {
 pub struct Table {
     /// The rows, without those that were skipped, and with no derived feature yet.
     pub features: Features,
-    /// The number of rows that lacked a target.
-    pub skipped: usize,
+    /// The rows that lacked a target, counted from 0.
+    pub skipped: Vec<usize>,
     /// For each feature.
     pub summaries: Vec<Summary>,
     /// How to make the same features from another table.
@@ -151,7 +151,14 @@ impl Table {
         let derived = context.known.map(|known| known.derived.clone()).unwrap_or_default();
         let missing = (*context.missing).clone();
         let encodings = Encodings { features: encodings, derived, missing, delimiter };
-        Ok(Self { features, skipped: 0, summaries, encodings, targets: Vec::new(), weights: None })
+        Ok(Self {
+            features,
+            skipped: Vec::new(),
+            summaries,
+            encodings,
+            targets: Vec::new(),
+            weights: None,
+        })
     }
 }
 
@@ -302,7 +309,7 @@ impl Builder {
         }
 
         let mut table =
-            Table { skipped: skipped.len(), ..Table::new(features, finished, context, &lines)? };
+            Table { skipped: skipped.clone(), ..Table::new(features, finished, context, &lines)? };
         for (mut own, encoding) in others.into_iter().zip(encodings) {
             own.store.remove_rows(&skipped);
             if own.role.purpose != Purpose::Target {

@@ -56,7 +56,8 @@ fn a_damaged_file_gives_an_error_or_a_table_that_predicts_as_it_was_fitted() {
             // A damaged header may name two columns alike, which `predict` refuses.
             if let Ok((cells, _)) = encode(&bytes, &table) {
                 assert!(
-                    cells.len() >= (table.features.rows + table.skipped) * table.summaries.len()
+                    cells.len()
+                        >= (table.features.rows + table.skipped.len()) * table.summaries.len()
                 );
                 let bits = |row: &[f64]| {
                     row.iter()

@@ -96,7 +96,7 @@ fn flags_override_a_kind_and_a_usual_spelling() {
 #[test]
 fn a_row_with_no_target_leaves_no_trace_in_the_codes() {
     let table = read("town,price\nBath,\nYork,1\nEly,2\n");
-    assert_eq!((table.skipped, table.cells), (1, vec![1.0, 0.0]));
+    assert_eq!((table.skipped.len(), table.cells), (1, vec![1.0, 0.0]));
 }
 
 #[test]

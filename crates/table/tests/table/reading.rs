@@ -50,7 +50,11 @@ fn usual_spellings_are_missing_values() {
     for word in ["NA", "n/a", "#N/A", "NaN", "NULL", "None", "<NA>", "\\N", "?", "-", "."] {
         let table = read(format!("size,price\n{word},1\n3,{word}\n1,2\n"));
         assert_cells(&table.cells, &[NAN, 1.0]);
-        assert_eq!((table.skipped, &table.targets[0].values[..]), (1, &[1.0, 2.0][..]), "{word}");
+        assert_eq!(
+            (table.skipped.len(), &table.targets[0].values[..]),
+            (1, &[1.0, 2.0][..]),
+            "{word}"
+        );
     }
 }
 

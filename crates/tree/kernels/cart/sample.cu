@@ -29,21 +29,7 @@ extern "C" __global__ void draw_rows(SampleArgs args) {
   const u32 draw = blockIdx.x * blockDim.x + threadIdx.x;
   if (draw >= args.draws) return;
   const Key key{args.trees[blockIdx.y].bootstrap_key};
-  u32 row = 0;
-  if (args.totals) {
-    // Find the first row whose running total is past the point.
-    const u64 point = key.below(draw, args.totals[args.rows - 1]);
-    for (u32 last = args.rows - 1; row < last;) {
-      const u32 middle = (row + last) / 2;
-      if (args.totals[middle] <= point) {
-        row = middle + 1;
-      } else {
-        last = middle;
-      }
-    }
-  } else {
-    row = u32(key.below(draw, args.rows));
-  }
+  const u32 row = key.row(draw, args.totals, args.rows);
   atomicAdd(args.counts + blockIdx.y * args.stride + row, 1u);
 }
 

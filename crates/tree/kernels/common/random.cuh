@@ -14,6 +14,24 @@ struct Key {
   }
 
   __device__ u64 below(u64 counter, u64 bound) const { return __umul64hi(at(counter), bound); }
+
+  // The twin of `Bootstrap::draw`. `totals` is null if all rows are equally likely.
+  __device__ u32 row(u32 draw, const u64* totals, u32 rows) const {
+    if (!totals) return u32(below(draw, rows));
+    // Find the first row whose running total is past the point.
+    const u64 point = below(draw, totals[rows - 1]);
+    u32 row = 0;
+    for (u32 last = rows - 1; row < last;) {
+      const u32 middle = (row + last) / 2;
+      if (totals[middle] <= point) {
+        row = middle + 1;
+      } else {
+        last = middle;
+      }
+    }
+    return row;
+  }
+
   __device__ Key child(bool right) const { return {at(CHILDREN + right)}; }
   __device__ u64 priority(u32 feature) const { return at(FEATURES + 2 * u64(feature)); }
 

@@ -4,53 +4,12 @@
 // A row of blocks takes a pass, and a thread a row. What a step does is the same for all rows that
 // go the same way, so the threads first work that out together for a batch of steps.
 #include "common/fixed.cuh"
-#include "common/node.cuh"
+#include "explain/pass.cuh"
 
 extern __shared__ __align__(16) unsigned char shared_bytes[];
 
-constexpr u32 THREADS = 128, POINTS = 4, BATCH = THREADS / POINTS;
+constexpr u32 BATCH = THREADS / POINTS;
 enum Kind : u32 { ENTER, CROSS, LEAVE };
-
-// These four are explained in src/explain/.
-struct Step {
-  double from, to;
-  u32 node, slot_and_kind;
-};
-
-struct Point {
-  double t, rest, weight;
-};
-
-struct Channel {
-  double mean, unit;
-  u32 own, first_sum;
-};
-
-struct Pass {
-  Point points[POINTS];
-  Channel channel;
-  u32 tour, is_deep;
-};
-
-struct TourView {
-  const Node* nodes;
-  const double* details;
-  const Step* steps;
-  // The column in each slot.
-  const u32* columns;
-  u32 step_count, slots;
-};
-
-struct ShapArgs {
-  // The rows of one input after another.
-  const float* cells;
-  const TourView* tours;
-  const Pass* passes;
-  i64* sums;
-  // Each block's slots; null if they are in shared memory.
-  u8* scratch;
-  u32 rows, first_tile, most_slots, classifies;
-};
 
 // A step, ready for the rows to take.
 struct Prepared {
@@ -58,6 +17,8 @@ struct Prepared {
   // For a row that goes left and one that goes right, each point's ratio and share.
   double2 effects[2][POINTS];
   double for_missed;
+  // In the partner's slot: each point's for a row that passes the column's splits, and for another.
+  double2 partners[POINTS];
   // That of the leaf that the step comes to, if there is one.
   double value;
   u32 slot, kind, has_leaf;
@@ -84,6 +45,10 @@ __device__ __forceinline__ void prepare(const ShapArgs& args, const Pass& pass,
     out.effects[side][at] = make_double2(
         now * inverse, point.weight * ((before - step.from) * inverse - (after - step.to) / now));
   }
+  if (step.slot_and_kind / 4 == pass.channel.partner) {
+    out.partners[at] =
+        make_double2((1.0 - step.to) / (point.t + step.to * point.rest), -1.0 / point.rest);
+  }
   if (at != 0) return;
   out.split = tour.nodes[step.node];
   out.for_missed = step.to / step.from;
@@ -96,10 +61,10 @@ __device__ __forceinline__ void prepare(const ShapArgs& args, const Pass& pass,
 }
 
 // `values` and `misses` are the thread's own in the first slot. Slots are THREADS apart.
-template <bool IS_DEEP>
+template <bool IS_DEEP, bool HAS_PARTNER>
 __device__ __forceinline__ void walk(const ShapArgs& args, const Pass& pass, const TourView& tour,
                                      u32 row, Prepared* batch, double* values, u32* misses) {
-  double products[POINTS], totals[POINTS];
+  double products[POINTS], totals[POINTS], partners[POINTS] = {};
   u32 scales[POINTS];
   for (u32 at = 0; at < POINTS; ++at) products[at] = 1.0, totals[at] = 0.0, scales[at] = 0;
   for (u32 first = 0; first < tour.step_count; first += BATCH) {
@@ -111,13 +76,10 @@ __device__ __forceinline__ void walk(const ShapArgs& args, const Pass& pass, con
     for (u32 number = 0; number < count && row < args.rows; ++number) {
       const Prepared& step = batch[number];
       const float cell = args.cells[u64(step.split.feature()) * args.rows + row];
-      const bool missing_left = step.split.tag & Node::MISSING_LEFT;
-      const u32 side = step.split.tag & Node::SUBSET
-                           ? step.split.subset_has(tour.details, cell) == missing_left
-                           : double(cell) > step.split.value || (cell != cell && !missing_left);
+      const u32 side = goes_right(tour, step.split, cell);
       const u64 place = u64(step.slot) * THREADS;
       const u32 others = misses[place] - !passes_before(step.kind, side);
-      misses[place] = others + !passes_after(step.kind, side);
+      const u32 missed = misses[place] = others + !passes_after(step.kind, side);
       double gain = 0.0;
 #pragma unroll
       for (u32 at = 0; at < POINTS; ++at) {
@@ -129,19 +91,24 @@ __device__ __forceinline__ void walk(const ShapArgs& args, const Pass& pass, con
         } else if (IS_DEEP && scales[at] > 0 && products[at] >= 1.0) {
           products[at] *= power2(-400), --scales[at];
         }
-        if (step.has_leaf && scales[at] == 0) totals[at] += step.value * products[at];
+        if (HAS_PARTNER && step.slot == pass.channel.partner) {
+          partners[at] = missed ? step.partners[at].y : step.partners[at].x;
+        }
+        if (step.has_leaf && scales[at] == 0) {
+          const double term = step.value * products[at];
+          totals[at] += HAS_PARTNER ? term * partners[at] : term;
+        }
       }
       if (!others) values[place] += gain;
     }
   }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
-    go_round(const __grid_constant__ ShapArgs args) {
-  __shared__ Prepared batch[BATCH];
+template <bool HAS_PARTNER>
+__device__ __forceinline__ void take_pass(const ShapArgs& args, Prepared* batch) {
   const Pass& pass = args.passes[blockIdx.y];
   const TourView tour = args.tours[pass.tour];
-  const u32 row = (args.first_tile + blockIdx.x) * THREADS + threadIdx.x;
+  const u32 row = u32(args.first_tile + blockIdx.x) * THREADS + threadIdx.x;
   const u64 places = u64(args.most_slots) * THREADS,
             block = u64(blockIdx.y) * gridDim.x + blockIdx.x;
   u8* const room = args.scratch ? args.scratch + block * places * 12 : shared_bytes;
@@ -150,12 +117,26 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   for (u64 slot = 0; slot < tour.slots; ++slot)
     values[slot * THREADS] = 0.0, misses[slot * THREADS] = 0;
   if (pass.is_deep) {
-    walk<true>(args, pass, tour, row, batch, values, misses);
+    walk<true, HAS_PARTNER>(args, pass, tour, row, batch, values, misses);
   } else {
-    walk<false>(args, pass, tour, row, batch, values, misses);
+    walk<false, HAS_PARTNER>(args, pass, tour, row, batch, values, misses);
   }
   for (u64 slot = 0; slot < tour.slots && row < args.rows; ++slot) {
-    i64* const sum = args.sums + u64(pass.channel.first_sum + tour.columns[slot]) * args.rows + row;
-    atomicAdd((u64*)sum, u64(i64(values[slot * THREADS] * pass.channel.unit)));
+    if (slot == pass.channel.partner) continue;
+    add_to_sum(args, pass.channel, tour.columns[slot], row, values[slot * THREADS]);
   }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    go_round(const __grid_constant__ ShapArgs args) {
+  __shared__ Prepared batch[BATCH];
+  take_pass<false>(args, batch);
+}
+
+// For passes of which some have a partner.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    go_round_paired(const __grid_constant__ ShapArgs args) {
+  __shared__ Prepared batch[BATCH];
+  if (args.passes[blockIdx.y].channel.partner == NO_SLOT) return take_pass<false>(args, batch);
+  take_pass<true>(args, batch);
 }

@@ -10,10 +10,12 @@ use crate::runtime::control::Control;
 /// Draws rows with replacement, just as a forest does.
 #[derive(Clone, Debug)]
 pub struct Bootstrap {
-    rows: usize,
+    pub(crate) rows: usize,
     pub(crate) draws: usize,
     /// Running totals of the weights in fixed point; empty if all rows are equally likely.
     pub(crate) totals: Vec<u64>,
+    /// The rows of a subset without weights, which a draw finds faster here than among the totals.
+    subset: Vec<u32>,
 }
 
 impl Bootstrap {
@@ -34,7 +36,7 @@ impl Bootstrap {
                 Some(*total)
             }));
         }
-        Ok(Self { rows, draws, totals })
+        Ok(Self { rows, draws, totals, subset: Vec::new() })
     }
 
     /// The rows drawn, with repeats, for the tree whose seed is `tree_seed`.
@@ -42,6 +44,7 @@ impl Bootstrap {
         let key = Key::bootstrap(tree_seed);
         (0..self.draws as u64).map(move |draw| match self.totals.last() {
             None => key.below(draw, self.rows as u64) as u32,
+            Some(&total) if !self.subset.is_empty() => self.subset[key.below(draw, total) as usize],
             Some(&total) => {
                 let point = key.below(draw, total);
                 self.totals.partition_point(|&below| below <= point) as u32
@@ -62,7 +65,8 @@ impl Bootstrap {
             totals[row] = alone.totals.get(place).map_or(place as u64 + 1, |&total| total);
         }
         (1..rows).for_each(|row| totals[row] = totals[row].max(totals[row - 1]));
-        Ok(Self { rows, draws, totals })
+        let subset = if weights.is_none() { subset.to_vec() } else { Vec::new() };
+        Ok(Self { rows, draws, totals, subset })
     }
 
     /// Passes `take` each row that [`Bootstrap::draw`] gives, unless asked to stop.

@@ -13,6 +13,7 @@ use super::wide::WideFeature;
 use crate::error::Result;
 use crate::runtime::budget::{Budget, trim};
 use crate::runtime::control::Control;
+use crate::runtime::device::Workload;
 use crate::runtime::options::Options;
 
 /// Roughly the seconds that a GPU saves on a cell, over the several fits that ranks are kept for.
@@ -41,10 +42,13 @@ pub(crate) enum Ranks {
 impl<'a> RankedData<'a> {
     /// Ranks `x` on the device that `options` choose, where the ranks then stay.
     pub fn new(x: Matrix<'a>, options: &Options) -> Result<Self> {
+        Self::placed(x, x.workload(x.rows() as f64 * x.features() as f64 * SAVING_A_CELL), options)
+    }
+
+    pub(crate) fn placed(x: Matrix<'a>, workload: Workload, options: &Options) -> Result<Self> {
         check_shape(x.rows(), x.features())?;
         let (threads, limit) = (options.thread_limit().min(x.features()), options.memory_limit);
         let working_bytes = ROW_BYTES * x.rows() + 256 * x.features() + (2 << 20);
-        let workload = x.workload(x.rows() as f64 * x.features() as f64 * SAVING_A_CELL);
         let placed = workload.place(options.device, &|gpu| {
             options.run(threads, working_bytes, 0, |control| match gpu {
                 None => HostRanks::new(&x, None, control).map(Ranks::Host),

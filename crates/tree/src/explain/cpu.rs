@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use woodlot_memory::{grow, map_with};
 
-use super::pass::{Adder, Group, POINTS, Pass, progress};
+use super::background::add_pair;
+use super::pass::{Adder, Background, Group, NO_SLOT, POINTS, Pass, progress};
 use super::quadrature::Point;
 use super::tour::{CROSS, ENTER, LEAVE, Step};
-use crate::error::Result;
+use crate::error::{Result, try_table};
 use crate::model::Node;
 use crate::numeric::fixed::power2;
 use crate::numeric::lanes::widely_vectorized;
@@ -54,6 +55,9 @@ impl Adder for CpuAdder {
     }
 
     fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()> {
+        if let Some(background) = group.background {
+            return self.add_pairs(group, background, rows, control);
+        }
         // Tasks are runs of passes and tiles, so that their number does not grow with the job.
         let tiles = self.rows.div_ceil(TILE_ROWS);
         let all = group.passes.len() * tiles;
@@ -80,6 +84,40 @@ impl Adder for CpuAdder {
 }
 
 impl CpuAdder {
+    fn add_pairs(
+        &self,
+        group: &Group,
+        background: &Background,
+        rows: usize,
+        control: &Control,
+    ) -> Result<()> {
+        let by_rows = |cells: &[f32], rows: usize| -> Result<Vec<f32>> {
+            let (inputs, mut turned) = (cells.len() / rows, try_table(cells.len(), 1)?);
+            (0..cells.len()).for_each(|at| turned[at % rows * inputs + at / rows] = cells[at]);
+            Ok(turned)
+        };
+        let (own, others) =
+            (by_rows(&self.cells, self.rows)?, by_rows(&background.cells, background.rows)?);
+        let (inputs, all) = (own.len() / self.rows, group.passes.len() * self.rows);
+        let run = all.div_ceil(256 * rayon::current_num_threads()).max(1);
+        map_with((0..all).step_by(run), |(forks, sums): &mut (Vec<_>, Vec<i64>), first| {
+            for at in first..all.min(first + run) {
+                let (pass, row) = (&group.passes[at / self.rows], at % self.rows);
+                let (tour, channel) = (&group.tours[pass.tour as usize], &pass.channel);
+                sums.resize(tour.columns.len(), 0);
+                for other in others.chunks(inputs).take_while(|_| control.check().is_ok()) {
+                    add_pair((group, tour, channel), [&own[row * inputs..], other], forks, sums);
+                }
+                for (sum, column) in sums.drain(..).zip(&tour.columns) {
+                    let first = (channel.first_sum + column) as usize * self.rows;
+                    self.sums[first + row].fetch_add(sum, Relaxed);
+                }
+                control.advance(progress(rows, at..at + 1, all));
+            }
+        });
+        control.check()
+    }
+
     #[inline(always)]
     fn go_round<const IS_DEEP: bool>(
         &self,
@@ -96,7 +134,9 @@ impl CpuAdder {
             Slot { values: [0.0; TILE_ROWS], misses: [0.0; TILE_ROWS] },
         );
         let zeros = [[0.0; TILE_ROWS]; POINTS];
-        let mut walk = Walk { products: [[1.0; TILE_ROWS]; POINTS], scales: zeros, totals: zeros };
+        let products = [[1.0; TILE_ROWS]; POINTS];
+        let mut walk = Walk { products, scales: zeros, totals: zeros, partners: zeros };
+        let partner = pass.channel.partner;
         let mut rights = [0.0; TILE_ROWS];
         for step in tour.steps.chunks(STRETCH).take_while(|_| control.check().is_ok()).flatten() {
             let (split, kind) = (tour.nodes[step.node as usize], step.slot_and_kind % 4);
@@ -104,14 +144,20 @@ impl CpuAdder {
             route(split, cells, &tour.tree.details, &mut rights);
             let slot = &mut slots[step.slot_and_kind as usize / 4];
             walk.take::<IS_DEEP>(step, &pass.points, &rights, slot, rows);
-            let child = (kind != LEAVE).then(|| &tour.nodes[(split.link + kind) as usize]);
-            if let Some(leaf) = child.filter(|child| child.is_leaf()) {
-                let mut value = 0.0;
-                tour.tree.leaf_values(leaf, group.schema, |channel, own| {
-                    value = if channel == pass.channel.own as usize { own } else { value };
-                });
-                walk.add_leaf::<IS_DEEP>(value - pass.channel.mean, rows);
+            if step.slot_and_kind / 4 == partner {
+                walk.note_partner(step, &pass.points, slot, rows);
             }
+            let child = (split.link + kind) as usize;
+            if kind != LEAVE && tour.nodes[child].is_leaf() {
+                let value = tour.leaf_value(child, group.schema, pass.channel.own);
+                match partner {
+                    NO_SLOT => walk.add_leaf::<IS_DEEP, false>(value - pass.channel.mean, rows),
+                    _ => walk.add_leaf::<IS_DEEP, true>(value - pass.channel.mean, rows),
+                }
+            }
+        }
+        if let Some(slot) = slots.get_mut(partner as usize) {
+            slot.values.fill(0.0);
         }
         for (slot, column) in slots.iter().zip(&tour.columns) {
             let first = (pass.channel.first_sum + column) as usize * self.rows + first_row;
@@ -167,6 +213,8 @@ struct Walk {
     scales: [Tile; POINTS],
     /// The sum of value times product, over the leaves so far.
     totals: [Tile; POINTS],
+    /// What turns the factor of a pass's partner into its `o - z`.
+    partners: [Tile; POINTS],
 }
 
 impl Walk {
@@ -223,13 +271,26 @@ impl Walk {
         }
     }
 
+    /// After a step in the partner's `slot`.
     #[inline(always)]
-    fn add_leaf<const IS_DEEP: bool>(&mut self, value: f64, rows: usize) {
+    fn note_partner(&mut self, step: &Step, points: &[Point; POINTS], slot: &Slot, rows: usize) {
+        for (partners, point) in self.partners.iter_mut().zip(points) {
+            let (passed, missed) =
+                ((1.0 - step.to) / (point.t + step.to * point.rest), -1.0 / point.rest);
+            for (partner, &misses) in partners[..rows].iter_mut().zip(&slot.misses) {
+                *partner = if misses > 0.0 { missed } else { passed };
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_leaf<const IS_DEEP: bool, const HAS_PARTNER: bool>(&mut self, value: f64, rows: usize) {
         for at in 0..POINTS {
             for row in 0..rows.min(TILE_ROWS) {
                 let is_nothing = IS_DEEP && self.scales[at][row] > 0.0;
-                self.totals[at][row] +=
-                    if is_nothing { 0.0 } else { value * self.products[at][row] };
+                let term = value * self.products[at][row];
+                let term = if HAS_PARTNER { term * self.partners[at][row] } else { term };
+                self.totals[at][row] += if is_nothing { 0.0 } else { term };
             }
         }
     }

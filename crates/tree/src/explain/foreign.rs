@@ -1,5 +1,6 @@
 //! A model made of another library's trees, so that they can be explained.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::data::limits::{MAX_MAGNITUDE, check_shape};
@@ -22,6 +23,8 @@ pub struct ForeignTree<'a> {
     pub weight: &'a [f64],
     /// The same number of values for each node.
     pub values: &'a [f64],
+    /// For each subset split, the categories that go to the side where NaN does not, rising.
+    pub subsets: &'a BTreeMap<usize, Vec<f32>>,
 }
 
 impl Model {
@@ -89,13 +92,18 @@ impl ForeignTree<'_> {
             } else {
                 let (feature, threshold) = (self.feature[at], self.threshold[at]);
                 require!(
-                    (0..schema.features as i64).contains(&feature) && !threshold.is_nan(),
+                    (0..schema.features as i64).contains(&feature)
+                        && (!threshold.is_nan() || self.subsets.contains_key(&at)),
                     "node {at} has no feature or no threshold"
                 );
                 let link = sources.len() as u32;
                 sources.extend([left[at] as usize, right[at] as usize]);
                 let split = Node::split(feature as u32, threshold, self.missing_left[at], link);
-                if takes_float64 { split.into_fine() } else { split }
+                match self.subsets.get(&at) {
+                    Some(categories) => split.with_subset(categories, &mut tree.details)?,
+                    None if takes_float64 => split.into_fine(),
+                    None => split,
+                }
             };
             tree.nodes.push(node);
         }

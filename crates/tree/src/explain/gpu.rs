@@ -1,8 +1,9 @@
 //! Passes on a GPU.
 
-use woodlot_gpu::{Buffer, Gpu, Grid, Kernel, Program, Ptr, Range, Stream, device_struct};
+use woodlot_gpu::{Buffer, Gpu, Grid, Program, Ptr, Range, Stream, device_struct};
 
-use super::pass::{Adder, Channel, Group, Pass, progress};
+use super::background::Fork;
+use super::pass::{Adder, Channel, Group, NO_SLOT, Pass, progress};
 use super::quadrature::Point;
 use super::tour::{Step, Tour};
 use crate::error::Result;
@@ -12,36 +13,41 @@ use crate::runtime::control::Control;
 use crate::runtime::kernels::program;
 use crate::runtime::threads::try_each;
 
-/// The same as in kernels/explain/shap.cu.
+/// The same as in kernels/explain/pass.cuh.
 const THREADS: usize = 128;
 
 /// What a block keeps for each slot of a tour, and the most slots that it keeps in shared memory.
 const SLOT_BYTES: usize = THREADS * (size_of::<f64>() + size_of::<u32>());
 const NEAR_SLOTS: usize = 32;
+/// What it keeps for each fork.
+const FORK_BYTES: usize = THREADS * size_of::<Fork>();
 
 /// The most blocks in a launch, so that a request to stop is soon heard.
 const MOST_BLOCKS: usize = 4096;
 const MOST_SCRATCH_BYTES: usize = 1 << 30;
 
-// Their twins in kernels/explain/shap.cu say what each field means.
+// Their twins in kernels/explain/pass.cuh say what each field means.
 device_struct! {
     struct TourView {
         pub nodes: Ptr<Node>,
         pub details: Ptr<f64>,
         pub steps: Ptr<Step>,
         pub columns: Ptr<u32>,
+        pub node_slots: Ptr<u32>,
         pub step_count: u32,
         pub slots: u32,
     }
 
     struct ShapArgs {
         pub cells: Ptr<f32>,
+        pub background: Ptr<f32>,
         pub tours: Ptr<TourView>,
         pub passes: Ptr<Pass>,
         pub sums: Ptr<i64>,
         pub scratch: Ptr<u8>,
+        pub first_tile: u64,
         pub rows: u32,
-        pub first_tile: u32,
+        pub background_rows: u32,
         pub most_slots: u32,
         pub classifies: u32,
     }
@@ -52,14 +58,19 @@ fn shap_program() -> Program {
     program.check::<Step>().check::<Point>().check::<Channel>().check::<Pass>()
 }
 
-/// The bytes of one row and of the largest tour, and the most slots that a tour can have.
+fn background_program() -> Program {
+    program!("explain/background.cu").check::<ShapArgs>().check::<Fork>()
+}
+
+/// The bytes of one row, of the largest tour and of the background, and the most slots that a tour can have.
 pub(super) struct Needs {
     pub row: usize,
     pub tour: usize,
+    pub background: usize,
     pub slots: usize,
 }
 
-/// The rows, the tours and the blocks' scratch each get a quarter of the budget.
+/// The rows, the tours, the background and the blocks' scratch each get a quarter of the budget.
 pub(super) fn with_adder<T>(
     gpu: &'static Gpu,
     limit: Option<usize>,
@@ -67,15 +78,15 @@ pub(super) fn with_adder<T>(
     work: &mut dyn FnMut(&mut dyn Adder) -> Result<T>,
 ) -> Result<T> {
     let (_range, budget) = (Range::new(c"woodlot: explain"), Budget::new(gpu, limit, 0)?);
-    let a_block = needs.slots * SLOT_BYTES + size_of::<Pass>();
-    let needed = 4 * needs.row.max(needs.tour).max(2 * a_block);
+    let a_slot = if needs.background > 0 { FORK_BYTES } else { SLOT_BYTES };
+    let a_block = needs.slots * a_slot + size_of::<Pass>();
+    let needed = 4 * needs.row.max(needs.tour).max(needs.background).max(2 * a_block);
     if needed > budget.bytes {
         return Err(budget.refusal(needed));
     }
-    let (stream, kernel) = (gpu.stream()?, gpu.module(&shap_program())?.kernel("go_round")?);
+    let stream = gpu.stream()?;
     let (cells, sums) = (stream.alloc(0)?, stream.alloc(0)?);
-    let result =
-        work(&mut GpuAdder { stream, kernel, room: budget.bytes / 4, cells, sums, rows: 0 });
+    let result = work(&mut GpuAdder { stream, room: budget.bytes / 4, cells, sums, rows: 0 });
     let trimmed = trim(gpu);
     gpu.report_profile();
     result.and_then(|result| trimmed.map(|()| result))
@@ -83,7 +94,6 @@ pub(super) fn with_adder<T>(
 
 struct GpuAdder {
     stream: Stream,
-    kernel: Kernel,
     room: usize,
     cells: Buffer<f32>,
     sums: Buffer<i64>,
@@ -93,28 +103,41 @@ struct GpuAdder {
 /// The tours of a group on the device.
 struct Loaded {
     views: Buffer<TourView>,
-    _storage: (Buffer<Node>, Buffer<f64>, Buffer<Step>, Buffer<u32>),
+    _storage: (Buffer<Node>, Buffer<f64>, Buffer<Step>, [Buffer<u32>; 2]),
 }
 
 impl Loaded {
-    fn new(stream: &Stream, tours: &[Tour]) -> Result<Self> {
+    /// A walk of `pairs` needs the splits' slots, and a pass round a tour its steps.
+    fn new(stream: &Stream, tours: &[Tour], pairs: bool) -> Result<Self> {
+        let steps_of = |tour: &Tour| if pairs { 0 } else { tour.steps.len() };
+        let slots_of = |tour: &Tour| if pairs { tour.slots.len() } else { 0 };
         let _storage = (
             join(stream, tours.iter().map(|tour| &tour.nodes[..]).collect())?,
             join(stream, tours.iter().map(|tour| &tour.tree.details[..]).collect())?,
-            join(stream, tours.iter().map(|tour| &tour.steps[..]).collect())?,
-            join(stream, tours.iter().map(|tour| &tour.columns[..]).collect())?,
+            join(stream, tours.iter().map(|tour| &tour.steps[..steps_of(tour)]).collect())?,
+            [
+                join(stream, tours.iter().map(|tour| &tour.columns[..]).collect())?,
+                join(stream, tours.iter().map(|tour| &tour.slots[..slots_of(tour)]).collect())?,
+            ],
         );
-        let mut next = (_storage.0.ptr(), _storage.1.ptr(), _storage.2.ptr(), _storage.3.ptr());
+        let mut next = (
+            _storage.0.ptr(),
+            _storage.1.ptr(),
+            _storage.2.ptr(),
+            _storage.3[0].ptr(),
+            _storage.3[1].ptr(),
+        );
         let views = tours.iter().map(|tour| {
-            let (nodes, details, steps, columns) = next;
+            let (nodes, details, steps, columns, node_slots) = next;
             next = (
                 nodes.add(tour.nodes.len()),
                 details.add(tour.tree.details.len()),
-                steps.add(tour.steps.len()),
+                steps.add(steps_of(tour)),
                 columns.add(tour.columns.len()),
+                node_slots.add(slots_of(tour)),
             );
             let (step_count, slots) = (tour.steps.len() as u32, tour.columns.len() as u32);
-            TourView { nodes, details, steps, columns, step_count, slots }
+            TourView { nodes, details, steps, columns, node_slots, step_count, slots }
         });
         Ok(Self { views: stream.to_device(&Vec::from_iter(views))?, _storage })
     }
@@ -154,13 +177,23 @@ impl Adder for GpuAdder {
     }
 
     fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()> {
-        let (stream, tiles) = (&self.stream, self.rows.div_ceil(THREADS));
-        let tours = Loaded::new(stream, &group.tours)?;
-        let most_slots = group.tours.iter().map(|tour| tour.columns.len()).fold(0, usize::max);
-        let (near, far) = if most_slots <= NEAR_SLOTS {
-            (most_slots * SLOT_BYTES, 0)
-        } else {
-            (0, most_slots * SLOT_BYTES)
+        let (stream, background) = (&self.stream, group.background);
+        let others = background.map_or(1, |own| own.rows);
+        let tiles = (self.rows * others).div_ceil(THREADS);
+        let (program, name) = match group.passes.iter().any(|own| own.channel.partner != NO_SLOT) {
+            _ if background.is_some() => (background_program(), "walk_pairs"),
+            true => (shap_program(), "go_round_paired"),
+            false => (shap_program(), "go_round"),
+        };
+        let kernel = stream.gpu().module(&program)?.kernel(name)?;
+        let tours = Loaded::new(stream, &group.tours, background.is_some())?;
+        let cells = stream.to_device(background.map_or(&[][..], |own| &own.cells))?;
+        let slots = |own: &Tour| background.map_or(own.columns.len(), |_| own.most_columns);
+        let most_slots = group.tours.iter().map(slots).fold(0, usize::max);
+        let (near, far) = match background {
+            Some(_) => (0, most_slots * FORK_BYTES),
+            None if most_slots <= NEAR_SLOTS => (most_slots * SLOT_BYTES, 0),
+            None => (0, most_slots * SLOT_BYTES),
         };
         let room = self.room.min(MOST_SCRATCH_BYTES);
         let most_blocks = (room / (far + size_of::<Pass>())).clamp(1, MOST_BLOCKS);
@@ -171,21 +204,21 @@ impl Adder for GpuAdder {
             for first_tile in (0..tiles).step_by(most_blocks) {
                 let args = ShapArgs {
                     cells: self.cells.ptr(),
+                    background: cells.ptr(),
                     tours: tours.views.ptr(),
                     passes: passes.ptr(),
                     sums: self.sums.ptr(),
                     scratch: scratch.ptr(),
                     rows: self.rows as u32,
-                    first_tile: first_tile as u32,
+                    background_rows: others as u32,
+                    first_tile: first_tile as u64,
                     most_slots: most_slots as u32,
                     classifies: group.schema.classifies().into(),
                 };
                 let blocks = most_blocks.min(tiles - first_tile);
                 let grid = Grid::new(blocks, THREADS);
                 // SAFETY: each block has its slots, and all the buffers outlive the wait below.
-                unsafe {
-                    stream.launch(&self.kernel, grid.rows(passes.len()).shared(near), &args)
-                }?;
+                unsafe { stream.launch(&kernel, grid.rows(passes.len()).shared(near), &args) }?;
                 stream.synchronize()?;
                 control.advance(progress(rows, done..done + blocks * passes.len(), all));
                 done += blocks * passes.len();
@@ -205,7 +238,10 @@ impl Adder for GpuAdder {
 mod tests {
     #[test]
     #[ignore = "needs a real NVRTC"]
-    fn the_kernel_compiles() {
-        woodlot_emulator::compile_with_real_nvrtc(&[super::shap_program()]);
+    fn the_kernels_compile() {
+        woodlot_emulator::compile_with_real_nvrtc(&[
+            super::shap_program(),
+            super::background_program(),
+        ]);
     }
 }

@@ -14,14 +14,21 @@
 //! 3. `quadrature` gives the values of `t` at which the integral is exact.
 //! 4. A `pass` goes round one tour for four of those, on the `cpu` or the `gpu`. Its results become
 //!    whole numbers, whose sum does not depend on the order of the passes.
+//!
+//! The interaction of two columns is half the same, with `o - z` in place of the second one's factor
+//! too. A pass then has that column as its *partner*. With a `background`, a pass walks pairs of rows.
 
+mod background;
 mod cpu;
 mod foreign;
 mod gpu;
+mod importance;
 mod inputs;
 mod pass;
 mod quadrature;
 mod tour;
+
+use std::ops::Range;
 
 use woodlot_memory::map_each;
 
@@ -36,13 +43,15 @@ use crate::runtime::options::Options;
 use crate::runtime::threads::{map_in_parallel, try_each};
 pub use foreign::ForeignTree;
 use inputs::Inputs;
-use pass::{Adder, Channel, Group, progress};
+use pass::{Adder, Background, Channel, Group, NO_SLOT, progress};
 use tour::{Spread, Tour};
 
 /// The most memory for the cells and values of the rows that are explained at once, and for the tours
 /// that are held at once.
 const CHUNK_BYTES: usize = 256 << 20;
 const GROUP_BYTES: usize = 256 << 20;
+
+const MAX_BACKGROUND: usize = 100_000;
 
 /// Roughly the seconds that one CPU thread and a GPU take for a row at a node, and those that a GPU
 /// takes for the node however few the rows are.
@@ -75,6 +84,7 @@ pub struct Explainer {
     expected: Vec<f64>,
     /// For each number that is explained, what makes whole numbers of its values.
     units: Vec<f64>,
+    background: Option<Background>,
 }
 
 impl Explainer {
@@ -86,11 +96,7 @@ impl Explainer {
     /// `columns` has the number of each feature's column. The features of one column are known or
     /// unknown together, and share one value.
     pub fn with_columns(model: &Model, columns: &[u32]) -> Result<Self> {
-        let features = model.features();
-        require!(
-            columns.len() == features && columns.iter().all(|&own| (own as usize) < features),
-            "each of the {features} features needs a column, which is below that number"
-        );
+        let count = model.count_columns(columns)?;
         woodlot_memory::check_room(model.trees() * model.schema.width() * size_of::<Spread>())?;
         let _reserve = model.reserve(model.trees())?;
         let spreads =
@@ -107,11 +113,35 @@ impl Explainer {
         Ok(Self {
             model: model.clone(),
             inputs: Inputs::new(model, columns),
-            columns: columns.iter().max().map_or(0, |&last| last as usize + 1),
+            columns: count,
+            background: None,
             spreads,
             expected,
             units: ranges.into_iter().map(|range| power2(61 - exponent_above(range))).collect(),
         })
+    }
+
+    /// From now on, a column that is not known has the value of each of these rows in turn. The
+    /// expected values become their means. The time grows with their number.
+    pub fn with_background(mut self, x: &Matrix, options: &Options) -> Result<Self> {
+        let (x, rows) = (&self.model.check_rows(x)?, x.rows());
+        require!(
+            (1..=MAX_BACKGROUND).contains(&rows),
+            "the background needs 1 to {MAX_BACKGROUND} rows, not {rows}; 100 are usually enough"
+        );
+        let predicted = match self.model.sum {
+            Some(_) => self.model.predict_scores(x, options),
+            None => self.model.predict(x, options),
+        };
+        let (predicted, width) = (predicted?.values, self.expected.len());
+        for (at, expected) in self.expected.iter_mut().enumerate() {
+            let offsets = predicted[at..].iter().step_by(width).map(|own| own - predicted[at]);
+            *expected = predicted[at] + offsets.sum::<f64>() / rows as f64;
+        }
+        let cells = options.run(1, 4 << 20, 0, |control| {
+            with_host_matrix(x, |x| self.inputs.read(x, 0..rows, control))
+        })?;
+        Ok(Self { background: Some(Background { cells, rows }), ..self })
     }
 
     /// What the trees give, with no column known, for each number that is explained: a booster's
@@ -123,80 +153,127 @@ impl Explainer {
     /// For each row, each column and then each of the [expected values](Self::expected_values), what
     /// the column adds to that. All the columns together make it the row's own.
     pub fn shap_values(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
+        self.values(x, false, options)
+    }
+
+    /// As [`Explainer::shap_values`], with a value for each pair of columns in place of each column.
+    /// Two columns have half their interaction each way round, and a column with itself has the rest
+    /// of its SHAP value.
+    pub fn interaction_values(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
+        require!(self.background.is_none(), "interaction values take no background");
+        require!(
+            u32::try_from(self.sums_a_row(true)).is_ok(),
+            "{} columns have too many pairs for interaction values",
+            self.columns
+        );
+        self.values(x, true, options)
+    }
+
+    fn values(&self, x: &Matrix, by_pairs: bool, options: &Options) -> Result<Prediction> {
         let (x, model) = (&self.model.check_rows(x)?, &self.model);
-        let work = x.rows() as f64 * model.nodes() as f64 * model.schema.width() as f64;
+        let nodes = match &self.background {
+            Some(own) => (own.rows * model.trees()) as f64 * (model.nodes() as f64).sqrt(),
+            None if by_pairs => model.nodes() as f64 * self.inputs.len() as f64,
+            None => model.nodes() as f64,
+        };
+        let work = x.rows() as f64 * nodes * model.schema.width() as f64;
         let threads = options.thread_limit().min(1 + (work / 1e5) as usize);
         let saving = work * (CPU_SECONDS / threads as f64 - GPU_SECONDS)
             - model.nodes() as f64 * GPU_NODE_SECONDS;
-        let largest = model.trees.iter().map(|tree| Tour::bytes(tree)).fold(0, usize::max);
-        let working_bytes = 2 * largest + cpu::SLOT_BYTES * self.inputs.len() + (16 << 20);
+        let tour = model.trees.iter().map(|tree| Tour::bytes(tree)).fold(0, usize::max);
+        let working_bytes = 2 * tour + cpu::SLOT_BYTES * self.inputs.len() + (16 << 20);
         let mut workload = x.workload(saving);
         workload.cpu_only = None;
         let limit = options.memory_limit;
+        let background = self.background.as_ref().map_or(0, |own| 4 * own.cells.len() + 1);
+        let (row, slots) = (self.row_bytes(by_pairs), self.inputs.len());
         let placed = workload.place(options.device, &|gpu| {
             options.run(threads, working_bytes, x.rows(), |control| {
-                with_host_matrix(x, |x| match gpu {
-                    Some(gpu) => gpu::with_adder(gpu, limit, self.needs(largest), &mut |adder| {
-                        self.explain(x, adder, control)
-                    }),
-                    None => self.explain(x, &mut cpu::CpuAdder::default(), control),
+                with_host_matrix(x, |x| {
+                    let mut explain = |own: &mut dyn Adder| self.explain(x, by_pairs, own, control);
+                    let needs = gpu::Needs { row, tour, background, slots };
+                    match gpu {
+                        Some(gpu) => gpu::with_adder(gpu, limit, needs, &mut explain),
+                        None => explain(&mut cpu::CpuAdder::default()),
+                    }
                 })
             })
         })?;
         Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
     }
 
-    /// The bytes that one row takes, and the `largest` tour with its passes.
-    fn needs(&self, largest: usize) -> gpu::Needs {
-        gpu::Needs { row: self.row_bytes(), tour: largest, slots: self.inputs.len() }
+    /// For each explained number, the columns have their own sums. By pairs, those are followed by
+    /// their sums with each column as the partner.
+    fn sums_a_row(&self, by_pairs: bool) -> usize {
+        let lists = self.expected.len() * if by_pairs { 1 + self.columns } else { 1 };
+        lists.saturating_mul(self.columns)
     }
 
-    fn row_bytes(&self) -> usize {
-        self.inputs.len() * size_of::<f32>() + self.columns * size_of_val(&self.expected[..])
+    fn row_bytes(&self, by_pairs: bool) -> usize {
+        self.inputs.len() * size_of::<f32>() + self.sums_a_row(by_pairs) * size_of::<i64>()
     }
 
-    fn explain(&self, x: &Matrix, adder: &mut dyn Adder, control: &Control) -> Result<Vec<f64>> {
-        let (trees, width) = (&self.model.trees, self.expected.len());
-        let mut values: Vec<f64> = try_table(x.rows(), self.columns * width)?;
-        let chunk = (CHUNK_BYTES.min(adder.room()) / self.row_bytes()).max(1);
-        for (number, values) in values.chunks_mut(chunk * self.columns * width).enumerate() {
-            let rows = values.len() / (self.columns * width);
+    fn explain(
+        &self,
+        x: &Matrix,
+        by_pairs: bool,
+        adder: &mut dyn Adder,
+        control: &Control,
+    ) -> Result<Vec<f64>> {
+        let (trees, partners) = (&self.model.trees, if by_pairs { self.columns } else { 1 });
+        let a_row = self.columns * partners * self.expected.len();
+        let mut values: Vec<f64> = try_table(x.rows(), a_row)?;
+        let chunk = (CHUNK_BYTES.min(adder.room()) / self.row_bytes(by_pairs)).max(1);
+        for (number, values) in values.chunks_mut(chunk * a_row).enumerate() {
+            let rows = values.len() / a_row;
             let cells = self.inputs.read(x, number * chunk..number * chunk + rows, control)?;
-            adder.start(cells, rows, values.len())?;
+            adder.start(cells, rows, rows * self.sums_a_row(by_pairs))?;
             let mut first = 0;
             while first < trees.len() {
                 let mut room = GROUP_BYTES.min(adder.room());
                 let fit = trees[first..].iter().take_while(|tree| {
-                    room = room.saturating_sub(Tour::bytes(tree));
+                    room = room.saturating_sub(Tour::bytes(tree) * if by_pairs { 8 } else { 1 });
                     room > 0
                 });
                 let end = first + fit.count().max(1);
                 adder.add(
-                    &self.group(first..end, control)?,
+                    &self.group(first..end, by_pairs, control)?,
                     progress(rows, first..end, trees.len()),
                     control,
                 )?;
                 first = end;
             }
-            self.write(&adder.finish()?, values);
+            self.write(&adder.finish()?, by_pairs, values);
         }
         Ok(values)
     }
 
-    fn group(&self, trees: std::ops::Range<usize>, control: &Control) -> Result<Group<'_>> {
-        let model = &self.model;
+    fn group(&self, trees: Range<usize>, by_pairs: bool, control: &Control) -> Result<Group<'_>> {
+        let (model, background) = (&self.model, self.background.as_ref());
         let tour =
             |tree: usize| control.check().map(|()| Tour::new(&model.trees[tree], &self.inputs));
-        let channels = |tree: usize| {
+        let tours = try_each(trees.clone(), tour)?;
+        let share = share(model) / background.map_or(1.0, |own| own.rows as f64);
+        let a_number = self.sums_a_row(by_pairs) / self.expected.len();
+        let channels = |(tree, tour): (usize, &Tour)| {
+            let mut channels = Vec::new();
             let all = (0..).zip(&self.spreads[tree]).skip(self.is_binary().into());
-            all.filter(|(_, spread)| spread.range > 0.0).map(move |(own, spread)| {
+            for (own, spread) in all.filter(|(_, spread)| spread.range > 0.0) {
                 let explained = first_channel(model, tree) + own as usize;
-                let (mean, unit) = (spread.mean, self.units[explained] * share(model));
-                Channel { mean, unit, own, first_sum: (explained * self.columns) as u32 }
-            })
+                let (mean, unit) = (spread.mean, self.units[explained] * share);
+                let first_sum = (explained * a_number) as u32;
+                let plain = Channel { mean, unit, own, first_sum, partner: NO_SLOT };
+                let paired =
+                    (0..).zip(&tour.columns).filter(|_| by_pairs).map(|(partner, column)| {
+                        let first_sum = first_sum + (1 + column) * self.columns as u32;
+                        Channel { unit: unit / 2.0, first_sum, partner, ..plain }
+                    });
+                channels.extend(paired.chain([plain]));
+            }
+            channels
         };
-        let channels = trees.clone().map(|tree| channels(tree).collect()).collect();
-        Ok(Group::new(&model.schema, try_each(trees, tour)?, channels))
+        let channels = trees.zip(&tours).map(channels).collect();
+        Ok(Group::new(&model.schema, tours, channels, background))
     }
 
     /// Whether the first class's values are only those of the second, turned round.
@@ -204,18 +281,31 @@ impl Explainer {
         self.model.schema.classes == [2]
     }
 
-    /// `sums` has the rows of one column after another, for one explained number after another.
-    fn write(&self, sums: &[i64], values: &mut [f64]) {
+    /// `sums` has all the rows of each of [`Explainer::sums_a_row`].
+    fn write(&self, sums: &[i64], by_pairs: bool, values: &mut [f64]) {
         let (width, columns) = (self.expected.len(), self.columns);
-        let rows = values.len() / (columns * width);
-        map_each(values.chunks_mut(256 * columns * width).enumerate(), |(part, values)| {
-            for (place, values) in (256 * part * columns..).zip(values.chunks_mut(width)) {
+        let (rows, a_number) =
+            (sums.len() / self.sums_a_row(by_pairs), self.sums_a_row(by_pairs) / width);
+        let a_column = width * if by_pairs { columns } else { 1 };
+        map_each(values.chunks_mut(4096 * a_column).enumerate(), |(part, values)| {
+            for (place, values) in (4096 * part..).zip(values.chunks_mut(a_column)) {
                 let (row, column) = (place / columns, place % columns);
-                for (at, value) in values.iter_mut().enumerate() {
-                    *value = sums[(at * columns + column) * rows + row] as f64 / self.units[at];
+                for at in 0..width {
+                    let sum = |list: usize, column: usize| {
+                        sums[(at * a_number + list * columns + column) * rows + row]
+                    };
+                    let mut rest = sum(0, column);
+                    for other in (0..columns).filter(|_| by_pairs) {
+                        // The two differ only by rounding.
+                        let both = sum(1 + other, column).midpoint(sum(1 + column, other));
+                        values[other * width + at] = both as f64 / self.units[at];
+                        rest = rest.wrapping_sub(both);
+                    }
+                    values[usize::from(by_pairs) * column * width + at] =
+                        rest as f64 / self.units[at];
                 }
                 if self.is_binary() {
-                    values[0] = 0.0 - values[1];
+                    values.chunks_mut(2).for_each(|both| both[0] = 0.0 - both[1]);
                 }
             }
         });

@@ -15,6 +15,9 @@ use crate::runtime::control::Control;
 /// The points of the quadrature that one pass takes.
 pub(super) const POINTS: usize = 4;
 
+/// In place of a slot.
+pub(super) const NO_SLOT: u32 = u32::MAX;
+
 device_struct! {
     /// One of the numbers that a tree predicts.
     pub(super) struct Channel {
@@ -26,6 +29,8 @@ device_struct! {
         pub own: u32,
         /// Its first column, among those of all the explained numbers.
         pub first_sum: u32,
+        /// The slot whose interactions with the others the pass gives, in place of their values.
+        pub partner: u32,
     }
 
     pub(super) struct Pass {
@@ -42,14 +47,29 @@ pub(super) struct Group<'a> {
     pub schema: &'a Schema,
     pub tours: Vec<Tour<'a>>,
     pub passes: Vec<Pass>,
+    /// With one, a pass walks pairs of rows, and has no use for its points.
+    pub background: Option<&'a Background>,
+}
+
+/// The rows that stand for what is not known.
+pub(super) struct Background {
+    /// The rows of one input after another.
+    pub cells: Vec<f32>,
+    pub rows: usize,
 }
 
 impl<'a> Group<'a> {
     /// `channels` has those to explain for each tour.
-    pub fn new(schema: &'a Schema, tours: Vec<Tour<'a>>, channels: Vec<Vec<Channel>>) -> Self {
+    pub fn new(
+        schema: &'a Schema,
+        tours: Vec<Tour<'a>>,
+        channels: Vec<Vec<Channel>>,
+        background: Option<&'a Background>,
+    ) -> Self {
         let (mut passes, mut rules) = (Vec::new(), BTreeMap::new());
         for ((number, tour), channels) in (0..).zip(&tours).zip(channels) {
             let count = tour.most_columns.div_ceil(2).next_multiple_of(POINTS);
+            let count = if background.is_some() { count.min(POINTS) } else { count };
             let rule: &Vec<Point> = rules.entry(count).or_insert_with(|| points(count));
             for &points in rule.as_chunks::<POINTS>().0 {
                 // A factor is at least its share times 1 - t.
@@ -61,7 +81,7 @@ impl<'a> Group<'a> {
                 passes.extend(channels.iter().map(pass));
             }
         }
-        Self { schema, tours, passes }
+        Self { schema, tours, passes, background }
     }
 }
 

@@ -63,6 +63,8 @@ pub(super) struct Tour<'a> {
     pub steps: Vec<Step>,
     /// The column in each slot. Only those that the tree splits on have one.
     pub columns: Vec<u32>,
+    /// The slot of each split's column.
+    pub slots: Vec<u32>,
     /// The most columns on one path, and the least share of the weight in one leaf.
     pub most_columns: usize,
     pub least_share: f64,
@@ -71,7 +73,7 @@ pub(super) struct Tour<'a> {
 impl<'a> Tour<'a> {
     /// At least the memory that the tour of `tree` takes on a GPU.
     pub fn bytes(tree: &Tree) -> usize {
-        tree.nodes.len() * (size_of::<Node>() + 2 * size_of::<Step>())
+        tree.nodes.len() * (size_of::<Node>() + 2 * size_of::<Step>() + size_of::<u32>())
             + size_of_val(&tree.details[..])
     }
 
@@ -90,7 +92,7 @@ impl<'a> Tour<'a> {
             (*node, column) = inputs.translate(node);
             slots[at] = *slot_of.entry(column).or_insert_with(|| {
                 columns.push(column);
-                columns.len() - 1
+                columns.len() as u32 - 1
             });
         }
 
@@ -99,7 +101,7 @@ impl<'a> Tour<'a> {
         let mut steps = Vec::with_capacity(nodes.len() / 2 * 3);
         let mut stack = Vec::from_iter((nodes.len() > 1).then_some((0, ENTER, 1.0)));
         while let Some((at, kind, above)) = stack.pop() {
-            let (from, splits) = &mut states[slots[at]];
+            let (from, splits) = &mut states[slots[at] as usize];
             let above = if kind == ENTER { *from } else { above };
             let child = nodes[at].link as usize + kind as usize;
             let to = match kind {
@@ -107,7 +109,7 @@ impl<'a> Tour<'a> {
                 // So small a share adds nothing, and a smaller one could not be divided by.
                 _ => (above * (weights[child] / weights[at])).max(power2(-300)),
             };
-            let (node, slot_and_kind) = (at as u32, 4 * slots[at] as u32 + kind);
+            let (node, slot_and_kind) = (at as u32, 4 * slots[at] + kind);
             steps.push(Step { from: std::mem::replace(from, to), to, node, slot_and_kind });
             on_path -= usize::from(*splits > 0);
             *splits += 1 - kind as i32;
@@ -118,6 +120,26 @@ impl<'a> Tour<'a> {
                 stack.extend((!nodes[child].is_leaf()).then_some((child, ENTER, 1.0)));
             }
         }
-        Self { tree, nodes, steps, columns, most_columns, least_share: lightest / weights[0] }
+        let least_share = lightest / weights[0];
+        Self { tree, nodes, steps, columns, slots, most_columns, least_share }
+    }
+
+    /// Whether one of its splits sends a row with this `cell` right.
+    #[inline(always)]
+    pub fn goes_right(&self, split: &Node, cell: f32) -> bool {
+        match split.is_subset() {
+            true => split.subset_has(cell, &self.tree.details) == split.missing_left(),
+            false => split.goes_right(cell),
+        }
+    }
+
+    /// What the leaf at a place predicts for one `channel`.
+    #[inline(always)]
+    pub fn leaf_value(&self, at: usize, schema: &Schema, channel: u32) -> f64 {
+        let mut value = 0.0;
+        self.tree.leaf_values(&self.nodes[at], schema, |its, own| {
+            value = if its == channel as usize { own } else { value };
+        });
+        value
     }
 }

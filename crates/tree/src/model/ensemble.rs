@@ -8,7 +8,7 @@ use woodlot_memory::Reserve;
 use super::metadata::{Metadata, Training};
 use super::pruning::PruningPath;
 use super::schema::Schema;
-use super::sum::Sum;
+use super::sum::{Link, Sum};
 use super::table::TreeTable;
 use super::tree::{Tree, distinct};
 use crate::data::wide::FINE;
@@ -71,6 +71,12 @@ impl Model {
     /// score, or over two classes one for each, and every round adds a tree to each score.
     pub fn baseline(&self) -> &[f64] {
         self.sum.as_ref().map_or(&[], |sum| &sum.baseline)
+    }
+
+    /// What turns the sum or the mean of its trees into a prediction.
+    #[doc(hidden)]
+    pub fn link(&self) -> Link {
+        self.sum.as_ref().map_or(Link::Identity, |sum| sum.link)
     }
 
     pub(crate) fn booster_sum(&self) -> Result<&Sum> {
@@ -168,7 +174,8 @@ impl Model {
     pub fn feature_importances(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.features()];
         for (falls, weight) in self.map_trees(|tree| tree.impurity_falls(&self.schema)) {
-            let total = if self.sum.is_some() { weight } else { falls.values().sum() };
+            let total =
+                if self.sum.is_some() { weight } else { falls.iter().map(|own| own.1).sum() };
             for (feature, fall) in falls.into_iter().filter(|_| total > 0.0) {
                 shares[feature as usize] += fall / total;
             }

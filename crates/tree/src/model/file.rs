@@ -1,7 +1,6 @@
 //! The model file. docs/model-file.md gives its layout.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
@@ -142,7 +141,7 @@ impl Model {
             // Where the builders put a node depends on timing, except under best-first growth.
             for tree in map_in_parallel(&trees, nodes, |&tree| match tree.best_first {
                 true => Cow::Borrowed(tree),
-                false => Cow::Owned(tree.tidied(&self.schema, &BTreeMap::new())),
+                false => Cow::Owned(tree.tidied(&self.schema)),
             }) {
                 writer.array(&tree.nodes)?;
                 writer.array(&tree.details)?;

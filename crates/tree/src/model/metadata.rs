@@ -29,12 +29,17 @@ pub struct Metadata {
     /// How a table's columns became features. This crate only keeps it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub columns: Option<serde_json::Value>,
-    /// Named bytes that belong to the caller.
+    /// Named bytes that belong to the caller, except for `quantiles` and `importances`.
     #[serde(skip)]
     pub sections: BTreeMap<String, Vec<u8>>,
 }
 
 impl Metadata {
+    /// The sections that hold only for the trees that they came with.
+    pub(crate) const QUANTILES: &str = "quantiles";
+    #[doc(hidden)]
+    pub const IMPORTANCES: &str = "importances";
+
     /// Roughly the memory that it takes.
     pub(super) fn bytes(&self) -> usize {
         fn of_json(value: &serde_json::Value) -> usize {

@@ -22,6 +22,7 @@ pub(crate) use node::Node;
 pub use pruning::PruningPath;
 pub(crate) use schema::Schema;
 pub(crate) use stats::{Channel, NodeStats, TOLERANCE};
-pub(crate) use sum::{Link, Sum};
+pub use sum::Link;
+pub(crate) use sum::Sum;
 pub use table::TreeTable;
 pub(crate) use tree::Tree;

@@ -1,7 +1,7 @@
 //! Minimal cost-complexity pruning: cut the branch that earns least for each leaf, again and again.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use super::schema::Schema;
 use super::tree::Tree;
@@ -38,11 +38,10 @@ impl Tree {
         steps.iter().for_each(|step| is_cut[step.node] = true);
         let mut stats = Vec::new();
         self.visit_stats(schema, |at, f| stats.extend(is_cut[at].then(|| (at, f.clone()))));
-        let mut leaves = BTreeMap::new();
         for (at, stats) in stats {
-            leaves.insert(at, stats.to_leaf(schema, &mut self.details)?);
+            self.nodes[at] = stats.to_leaf(schema, &mut self.details)?;
         }
-        let mut pruned = self.tidied(schema, &leaves);
+        let mut pruned = self.tidied(schema);
         pruned.note_special_splits();
         Ok(pruned)
     }

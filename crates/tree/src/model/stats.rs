@@ -33,17 +33,19 @@ impl Channel {
     }
 }
 
+type Channels = SmallVec<[Channel; 2]>;
+
 /// A figure that may be off by more than this share is worked out again, with more care.
 pub(crate) const TOLERANCE: f64 = 1.0 / (1u64 << 36) as f64;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct NodeStats {
     pub rows: u32,
     pub weight: f64,
     /// The mean over the outputs.
     pub impurity: f64,
     /// In order of channel.
-    pub channels: SmallVec<[Channel; 2]>,
+    pub channels: Channels,
 }
 
 impl NodeStats {
@@ -72,42 +74,69 @@ impl NodeStats {
         Ok(Node::detailed(value, self.rows, start as u32))
     }
 
-    /// The statistics of the parent of `self` and `other`, for criteria whose values are means.
-    pub fn merge(&self, other: &Self, criterion: Criterion, outputs: usize) -> Self {
-        let weight = self.weight + other.weight;
-        let mut channels = SmallVec::<[Channel; 2]>::new();
-        let mut others = other.channels.iter().copied().peekable();
-        for &channel in &self.channels {
-            channels.extend(std::iter::from_fn(|| others.next_if(|o| o.index < channel.index)));
-            let twin = others.next_if(|o| o.index == channel.index);
-            channels.push(twin.map_or(channel, |twin| channel.plus(twin)));
-        }
-        channels.extend(others);
-        for channel in &mut channels {
+    /// Turns a right child's statistics into its parent's, for criteria whose values are means.
+    /// `spare` is room to work in.
+    #[inline]
+    pub fn absorb(
+        &mut self,
+        left: &Self,
+        spare: &mut Channels,
+        criterion: Criterion,
+        outputs: usize,
+    ) {
+        let weight = left.weight + self.weight;
+        let with_value = |channel: Channel| {
             let cancels = channel.lost.abs() > channel.total.abs() * TOLERANCE;
-            channel.value =
-                if cancels { channel.total + channel.lost } else { channel.total } / weight;
-        }
-
-        let impurity = if criterion.classifies() {
-            class_impurity(&channels, criterion, outputs)
+            let total = if cancels { channel.total + channel.lost } else { channel.total };
+            Channel { value: total / weight, ..channel }
+        };
+        if criterion.classifies() {
+            spare.clear();
+            let (mut lefts, mut rights) = (&left.channels[..], &self.channels[..]);
+            while let ([a, ..], [b, ..]) = (lefts, rights) {
+                let either = if a.index < b.index { *a } else { *b };
+                spare.push(with_value(if a.index == b.index { a.plus(*b) } else { either }));
+                lefts = &lefts[usize::from(a.index <= b.index)..];
+                rights = &rights[usize::from(b.index <= a.index)..];
+            }
+            lefts.iter().chain(rights).for_each(|&channel| spare.push(with_value(channel)));
+            std::mem::swap(&mut self.channels, spare);
+            self.impurity = class_impurity(&self.channels, criterion, outputs);
         } else {
             // Each side's own impurity, plus the loss of predicting the joint mean for its mean.
-            let side = |side: &Self| {
-                let pairs = side.channels.iter().zip(&channels);
-                let moved: f64 = pairs.map(|(own, all)| criterion.loss(own.value, all.value)).sum();
+            let mut moved = [0.0; 2];
+            for (a, b) in left.channels.iter().zip(&mut self.channels) {
+                let all = with_value(a.plus(*b));
+                moved[0] += criterion.loss(a.value, all.value);
+                moved[1] += criterion.loss(b.value, all.value);
+                *b = all;
+            }
+            let side = |side: &Self, moved: f64| {
                 side.weight / weight * (side.impurity + moved / outputs as f64)
             };
-            side(self) + side(other)
+            self.impurity = side(left, moved[0]) + side(self, moved[1]);
+        }
+        (self.rows, self.weight) = (self.rows.saturating_add(left.rows), weight);
+    }
+
+    /// A classifier's statistics as a fit counts them, if its classes have whole weights but for
+    /// what rounding took from the leaves' fractions.
+    pub fn recounted(&self, criterion: Criterion, outputs: usize) -> Option<Self> {
+        let whole = |own: &Channel| {
+            let total = own.total.round();
+            ((own.total - total).abs() <= 1e-12 * total)
+                .then(|| Channel::new(own.index, total / self.weight, total))
         };
-        Self { rows: self.rows.saturating_add(other.rows), weight, impurity, channels }
+        let channels = self.channels.iter().map(whole).collect::<Option<_>>();
+        let channels = channels.filter(|_| criterion.classifies())?;
+        Some(Self::of_classes(self.rows, self.weight, channels, criterion, outputs))
     }
 
     /// A classifier's statistics from its classes.
     pub fn of_classes(
         rows: u32,
         weight: f64,
-        channels: SmallVec<[Channel; 2]>,
+        channels: Channels,
         criterion: Criterion,
         outputs: usize,
     ) -> Self {

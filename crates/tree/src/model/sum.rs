@@ -7,8 +7,10 @@ use crate::numeric::elementary::{chances, exp};
 /// What turns a row's scores into its prediction. kernels/predict/predict.cu has them in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Link {
+pub enum Link {
+    /// The score is the prediction.
     Identity,
+    /// The score is its logarithm.
     Exp,
     /// The one score is the log-odds of the second of two classes.
     Logistic,

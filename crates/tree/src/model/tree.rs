@@ -1,9 +1,6 @@
 //! One tree: its storage, and walks over it that do not depend on how its nodes are laid out.
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
-
-use smallvec::SmallVec;
 
 use super::criterion::Criterion;
 use super::node::Node;
@@ -90,14 +87,42 @@ impl Tree {
         }
     }
 
+    /// Where the node at each place comes in [`Tree::depth_first`]. Two passes over the nodes as they
+    /// lie take less time than that walk.
+    fn depth_first_numbers(&self) -> Vec<u32> {
+        // At first each has the count of the nodes from it down.
+        let mut numbers = vec![1; self.nodes.len()];
+        let mut splits = vec![[0; 2]; self.nodes.len()];
+        let mut count = 0;
+        for (node, at) in self.nodes.iter().zip(0..) {
+            splits[count] = [at, node.link];
+            count += usize::from(!node.is_leaf());
+        }
+        let splits = splits[..count].iter().map(|split| split.map(|at| at as usize));
+        splits
+            .clone()
+            .rev()
+            .for_each(|[at, left]| numbers[at] += numbers[left] + numbers[left + 1]);
+        numbers[0] = 0;
+        for [at, left] in splits {
+            numbers[left + 1] = numbers[at] + 1 + numbers[left];
+            numbers[left] = numbers[at] + 1;
+        }
+        numbers
+    }
+
+    pub fn is_numbered(&self) -> bool {
+        self.numbers.get().is_some()
+    }
+
     /// The number that users see for the node at each place.
     pub fn numbers(&self) -> &[u32] {
         // Filled outside the lock, which a fork could otherwise leave held.
         self.numbers.get().unwrap_or_else(|| {
-            let mut numbers: Vec<u32> = (0..self.nodes.len() as u32).collect();
-            if !self.best_first {
-                self.depth_first().zip(0..).for_each(|(at, number)| numbers[at] = number);
-            }
+            let numbers = match self.best_first {
+                true => (0..self.nodes.len() as u32).collect(),
+                false => self.depth_first_numbers(),
+            };
             self.numbers.get_or_init(|| numbers)
         })
     }
@@ -131,38 +156,45 @@ impl Tree {
         leaf.details().map_or(leaf.link.into(), |at| self.details[at])
     }
 
-    fn leaf_stats(&self, leaf: &Node, schema: &Schema) -> NodeStats {
-        let (weight, impurity) =
-            (self.leaf_weight(leaf), leaf.details().map_or(0.0, |at| self.details[at + 1]));
-        let mut channels = SmallVec::new();
+    /// Writes the statistics of `leaf` over `stats`.
+    #[inline]
+    fn read_stats(&self, leaf: &Node, schema: &Schema, stats: &mut NodeStats) {
+        let weight = self.leaf_weight(leaf);
+        (stats.rows, stats.weight) = (leaf.rows(), weight);
+        stats.impurity = leaf.details().map_or(0.0, |at| self.details[at + 1]);
+        stats.channels.clear();
         self.leaf_values(leaf, schema, |channel, value| {
-            channels.push(Channel::new(channel as u32, value, value * weight));
+            stats.channels.push(Channel::new(channel as u32, value, value * weight));
         });
-        NodeStats { rows: leaf.rows(), weight, impurity, channels }
     }
 
     /// Calls `visit` with the place and statistics of every node, children before their parent.
     pub fn visit_stats(&self, schema: &Schema, mut visit: impl FnMut(usize, &NodeStats)) {
+        let mut stack = vec![NodeStats::default()];
         if !self.as_leaves.is_empty() {
             for (at, leaf) in self.as_leaves.iter().enumerate().rev() {
-                visit(at, &self.leaf_stats(leaf, schema));
+                self.read_stats(leaf, schema, &mut stack[0]);
+                visit(at, &stack[0]);
             }
             return;
         }
-        // In reverse depth-first order, a split finds its left child's statistics on top of its right's.
-        let order: Vec<usize> = self.depth_first().collect();
-        let mut stack: Vec<NodeStats> = Vec::new();
-        for &at in order.iter().rev() {
-            let stats = match (self.nodes[at].is_leaf(), &stack[..]) {
-                (false, [.., right, left]) => {
-                    let merged = left.merge(right, self.criterion, schema.outputs);
-                    stack.truncate(stack.len() - 2);
-                    merged
-                }
-                _ => self.leaf_stats(&self.nodes[at], schema),
-            };
-            visit(at, &stats);
-            stack.push(stats);
+        // In reverse depth-first order, a split finds its left child's statistics on top of its
+        // right's. Those from `held` on are only room, which is used again.
+        let mut order = vec![0; self.nodes.len()];
+        self.depth_first_numbers().into_iter().zip(0..).for_each(|(n, at)| order[n as usize] = at);
+        let mut held = 0;
+        for at in order.into_iter().rev().map(|at: u32| at as usize) {
+            if held == stack.len() {
+                stack.push(NodeStats::default());
+            }
+            if self.nodes[at].is_leaf() {
+                self.read_stats(&self.nodes[at], schema, &mut stack[held]);
+                held += 1;
+            } else if let [right, left, spare] = &mut stack[held - 2..=held] {
+                right.absorb(left, &mut spare.channels, self.criterion, schema.outputs);
+                held -= 1;
+            }
+            visit(at, &stack[held - 1]);
         }
     }
 
@@ -177,14 +209,30 @@ impl Tree {
 
     /// For each feature that the tree splits on, how far those splits lower the cost. Also the
     /// root's weight.
-    pub fn impurity_falls(&self, schema: &Schema) -> (BTreeMap<u32, f64>, f64) {
-        let (costs, weight) = self.costs(schema);
-        let mut falls = BTreeMap::new();
-        for at in self.depth_first() {
-            if let Some([left, right]) = self.nodes[at].children() {
-                let fall = (costs[at] - costs[left] - costs[right]).max(0.0);
-                *falls.entry(self.nodes[at].feature()).or_default() += fall;
+    pub fn impurity_falls(&self, schema: &Schema) -> (Vec<(u32, f64)>, f64) {
+        let (mut costs, mut weight) = (vec![0.0; self.nodes.len()], 0.0);
+        // For each feature, 1 more than its place in `falls`, or 0.
+        let (mut falls, mut places) = (Vec::new(), vec![0u32; schema.features]);
+        let mut add = |at: usize, cost: f64| {
+            costs[at] = cost;
+            let Some([left, right]) = self.nodes[at].children() else { return };
+            let place = &mut places[self.nodes[at].feature() as usize];
+            if *place == 0 {
+                falls.push((self.nodes[at].feature(), 0.0));
+                *place = falls.len() as u32;
             }
+            falls[*place as usize - 1].1 += (cost - costs[left] - costs[right]).max(0.0);
+        };
+        // The order of the sums must not depend on where the nodes lie.
+        if self.as_leaves.is_empty() {
+            self.visit_stats(schema, |at, stats| {
+                weight = stats.weight;
+                add(at, stats.weight * stats.impurity);
+            });
+        } else {
+            let own;
+            (own, weight) = self.costs(schema);
+            Vec::from_iter(self.depth_first()).into_iter().rev().for_each(|at| add(at, own[at]));
         }
         (falls, weight)
     }
@@ -202,9 +250,9 @@ impl Tree {
         blake3::hash(bytemuck::cast_slice(&words))
     }
 
-    /// The same tree in a layout that depends on nothing but the tree, with the nodes for which
-    /// `leaves` holds a leaf cut back to that leaf.
-    pub fn tidied(&self, schema: &Schema, leaves: &BTreeMap<usize, Node>) -> Self {
+    /// The same tree in a layout that depends on nothing but the tree, and without the nodes that no
+    /// split leads to.
+    pub fn tidied(&self, schema: &Schema) -> Self {
         let mut tidy = Self::new(self.seed, self.criterion, vec![Node::default()]);
         let mut details = Vec::new();
         let mut moved = |node: &Node| {
@@ -218,7 +266,7 @@ impl Tree {
         };
         let mut stack = vec![(0, 0)];
         while let Some((from, to)) = stack.pop() {
-            let node = leaves.get(&from).unwrap_or(&self.nodes[from]);
+            let node = &self.nodes[from];
             let link = tidy.nodes.len();
             tidy.nodes[to] = match node.children() {
                 None => moved(node),

@@ -35,6 +35,11 @@ impl Key {
         Self(Self(mix(tree_seed)).at(1))
     }
 
+    /// The key for shuffling a tree's out-of-bag rows.
+    pub fn shuffle(tree_seed: u64) -> Self {
+        Self(Self(mix(tree_seed)).at(2))
+    }
+
     #[inline]
     pub fn at(self, counter: u64) -> u64 {
         mix(self.0.wrapping_add((counter + 1).wrapping_mul(GOLDEN)))

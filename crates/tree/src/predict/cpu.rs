@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use woodlot_memory::{Reserve, check_room, grow};
 
+use super::drawn::Drawn;
+use super::request::{Request, TakeLeaves};
+use super::swap::walk_versions;
 use super::walk::Block;
-use crate::data::bootstrap::Bootstrap;
-use crate::data::gpu::matrix::with_host_matrix;
 use crate::data::matrix::Matrix;
 use crate::error::{Result, try_table};
 use crate::model::Model;
@@ -29,216 +30,181 @@ pub struct Paths {
 /// A block's cells stay in cache while it meets one tree after another.
 const BLOCK_CELLS: usize = 1 << 20;
 
-/// Gives `work` each block of rows and its part of the result, which has `width` items a row.
-/// `work` may take `scratch` numbers of its own for each row.
-fn by_block<T: Clone + Default + Send>(
-    x: &Matrix,
-    options: &Options,
-    threads: Option<usize>,
-    [width, scratch]: [usize; 2],
-    work: impl Fn(&Block, &mut [T]) + Sync,
-) -> Result<Vec<T>> {
-    let cells_a_row = if x.dense().is_some() { x.features() } else { 1 }.max(scratch);
-    let rows = (BLOCK_CELLS / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
-    let mut result = try_table(x.rows(), width)?;
-    let working_bytes = rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8;
-    with_host_matrix(x, |x| {
+/// One prediction, and what it runs with.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub model: &'a Model,
+    /// On the host.
+    pub x: &'a Matrix<'a>,
+    pub request: Request<'a>,
+    pub options: &'a Options<'a>,
+    /// `None` to work on the calling thread.
+    pub threads: Option<usize>,
+}
+
+impl Call<'_> {
+    /// Gives `work` each block of rows and its part of the `result`. `work` may take `scratch` numbers
+    /// of its own for each row.
+    fn by_block<T: Send>(
+        &self,
+        result: &mut [T],
+        scratch: usize,
+        work: impl Fn(&Block, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (x, threads) = (self.x, self.threads);
+        let width = (result.len() / x.rows().max(1)).max(1);
+        let cells_a_row = if x.dense().is_some() { x.features() } else { 1 }.max(scratch);
+        let rows = (BLOCK_CELLS / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
+        let blocks = if let Request::Swapped(_) = self.request { 2 } else { 1 };
+        let working_bytes =
+            blocks * (rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8);
         let one = |(index, out): (usize, &mut [T]), control: &Control| {
             let first = index * rows;
-            Block::read(x, first..first + out.len() / width, control).map(|block| work(&block, out))
+            work(&Block::read(x, first..first + out.len() / width, control)?, out)
         };
+        let mut blocks = result.chunks_mut(rows * width).enumerate();
         let Some(threads) = threads else {
             let reserve = Reserve::new(working_bytes)?;
-            let (control, mut blocks) =
-                (Control::of(&reserve), result.chunks_mut(rows * width).enumerate());
+            let control = Control::of(&reserve);
             return blocks
                 .try_for_each(|block| one(block, &control).and_then(|()| control.check()));
         };
-        options.run(threads, working_bytes, x.rows(), |control| {
-            let blocks = result.chunks_mut(rows * width).enumerate();
+        self.options.run(threads, working_bytes, x.rows(), |control| {
             let done = |()| control.advance(rows);
             try_each(blocks, |block| control.check().and_then(|()| one(block, control)).map(done))
                 .map(drop)
         })
-    })?;
-    Ok(result)
-}
+    }
 
-/// Turns zeroed `sums` into the mean over the trees that `wanted(tree, row)` accepts.
-fn mean_into(
-    model: &Model,
-    block: &Block,
-    sums: &mut [f64],
-    wanted: impl Fn(usize, usize) -> bool,
-) {
-    let (width, mut counts) = (model.width(), vec![0u32; block.rows.len()]);
-    block.walk(
-        model,
-        |tree, row| wanted(tree, block.rows.start + row),
-        |tree, row, leaf| {
-            let tree = &model.trees[tree];
-            counts[row] += 1;
-            tree.leaf_values(&tree.nodes[leaf], &model.schema, |channel, value| {
-                sums[row * width + channel] += value;
+    fn drawn(&self) -> Result<Option<Drawn>> {
+        let Request::OutOfBag(bootstrap) = self.request else { return Ok(None) };
+        Drawn::new(self.model, self.x.rows(), bootstrap, self.options, self.threads).map(Some)
+    }
+
+    pub fn values(&self, values: &mut [f64]) -> Result<()> {
+        let (model, request, drawn) = (self.model, self.request, self.drawn()?);
+        self.by_block(values, request.versions(), |block, values| {
+            predict_into(model, block, (request, drawn.as_ref()), values)
+        })
+    }
+
+    pub fn classes(&self, classes: &mut [u32]) -> Result<()> {
+        let (model, request) = (self.model, self.request);
+        let width = request.versions() * model.width();
+        check_room(self.threads.unwrap_or(1) * width * size_of::<f64>())?;
+        self.by_block(classes, width, |block, classes| {
+            let mut sums = vec![0.0; block.rows.len() * width];
+            predict_into(model, block, (request, None), &mut sums)?;
+            classes.copy_from_slice(&model.most_likely(&sums));
+            Ok(())
+        })
+    }
+
+    pub fn by_leaves<T: Send>(&self, result: &mut [T], take: TakeLeaves<T>) -> Result<()> {
+        let model = self.model;
+        self.by_block(result, model.trees(), |block, result| {
+            let rows = block.rows.len();
+            let mut places = vec![0; rows * model.trees()];
+            block.walk(
+                model,
+                |_, _| true,
+                |tree, row, leaf| places[tree * rows + row] = leaf as u32,
+            );
+            take(&places, result);
+            Ok(())
+        })
+    }
+
+    /// Whether each leaf is reached by as many drawn rows as it holds.
+    pub fn fills_leaves(&self) -> Result<bool> {
+        let (model, Some(drawn)) = (self.model, self.drawn()?) else { return Ok(false) };
+        let roots = running_totals(model.trees.iter().map(|tree| tree.nodes.len()))?;
+        let mut counts = Vec::new();
+        grow(&mut counts, model.nodes())?;
+        counts.resize_with(model.nodes(), AtomicU32::default);
+        self.by_block(&mut vec![(); self.x.rows()], 0, |block, _| {
+            let wanted = |tree, row| drawn.has(tree, block.rows.start + row);
+            block.walk(model, wanted, |tree, _, leaf| {
+                _ = counts[roots[tree] + leaf].fetch_add(1, Relaxed)
             });
-        },
-    );
-    for (sums, count) in sums.chunks_exact_mut(width).zip(counts) {
-        sums.iter_mut().for_each(|sum| *sum /= f64::from(count));
+            Ok(())
+        })?;
+        let mut nodes = model.trees.iter().flat_map(|tree| &tree.nodes).zip(counts);
+        Ok(nodes.all(|(node, count)| !node.is_leaf() || node.rows() == count.into_inner()))
+    }
+
+    /// `numbers` are those that users see for each tree's nodes.
+    pub fn paths(&self, numbers: &[&[u32]]) -> Result<Paths> {
+        let (model, rows) = (self.model, self.x.rows());
+        let roots = running_totals(numbers.iter().map(|numbers| numbers.len()))?;
+        // The paths are walked twice, so that the result is asked for once and at its full size.
+        let mut lengths: Vec<usize> = try_table(rows, 1)?;
+        self.by_block(&mut lengths, 0, |block, lengths| {
+            follow(model, block, |_, row, _| lengths[row] += 1);
+            Ok(())
+        })?;
+        let offsets = running_totals(lengths.into_iter())?;
+        let mut nodes = Vec::new();
+        grow(&mut nodes, offsets[rows])?;
+        nodes.resize_with(offsets[rows], AtomicUsize::default);
+        self.by_block(&mut vec![(); rows], 1, |block, _| {
+            let mut next = offsets[block.rows.clone()].to_vec();
+            follow(model, block, |tree, row, at| {
+                nodes[next[row]].store(roots[tree] + numbers[tree][at] as usize, Relaxed);
+                next[row] += 1;
+            });
+            Ok(())
+        })?;
+        let nodes = nodes.into_iter().map(AtomicUsize::into_inner).collect();
+        Ok(Paths { offsets, nodes, roots })
     }
 }
 
-/// Turns zeroed `values` into the block's predictions.
-fn predict_into(model: &Model, block: &Block, values: &mut [f64]) {
-    let Some(sum) = &model.sum else { return mean_into(model, block, values, |_, _| true) };
-    let (scores, width) = (sum.scores(), sum.width());
-    values.chunks_exact_mut(width).for_each(|row| row[..scores].copy_from_slice(&sum.baseline));
-    let add = |tree: usize, row: usize, leaf: usize| {
+/// Turns zeroed `values` into the predictions of a block's rows, or of their versions.
+fn predict_into(
+    model: &Model,
+    block: &Block,
+    (request, drawn): (Request, Option<&Drawn>),
+    values: &mut [f64],
+) -> Result<()> {
+    let (width, scores) = (model.width(), model.baseline().len());
+    values.chunks_exact_mut(width).for_each(|row| row[..scores].copy_from_slice(model.baseline()));
+    let add_mean = |values: &mut [f64], tree: usize, row: usize, leaf: usize| {
+        let tree = &model.trees[tree];
+        tree.leaf_values(&tree.nodes[leaf], &model.schema, |channel, value| {
+            values[row * width + channel] += value;
+        });
+    };
+    let add_score = |values: &mut [f64], tree: usize, row: usize, leaf: usize| {
         let score = if scores == 1 { 0 } else { tree % scores };
         values[row * width + score] += model.trees[tree].nodes[leaf].value;
     };
-    block.walk(model, |_, _| true, add);
-    values.chunks_exact_mut(width).for_each(|row| sum.apply_link(row));
-}
-
-pub(super) fn values(
-    model: &Model,
-    x: &Matrix,
-    options: &Options,
-    threads: Option<usize>,
-) -> Result<Vec<f64>> {
-    by_block(x, options, threads, [model.width(), 0], |block, values| {
-        predict_into(model, block, values)
-    })
-}
-
-pub(super) fn classes(
-    model: &Model,
-    x: &Matrix,
-    options: &Options,
-    threads: Option<usize>,
-) -> Result<Vec<u32>> {
-    check_room(threads.unwrap_or(1) * model.width() * size_of::<f64>())?;
-    by_block(x, options, threads, [model.outputs(), model.width()], |block, classes| {
-        let mut sums = vec![0.0; block.rows.len() * model.width()];
-        predict_into(model, block, &mut sums);
-        classes.copy_from_slice(&model.most_likely(&sums));
-    })
-}
-
-/// For each tree, a bit for each row that its bootstrap drew.
-struct Drawn {
-    bits: Vec<u64>,
-    words: usize,
-}
-
-impl Drawn {
-    fn new(
-        model: &Model,
-        rows: usize,
-        bootstrap: &Bootstrap,
-        options: &Options,
-        threads: Option<usize>,
-    ) -> Result<Self> {
-        let words = rows.div_ceil(64);
-        let mut bits = try_table(model.trees(), words)?;
-        options.run(threads.unwrap_or(1), 0, rows, |control| {
-            try_each(bits.chunks_mut(words).zip(&model.trees), |(bits, tree)| {
-                bootstrap.visit(tree.seed, control, |row| bits[row / 64] |= 1 << (row % 64))
+    let mut add = |tree, row, leaf| match scores {
+        0 => add_mean(values, tree, row, leaf),
+        _ => add_score(values, tree, row, leaf),
+    };
+    let mut counts = vec![0u32; drawn.map_or(0, |_| block.rows.len())];
+    match (request, drawn) {
+        (Request::Swapped(swaps), _) => {
+            walk_versions(model, [block, &block.beside(&swaps.other)?], swaps, add)
+        }
+        (_, Some(drawn)) => {
+            let wanted = |tree, row| !drawn.has(tree, block.rows.start + row);
+            block.walk(model, wanted, |tree, row, leaf| {
+                counts[row] += 1;
+                add(tree, row, leaf);
             })
-        })?;
-        Ok(Self { bits, words })
+        }
+        _ => block.walk(model, |_, _| true, add),
     }
-
-    #[inline]
-    fn has(&self, tree: usize, row: usize) -> bool {
-        self.bits[tree * self.words + row / 64] >> (row % 64) & 1 == 1
+    for (at, row) in values.chunks_exact_mut(width).enumerate() {
+        let trees = counts.get(at).map_or(model.trees() as f64, |&count| count.into());
+        match &model.sum {
+            Some(sum) => sum.apply_link(row),
+            None => row.iter_mut().for_each(|sum| *sum /= trees),
+        }
     }
-}
-
-pub(super) fn mean_out_of_bag(
-    model: &Model,
-    x: &Matrix,
-    bootstrap: &Bootstrap,
-    options: &Options,
-    threads: Option<usize>,
-) -> Result<Vec<f64>> {
-    let drawn = Drawn::new(model, x.rows(), bootstrap, options, threads)?;
-    by_block(x, options, threads, [model.width(), 0], |block, sums| {
-        mean_into(model, block, sums, |tree, row| !drawn.has(tree, row))
-    })
-}
-
-/// Whether each leaf is reached by as many drawn rows as it holds.
-pub(super) fn fills_leaves(
-    model: &Model,
-    x: &Matrix,
-    bootstrap: &Bootstrap,
-    options: &Options,
-    threads: Option<usize>,
-) -> Result<bool> {
-    let drawn = Drawn::new(model, x.rows(), bootstrap, options, threads)?;
-    let roots = running_totals(model.trees.iter().map(|tree| tree.nodes.len()))?;
-    let mut counts = Vec::new();
-    grow(&mut counts, model.nodes())?;
-    counts.resize_with(model.nodes(), AtomicU32::default);
-    by_block(x, options, threads, [1, 0], |block, _: &mut [()]| {
-        let wanted = |tree, row| drawn.has(tree, block.rows.start + row);
-        block.walk(model, wanted, |tree, _, leaf| {
-            _ = counts[roots[tree] + leaf].fetch_add(1, Relaxed)
-        });
-    })?;
-    let mut nodes = model.trees.iter().flat_map(|tree| &tree.nodes).zip(counts);
-    Ok(nodes.all(|(node, count)| !node.is_leaf() || node.rows() == count.into_inner()))
-}
-
-/// The numbers that users see for each tree's nodes.
-fn numbers_of(model: &Model) -> Result<Vec<&[u32]>> {
-    let largest = model.trees.iter().map(|tree| tree.nodes.len()).fold(0, usize::max);
-    let reserve = Reserve::new(16 * (largest + 2 * model.trees()))?;
-    model.trees.iter().map(|tree| Ok(reserve.alarm.check().map(|()| tree.numbers())?)).collect()
-}
-
-pub(super) fn leaves(
-    model: &Model,
-    x: &Matrix,
-    options: &Options,
-    threads: Option<usize>,
-) -> Result<Vec<u32>> {
-    let numbers = numbers_of(model)?;
-    by_block(x, options, threads, [numbers.len(), 0], |block, leaves| {
-        let arrive = |tree: usize, row: usize, leaf: usize| {
-            leaves[row * numbers.len() + tree] = numbers[tree][leaf];
-        };
-        block.walk(model, |_, _| true, arrive);
-    })
-}
-
-pub(super) fn paths(
-    model: &Model,
-    x: &Matrix,
-    options: &Options,
-    threads: Option<usize>,
-) -> Result<Paths> {
-    let numbers = numbers_of(model)?;
-    let roots = running_totals(numbers.iter().map(|numbers| numbers.len()))?;
-    // The paths are walked twice, so that the result is asked for once and at its full size.
-    let lengths = by_block(x, options, threads, [1, 0], |block, lengths: &mut [usize]| {
-        follow(model, block, |_, row, _| lengths[row] += 1);
-    })?;
-    let offsets = running_totals(lengths.into_iter())?;
-    let mut nodes = Vec::new();
-    grow(&mut nodes, offsets[x.rows()])?;
-    nodes.resize_with(offsets[x.rows()], AtomicUsize::default);
-    by_block(x, options, threads, [1, 1], |block, _: &mut [()]| {
-        let mut next = offsets[block.rows.clone()].to_vec();
-        follow(model, block, |tree, row, at| {
-            nodes[next[row]].store(roots[tree] + numbers[tree][at] as usize, Relaxed);
-            next[row] += 1;
-        });
-    })?;
-    let nodes = nodes.into_iter().map(AtomicUsize::into_inner).collect();
-    Ok(Paths { offsets, nodes, roots })
+    Ok(())
 }
 
 /// Calls `pass(tree, row, place of the node)` for each node that each of the block's rows passes.

@@ -2,18 +2,28 @@
 
 mod cpu;
 mod dependence;
+mod drawn;
 mod gpu;
+mod request;
+mod swap;
 mod walk;
 
+use bytemuck::Zeroable;
 use woodlot_gpu::{Device, Gpu};
+use woodlot_memory::check_room;
 
 use crate::data::dataset::Dataset;
+use crate::data::gpu::matrix::with_host_matrix;
 use crate::data::matrix::{Matrix, Storage};
 use crate::error::{Error, Result, require, try_table};
 use crate::model::{Link, Model, Sum};
-use crate::runtime::control::Control;
 use crate::runtime::options::Options;
+use crate::runtime::pages::large_zeros;
+use crate::runtime::threads::map_in_parallel;
 pub use cpu::Paths;
+pub(crate) use drawn::{left_out, sample_rows};
+use request::{Request, Swaps, TakeLeaves};
+pub(crate) use swap::{ROWS_AT_ONCE, Walks};
 pub(crate) use walk::Block;
 
 /// What a model says about some rows.
@@ -39,14 +49,20 @@ const COPY_SECONDS: f64 = 5e-11;
 /// The host memory that a thread takes to serve a prediction on a GPU.
 const GPU_WORKING_BYTES: usize = 4 << 20;
 
-type OnGpu<T> = fn(&'static Gpu, &Model, &Matrix, Option<usize>, &Control) -> Result<Vec<T>>;
-type OnCpu<T> = fn(&Model, &Matrix, &Options, Option<usize>) -> Result<Vec<T>>;
+/// The most groups of features that are swapped in one call.
+const MAX_GROUPS: usize = 1 << 12;
+
+/// Fills a result on each device.
+type Ways<'a, T> = (
+    &'a (dyn Fn(&gpu::Call, &mut [T]) -> Result<()> + Sync),
+    &'a dyn Fn(&cpu::Call, &mut [T]) -> Result<()>,
+);
 
 impl Model {
     /// Class probabilities or predicted values. For a tree or forest they are the mean over the trees
     /// of what each row's leaf holds.
     pub fn predict(&self, x: &Matrix, options: &Options) -> Result<Prediction> {
-        self.predict_by(x, options, gpu::predict_to_host, cpu::values)
+        self.values(x, Request::Values, options)
     }
 
     /// A booster's scores: its [baseline](Model::baseline) plus its trees. For two classes that is
@@ -77,34 +93,128 @@ impl Model {
 
     /// [`Model::most_likely`] of [`Model::predict`], without ever holding all the probabilities.
     pub fn predict_classes(&self, x: &Matrix, options: &Options) -> Result<Prediction<u32>> {
-        require!(!self.classes().is_empty(), "a regressor has no classes to predict");
-        self.predict_by(x, options, gpu::classes_to_host, cpu::classes)
+        self.likeliest(x, Request::Values, options)
     }
 
-    fn predict_by<T: Send>(
+    /// For each row and then each of `count` groups, what [`Model::predict`] gives if the group's
+    /// features are taken from the same row of `other`. `groups` has each feature's, or a number past
+    /// them all. This takes a fraction of the time of that many predictions.
+    #[doc(hidden)]
+    pub fn predict_swapped(
+        &self,
+        [x, other]: [&Matrix; 2],
+        groups: (&[u32], usize),
+        options: &Options,
+    ) -> Result<Prediction> {
+        self.values(x, Request::Swapped(&self.swaps(x, other, groups)?), options)
+    }
+
+    /// [`Model::most_likely`] of [`Model::predict_swapped`].
+    #[doc(hidden)]
+    pub fn predict_swapped_classes(
+        &self,
+        [x, other]: [&Matrix; 2],
+        groups: (&[u32], usize),
+        options: &Options,
+    ) -> Result<Prediction<u32>> {
+        self.likeliest(x, Request::Swapped(&self.swaps(x, other, groups)?), options)
+    }
+
+    fn swaps<'a>(
+        &self,
+        x: &Matrix,
+        other: &Matrix<'a>,
+        (groups, count): (&'a [u32], usize),
+    ) -> Result<Swaps<'a>> {
+        let place = |own: &Matrix| (own.rows(), own.dense().map(|dense| dense.gpu));
+        require!(
+            place(x) == place(other) && place(x).1.flatten().is_none(),
+            "a swap needs two matrices on the host, of one shape and kind"
+        );
+        require!(
+            groups.len() == self.features() && (1..=MAX_GROUPS).contains(&count),
+            "a swap needs a group for each feature, and 1 to {MAX_GROUPS} groups"
+        );
+        Ok(Swaps { other: self.check_rows(other)?, groups, count })
+    }
+
+    fn values(&self, x: &Matrix, request: Request, options: &Options) -> Result<Prediction> {
+        let ways: Ways<_> = (&|call, out| call.values(out), &|call, out| call.values(out));
+        self.predict_by(x, request, options, request.versions() * self.width(), ways)
+    }
+
+    fn likeliest(
+        &self,
+        x: &Matrix,
+        request: Request,
+        options: &Options,
+    ) -> Result<Prediction<u32>> {
+        require!(!self.classes().is_empty(), "a regressor has no classes to predict");
+        let ways: Ways<_> = (&|call, out| call.classes(out), &|call, out| call.classes(out));
+        self.predict_by(x, request, options, request.versions() * self.outputs(), ways)
+    }
+
+    /// `take` makes so many `items` for each row from its leaves.
+    pub(crate) fn by_leaves<T: Zeroable + Send>(
         &self,
         x: &Matrix,
         options: &Options,
-        on_gpu: OnGpu<T>,
-        on_cpu: OnCpu<T>,
+        items: usize,
+        take: TakeLeaves<T>,
     ) -> Result<Prediction<T>> {
-        let x = &self.check_rows(x)?;
-        let threads = self.threads_for(x, options);
-        let moved = x.rows() * (4 * x.features() + 8 * self.width())
+        let ways: Ways<_> =
+            (&|call, out| call.by_leaves(out, take), &|call, out| call.by_leaves(out, take));
+        self.predict_by(x, Request::Leaves, options, items, ways)
+    }
+
+    fn predict_by<T: Zeroable + Send>(
+        &self,
+        x: &Matrix,
+        request: Request,
+        options: &Options,
+        items: usize,
+        (on_gpu, on_cpu): Ways<T>,
+    ) -> Result<Prediction<T>> {
+        let (x, model) = (&self.check_rows(x)?, self);
+        let steps = self.steps(x) * (request.versions() as f64).sqrt();
+        let threads = self.threads_for(x, steps, options);
+        let moved = x.rows() * (4 * x.features() + request.row_bytes(self))
             + if gpu::is_resident(self) { 0 } else { self.bytes() };
-        let saving = self.steps(x) * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
+        let saving = steps * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
             - moved as f64 * COPY_SECONDS
             - GPU_FIXED_SECONDS;
-        let limit = options.memory_limit;
-        let placed = x.workload(saving).place(options.device, &|gpu| match gpu {
-            Some(gpu) => {
-                options.run(threads.unwrap_or(1), GPU_WORKING_BYTES, x.rows(), |control| {
-                    on_gpu(gpu, self, x, limit, control)
-                })
-            }
-            None => on_cpu(self, x, options, threads),
+        let (limit, workload) = (options.memory_limit, x.workload(saving));
+        let is_plain = matches!(request, Request::Values | Request::Swapped(_));
+        let device = if is_plain || x.dense().is_some() { options.device } else { Device::Cpu };
+        let placed = workload.place(device, &|gpu| {
+            let mut result = large_zeros(x.rows().saturating_mul(items))?;
+            match gpu {
+                Some(gpu) => {
+                    options.run(threads.unwrap_or(1), GPU_WORKING_BYTES, x.rows(), |control| {
+                        on_gpu(&gpu::Call { gpu, model, x, request, limit, control }, &mut result)
+                    })
+                }
+                None => with_host_matrix(x, |x| {
+                    on_cpu(&cpu::Call { model, x, request, options, threads }, &mut result)
+                }),
+            }?;
+            Ok(result)
         })?;
         Ok(Prediction { values: placed.result, device: placed.device, notice: placed.notice })
+    }
+
+    /// Does `work` on the CPU, wherever `x` is.
+    fn on_cpu<T>(
+        &self,
+        x: &Matrix,
+        request: Request,
+        options: &Options,
+        work: impl FnOnce(&cpu::Call) -> Result<T>,
+    ) -> Result<T> {
+        let threads = self.threads_for(x, self.steps(x), options);
+        with_host_matrix(&self.check_rows(x)?, |x| {
+            work(&cpu::Call { model: self, x, request, options, threads })
+        })
     }
 
     /// As [`Model::predict`] for a matrix on a GPU, leaving the values on that GPU.
@@ -121,23 +231,17 @@ impl Model {
         let threads = options.thread_limit().min(1 + (self.bytes() >> 24));
         let limit = options.memory_limit;
         options.run(threads, GPU_WORKING_BYTES, x.rows(), |control| {
-            gpu::predict_in_place(gpu, self, x, limit, control)
+            gpu::Call { gpu, model: self, x, request: Request::Values, limit, control }.in_place()
         })
     }
 
     /// For each row of the data that this forest was fitted on, the mean over the trees whose
     /// bootstrap left it out: [`Model::width`] numbers, which are NaN if there is no such tree.
     ///
-    /// Runs on the CPU. A sparse matrix must now be given by rows.
+    /// A sparse matrix must now be given by rows, and runs on the CPU.
     pub fn predict_out_of_bag(&self, data: &Dataset, options: &Options) -> Result<Prediction> {
         self.check_rows(&data.x)?;
-        let bootstrap = self
-            .params()
-            .bootstrap(data)?
-            .ok_or_else(|| Error::Invalid("out-of-bag rows need a forest with bootstrap".into()))?;
-        let threads = self.threads_for(&data.x, options);
-        let values = cpu::mean_out_of_bag(self, &data.x, &bootstrap, options, threads)?;
-        Ok(Prediction { values, device: Device::Cpu, notice: None })
+        self.values(&data.x, Request::OutOfBag(&self.bootstrap(data)?), options)
     }
 
     /// Whether this forest's bootstraps, drawn from `data`, fill each leaf with as many rows as it
@@ -145,20 +249,63 @@ impl Model {
     pub fn was_grown_on(&self, data: &Dataset, options: &Options) -> Result<bool> {
         self.check_rows(&data.x)?;
         let Some(bootstrap) = self.params().bootstrap(data)? else { return Ok(false) };
-        cpu::fills_leaves(self, &data.x, &bootstrap, options, self.threads_for(&data.x, options))
+        self.on_cpu(&data.x, Request::OutOfBag(&bootstrap), options, |call| call.fills_leaves())
     }
 
-    /// For each row, the number of its leaf in each tree, as in [`Model::tree_table`]. Runs on the
-    /// CPU.
+    /// For each row, the number of its leaf in each tree, as in [`Model::tree_table`]. A sparse matrix
+    /// runs on the CPU.
     pub fn apply(&self, x: &Matrix, options: &Options) -> Result<Vec<u32>> {
-        let x = &self.check_rows(x)?;
-        cpu::leaves(self, x, options, self.threads_for(x, options))
+        Ok(self.apply_as(x, options)?.values)
+    }
+
+    /// [`Model::apply`], in any type of number.
+    #[doc(hidden)]
+    pub fn apply_as<T: From<u32> + Zeroable + Send>(
+        &self,
+        x: &Matrix,
+        options: &Options,
+    ) -> Result<Prediction<T>> {
+        let numbers = self.numbers()?;
+        self.leaves(x, options, |tree, place| numbers[tree][place as usize].into())
+    }
+
+    /// For each row, the place of its leaf in each tree.
+    pub(crate) fn places(&self, x: &Matrix, options: &Options) -> Result<Vec<u32>> {
+        Ok(self.leaves(x, options, |_, place| place)?.values)
+    }
+
+    /// For each row and tree, `name(tree, place of the leaf)`.
+    fn leaves<T: Zeroable + Send>(
+        &self,
+        x: &Matrix,
+        options: &Options,
+        name: impl Fn(usize, u32) -> T + Sync,
+    ) -> Result<Prediction<T>> {
+        let trees = self.trees();
+        self.by_leaves(x, options, trees, &|places, leaves| {
+            for (tree, places) in places.chunks(places.len() / trees).enumerate() {
+                for (leaves, &place) in leaves.chunks_exact_mut(trees).zip(places) {
+                    leaves[tree] = name(tree, place);
+                }
+            }
+        })
     }
 
     /// The nodes that each row passes in each tree. Runs on the CPU.
     pub fn decision_paths(&self, x: &Matrix, options: &Options) -> Result<Paths> {
-        let x = &self.check_rows(x)?;
-        cpu::paths(self, x, options, self.threads_for(x, options))
+        let numbers = self.numbers()?;
+        self.on_cpu(x, Request::Leaves, options, |call| call.paths(&numbers))
+    }
+
+    /// The numbers that users see for each tree's nodes.
+    fn numbers(&self) -> Result<Vec<&[u32]>> {
+        let new = Vec::from_iter(self.trees.iter().filter(|tree| !tree.is_numbered()));
+        let nodes = new.iter().map(|tree| tree.nodes.len()).sum();
+        check_room(4 * nodes)?;
+        let reserve = self.reserve(new.len())?;
+        map_in_parallel(&new, nodes, |tree| reserve.alarm.check().map(|()| _ = tree.numbers()));
+        reserve.alarm.check()?;
+        Ok(self.trees.iter().map(|tree| tree.numbers()).collect())
     }
 
     /// For each row and output of a classifier's `probabilities`, the likeliest class; of equals,
@@ -198,8 +345,8 @@ impl Model {
     }
 
     /// `None` for a job so small that the calling thread should just do it.
-    fn threads_for(&self, x: &Matrix, options: &Options) -> Option<usize> {
-        let worth = ((self.steps(x) + (x.rows() * x.features()) as f64) / 1e5) as usize;
+    fn threads_for(&self, x: &Matrix, steps: f64, options: &Options) -> Option<usize> {
+        let worth = ((steps + (x.rows() * x.features()) as f64) / 1e5) as usize;
         (worth > 1).then(|| worth.min(options.thread_limit()))
     }
 }

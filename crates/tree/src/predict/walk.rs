@@ -62,6 +62,11 @@ impl<'a> Block<'a> {
         Ok(block)
     }
 
+    /// The same rows of another matrix.
+    pub fn beside(&self, other: &Matrix<'a>) -> Result<Self> {
+        Self::read(other, self.rows.clone(), self.control)
+    }
+
     /// False once the work has been asked to stop. It then fails, so its result is never used.
     pub fn goes_on(&self) -> bool {
         self.control.check().is_ok()

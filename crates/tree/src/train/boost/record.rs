@@ -42,6 +42,13 @@ impl Training for Record {
     }
 }
 
+impl BoostParams {
+    /// Whether, on the same data, the booster of `other` is the first rounds of this one's.
+    pub fn contains(&self, other: &Self) -> bool {
+        other.rounds <= self.rounds && *self == Self { rounds: self.rounds, ..other.clone() }
+    }
+}
+
 impl Model {
     fn record(&self) -> Option<&Record> {
         (&*self.training as &dyn Any).downcast_ref()
@@ -77,6 +84,21 @@ impl Model {
         let baseline = sum.baseline.iter().map(|&own| if rounds.start == 0 { own } else { 0.0 });
         let sum = Some(Sum { baseline: baseline.collect(), ..sum.clone() });
         Ok(Self { sum, ..Self::new(self.schema.clone(), record, trees) })
+    }
+
+    /// The booster that `params` would train on the same data, if this one's
+    /// [contain](BoostParams::contains) them. It has no metadata.
+    pub fn boosted_part(&self, params: &BoostParams) -> Result<Option<Model>> {
+        params.check()?;
+        let Some(record) = self.record().filter(|own| own.params.contains(params)) else {
+            return Ok(None);
+        };
+        let (rounds, mut history) = (params.rounds.min(self.rounds()), record.history.clone());
+        for losses in [&mut history.training, &mut history.validation, &mut history.out_of_bag] {
+            losses.truncate(losses.len().saturating_sub(self.rounds() - rounds));
+        }
+        let training = Arc::new(Record { params: params.clone(), history });
+        Ok(Some(Self { training, ..self.with_rounds(0..rounds)? }))
     }
 
     /// A booster's tree divided by a learning `rate`, as scikit-learn keeps it.

@@ -10,7 +10,7 @@ use super::params::{MAX_TREES, Params};
 use super::{cpu, gpu};
 use crate::data::cpu::ranks::HostRanks;
 use crate::data::dataset::Dataset;
-use crate::data::ranked::Ranks;
+use crate::data::ranked::{RankedData, Ranks};
 use crate::error::{Result, require};
 use crate::model::{Model, Schema, Tree};
 use crate::runtime::control::Control;
@@ -48,17 +48,9 @@ const WORK_A_THREAD: f64 = 5e4;
 pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let stopwatch = Stopwatch::start();
     let most_threads = options.thread_limit();
-    // A job keeps its trees' seeds, up to 8 bytes for each weight, and ranks its categories.
-    let trees = params.forest.as_ref().map_or(1, |forest| forest.trees.min(MAX_TREES));
-    let is_weighted = data.weights.is_some() || data.subset.is_some();
-    let a_row = if params.categorical.is_empty() { 16 * usize::from(is_weighted) } else { 64 };
-    let _reserve = Reserve::new(256 * trees + a_row * data.x.rows())?;
+    let _reserve = reserve_for_job(data, params)?;
     let job = Job::new(data, params, most_threads)?;
-    let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
-    let spare = threads.saturating_sub(job.seeds.len());
-    let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
-    let cpu_seconds = if cpu::can_screen(&job) { SCREENED_SECONDS } else { CPU_SECONDS };
-    let saving = job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS;
+    let (threads, saving) = threads_and_saving(&job, most_threads);
     let mut workload = data.x.workload(saving);
     workload.cpu_only = gpu::lacks(params.criterion).or(workload.cpu_only);
     let mut shared = None;
@@ -85,6 +77,40 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
         notice: placed.notice,
         phases: stopwatch.phases(),
     })
+}
+
+/// The threads that a job keeps busy, and the seconds that an open GPU would save on it.
+fn threads_and_saving(job: &Job, most_threads: usize) -> (usize, f64) {
+    let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
+    let spare = threads.saturating_sub(job.seeds.len());
+    let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
+    let cpu_seconds = if cpu::can_screen(job) { SCREENED_SECONDS } else { CPU_SECONDS };
+    (threads, job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS)
+}
+
+impl<'a> RankedData<'a> {
+    /// Ranks the matrix of `data` on the device that suits so many `fits` like that of `params`.
+    #[doc(hidden)]
+    pub fn for_fits(
+        data: &Dataset<'a>,
+        params: &Params,
+        fits: usize,
+        options: &Options,
+    ) -> Result<Self> {
+        let (_reserve, threads) = (reserve_for_job(data, params)?, options.thread_limit());
+        let saving = threads_and_saving(&Job::new(data, params, threads)?, threads).1;
+        let mut workload = data.x.workload(saving * fits as f64);
+        workload.cpu_only = gpu::lacks(params.criterion).or(workload.cpu_only);
+        Self::placed(data.x, workload, options)
+    }
+}
+
+/// A job keeps its trees' seeds, up to 12 bytes for each weight, and ranks its categories.
+fn reserve_for_job(data: &Dataset, params: &Params) -> Result<Reserve> {
+    let trees = params.forest.as_ref().map_or(1, |forest| forest.trees.min(MAX_TREES));
+    let is_weighted = data.weights.is_some() || data.subset.is_some();
+    let a_row = if params.categorical.is_empty() { 16 * usize::from(is_weighted) } else { 64 };
+    Ok(Reserve::new(256 * trees + a_row * data.x.rows())?)
 }
 
 pub(crate) fn check_launch(params: &Params, limits: GpuLimits) -> Result<()> {

@@ -6,7 +6,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::params::Params;
 use crate::error::{Result, require};
-use crate::model::{Model, Schema, Training};
+use crate::model::{Metadata, Model, Schema, Training};
 
 impl Training for Params {
     fn to_json(&self) -> serde_json::Result<Box<RawValue>> {
@@ -54,6 +54,10 @@ impl Model {
                 parts[0].params().forest.as_ref().map_or(0, |first| first.first_tree);
         }
         let joined = Self::new(self.schema.clone(), Arc::new(params), trees);
-        Ok(Self { metadata: self.metadata.clone(), ..joined })
+        let mut metadata = self.metadata.clone();
+        metadata.sections.retain(|name, _| {
+            ![Metadata::QUANTILES, Metadata::IMPORTANCES].contains(&name.as_str())
+        });
+        Ok(Self { metadata, ..joined })
     }
 }

@@ -66,12 +66,9 @@ impl<'a> Job<'a> {
     }
 
     pub fn minima(&self, weights: &Weights) -> Minima {
-        let decrease = self.params.min_impurity_decrease;
-        // A gain that equals the limit may round to just below it, and a gain of zero below zero.
-        let gain = decrease * weights.total * self.data.outputs as f64 * (1.0 - 1e-12);
         Minima {
             leaf_weight: self.params.min_weight_fraction_leaf * weights.total,
-            gain: if decrease > 0.0 { gain } else { f64::NEG_INFINITY },
+            gain: self.params.least_gain(weights.total, self.data.outputs),
         }
     }
 

@@ -9,5 +9,6 @@ mod forest;
 mod gpu;
 pub mod job;
 pub mod params;
+mod part;
 mod sample;
 pub mod size_estimate;

@@ -210,6 +210,14 @@ impl Params {
         Ok(())
     }
 
+    /// The least fall in weight times impurity that earns a split, added over the `outputs`, in a
+    /// tree of this `weight`.
+    pub(super) fn least_gain(&self, weight: f64, outputs: usize) -> f64 {
+        // A gain that equals the limit may round to just below it, and a gain of zero below zero.
+        let gain = self.min_impurity_decrease * weight * outputs as f64 * (1.0 - 1e-12);
+        if self.min_impurity_decrease > 0.0 { gain } else { f64::NEG_INFINITY }
+    }
+
     /// What each tree draws its rows with, if it draws them.
     pub(crate) fn bootstrap(&self, data: &Dataset) -> Result<Option<Bootstrap>> {
         let forest = self.forest.as_ref().filter(|forest| forest.bootstrap);

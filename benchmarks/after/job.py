@@ -11,7 +11,6 @@ import pandas as pd
 from sklearn import inspection, model_selection
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
 
 import woodlot
@@ -53,9 +52,7 @@ def _with_scikit_learn(path: Path, shap: Any, skl2onnx: Any) -> Job:
     codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
     text = list(x.select_dtypes(exclude="number"))
     encoder = make_column_transformer((codes, text), remainder="passthrough")
-    x, new = (
-        np.float32(own) for own in (make_pipeline(encoder).fit_transform(x), encoder.transform(new))
-    )
+    x, new = (own.astype(np.float32) for own in (encoder.fit_transform(x), encoder.transform(new)))
     forest = RandomForestClassifier(random_state=0)
     search = model_selection.GridSearchCV(forest, FOREST_GRID, scoring="roc_auc", n_jobs=-1).fit(
         x, y

@@ -1,4 +1,4 @@
-"""Each step for the default forest on wide28, beside scikit-learn's functions on the same forest."""
+"""Each step for the default forest on wide28, beside scikit-learn's functions on that forest."""
 
 from collections.abc import Callable
 from typing import Any
@@ -66,12 +66,12 @@ def run(rows: int, has_peers: bool) -> None:
 
 def _beside_xgboost(xgboost: Any, device: str, data: tuple[Any, Any], new: Any) -> None:
     """Both explain 100 trees of 1,000 leaves."""
-    size = {"min_samples_leaf": 1, "max_leaf_nodes": 1000, "early_stopping": False}
+    size: dict[str, Any] = {"min_samples_leaf": 1, "max_leaf_nodes": 1000, "early_stopping": False}
     ours = woodlot.HistGradientBoostingClassifier(device=device, **size).fit(*data)
     size = {"max_depth": 0, "max_leaves": 1000, "min_child_weight": 0, "learning_rate": 0.1}
     theirs = xgboost.XGBClassifier(device=device, grow_policy="lossguide", **size).fit(*data)
     booster = theirs.get_booster()
-    works = (
+    works: tuple[Callable[[Any], object], ...] = (
         lambda rows: woodlot.TreeExplainer(ours).shap_values(rows),
         lambda rows: booster.predict(xgboost.DMatrix(rows), pred_contribs=True),
     )

@@ -51,6 +51,7 @@ def test_every_estimator_predicts_the_same_with_missing_values_and_subsets(name,
     model.fit(X[:300], y[:300])
     X[-20:, 1], X[-9:, 3] = 77, np.nan
     check(model, X)
+    check(model, np.float64(X).round(1))
 
 
 def test_a_value_beside_a_threshold_takes_the_side_that_it_takes_in_woodlot():

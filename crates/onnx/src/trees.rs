@@ -10,8 +10,8 @@ use crate::proto::Attribute;
 const WHOLE_DOUBLES: u128 = 1 << f64::MANTISSA_DIGITS;
 
 /// ONNX Runtime merges chains of tests for small whole numbers, and may then take one leaf for another.
-/// A float32 times this is exact, and is no such number.
-pub const NUDGE: f64 = 1.0 + 1.0 / (1 << 28) as f64;
+/// A float32 times this is exact, and is no such number. A factor near 1 would be optimised away.
+pub const NUDGE: f64 = 1.25 + 1.0 / (1 << 28) as f64;
 
 /// A column for each of the operator's lists.
 #[derive(Default)]

@@ -12,7 +12,7 @@ use crate::runtime::options::Options;
 use crate::runtime::threads::try_each;
 
 /// A larger table is sampled.
-const MOST_ROWS: usize = 50_000;
+const MOST_ROWS: usize = 20_000;
 
 impl Model {
     /// For each tree and then each column, how far the tree's score on its out-of-bag rows falls when
@@ -20,7 +20,7 @@ impl Model {
     ///
     /// The score is the probability that a row's own class gets, or else R². `data` is what the forest
     /// was grown on, and a sparse matrix must now be given by rows. `columns` has each feature's
-    /// column. It runs on the CPU, on at most 50,000 of the rows.
+    /// column. It runs on the CPU, on at most 20,000 of the rows.
     pub fn out_of_bag_importances(
         &self,
         data: &Dataset,
@@ -99,17 +99,25 @@ impl<'a> Sample<'a> {
         let (mut others, key) = (out.to_vec(), Key::shuffle(tree.seed));
         // No row keeps its place, unless it is alone.
         (1..out.len()).for_each(|at| others.swap(at, key.below(at as u64, at as u64) as usize));
-        let mut walks = Walks::default();
+        let (mut walks, mut pairs, features) = (Walks::default(), Vec::new(), self.x.features());
+        let cells_of =
+            |at: u32| self.cells.get(at as usize * features..(at as usize + 1) * features);
         for (own, others) in out.chunks(ROWS_AT_ONCE).zip(others.chunks(ROWS_AT_ONCE)) {
             control.check()?;
             let goes_right = |lane: usize, is_other: bool, split: &Node| {
-                let at = if is_other { others[lane] } else { own[lane] } as usize;
-                let (row, feature) = (self.rows[at] as usize, split.feature() as usize);
-                let cell = self.cells.get(at * self.x.features() + feature).copied();
-                let cell = cell.unwrap_or_else(|| self.x.cell(row, feature));
+                let at = if is_other { others[lane] } else { own[lane] };
+                let (row, feature) = (self.rows[at as usize] as usize, split.feature() as usize);
+                let cell =
+                    cells_of(at).map_or_else(|| self.x.cell(row, feature), |own| own[feature]);
                 split.goes_right_exactly(cell, &tree.details, (self.x, row, feature))
             };
-            let (plain, detours) = walks.take(tree, (columns, falls.len()), own.len(), goes_right);
+            pairs.clear();
+            pairs.extend(
+                own.iter()
+                    .zip(others)
+                    .map(|(&a, &b)| [a, b].map(|at| cells_of(at).unwrap_or_default())),
+            );
+            let (plain, detours) = walks.take(tree, (columns, falls.len()), &pairs, &goes_right);
             for walk in detours {
                 let (row, before) =
                     (self.rows[own[walk.row as usize] as usize], plain[walk.row as usize]);

@@ -72,6 +72,11 @@ impl<'a> Block<'a> {
         self.control.check().is_ok()
     }
 
+    /// Those of the block's row number `row`; none if it is sparse.
+    pub fn cells_of(&self, row: usize) -> &[f32] {
+        self.cells.get(row * self.features..(row + 1) * self.features).unwrap_or_default()
+    }
+
     /// The value of `feature` in the block's row number `row`.
     #[inline]
     pub fn get(&self, row: usize, feature: u32) -> f32 {

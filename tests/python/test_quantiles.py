@@ -43,6 +43,7 @@ def test_intervals_cover_what_was_asked_of_real_flights(parameters):
     for coverage in 0.5, 0.9:
         low, high = model.predict_interval(X[8000:], coverage).T
         assert abs(y[8000:].between(low, high).mean() - coverage) < 0.02
+    assert_array_equal(low, low.round())
     assert np.quantile(high - low, 0.9) > 1.4 * np.quantile(high - low, 0.1)
 
 

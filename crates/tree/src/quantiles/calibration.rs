@@ -28,6 +28,8 @@ const FLOOR: f64 = 0.2;
 pub(super) struct Calibration {
     /// The least and the greatest training target.
     range: [f64; 2],
+    /// Whether all of them are whole numbers.
+    are_whole: bool,
     floor: f64,
     /// How many times the fall from half the out-of-bag trees to all of them is still to come.
     falls_left: f64,
@@ -79,8 +81,9 @@ impl Calibration {
             rows.retain(|row| !row.1.is_empty());
             let weighs = |&row: &usize| data.weights.is_none_or(|all| all[row] > 0.0);
             let all = data.rows().filter(weighs).map(|row| data.y(row as u32, 0));
+            let are_whole = all.clone().all(|y| y.fract() == 0.0);
             let range = all.fold([f64::MAX, f64::MIN], |[low, high], y| [y.min(low), y.max(high)]);
-            Ok(Self::of_rows(&rows, range, model.trees()))
+            Ok(Self { are_whole, ..Self::of_rows(&rows, range, model.trees()) })
         })
     }
 
@@ -104,7 +107,7 @@ impl Calibration {
         // What few trees add to an error goes as one over their number.
         let [all, half] = [1, 2].map(|parts| mean(&|own| 1.0 / own.len().div_ceil(parts) as f64));
         let falls_left = if half > all { (all - 1.0 / trees as f64) / (half - all) } else { 0.0 };
-        Self { range, floor, falls_left: falls_left.min(2.0), errors }
+        Self { range, are_whole: false, floor, falls_left: falls_left.min(2.0), errors }
     }
 
     /// The multiple of a row's spreads for this `coverage`.
@@ -134,20 +137,28 @@ impl Calibration {
     pub fn interval(&self, targets: &[f64], reach: f64) -> [f64; 2] {
         let ((mean, [below, above]), [least, greatest]) = (spread(targets), self.range);
         let ends = [mean - reach * (below + self.floor), mean + reach * (above + self.floor)];
-        ends.map(|end| end.max(least).min(greatest))
+        let [low, high] = ends.map(|end| end.max(least).min(greatest));
+        // What lies past the last whole number holds no target. The mean stays inside.
+        match self.are_whole {
+            true => [low.ceil().min(mean), high.floor().max(mean)],
+            false => [low, high],
+        }
     }
 
     pub fn to_numbers(&self) -> Vec<f64> {
-        let first = [self.range[0], self.range[1], self.floor, self.falls_left];
+        let first =
+            [self.range[0], self.range[1], self.are_whole.into(), self.floor, self.falls_left];
         [&first[..], &self.errors[0], &self.errors[1]].concat()
     }
 
     pub fn from_numbers(numbers: &[f64]) -> Option<Self> {
-        let (&[least, greatest, floor, falls_left], errors) = numbers.split_first_chunk()?;
+        let (&[least, greatest, whole, floor, falls_left], errors) = numbers.split_first_chunk()?;
         let (all, half) = errors.split_at(errors.len() / 2);
-        let errors = [all.to_vec(), half.to_vec()];
+        let (range, are_whole, errors) =
+            ([least, greatest], whole == 1.0, [all.to_vec(), half.to_vec()]);
         (all.len() == half.len() && all.is_sorted() && half.is_sorted()).then_some(Self {
-            range: [least, greatest],
+            range,
+            are_whole,
             floor,
             falls_left,
             errors,

@@ -124,6 +124,8 @@ class Estimator(BaseEstimator):
         from woodlot._pipeline import with_encodings
 
         known = own._encodings or _frames.plain_encodings(own._fitted().features)
+        categorical = [] if own.is_categorical_ is None else own.is_categorical_
+        known.check_exportable(np.flatnonzero(categorical).tolist(), own._names() or [])
         return with_encodings(own._plain(), known, own._names())
 
     def _plain(self) -> Any:

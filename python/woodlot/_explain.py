@@ -41,6 +41,8 @@ class TreeExplainer:
     def __init__(
         self, model: Any, data: Any = None, *, device: str | None = None, verbose: bool = False
     ) -> None:
+        if type(data).__module__.startswith("shap.maskers"):
+            data = data.data
         if not isinstance(device, str | None):
             raise TypeError(f'device must be "auto", "cpu", "cuda" or "cuda:N", not {device!r}')
         if isinstance(model, StandIn) and model._is_edited():
@@ -67,11 +69,12 @@ class TreeExplainer:
         self._shape = () if is_one else expected.shape
         self.expected_value = float(expected[0]) if is_one else expected
 
-    def shap_values(self, X: Any) -> Floats:
+    def shap_values(self, X: Any, *, check_additivity: bool = True) -> Floats:
         """A row for each row of `X`, and a column for each column that the model was fitted on.
 
         A third axis has the classes, scores or outputs, if a row has several. `X` is whatever the
-        model predicts from, such as a data frame with text.
+        model predicts from, such as a data frame with text. `check_additivity`, which the shap
+        package takes, has no effect: these values always add up.
         """
         return self._values(self._read(X))
 
@@ -85,7 +88,7 @@ class TreeExplainer:
             values = self._core.interaction_values(x, self._placement.options(bar))
         return values.reshape(x.shape[0], columns, columns, *self._shape)
 
-    def __call__(self, X: Any) -> Any:
+    def __call__(self, X: Any, *, check_additivity: bool = True) -> Any:
         """The values as a `shap.Explanation`, which the plots of the shap package take."""
         try:
             from shap import Explanation

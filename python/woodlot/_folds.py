@@ -3,6 +3,7 @@
 import math
 import time
 import traceback
+import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -85,7 +86,9 @@ class Folds:
             raise ValueError("No fits were performed: there are no candidates, or no splits.")
         outcomes: list[Outcome] = [{}] * (len(candidates) * len(splits))
         done, groups = 0, _in_order(estimator, candidates)
-        with progress_bar(len(outcomes), verbose > 0, "fits") as bar:
+        unseen: list[str] = []
+        bars = progress_bar(len(outcomes), verbose > 0, "fits")
+        with bars as bar, _frames.warnings_to(unseen.append):
             for group in groups:
                 whole: list[Ranks | None] = []
                 for number, split in enumerate(splits):
@@ -96,6 +99,8 @@ class Folds:
                         done += 1
                         if bar is not None:
                             bar(done, len(outcomes))
+        if unseen:
+            warnings.warn(f"{unseen[0]} (in one fold; others may have their own)", stacklevel=3)
         _sklearn.report_failures(outcomes, self.error_score)
         return outcomes
 

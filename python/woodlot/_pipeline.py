@@ -1,6 +1,7 @@
 """A model's encodings as a transformer that needs only scikit-learn and pandas."""
 
 import json
+import re
 from functools import partial
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -13,6 +14,9 @@ from sklearn.preprocessing import FunctionTransformer
 from woodlot import _core
 
 _CALENDAR = {"weekday": "dt.dayofweek", "month": "dt.month", "hour": "dt.hour"}
+_SPACES = re.compile("[\t\r\n\u00a0\u200b\ufeff]")
+_AS_FLOATS = methodcaller("to_numpy", "float64", na_value=np.nan)
+_AS_COLUMN = methodcaller("reshape", -1, 1)
 
 
 def with_encodings(plain: Any, encodings: _core.Encodings, names: list[str] | None) -> Pipeline:
@@ -27,17 +31,10 @@ def with_encodings(plain: Any, encodings: _core.Encodings, names: list[str] | No
     parts = []
     for number, rule in enumerate(rules):
         column = rule["column"]
-        steps = _steps(encodings, features[column], rule)
-        steps += [
-            methodcaller("to_numpy", "float64", na_value=np.nan),
-            methodcaller("reshape", -1, 1),
-        ]
+        steps = [*_steps(encodings, features[column], rule), _AS_FLOATS, _AS_COLUMN]
         own = make_pipeline(*map(FunctionTransformer, steps))
-        parts.append((str(number), own, column if names is None else names[column]))
-    dtypes = {"timestamp": "M8[us]", "duration": "m8[us]", "number": float}
-    row = pd.DataFrame(
-        {at: pd.Series([None], dtype=dtypes.get(features[at]["type"], object)) for at in columns}
-    )
+        parts.append((str(number), own, column))
+    row = pd.DataFrame(np.full((1, len(columns)), np.nan))
     row.columns = row.columns if names is None else names
     encode = ColumnTransformer(parts).set_output(transform="default").fit(row)
     vars(plain).pop("feature_names_in_", None)
@@ -45,40 +42,42 @@ def with_encodings(plain: Any, encodings: _core.Encodings, names: list[str] | No
 
 
 def _steps(encodings: _core.Encodings, encoding: dict[str, Any], rule: dict[str, Any]) -> list[Any]:
-    """From a column to one feature. Numbers and dates must be such: woodlot alone parses text."""
+    """From a column to one feature. Text that could be read in two ways raises an error."""
     import pandas as pd
 
     numbers, dates = encodings.missing()
-    as_numbers = [methodcaller("mul", 1.0), methodcaller("astype", "float64")]
     missing_numbers = [methodcaller("replace", numbers, np.nan)] * bool(numbers)
+    # By way of Python's own objects, every type of column is spelled alike.
+    as_text = [methodcaller("astype", object), methodcaller("astype", "string")]
     if lookup := encodings.lookup(rule["column"]):
         places, features = lookup
-        steps: list[Any] = [methodcaller("astype", "string")]
-        if all(places.get(word.strip()) == place for word, place in places.items()):
-            steps += [attrgetter("str"), methodcaller("strip")]
+        trimmed = {_SPACES.sub(" ", word).strip(): place for word, place in places.items()}
+        if set(trimmed.values()) == set(places.values()):
+            places, strings = trimmed, attrgetter("str")
+            as_text += [strings, methodcaller("replace", _SPACES.pattern, " ", regex=True)]
+            as_text += [strings, methodcaller("strip")]
         if rule["type"] == "effect":
             effects = np.array(rule["values"], np.float32).tolist()
             table = {word: effects[place] for word, place in places.items()}
-            return [*steps, methodcaller("map", table), *as_numbers, methodcaller("fillna", 0.0)]
+            return [*as_text, methodcaller("map", table), methodcaller("fillna", 0.0)]
         table = {word: features[place] for word, place in places.items()}
         if encoding.get("order") != "numbers":
-            return [*steps, methodcaller("map", table)]
+            return [*as_text, methodcaller("map", table)]
         # A number that was not seen is still that number.
         nudged = {word: repr(own) for word, own in table.items() if own != float(word)}
         parse = partial(pd.to_numeric, errors="coerce")
-        return [*steps, methodcaller("replace", nudged), parse, *missing_numbers]
+        return [*as_text, methodcaller("replace", nudged), parse, *missing_numbers]
     if encoding["type"] == "number":
-        return as_numbers + missing_numbers
-    steps = [attrgetter("dt"), methodcaller("as_unit", "us")]
-    if encoding["type"] == "timestamp":
-        steps.append(partial(pd.to_datetime, utc=True))
-        steps += [
-            methodcaller("replace", pd.Timestamp(own // 1000, unit="us", tz="UTC"), pd.NaT)
-            for own in dates
-        ]
+        # Where the fit had 1.234,5, pandas would misread 1.234. Text cannot be multiplied.
+        guard = [methodcaller("mul", 1.0)] * (encoding.get("decimal") == "comma")
+        return [*guard, _AS_FLOATS, pd.Series, *missing_numbers]
+    if encoding["type"] == "duration":
+        steps = [*as_text, pd.to_timedelta]
+    else:
+        steps = [*as_text, partial(pd.to_datetime, utc=True, format="ISO8601")]
+        for missing in (pd.Timestamp(own // 1000, unit="us", tz="UTC") for own in dates):
+            steps.append(methodcaller("replace", missing, pd.NaT))
         if rule["type"]:
             return [*steps, attrgetter(_CALENDAR[rule["type"]])]
-        steps.append(methodcaller("sub", pd.Timestamp(0, unit="us", tz="UTC")))
-    unit = encoding["unit"]
-    steps.append(methodcaller("div", np.timedelta64(1, "us" if unit == "ns" else unit)))
-    return steps + [methodcaller("mul", 1000)] * (unit == "ns")
+        steps.append(methodcaller("sub", pd.Timestamp(0, unit="s", tz="UTC")))
+    return [*steps, methodcaller("div", np.timedelta64(1, encoding["unit"]))]

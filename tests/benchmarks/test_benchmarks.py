@@ -14,6 +14,7 @@ import pytest
 
 import woodlot
 from benchmarks import workloads
+from benchmarks.after import steps
 from benchmarks.cases import CPU, CUML, GPU, SKLEARN, USUAL, Case, matching
 from benchmarks.checks import verdicts
 from benchmarks.floor import bytes_moved, floor_seconds
@@ -194,3 +195,9 @@ def test_files_are_merged_into_one_report_and_chart(tmp_path):
     assert "| wide28 | forest | woodlot-gpu | 1.00 | " in done.stdout
     bars = [float(bar.get("width")) for bar in ElementTree.parse(svg).iterfind(".//{*}rect")]
     assert [bar / bars[0] for bar in bars] == [1, 2, 3, 4] * 3
+
+
+def test_each_step_after_a_fit_is_timed_beside_scikit_learns(capsys):
+    steps.run(300, has_peers=True)
+    rows = [line.split("|") for line in capsys.readouterr().out.splitlines() if "Search" in line]
+    assert [float(cell) > 0 for cell in rows[0][2:4]] == [True, True]

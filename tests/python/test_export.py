@@ -1,6 +1,8 @@
 """ONNX files, and scikit-learn's copies with their encodings, predicting from raw columns."""
 
 import pickle
+from datetime import time
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -105,8 +107,36 @@ def test_text_dates_and_unseen_categories_need_no_woodlot(name):
     pipeline = pickle.loads(pickled)
     assert_array_equal(np.float32(pipeline[0].transform(new)), np.float32(model.encode(new)))
     assert_allclose(values(pipeline, new), values(model, new), rtol=1e-12)
-    with pytest.raises(TypeError):
+    with pytest.raises(ValueError, match="1,5"):
         pipeline.predict(new.assign(size="1,5"))
+
+
+DAYS = pd.Series(pd.to_datetime(["2020-03-01", "2020-01-01", "2020-02-01", None]))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.Series(["\ufeffa", "b\u00a0c\u00a0", "\te\u0301\r\n", None]),
+        pd.Series([3, 1, 2, None], dtype="category"),
+        pd.Series([Decimal("0.3"), Decimal("0.1"), Decimal("0.2"), pd.NA]),
+        pd.Series([True, False, None, None], dtype="boolean"),
+        pd.Series(pd.to_timedelta([900, 300, 600, None], "ns")),
+        pd.Series([time(9), time(3), time(6, 30), None]),
+        DAYS.dt.date,
+        DAYS.dt.to_period("M"),
+        DAYS.dt.tz_localize("Asia/Tokyo").dt.as_unit("ns"),
+        DAYS.astype("date32[pyarrow]"),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_each_type_of_column_reaches_the_same_leaves(column):
+    X, model = column.to_frame("c"), make("DecisionTreeRegressor")
+    pipeline = model.fit(X, [0, 1, 2, 3]).to_sklearn(encodings=True)
+    for rows in X, X[3:]:
+        assert_array_equal(pipeline.predict(rows), model.predict(rows))
+    if column.dtype in ("str", "boolean", "m8[ns]"):
+        check(model, X)
 
 
 def test_the_calendar_holds_over_the_centuries():
@@ -148,3 +178,8 @@ def test_what_onnx_cannot_hold_is_named():
         woodlot.to_onnx(model.fit(X, y * 1e50))
     with pytest.raises(ValueError, match=r'"key" past 2\^53'):
         woodlot.to_onnx(model.fit(pd.DataFrame({"key": 2**60 + np.arange(len(y))}), y))
+    days = DAYS.astype("category").to_frame("day")
+    booster = make(BOOSTERS[3]).fit(days, [0, 1, 2, 3])
+    for export in woodlot.to_onnx, lambda own: own.to_sklearn(encodings=True):
+        with pytest.raises(ValueError, match='"day" are dates or times'):
+            export(booster)

@@ -170,3 +170,9 @@ def test_the_gpu_gives_the_same_scores_and_keeps_nothing():
     ]
     assert_same(*results)
     assert _core.device_bytes() <= before
+
+
+def test_a_search_warns_once_of_categories_that_a_fold_lacks():
+    with pytest.warns(UserWarning, match="not seen in training") as warned:
+        woodlot.GridSearchCV(make("DecisionTreeRegressor"), {"max_depth": [1, 2]}).fit(*sales(200))
+    assert len(warned) == 1

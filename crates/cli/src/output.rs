@@ -36,9 +36,7 @@ pub fn is_piped(table: &Path) -> bool {
 pub fn check(output: &Path, inputs: &Inputs) -> Result<()> {
     let real = woodlot_file::check(output).map_err(|cause| cannot_save(output, cause.into()))?;
     match input_that_is(plain_file(&real), inputs) {
-        Some(what) => {
-            Err(cannot_save(output, anyhow!("that is the {what}; give --output another name")))
-        }
+        Some(what) => Err(cannot_save(output, anyhow!("that is the {what}; choose another name"))),
         None => Ok(()),
     }
 }

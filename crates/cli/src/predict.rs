@@ -17,7 +17,7 @@ pub struct Arguments {
     probabilities: bool,
     /// Add a low and a high end that hold this share of the targets, for a forest that predicts a
     /// number [default: 0.9]
-    #[arg(long, value_name = "COVERAGE", num_args = 0..=1, default_missing_value = "0.9")]
+    #[arg(long, value_name = "COVERAGE", num_args = 0..=1, default_missing_value = "0.9", value_parser = coverage)]
     interval: Option<f64>,
     #[command(flatten)]
     answers: Answers,
@@ -95,4 +95,8 @@ fn quantiles_of(model: &Model, coverage: f64) -> Result<(Quantiles, f64)> {
         )
     })?;
     Ok((quantiles, coverage))
+}
+
+fn coverage(text: &str) -> Result<f64, &'static str> {
+    text.parse().map_err(|_| "give a share such as 0.9, or put --interval last")
 }

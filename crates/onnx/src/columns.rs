@@ -1,12 +1,13 @@
 //! From the inputs to the features that the trees take, as `woodlot-table` makes them.
 
-use woodlot_table::{Encoding, Encodings, Kind, Lookup, Order, Rule};
+use woodlot_table::{Encoding, Encodings, Kind, Lookup, Order, Rule, Unit};
 
 use crate::graph::Graph;
 use crate::proto::{Attribute, Tensor, Type, ValueInfo};
 
 const HOUR: f64 = 3600e6;
 const DAY: f64 = 24.0 * HOUR;
+const OTHER_SPACES: [&str; 6] = ["\t", "\r", "\n", "\u{a0}", "\u{200b}", "\u{feff}"];
 const NUMBER: &str = r"[+-]?([0-9]{1,30}(\.[0-9]{0,200})?|\.[0-9]{1,200})([eE][+-]?[0-9]{1,2})?";
 
 /// Declares an input for each column, and returns a list of doubles for each feature.
@@ -65,16 +66,35 @@ fn without(graph: &Graph, numbers: String, sentinels: Vec<f64>) -> String {
     })
 }
 
-/// Without the spaces around each word. Splitting at no space drops them, and leaves no column at all
-/// if every word is blank.
+/// Without the spaces around each word, of any kind.
 fn trimmed(graph: &Graph, words: &str) -> String {
-    let pieces = graph.with("StringSplit", &[words], vec![Attribute::int("maxsplit", 0)]);
-    graph.column(&graph.side_by_side(&[&pieces, &graph.as_column(words)]), 0)
+    let text = |text: &str| graph.constant(Tensor::strings(vec![text.into()]));
+    let join = |first: &str, second: &str| graph.apply("StringConcat", &[first, second]);
+    // A split has only as many columns as its longest row needs, which may be none.
+    let blank =
+        graph.apply("Expand", &[&text(""), &graph.apply("Shape", &[&graph.as_column(words)])]);
+    let split = |words: &str, attributes| {
+        graph.side_by_side(&[
+            &graph.with("StringSplit", &[words], attributes),
+            &blank,
+            &blank,
+            &blank,
+        ])
+    };
+    // No operator replaces text, so each word is split at two of these and joined by plain spaces.
+    let spaced = OTHER_SPACES.iter().fold(words.to_owned(), |words, &other| {
+        let attributes = vec![Attribute::string("delimiter", other), Attribute::int("maxsplit", 2)];
+        let pieces = join(&graph.columns(&split(&words, attributes), 0..3), &text(" "));
+        let [first, second, third] = [0, 1, 2].map(|at| graph.column(&pieces, at));
+        join(&join(&first, &second), &third)
+    });
+    // A split at no delimiter drops the spaces at both ends.
+    graph.column(&split(&spaced, vec![Attribute::int("maxsplit", 0)]), 0)
 }
 
 /// The features and places of the first of two `spellings` that is known. The last place is for none.
 fn look_up(graph: &Graph, lookup: Lookup, spellings: [&str; 2]) -> (String, String) {
-    let Lookup { mut places, mut features } = lookup;
+    let Lookup { mut places, mut features, .. } = lookup;
     let none = features.len();
     features.push(f64::NAN);
     // The operator needs at least one word.
@@ -108,6 +128,9 @@ fn instants(
     encoding: &Encoding,
     seconds: &str,
 ) -> (String, String) {
+    if let Encoding::Duration { unit: Unit::Nanosecond } = encoding {
+        return (graph.apply("Round", &[&graph.by(seconds, "Mul", 1e9)]), String::new());
+    }
     let dates = all.missing.dates().into_iter().filter(|_| encoding.kind() == Kind::Date);
     let counts = graph.apply("Round", &[&graph.by(seconds, "Mul", 1e6)]);
     let counts = without(graph, counts, dates.map(|own| (own / 1000) as f64).collect());

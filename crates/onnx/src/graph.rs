@@ -114,6 +114,7 @@ impl Graph {
 
     /// One of a matrix's columns, as a list.
     pub fn column(&self, matrix: &str, at: usize) -> String {
-        self.apply("Squeeze", &[&self.columns(matrix, at..at + 1), &self.whole(1)])
+        let index = self.constant(Tensor { dims: Vec::new(), ..Tensor::wholes(vec![at as i64]) });
+        self.with("Gather", &[matrix, &index], vec![Attribute::int("axis", 1)])
     }
 }

@@ -37,6 +37,8 @@ pub fn export(
     goes_on: &dyn Fn(usize) -> bool,
 ) -> Result<Vec<u8>> {
     check_size(NODE_BYTES[0] * model.nodes())?;
+    let exportable = encodings.check_exportable(&model.params().categorical, names);
+    exportable.map_err(|cause| Error::Invalid(cause.to_string()))?;
     let words = encodings.features.iter().filter_map(Encoding::codes).sum::<usize>();
     let reserve = Reserve::new(NODE_BYTES[1] * (model.nodes() + words + 16 * model.features()))?;
     let trees = Trees::new(model, (encodings, names), &|done| {

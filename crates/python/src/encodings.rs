@@ -138,6 +138,10 @@ impl Encodings {
         Ok(known.map(|own| (own.places, own.features)))
     }
 
+    fn check_exportable(&self, categorical: Vec<u32>, names: Vec<String>) -> PyResult<()> {
+        self.own.check_exportable(&categorical, &names).map_err(value_error)
+    }
+
     /// The numbers that stand for a missing value, and the dates that do, in nanoseconds.
     fn missing(&self) -> (Vec<f64>, Vec<i128>) {
         (self.own.missing.numbers(), self.own.missing.dates())

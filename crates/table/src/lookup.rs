@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::cell::boolean;
+use crate::cell::date::{USUAL_FIRST_YEAR, date, time};
 use crate::encoding::Encoding;
 use crate::encodings::Encodings;
+use crate::error::{Error, Result, quoted};
 use crate::words::normal;
 
 /// For 0 and for 1.
@@ -17,9 +21,27 @@ pub struct Lookup {
     pub places: BTreeMap<String, usize>,
     /// Each category's feature.
     pub features: Vec<f64>,
+    /// Whether every category is a date or a time, which each library spells in its own way.
+    are_instants: bool,
 }
 
 impl Encodings {
+    /// Refuses to export subset splits on dates or times. Their features are the `categorical` ones,
+    /// and `names` are those of the columns, or empty.
+    pub fn check_exportable(&self, categorical: &[u32], names: &[String]) -> Result<()> {
+        let mut columns =
+            categorical.iter().map(|&at| at as usize).filter(|&at| at < self.features.len());
+        let Some(column) = columns.find(|&at| self.lookup(at).is_some_and(|own| own.are_instants))
+        else {
+            return Ok(());
+        };
+        Err(Error::new(format!(
+            "the categories of column {} are dates or times, which an export could not find again; fit \
+             with that column as plain dates, and not as a categorical one",
+            names.get(column).map_or(column.to_string(), |name| quoted(name))
+        )))
+    }
+
     /// That of a column of text or booleans. It has the categories, and also how Python spells them
     /// where they were numbers or booleans.
     pub fn lookup(&self, column: usize) -> Option<Lookup> {
@@ -40,6 +62,7 @@ impl Encodings {
                 };
                 for word in values.iter().map(|value| normal(value)) {
                     add(word.to_string(), categories.find(&word));
+                    add(word.nfd().collect(), categories.find(&word));
                     let typed = match (word.parse::<i64>(), boolean(&word)) {
                         (Ok(whole), _) => format!("{whole}.0"),
                         (_, Some(truth)) => if truth { "True" } else { "False" }.into(),
@@ -51,6 +74,9 @@ impl Encodings {
             _ => return None,
         }
         places.retain(|word, _| !self.missing.is_given(word.trim()));
-        Some(Lookup { places, features })
+        let is_instant =
+            |word: &String| date(word, USUAL_FIRST_YEAR).is_some() || time(word).is_some();
+        let are_instants = !places.is_empty() && places.keys().all(is_instant);
+        Some(Lookup { places, features, are_instants })
     }
 }

@@ -35,6 +35,7 @@ pub struct Arguments {
 pub fn run(Arguments { html, rows, answers }: &Arguments, out: &mut impl Write) -> Result<()> {
     let ending = answers.file().and_then(|file| file.extension()).unwrap_or_default();
     if *html || ["html", "htm"].iter().any(|own| ending.eq_ignore_ascii_case(own)) {
+        ensure!(!ending.eq_ignore_ascii_case("csv"), "a page is HTML, so end its name in .html");
         let most = rows.map_or(PAGE_ROWS, usize::from);
         return answers.write(out, |saved, out| write_page(answers, saved, most, out));
     }

@@ -71,7 +71,7 @@ pub struct Parameters {
     /// The rows that each tree draws: a count or a share [default: as many as there are]
     #[arg(long, value_name = "ROWS", value_parser = amount)]
     max_samples: Option<Amount>,
-    /// balanced, balanced-subsample, or CLASS=WEIGHT for each class that should not weigh 1
+    /// none, balanced, balanced-subsample, or CLASS=WEIGHT for each class that should not weigh 1
     #[arg(long, value_name = "RULE", value_parser = ClassWeight::parse)]
     class_weight: Vec<ClassWeight>,
     #[command(flatten)]

@@ -8,6 +8,8 @@ use super::task::Targets;
 
 #[derive(Clone, PartialEq)]
 pub enum ClassWeight {
+    /// Every class weighs 1, which a search may compare with the others.
+    None,
     Balanced,
     /// Balanced within each tree's own draw.
     EachTree,
@@ -18,6 +20,7 @@ pub enum ClassWeight {
 impl ClassWeight {
     pub fn parse(text: &str) -> Result<Self, &'static str> {
         match (text, text.rsplit_once('=').map(|(class, weight)| (class, weight.parse::<f64>()))) {
+            ("none", _) => Ok(Self::None),
             ("balanced", _) => Ok(Self::Balanced),
             ("balanced-subsample" | "balanced_subsample", _) => Ok(Self::EachTree),
             (_, Some((class, Ok(weight)))) if weight >= 0.0 && weight.is_finite() => {
@@ -40,10 +43,16 @@ pub fn apply(
     weights: &mut Option<Vec<f64>>,
 ) -> Result<()> {
     let (Targets::Labels { labels, names }, [_, ..]) = (truth, rules) else { return Ok(()) };
+    if rules == [ClassWeight::None] {
+        return Ok(());
+    }
     let mut factors: Vec<Vec<f64>> = names.iter().map(|own| vec![1.0; own.len()]).collect();
     for rule in rules {
         let ClassWeight::Given(class, weight) = rule else {
-            ensure!(rules.len() == 1, "a balanced --class-weight goes with no other");
+            ensure!(
+                rules.len() == 1,
+                "a balanced --class-weight goes with no other, and nor does none"
+            );
             continue;
         };
         let mut is_known = false;

@@ -17,7 +17,8 @@ fn a_search_scores_each_candidate_as_its_own_folds_do_and_fits_the_best() {
         assert_eq!(alone["folds"]["candidates"][0]["scores"], candidate["scores"]);
         assert!(place > 0 || alone["fingerprint"] == report["fingerprint"]);
     }
-    let report = desk.fit("--target y --search estimator=decision-tree,boosting");
+    let report =
+        desk.fit("--target y --search estimator=decision-tree,boosting --search class-weight=none");
     assert_has(field(&report, "Folds"), "over 5 folds, for the first of 2");
     assert_has(field(&report, "Model"), "decision tree");
 }

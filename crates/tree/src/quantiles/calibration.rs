@@ -21,12 +21,18 @@ use crate::runtime::threads::try_each;
 const MOST_ROWS: usize = 10_000;
 const MOST_TREES: usize = 500;
 
-/// The share of the rows' mean spread that every spread gains, since trees may agree by chance.
-const FLOOR: f64 = 0.2;
+/// With fewer rows, a new target is too often past all of theirs to end an interval there.
+const BOUNDING_ROWS: usize = 400;
+
+/// The multiple of the rows' mean spread that every spread gains, since trees may agree by chance. The
+/// spread of a few trees says so little that all intervals then get nearly one width.
+fn floor_share(trees: f64) -> f64 {
+    0.2 + 1000.0 / (trees * trees * trees.sqrt())
+}
 
 #[derive(Default)]
 pub(super) struct Calibration {
-    /// The least and the greatest training target.
+    /// What an interval stays within.
     range: [f64; 2],
     /// Whether all of them are whole numbers.
     are_whole: bool,
@@ -94,7 +100,8 @@ impl Calibration {
         };
         let typical = mean(&|targets| spread(targets).1.iter().sum::<f64>() / 2.0);
         // The rest keeps the errors finite where all trees agree.
-        let floor = FLOOR * typical + 1e-9 * (range[1] - range[0]) + f64::MIN_POSITIVE;
+        let floor =
+            floor_share(trees as f64) * typical + 1e-9 * (range[1] - range[0]) + f64::MIN_POSITIVE;
         let errors = [1, 2].map(|parts| {
             let error = |(y, targets): &(f64, Vec<f64>)| {
                 let (mean, sides) = spread(&targets[..targets.len().div_ceil(parts)]);
@@ -107,6 +114,8 @@ impl Calibration {
         // What few trees add to an error goes as one over their number.
         let [all, half] = [1, 2].map(|parts| mean(&|own| 1.0 / own.len().div_ceil(parts) as f64));
         let falls_left = if half > all { (all - 1.0 / trees as f64) / (half - all) } else { 0.0 };
+        let open = [if range[0] >= 0.0 { 0.0 } else { f64::MIN }, f64::MAX];
+        let range = if rows.len() < BOUNDING_ROWS { open } else { range };
         Self { range, are_whole: false, floor, falls_left: falls_left.min(2.0), errors }
     }
 

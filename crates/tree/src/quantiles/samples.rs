@@ -35,6 +35,7 @@ fn mixed(tree: &Tree) -> impl Iterator<Item = usize> {
 
 impl Samples {
     pub fn new(model: &Model, data: &Dataset, options: &Options) -> Result<Self> {
+        check_targets(model, data)?;
         let (mut samples, rows) = (vec![Vec::new(); model.trees()], data.x.rows());
         let wanted = Vec::from_iter((0..model.trees()).filter(|&at| has_mixed(&model.trees[at])));
         if wanted.is_empty() {
@@ -103,6 +104,33 @@ impl Samples {
         };
         Self(model.trees.iter().map(AsRef::as_ref).map(of_tree).collect())
     }
+}
+
+/// Refuses other targets than those of the fit, as far as the mean of the first tree tells. Medians and
+/// clipped leaves tell nothing.
+fn check_targets(model: &Model, data: &Dataset) -> Result<()> {
+    let tree = &model.trees[0];
+    let weighted = |row: usize| (data.y(row as u32, 0), data.weights.map_or(1.0, |all| all[row]));
+    let leaves = tree.nodes.iter().filter(|node| node.is_leaf());
+    let grown = means(leaves.map(|leaf| (leaf.value, tree.leaf_weight(leaf))));
+    let given = match model.params().bootstrap(data)? {
+        Some(bootstrap) => means(bootstrap.draw(tree.seed).map(|row| (data.y(row, 0), 1.0))),
+        None => means(data.rows().map(weighted)),
+    };
+    require!(
+        !tree.as_leaves.is_empty() || (grown[0] - given[0]).abs() <= 1e-6 * given[1],
+        "quantiles need the targets and weights that all the trees were grown on"
+    );
+    Ok(())
+}
+
+/// Those of some weighted numbers, and of their sizes.
+fn means(numbers: impl Iterator<Item = (f64, f64)>) -> [f64; 2] {
+    let add = |[sum, sizes, total]: [f64; 3], (own, weight): (f64, f64)| {
+        [sum + own * weight, sizes + own.abs() * weight, total + weight]
+    };
+    let [sum, sizes, total] = numbers.fold([0.0; 3], add);
+    [sum / total, sizes / total]
 }
 
 /// `rows` has each row's target, leaf and weight, in rising order of the targets.

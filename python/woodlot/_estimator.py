@@ -124,8 +124,9 @@ class Estimator(BaseEstimator):
         from woodlot._pipeline import with_encodings
 
         known = own._encodings or _frames.plain_encodings(own._fitted().features)
-        categorical = [] if own.is_categorical_ is None else own.is_categorical_
-        known.check_exportable(np.flatnonzero(categorical).tolist(), own._names() or [])
+        mask = own.is_categorical_
+        categorical = [] if mask is None else np.flatnonzero(mask).tolist()
+        known.check_exportable(categorical, own._names() or [])
         return with_encodings(own._plain(), known, own._names())
 
     def _plain(self) -> Any:

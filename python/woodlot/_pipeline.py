@@ -48,7 +48,7 @@ def _steps(encodings: _core.Encodings, encoding: dict[str, Any], rule: dict[str,
     numbers, dates = encodings.missing()
     missing_numbers = [methodcaller("replace", numbers, np.nan)] * bool(numbers)
     # By way of Python's own objects, every type of column is spelled alike.
-    as_text = [methodcaller("astype", object), methodcaller("astype", "string")]
+    as_text: list[Any] = [methodcaller("astype", object), methodcaller("astype", "string")]
     if lookup := encodings.lookup(rule["column"]):
         places, features = lookup
         trimmed = {_SPACES.sub(" ", word).strip(): place for word, place in places.items()}

@@ -40,50 +40,72 @@ __device__ __forceinline__ bool has_drawn(const PredictArgs& args, u32 tree, u32
   return args.drawn && *word_of(args, tree, row) >> row % 32 & 1;
 }
 
-template <bool ANY_SPECIAL, class Get>
-__device__ __forceinline__ void add_trees(const PredictArgs& args, u32 row, Get get) {
-  double* const sums = (double*)args.results + u64(row) * args.width;
-  if (args.scores > 0) add_rounds<ANY_SPECIAL>(args, row, sums, get);
-  for (u32 index = 0, place; index < args.tree_count && args.scores == 0; ++index) {
-    if (has_drawn(args, args.first_tree + index, row)) continue;
-    const TreeView tree = args.trees[index];
-    add_leaf(args, tree, find_leaf<ANY_SPECIAL>(args, tree, row, get, place), sums);
-  }
-  if (args.first_tree + args.tree_count < args.all_trees) return;
-  u32 trees = args.all_trees;
-  for (u32 tree = 0; args.drawn && tree < args.all_trees; ++tree) {
-    trees -= has_drawn(args, tree, row);
-  }
-  finish(args, trees, sums);
-}
+// Reads the cells of the thread's row: from shared memory if they are staged, else from the matrix.
+template <bool STAGED>
+struct Row {
+  const RowsView& x;
+  u32 number;
 
+  __device__ float* cells() const { return (float*)shared_bytes + threadIdx.x; }
+
+  __device__ float operator()(u32 feature) const {
+    return STAGED ? cells()[feature * blockDim.x] : x.matrix.get(number, feature);
+  }
+};
+
+// Gives `Work::run` the thread's row.
 template <class Work>
-__device__ __forceinline__ void with_row(const RowsView& x, Work work) {
-  const u32 row = blockIdx.x * blockDim.x + threadIdx.x;
-  if (row >= x.rows) return;
-  if (!x.staged) return work(row, [&](u32 feature) { return x.matrix.get(row, feature); });
-  float* const cells = (float*)shared_bytes + threadIdx.x;
-  x.stage(row, cells);
-  work(row, [&](u32 feature) { return cells[feature * blockDim.x]; });
+__device__ __forceinline__ void with_row(const PredictArgs& args) {
+  const u32 number = blockIdx.x * blockDim.x + threadIdx.x;
+  if (number >= args.x.rows) return;
+  if (!args.x.staged) return Work::run(args, number, Row<false>{args.x, number});
+  const Row<true> row{args.x, number};
+  args.x.stage(number, row.cells());
+  Work::run(args, number, row);
 }
 
-extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
-  with_row(args.x, [&](u32 row, auto get) { add_trees<false>(args, row, get); });
-}
+template <bool ANY_SPECIAL>
+struct AddTrees {
+  template <class Get>
+  static __device__ __forceinline__ void run(const PredictArgs& args, u32 row, Get get) {
+    double* const sums = (double*)args.results + u64(row) * args.width;
+    if (args.scores > 0) add_rounds<ANY_SPECIAL>(args, row, sums, get);
+    for (u32 index = 0, place; index < args.tree_count && args.scores == 0; ++index) {
+      if (has_drawn(args, args.first_tree + index, row)) continue;
+      const TreeView tree = args.trees[index];
+      add_leaf(args, tree, find_leaf<ANY_SPECIAL>(args, tree, row, get, place), sums);
+    }
+    if (args.first_tree + args.tree_count < args.all_trees) return;
+    u32 trees = args.all_trees;
+    for (u32 tree = 0; args.drawn && tree < args.all_trees; ++tree) {
+      trees -= has_drawn(args, tree, row);
+    }
+    finish(args, trees, sums);
+  }
+};
 
-extern "C" __global__ void predict_special(const __grid_constant__ PredictArgs args) {
-  with_row(args.x, [&](u32 row, auto get) { add_trees<true>(args, row, get); });
-}
-
-extern "C" __global__ void find_leaves(const __grid_constant__ PredictArgs args) {
-  with_row(args.x, [&](u32 row, auto get) {
+struct FindLeaves {
+  template <class Get>
+  static __device__ __forceinline__ void run(const PredictArgs& args, u32 row, Get get) {
     const u32 first = row - row % TILE_ROWS, rows = min(TILE_ROWS, args.x.rows - first);
     u32* const places = (u32*)args.results + u64(first) * args.all_trees + row % TILE_ROWS;
     for (u32 index = 0, place; index < args.tree_count; ++index) {
       find_leaf<true>(args, args.trees[index], row, get, place);
       places[u64(args.first_tree + index) * rows] = place;
     }
-  });
+  }
+};
+
+extern "C" __global__ void predict(const __grid_constant__ PredictArgs args) {
+  with_row<AddTrees<false>>(args);
+}
+
+extern "C" __global__ void predict_special(const __grid_constant__ PredictArgs args) {
+  with_row<AddTrees<true>>(args);
+}
+
+extern "C" __global__ void find_leaves(const __grid_constant__ PredictArgs args) {
+  with_row<FindLeaves>(args);
 }
 
 // Looks for infinity in rows too wide to stage. Threads take cells, since such rows may be few.

@@ -76,11 +76,7 @@ impl Measure {
         self.scales.clear();
         if criterion.classifies() {
             self.scales.resize(data.outputs, Scale { origin: 0.0, factor: 1.0, share: 1.0 });
-            self.unit = 1.0;
-            if criterion == Criterion::Entropy {
-                self.entropy_factor = power2(56 - bit_length(self.weight));
-                self.x_log2_x = x_log2_x_table();
-            }
+            self.scale_classes(criterion);
         } else {
             self.keep_positive = criterion == Criterion::Poisson;
             self.scale_values(target_bits(self.weight, fractions.is_some()));
@@ -95,6 +91,22 @@ impl Measure {
         (self.weight, self.weight_factor) = (weight, 1.0);
         self.unit = if classifies { 1.0 } else { unit };
         scale
+    }
+
+    /// As [`Measure::take_totals`], for any number of classes.
+    #[inline(always)]
+    pub fn take_classes(&mut self, weight: u64, criterion: Criterion) {
+        (self.weight, self.weight_factor) = (weight, 1.0);
+        self.scale_classes(criterion);
+    }
+
+    #[inline(always)]
+    fn scale_classes(&mut self, criterion: Criterion) {
+        self.unit = 1.0;
+        if criterion == Criterion::Entropy {
+            self.entropy_factor = power2(56 - bit_length(self.weight));
+            self.x_log2_x = x_log2_x_table();
+        }
     }
 
     fn scale_values(&mut self, bits: i32) {

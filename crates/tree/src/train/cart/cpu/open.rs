@@ -49,7 +49,7 @@ impl<'a> Open<'a> {
     #[inline(always)]
     pub fn first(&self, data: &Dataset) -> (Entry, f64) {
         match &self.cells {
-            Some(cells) => cells.first(data.is_binary()),
+            Some(cells) => cells.first(data),
             _ if data.is_binary() => (self.entries[0], self.entries[0].binary_label().into()),
             _ => (self.entries[0], data.y(self.entries[0].row, 0)),
         }

@@ -2,8 +2,8 @@
 //! same floating-point operations in the same order.
 
 mod absolute_error;
-mod entropy;
-mod gini;
+pub mod entropy;
+pub mod gini;
 mod poisson;
 pub mod score;
 pub mod squared_error;

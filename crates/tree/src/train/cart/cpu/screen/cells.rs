@@ -5,12 +5,13 @@
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
 use super::lanes::{Ints, LANES, first};
-use super::shared::Screen;
+use super::shared::{Kind, Screen};
+use crate::data::dataset::Dataset;
 use crate::data::entry::Entry;
 use crate::train::cart::cpu::row_table::WORD;
 
 /// The columns. The first two are an entry's halves. Then come a regression's targets, low bits
-/// first, and last the words of the table if that is narrow.
+/// first, or the numbers of classes, and last the words of the table if that is narrow.
 pub(super) const ROW: usize = 0;
 pub(super) const COUNT: usize = 1;
 pub(super) const TARGET: usize = 2;
@@ -58,8 +59,16 @@ impl Cells {
         &self.lanes[column * self.stride..][..self.width()]
     }
 
+    /// The weights in a `chunk` of the column of `counts`, with zero in spare lanes.
     #[inline(always)]
-    pub(super) fn load(&mut self, screen: &Screen, entries: &[Entry]) {
+    pub(super) fn weights(&self, chunk: usize, counts: Ints) -> Ints {
+        let is_row = Ints::all((self.rows - chunk * LANES) as i32).above(Ints::numbered());
+        counts >> Ints::all(1) & is_row
+    }
+
+    /// `numbers` has a number for each label that is present, if cells hold classes.
+    #[inline(always)]
+    pub(super) fn load(&mut self, screen: &Screen, entries: &[Entry], numbers: &[u8]) {
         let words = screen.words();
         self.shape(entries.len(), screen.first_word + words);
         for (chunk, some) in entries.chunks(LANES).enumerate() {
@@ -68,7 +77,13 @@ impl Cells {
             let [rows, counts] = Ints::unzip(cast(some));
             put(ROW, rows);
             put(COUNT, counts);
-            if screen.first_word > TARGET {
+            if screen.kind == Kind::Classes {
+                let labels = screen.data.labels();
+                put(
+                    TARGET,
+                    Ints::new(some.map(|own| numbers[labels[own.row as usize] as usize].into())),
+                );
+            } else if screen.kind == Kind::Values {
                 let [low, high] = Ints::unzip(cast(some.map(|entry| screen.data.y(entry.row, 0))));
                 put(TARGET, low);
                 put(TARGET + 1, high);
@@ -89,19 +104,17 @@ impl Cells {
         }
     }
 
-    /// The first row's entry, and its target if there is a column for that.
+    /// The first row's entry and its target.
     #[inline(always)]
-    pub fn first(&self, is_binary: bool) -> (Entry, f64) {
+    pub fn first(&self, data: &Dataset) -> (Entry, f64) {
         let cell = |column: usize| self.lanes[column * self.stride].lanes()[0];
         let entry: Entry = cast([cell(ROW), cell(COUNT)]);
-        (
-            entry,
-            if is_binary {
-                entry.binary_label().into()
-            } else {
-                cast([cell(TARGET), cell(TARGET + 1)])
-            },
-        )
+        let target = match data.classes.len() {
+            0 => cast([cell(TARGET), cell(TARGET + 1)]),
+            _ if data.is_binary() => entry.binary_label().into(),
+            _ => data.y(entry.row, 0),
+        };
+        (entry, target)
     }
 
     /// Moves `count` rows to `other`, keeping both in order. They are the bits of `sets ^ flip`.

@@ -1,13 +1,10 @@
-//! One screened node, and the exact score of a cut in it.
+//! One screened node, and the limits on a cut in it.
 
 use super::cells::Cells;
 use super::keys::{MISSING_FIRST, Order};
 use super::lanes::Ints;
-use super::residuals::Residuals;
 use super::shared::{MAX_WEIGHT, Screen};
 use crate::numeric::random::Key;
-use crate::train::cart::cpu::criteria::score::SumScore;
-use crate::train::cart::cpu::criteria::squared_error::SquaredError;
 use crate::train::cart::cpu::cut::{Cut, Limits};
 use crate::train::cart::cpu::measure::Measure;
 use crate::train::cart::cpu::row_table::NARROW;
@@ -17,7 +14,6 @@ pub(crate) struct Screened<'a> {
     pub(super) screen: &'a Screen<'a>,
     pub(super) cells: &'a Cells,
     pub(super) measure: &'a Measure,
-    pub(super) residuals: &'a Residuals,
     /// The bits of the node's words in which its rows differ.
     pub(super) varying: &'a [i32; NARROW],
     pub(super) key: Key,
@@ -43,14 +39,10 @@ impl Screened<'_> {
         Ints::all(least).above(weight.min(Ints::all(self.measure.weight as i32) - weight))
     }
 
-    /// The score of the cut with these sums and rows on one side, unless it breaks a limit.
+    /// Whether a cut with so many `rows` and that `weight` on one side keeps the limits.
     #[inline(always)]
-    pub(super) fn score(&self, sums: (i32, i64), rows: u32) -> f64 {
-        let side = self.residuals.side(sums);
-        if !self.limits.allow(self.measure, [rows, self.cells.rows as u32], side.weight) {
-            return f64::NEG_INFINITY;
-        }
-        SquaredError::score(self.measure, side, self.residuals.all - side, 1.0, 0.0)
+    pub(super) fn allows(&self, rows: u32, weight: u64) -> bool {
+        self.limits.allow(self.measure, [rows, self.cells.rows as u32], weight)
     }
 
     /// Makes the cut after `key` the best, if it beats that.

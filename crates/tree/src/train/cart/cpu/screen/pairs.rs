@@ -5,30 +5,38 @@ use bytemuck::cast_slice;
 use super::lanes::{Ints, LANES, first, set_bits};
 use super::node::Screened;
 use super::orders::Orders;
-use super::residuals::{MAX_SMALL_ROWS, WEIGHT_BITS};
 use super::scratch::Scratch;
+use super::targets::Targets;
 use crate::train::cart::cpu::cut::Cut;
+
+/// The most rows of a small node.
+pub(super) const MAX_SMALL_ROWS: usize = 48;
 
 impl Screened<'_> {
     #[inline(always)]
-    pub(super) fn by_pairs(&self, Scratch { orders, estimates, .. }: &mut Scratch, best: &mut Cut) {
+    pub(super) fn by_pairs(
+        &self,
+        targets: &impl Targets,
+        Scratch { orders, estimates, .. }: &mut Scratch,
+        best: &mut Cut,
+    ) {
         let buffer = first(estimates, 2 * orders.list.len() * self.cells.width());
         match self.cells.rows {
-            2 => self.two_rows(orders, best),
-            ..=4 => self.padded_to::<4>(orders, buffer, best),
-            5..=8 => self.padded_to::<8>(orders, buffer, best),
-            9..=16 => self.padded_to::<16>(orders, buffer, best),
-            17..=24 => self.padded_to::<24>(orders, buffer, best),
-            25..=32 => self.padded_to::<32>(orders, buffer, best),
-            33..=40 => self.padded_to::<40>(orders, buffer, best),
-            _ => self.padded_to::<MAX_SMALL_ROWS>(orders, buffer, best),
+            2 => self.two_rows(targets, orders, best),
+            ..=4 => self.padded_to::<4>(targets, orders, buffer, best),
+            5..=8 => self.padded_to::<8>(targets, orders, buffer, best),
+            9..=16 => self.padded_to::<16>(targets, orders, buffer, best),
+            17..=24 => self.padded_to::<24>(targets, orders, buffer, best),
+            25..=32 => self.padded_to::<32>(targets, orders, buffer, best),
+            33..=40 => self.padded_to::<40>(targets, orders, buffer, best),
+            _ => self.padded_to::<MAX_SMALL_ROWS>(targets, orders, buffer, best),
         }
     }
 
     /// Every order has the same one cut.
     #[inline(always)]
-    fn two_rows(&self, orders: &Orders, best: &mut Cut) {
-        let score = self.score(self.residuals.row(0), 1);
+    fn two_rows(&self, targets: &impl Targets, orders: &Orders, best: &mut Cut) {
+        let score = targets.score(self, &targets.of_rows(self, 1), 1);
         // Of two orders of one feature, the first wins.
         if let Some(order) = orders.list.iter().min_by_key(|order| self.key.priority(order.feature))
         {
@@ -38,7 +46,13 @@ impl Screened<'_> {
     }
 
     #[inline(always)]
-    fn padded_to<const ROWS: usize>(&self, orders: &Orders, buffer: &mut [Ints], best: &mut Cut) {
+    fn padded_to<const ROWS: usize>(
+        &self,
+        targets: &impl Targets,
+        orders: &Orders,
+        buffer: &mut [Ints],
+        best: &mut Cut,
+    ) {
         let (width, (keys, estimates)) =
             (ROWS.div_ceil(LANES), buffer.split_at_mut(buffer.len() / 2));
         for (order, keys) in orders.list.iter().zip(keys.chunks_exact_mut(width)) {
@@ -47,8 +61,8 @@ impl Screened<'_> {
                 *keys = packed.field.of(words);
             }
         }
-        let guess = self.estimate_all::<ROWS>(keys, estimates);
-        let mut needed = self.residuals.needed(guess, best.score);
+        let guess = targets.estimate_pairs::<ROWS>(self, keys, estimates);
+        let mut needed = targets.needed(guess, best.score);
         let mut hopeful = 0;
         for (index, estimates) in estimates.chunks_exact(width).enumerate() {
             hopeful |= u64::from(rows_above(estimates, needed - 1) != 0) << index;
@@ -66,14 +80,10 @@ impl Screened<'_> {
                 untried &= right | !rows_above(keys, key - 1);
                 let side = if right & 1 == 0 { right & all } else { !right & all };
                 if side != known.0 {
-                    let mut sums = (0, 0);
-                    for place in set_bits(side) {
-                        let (weight, residual) = self.residuals.row(place);
-                        sums = (sums.0 + weight, sums.1 + residual);
-                    }
-                    known = (side, self.score(sums, side.count_ones()));
+                    let sums = targets.of_rows(self, side);
+                    known = (side, targets.score(self, &sums, side.count_ones()));
                     if self.sure_weight > 1 {
-                        needed = needed.max(self.residuals.needed(guess, known.1));
+                        needed = needed.max(targets.needed(guess, known.1));
                         untried &= rows_above(estimates, needed - 1);
                     }
                 }
@@ -81,35 +91,21 @@ impl Screened<'_> {
             }
         }
     }
+}
 
-    /// Estimates the cut after each row in each order. Returns the best that must keep the limits.
-    #[inline(always)]
-    fn estimate_all<const ROWS: usize>(&self, keys: &[Ints], estimates: &mut [Ints]) -> i32 {
-        let (width, (weights, residuals)) = (ROWS.div_ceil(LANES), self.residuals.lanes());
-        let mut loads = [Ints::all(0); MAX_SMALL_ROWS / LANES];
-        for chunk in 0..width {
-            loads[chunk] = residuals[chunk] << Ints::all(WEIGHT_BITS) | weights[chunk];
+/// For each of `ROWS` rows, the sum of the `loads` of the rows whose key is above its own.
+#[inline(always)]
+pub(super) fn sums_above<const ROWS: usize>(
+    keys: &[Ints],
+    loads: &[Ints],
+) -> [Ints; MAX_SMALL_ROWS / LANES] {
+    let mut sums = [Ints::all(0); MAX_SMALL_ROWS / LANES];
+    for (&key, &load) in cast_slice(keys).iter().zip(&cast_slice(loads)[..ROWS]) {
+        for chunk in 0..ROWS.div_ceil(LANES) {
+            sums[chunk] = sums[chunk] + (Ints::all(key).above(keys[chunk]) & Ints::all(load));
         }
-        let loads = &cast_slice::<_, i32>(&loads)[..ROWS];
-        let mut guess = Ints::all(-1);
-        for (keys, estimates) in keys.chunks_exact(width).zip(estimates.chunks_exact_mut(width)) {
-            let mut right = [Ints::all(0); MAX_SMALL_ROWS / LANES];
-            for (&key, &load) in cast_slice(keys).iter().zip(loads) {
-                for chunk in 0..width {
-                    right[chunk] =
-                        right[chunk] + (Ints::all(key).above(keys[chunk]) & Ints::all(load));
-                }
-            }
-            for (estimate, right) in estimates.iter_mut().zip(right) {
-                let weight = right & Ints::all((1 << WEIGHT_BITS) - 1);
-                let bits =
-                    self.residuals.estimate(weight.real(), right >> Ints::all(WEIGHT_BITS)).bits();
-                *estimate = bits | self.is_lighter(weight, self.possible_weight);
-                guess = guess.max(bits | self.is_lighter(weight, self.sure_weight));
-            }
-        }
-        guess.greatest()
     }
+    sums
 }
 
 /// A bit for each row whose lane is above `limit`.

@@ -2,6 +2,7 @@
 
 use super::lanes::Ints;
 use super::orders::Orders;
+use super::targets::Bins;
 use crate::numeric::sort::Sorter;
 
 #[derive(Default)]
@@ -16,11 +17,10 @@ pub(crate) struct Scratch {
     pub(super) lefts: Vec<u8>,
 }
 
-/// One order's bins. Each is for 2^`shift` keys in a row.
+/// One order's bins.
 #[derive(Clone, Copy)]
 pub(super) struct Binning {
-    pub low: i32,
-    pub shift: i32,
+    pub bins: Bins,
     /// Where their bounds start and end, in lanes.
     pub start: usize,
     pub end: usize,
@@ -38,6 +38,8 @@ pub(super) struct Counter {
     pub counts: Vec<Counts>,
     /// A block of rows: their bins, and then their weights and residuals in turn.
     pub ready: Vec<[Ints; 3]>,
+    /// The weight of each class in each bin.
+    pub by_class: Vec<Ints>,
 }
 
 /// Memory for the rows of one window after another.

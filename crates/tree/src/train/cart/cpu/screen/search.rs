@@ -1,40 +1,63 @@
 //! The screen's search of one node: which method it takes, and the sides of the cut that it finds.
 
+use super::classes::Classes;
 use super::keys::Order;
 use super::lanes::{Ints, LANES, first, with_lanes};
 use super::node::Screened;
 use super::scratch::Scratch;
+use super::targets::Targets;
+use super::variance::Residuals;
 use crate::train::cart::cpu::cut::{Cut, Found, Searcher, Sides};
 
 /// The most features that are screened at once, and the most keys that are read for them.
 const MAX_FEATURES: usize = 32;
 const MAX_KEYS: usize = 1 << 21;
 
-impl Searcher for Screened<'_> {
+/// A screened node with its targets.
+pub(crate) struct Search<'a> {
+    pub(super) node: Screened<'a>,
+    pub(super) targets: Either<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Either<'a> {
+    Variance(&'a Residuals),
+    Classes(&'a Classes),
+}
+
+impl Searcher for Search<'_> {
     type Scratch = Scratch;
 
     fn at_once(&self) -> usize {
-        let rows = self.cells.rows;
+        let rows = self.node.cells.rows;
         if rows <= MAX_KEYS / MAX_FEATURES { MAX_FEATURES } else { MAX_KEYS.div_ceil(rows) }
     }
 
     fn search(&self, features: &[u32], scratch: &mut Scratch, found: &mut Found) {
-        self.list(features, scratch, &mut found.constants);
-        match scratch.orders.list.len() {
-            0 => {}
-            _ if self.residuals.is_small() => with_lanes(
-                #[inline(always)]
-                || self.by_pairs(scratch, &mut found.best),
-            ),
-            _ => with_lanes(
-                #[inline(always)]
-                || self.by_bins(scratch, &mut found.best),
-            ),
+        self.node.list(features, scratch, &mut found.constants);
+        match self.targets {
+            _ if scratch.orders.list.is_empty() => {}
+            Either::Variance(targets) => self.node.search(targets, scratch, &mut found.best),
+            Either::Classes(targets) => self.node.search(targets, scratch, &mut found.best),
         }
     }
 }
 
 impl Screened<'_> {
+    #[inline(always)]
+    fn search(&self, targets: &impl Targets, scratch: &mut Scratch, best: &mut Cut) {
+        match targets.is_small() {
+            true => with_lanes(
+                #[inline(always)]
+                || self.by_pairs(targets, scratch, best),
+            ),
+            false => with_lanes(
+                #[inline(always)]
+                || self.by_bins(targets, scratch, best),
+            ),
+        }
+    }
+
     fn list(&self, features: &[u32], scratch: &mut Scratch, constants: &mut Vec<u32>) {
         with_lanes(
             #[inline(always)]

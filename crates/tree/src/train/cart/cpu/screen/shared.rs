@@ -14,7 +14,20 @@ pub(super) const MAX_WEIGHT: u64 = 1 << 24;
 /// Ranks stay well within 32 bits below this many rows.
 const MAX_ROWS: usize = 1 << 30;
 
+/// What is screened for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    /// Gini on two classes.
+    Labels,
+    /// Squared error.
+    Values,
+    /// Gini on more classes, or entropy.
+    Classes,
+}
+
 pub(crate) struct Screen<'a> {
+    pub(super) kind: Kind,
+    pub(super) criterion: Criterion,
     pub(super) data: &'a Dataset<'a>,
     pub(super) columns: &'a [Column<'a>],
     pub(super) table: Option<&'a RowTable>,
@@ -37,9 +50,8 @@ impl Screen<'_> {
 
 pub(crate) fn can_screen(job: &Job) -> bool {
     let (params, data) = (job.params, job.data);
-    let is_variance = (params.criterion == Criterion::Gini && data.is_binary())
-        || (params.criterion == Criterion::SquaredError && data.outputs == 1);
-    is_variance
+    (params.criterion.classifies() || params.criterion == Criterion::SquaredError)
+        && data.outputs == 1
         && params.splitter == Splitter::Best
         && params.monotonic.is_empty()
         && job.categories.is_none()

@@ -1,118 +1,72 @@
-//! Measures a node's weights and targets, and rounds the targets into residuals.
+//! What the screen asks of a node's targets, whichever criterion scores them.
 
-use bytemuck::cast;
+use super::keys::Keys;
+use super::lanes::Ints;
+use super::node::Screened;
+use super::scratch::Counter;
 
-use super::cells::{COUNT, Cells, TARGET};
-use super::lanes::{Doubles, Ints, LANES, first};
-use super::residuals::Residuals;
-use crate::numeric::fixed::{Sum, bit_length, exponent_above, power2};
-use crate::train::cart::cpu::criteria::score::Side;
-use crate::train::cart::cpu::measure::Scale;
+/// Estimates are `f32`, and are given by their bits. A negative one stands for no cut.
+pub(super) trait Targets {
+    /// The exact sums of the rows on one side of a cut.
+    type Sums;
 
-/// Adding this to a whole number up to it leaves that number in the low bits.
-const WHOLE: f64 = (1u64 << 52) as f64;
+    /// Whether a bin's bound leaves out its start, which the bound of the bin before then covers.
+    const BOUNDS_NEXT_START: bool;
 
-impl Residuals {
-    /// Reads the rows, and returns their least and greatest target.
-    #[inline(always)]
-    pub fn read(&mut self, cells: &Cells, is_binary: bool) -> [f64; 2] {
-        (self.rows, self.is_binary) = (cells.rows, is_binary);
-        let (weights, labels) =
-            (first(&mut self.weights, cells.width()), first(&mut self.residuals, cells.width()));
-        let ([mut total, mut ones, mut heaviest], mut places) =
-            ([Ints::all(0); 3], Ints::numbered());
-        for ((&count, weights), labels) in cells.column(COUNT).iter().zip(weights).zip(labels) {
-            let weight = count >> Ints::all(1) & Ints::all(cells.rows as i32).above(places);
-            let label = Ints::all(0) - (count & Ints::all(1));
-            (*weights, *labels, places) = (weight, label, places + Ints::all(LANES as i32));
-            (total, ones, heaviest) =
-                (total + weight, ones + (weight & label), heaviest.max(weight));
-        }
-        (self.all.weight, self.heaviest) = (total.sum() as u64, heaviest.greatest() as u32);
-        if is_binary {
-            self.all.sum = ones.sum() as u64;
-            return [self.all.sum == self.all.weight, self.all.sum > 0].map(f64::from);
-        }
-        let [mut least, mut greatest]: [Doubles; 2] =
-            cast([[f64::INFINITY; 4], [f64::NEG_INFINITY; 4]]);
-        for (low, &high) in cells.column(TARGET).iter().zip(cells.column(TARGET + 1)) {
-            let [some, more]: [Doubles; 2] = cast(low.zip(high));
-            (least, greatest) = (least.min(some.min(more)), greatest.max(some.max(more)));
-        }
-        [reduce(cast(least), lesser), reduce(cast(greatest), greater)]
-    }
+    /// Whether the node is one for `pairs`.
+    fn is_small(&self) -> bool;
 
-    /// Rounds two classes.
-    #[inline(always)]
-    pub fn round_labels(&mut self) {
-        let Side { weight, sum: ones } = self.all;
-        let scale = 1 << (self.bits() - bit_length(ones.min(weight - ones)));
-        let centre = scale * ones / weight;
-        for (residual, &weight) in
-            self.residuals.iter_mut().zip(&self.weights[..self.rows.div_ceil(LANES)])
-        {
-            *residual = weight * ((*residual & Ints::all(scale as i32)) - Ints::all(centre as i32));
-        }
-        (self.centre, self.scale) = (centre as i64, scale.real());
-        self.finish(
-            (scale * ones - centre * weight) as i32,
-            [centre.real(), (scale - centre).real()],
-        );
-    }
+    /// The sums of the rows whose places are the bits of `places`.
+    fn of_rows(&self, node: &Screened, places: u64) -> Self::Sums;
 
-    /// As [`Residuals::round_labels`] for regression, where `top` is the greatest target.
-    #[inline(always)]
-    pub fn round_values(&mut self, cells: &Cells, Scale { origin, factor, .. }: Scale, top: f64) {
-        let (width, bits) = (cells.width(), self.bits());
-        let (targets, weights) = (first(&mut self.targets, width), &self.weights[..width]);
-        let (lows, highs, mut sums) = (cells.column(TARGET), cells.column(TARGET + 1), [0; LANES]);
-        for (chunk, exacts) in first(&mut self.exact, width).iter_mut().enumerate() {
-            let mut fixed: [f64; LANES] = cast(lows[chunk].zip(highs[chunk]));
-            let (weights, mut exact) = (weights[chunk].lanes(), [0; LANES]);
-            for lane in 0..LANES {
-                // This is `fixed::round`, in a form that has vector instructions.
-                fixed[lane] = ((fixed[lane] - origin) * factor + 0.5).floor();
-                let whole = (fixed[lane] + WHOLE).to_bits() - WHOLE.to_bits();
-                exact[lane] = whole * u64::from(weights[lane] as u32);
-                sums[lane] += exact[lane];
-            }
-            (targets[chunk], *exacts) = (fixed, exact);
-        }
-        self.all.sum = sums.iter().sum();
-        let (mean, mut spread) = (self.all.sum.real() / self.all.weight.real(), [0.0; LANES]);
-        for (targets, weights) in targets.iter().zip(weights) {
-            for (lane, weight) in weights.lanes().into_iter().enumerate() {
-                spread[lane] += (targets[lane] - mean).abs() * f64::from(weight);
-            }
-        }
-        // Half of the spread lies on each side of the mean.
-        let scale = power2((bits + 1 - exponent_above(spread.iter().sum())).min(0));
-        let mut total = Ints::all(0);
-        for ((targets, &weights), residuals) in targets.iter().zip(weights).zip(&mut self.residuals)
-        {
-            let mut rounded = [0; LANES];
-            for lane in 0..LANES {
-                rounded[lane] = ((targets[lane] - mean) * scale + 1.5 * WHOLE).to_bits() as i32;
-            }
-            *residuals = weights * cast(rounded);
-            total = total + *residuals;
-        }
-        (self.centre, self.scale) = (0, scale);
-        self.finish(total.sum(), [mean * scale, ((top - origin) * factor - mean) * scale]);
-    }
+    /// The sums of the rows whose key is at most `limit`.
+    fn up_to(&self, node: &Screened, keys: Keys, limit: i32) -> Self::Sums;
+
+    fn add(&self, node: &Screened, sums: &mut Self::Sums, place: usize);
+
+    /// The exact score of the cut with `rows` rows on one side, unless it breaks a limit.
+    fn score(&self, node: &Screened, sums: &Self::Sums, rows: u32) -> f64;
+
+    /// The least estimate of a cut that is as good as one with `estimate` and one with `score`.
+    fn needed(&self, estimate: i32, score: f64) -> i32;
+
+    /// Estimates the cut after each row of a small node, in each order of `keys`, which are padded to
+    /// `ROWS`. Returns the best estimate of a cut that must keep the limits.
+    fn estimate_pairs<const ROWS: usize>(
+        &self,
+        node: &Screened,
+        keys: &[Ints],
+        estimates: &mut [Ints],
+    ) -> i32;
+
+    /// About how many bins suit the node. Narrow bins cost more to bound, and wide ones leave more rows
+    /// to sort.
+    fn bins(&self) -> usize;
+
+    /// Counts the rows into `bins`, and gives each bin the highest estimate that a cut in it or after it
+    /// can have. Raises `guess` to estimates of cuts that keep the limits, and returns the highest bound.
+    fn bound(
+        &self,
+        node: &Screened,
+        keys: Keys,
+        bins: Bins,
+        counter: &mut Counter,
+        bounds: &mut [Ints],
+        guess: &mut Ints,
+    ) -> i32;
 }
 
-#[inline(always)]
-fn lesser(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
+/// Bins for the keys from `low` to `high`. Each is for 2^`shift` keys in a row.
+#[derive(Clone, Copy)]
+pub(super) struct Bins {
+    pub low: i32,
+    pub high: i32,
+    pub shift: i32,
 }
 
-#[inline(always)]
-fn greater(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
-#[inline(always)]
-fn reduce([a, b, c, d]: [f64; 4], join: impl Fn(f64, f64) -> f64) -> f64 {
-    join(join(a, c), join(b, d))
+impl Bins {
+    #[inline(always)]
+    pub fn of(self, keys: Ints) -> Ints {
+        (keys - Ints::all(self.low)) >> Ints::all(self.shift)
+    }
 }

@@ -3,7 +3,8 @@
 use super::keys::{Keys, MISSING_FIRST, Order};
 use super::lanes::{Ints, LANES, set_bits};
 use super::node::Screened;
-use super::scratch::{Binning, Window};
+use super::scratch::Window;
+use super::targets::{Bins, Targets};
 use crate::numeric::sort::{item, key_of, place_of};
 use crate::train::cart::cpu::cut::Cut;
 
@@ -12,11 +13,11 @@ const GAP_SHARE: usize = 16;
 
 impl Screened<'_> {
     #[inline(always)]
-    pub(super) fn search_windows(
+    pub(super) fn search_windows<T: Targets>(
         &self,
-        order: &Order,
-        keys: Keys,
-        (binning, bounds): (&Binning, &[Ints]),
+        targets: &T,
+        order: (&Order, Keys),
+        (bins, bounds): (Bins, &[Ints]),
         needed: i32,
         buffer: &mut Window,
         best: &mut Cut,
@@ -38,15 +39,14 @@ impl Screened<'_> {
             }
             let Some([first, last]) = window else { return };
             let start = |bin: usize| {
-                let key = i64::from(binning.low) + ((bin as i64) << binning.shift);
+                let key = i64::from(bins.low) + ((bin as i64) << bins.shift);
                 key.min(i64::from(i32::MAX) - 1) as i32
             };
-            let limits = match binning.shift {
+            let limits = match bins.shift {
                 0 => [start(first), start(last)],
-                // A bin's start is the end of the one before, so that one's bound speaks for both.
-                _ => [start(first) - 1, start(last + 2) - 1],
+                _ => [start(first) - 1, start(last + 1 + usize::from(T::BOUNDS_NEXT_START)) - 1],
             };
-            self.search_window(order, keys, limits, buffer, best);
+            self.search_window(targets, order, limits, buffer, best);
             from = last + 1;
         }
     }
@@ -55,8 +55,8 @@ impl Screened<'_> {
     #[inline(always)]
     fn search_window(
         &self,
-        order: &Order,
-        keys: Keys,
+        targets: &impl Targets,
+        (order, keys): (&Order, Keys),
         [low, high]: [i32; 2],
         Window { items, sorter }: &mut Window,
         best: &mut Cut,
@@ -79,15 +79,16 @@ impl Screened<'_> {
         }
         let spare = if keys.at(all - 1) > low { keys.words.len() * LANES - all } else { 0 };
         let mut rows = (all + spare) as u32 - past.sum() as u32;
-        let (mut sums, mut last) = (self.residuals.up_to(keys, low), before.greatest());
+        let (mut sums, mut last) = (targets.up_to(self, keys, low), before.greatest());
         sorter.sort(items, 0, (high - low) as u32);
         for &item in items.iter() {
-            let (key, row) = (low + key_of(item) as i32, self.residuals.row(place_of(item)));
+            let key = low + key_of(item) as i32;
             if key != last {
-                self.offer(order, last, self.score(sums, rows), best);
+                self.offer(order, last, targets.score(self, &sums, rows), best);
             }
-            (sums, rows, last) = ((sums.0 + row.0, sums.1 + row.1), rows + 1, key);
+            targets.add(self, &mut sums, place_of(item));
+            (rows, last) = (rows + 1, key);
         }
-        self.offer(order, last, self.score(sums, rows), best);
+        self.offer(order, last, targets.score(self, &sums, rows), best);
     }
 }

@@ -36,7 +36,8 @@ pub fn with_lanes<R>(work: impl FnOnce() -> R) -> R {
 #[repr(transparent)]
 pub struct Ints(__m256i);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Floats(__m256);
 
 #[derive(Clone, Copy, Pod, Zeroable)]

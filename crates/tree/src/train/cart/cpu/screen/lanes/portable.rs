@@ -21,7 +21,8 @@ pub fn with_lanes<R>(work: impl FnOnce() -> R) -> R {
 #[repr(transparent)]
 pub struct Ints([i32; LANES]);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Floats([f32; LANES]);
 
 /// Half as many lanes.

@@ -7,16 +7,13 @@
 //! Rounding moves each target by at most 1/2. So it moves the difference of the sides' means by at most
 //! 1, and the square root of an estimate by at most 1/2. Labels 0 and 1 round without error.
 
-use bytemuck::cast_slice;
-
-use super::keys::Keys;
-use super::lanes::{Floats, Ints, LANES};
+use super::super::keys::Keys;
+use super::super::lanes::{Floats, Ints, LANES};
+use super::super::targets::Targets;
 use crate::numeric::fixed::Sum;
 use crate::train::cart::cpu::criteria::score::Side;
 
-/// The most rows of a small node. There a row's weight and residual share 32 bits, of which the weight
-/// takes these.
-pub(super) const MAX_SMALL_ROWS: usize = 48;
+/// In a small node a row's weight and residual share 32 bits, of which the weight takes these.
 pub(super) const WEIGHT_BITS: i32 = 10;
 
 /// The bits of a sum of residuals, besides its sign and one to spare.
@@ -27,7 +24,7 @@ const RELATIVE_ERROR: f64 = 1e-5;
 const ABSOLUTE_ERROR: f64 = 0.01;
 
 #[derive(Default)]
-pub(super) struct Residuals {
+pub(crate) struct Residuals {
     pub rows: usize,
     pub is_binary: bool,
     /// Each row's weight and rounded residual. Spare lanes hold zero.
@@ -49,12 +46,6 @@ pub(super) struct Residuals {
 }
 
 impl Residuals {
-    /// Whether the node is one for `pairs`.
-    #[inline(always)]
-    pub fn is_small(&self) -> bool {
-        self.rows <= MAX_SMALL_ROWS && self.all.weight < 1 << WEIGHT_BITS
-    }
-
     /// No sum of residuals may be much further from zero than 2 to this power.
     #[inline(always)]
     pub fn bits(&self) -> i32 {
@@ -89,10 +80,9 @@ impl Residuals {
         (left * right).max(Floats::all((self.all.weight as i32 - 1) as f32))
     }
 
-    /// The least estimate of a cut that is as good as one with `estimate` and one with `score`.
-    /// Estimates are given by their bits, and a negative one stands for no cut.
+    /// As [`Targets::needed`].
     #[inline(always)]
-    pub fn needed(&self, estimate: i32, score: f64) -> i32 {
+    pub(super) fn least_estimate(&self, estimate: i32, score: f64) -> i32 {
         let scale = self.scale / self.all.weight.real();
         let best = f64::from(f32::from_bits(estimate.max(0) as u32)).max(score * scale * scale);
         let error = ABSOLUTE_ERROR + if self.is_binary { 0.0 } else { 0.5 };
@@ -100,36 +90,9 @@ impl Residuals {
         ((root * root) as f32).to_bits() as i32
     }
 
-    /// The weight and residual of the row at `place`, as [`Residuals::side`] takes them.
+    /// The weight and the rounded residual of the rows whose key is at most `limit`.
     #[inline(always)]
-    pub fn row(&self, place: usize) -> (i32, i64) {
-        let lane = |lanes| cast_slice::<Ints, i32>(lanes)[place];
-        let residual = if self.is_binary {
-            lane(&self.residuals).into()
-        } else {
-            self.exact.as_flattened()[place] as i64
-        };
-        (lane(&self.weights), residual)
-    }
-
-    /// The sums of [`Residuals::row`] over the rows whose key is at most `limit`.
-    #[inline(always)]
-    pub fn up_to(&self, keys: Keys, limit: i32) -> (i32, i64) {
-        let (weight, residual) = self.rounded_up_to(keys, limit);
-        if self.is_binary {
-            return (weight, residual.into());
-        }
-        let mut sum = 0;
-        for (&word, &exact) in
-            cast_slice::<_, i32>(keys.words).iter().zip(self.exact.as_flattened())
-        {
-            sum += exact as i64 & -i64::from(word >> keys.field.shift & keys.field.mask <= limit);
-        }
-        (weight, sum)
-    }
-
-    #[inline(always)]
-    pub fn rounded_up_to(&self, keys: Keys, limit: i32) -> (i32, i32) {
+    pub(super) fn rounded_up_to(&self, keys: Keys, limit: i32) -> (i32, i32) {
         let (mut weights, mut residuals) = (Ints::all(0), Ints::all(0));
         for ((&words, &weight), &residual) in
             keys.words.iter().zip(&self.weights).zip(&self.residuals)

@@ -1,11 +1,13 @@
 //! One feature's ranks, and how to read them for a node's rows.
 
 use super::sparse::SparseRanks;
+use super::unranked::{MISSING_KEY, Unranked, cell_of_key};
 use crate::data::entry::Entry;
 use crate::numeric::sort::item;
 
 pub(crate) struct Column<'a> {
-    /// The distinct values, rising. NaN is not among them: its rank is their number.
+    /// The distinct values, rising. NaN is not among them: its rank is their number. Keys need
+    /// no such list.
     pub values: &'a [f32],
     pub any_missing: bool,
     pub ranks: Ranks<'a>,
@@ -17,11 +19,22 @@ pub(crate) enum Ranks<'a> {
     Halves(&'a [u16]),
     Words(&'a [u32]),
     Sparse(&'a SparseRanks),
+    /// Those of this feature.
+    Keys(&'a Unranked, u32),
 }
 
 impl Column<'_> {
     pub fn missing(&self) -> u32 {
-        self.values.len() as u32
+        if let Ranks::Keys(..) = self.ranks { MISSING_KEY } else { self.values.len() as u32 }
+    }
+
+    /// `None` for NaN and past it.
+    #[inline(always)]
+    pub fn value(&self, rank: u32) -> Option<f32> {
+        match self.ranks {
+            Ranks::Keys(..) => (rank < MISSING_KEY).then(|| cell_of_key(rank)),
+            _ => self.values.get(rank as usize).copied(),
+        }
     }
 
     /// The rank of NaN, if any cell has it.
@@ -64,6 +77,7 @@ impl Column<'_> {
             Ranks::Bytes(ranks) => visit_with(|row| ranks[row].into(), rows, take),
             Ranks::Halves(ranks) => visit_with(|row| ranks[row].into(), rows, take),
             Ranks::Words(ranks) => visit_with(|row| ranks[row], rows, take),
+            Ranks::Keys(x, feature) => visit_with(x.reader(*feature), rows, take),
             Ranks::Sparse(_) => unreachable!("a sparse column is visited by entries"),
         }
     }

@@ -5,3 +5,4 @@ pub mod column;
 mod distinct;
 pub mod ranks;
 pub mod sparse;
+pub mod unranked;

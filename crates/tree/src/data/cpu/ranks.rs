@@ -10,6 +10,7 @@ use super::arena::{Arena, block_for};
 use super::column::{Column, Ranks};
 use super::distinct::Distinct;
 use super::sparse::SparseRanks;
+use super::unranked::{MISSING_KEY, cell_of_key, key_of_cell};
 use crate::data::gpu::matrix::with_host_matrix;
 use crate::data::matrix::{Matrix, Storage};
 use crate::data::wide::{LARGE, LargeFeatures, WideFeature};
@@ -106,8 +107,6 @@ struct Ranker {
     is_hashed: bool,
 }
 
-const MISSING_KEY: u32 = u32::MAX;
-
 impl Ranker {
     fn dense(&mut self, arena: &Arena) -> Ranked {
         let values = self.sort();
@@ -146,12 +145,7 @@ impl Ranker {
 
     /// Sorts the cells into `items`, and returns the distinct values.
     fn sort(&mut self) -> Vec<f32> {
-        // These keys order as the numbers do, with -0.0 and 0.0 as one.
-        let key = |cell: f32| match (cell + 0.0).to_bits() {
-            _ if cell.is_nan() => MISSING_KEY,
-            bits => bits ^ ((bits as i32 >> 31) as u32 | 1 << 31),
-        };
-        let keys = self.cells.iter().map(|&cell| key(cell));
+        let keys = self.cells.iter().map(|&cell| key_of_cell(cell));
         self.is_hashed = self.distinct.find(keys.clone(), &mut self.items).is_some();
         if !self.is_hashed {
             self.items.clear();
@@ -159,8 +153,7 @@ impl Ranker {
         }
         self.sorter.sort(&mut self.items, 0, u32::MAX);
         let keys = self.runs().map(|run| key_of(run[0])).filter(|&key| key != MISSING_KEY);
-        let value = |key: u32| f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31));
-        let mut values: Vec<f32> = keys.map(value).collect();
+        let mut values: Vec<f32> = keys.map(cell_of_key).collect();
         values.shrink_to_fit();
         values
     }

@@ -8,7 +8,6 @@ use woodlot_memory::Reserve;
 use super::job::{Job, working_bytes};
 use super::params::{MAX_TREES, Params};
 use super::{cpu, gpu};
-use crate::data::cpu::ranks::HostRanks;
 use crate::data::dataset::Dataset;
 use crate::data::ranked::{RankedData, Ranks};
 use crate::error::{Result, require};
@@ -135,10 +134,7 @@ pub(crate) fn grow(
             gpu::grow(gpu, job, Some(ranks), limits, control, stopwatch)
         }
         (Some(gpu), _) => gpu::grow(gpu, job, None, limits, control, stopwatch),
-        (None, Some(Ranks::Host(ranks))) => cpu::grow(job, ranks, control, stopwatch),
-        (None, _) => {
-            let ranks = HostRanks::new(&job.data.x, job.data.subset, control)?;
-            cpu::grow(job, &ranks, control, stopwatch)
-        }
+        (None, Some(Ranks::Host(ranks))) => cpu::grow(job, Some(ranks), control, stopwatch),
+        (None, _) => cpu::grow(job, None, control, stopwatch),
     }
 }

@@ -84,8 +84,10 @@ impl<'a> Job<'a> {
 
     /// A rough count of the row-features that the whole fit looks at.
     pub fn work(&self) -> f64 {
-        let rows = self.data.rows().len() as f64;
-        let depth = (rows.log2() + 1.0).min(self.max_depth.into());
+        let draws = self.params.forest.as_ref().and_then(|forest| forest.max_samples);
+        let rows = self.data.rows().len().min(draws.unwrap_or(usize::MAX)) as f64;
+        let leaves = self.params.max_leaf_nodes.map_or(rows, |leaves| rows.min(leaves as f64));
+        let depth = (leaves.log2() + 1.0).min(self.max_depth.into());
         self.seeds.len() as f64 * rows * depth * f64::from(self.max_features)
     }
 }

@@ -10,6 +10,9 @@ use crate::data::limits::{MAX_MAGNITUDE, MAX_ROWS, check_weights};
 use crate::error::{Result, require, try_table};
 use crate::runtime::control::Control;
 
+/// Below one draw in this many rows, sorting the draws costs less than a count for each row.
+const FEW_DRAWS: usize = 16;
+
 /// Where the trees of a fit get their rows and weights.
 pub(crate) enum Sampler<'a> {
     /// Every row counts once.
@@ -92,15 +95,33 @@ impl<'a> Sampler<'a> {
         weights: &Weights,
         control: &Control,
     ) -> Result<Vec<Entry>> {
+        let labels = if data.is_binary() { data.labels() } else { &[] };
+        let entry =
+            |row: usize, count| Entry::new(row, count, labels.get(row).map_or(0, |&own| own));
+        if let Self::Bootstrap(bootstrap) = self
+            && bootstrap.draws < bootstrap.rows / FEW_DRAWS
+        {
+            let mut rows = Vec::from_iter(bootstrap.draw(tree_seed));
+            rows.sort_unstable();
+            let runs = rows.chunk_by(|a, b| a == b);
+            return Ok(runs.map(|run| entry(run[0] as usize, run.len() as u32)).collect());
+        }
         let counts: Cow<[u32]> = match (&weights.fractions, self) {
             (Some(weights), _) => weights.iter().map(|&weight| u32::from(weight > 0.0)).collect(),
             (None, Self::Counts(counts)) => counts.into(),
             (None, Self::Bootstrap(bootstrap)) => bootstrap.counts(tree_seed, control)?.into(),
             (None, _) => vec![1; data.x.rows()].into(),
         };
-        let labels = if data.is_binary() { data.labels() } else { &[] };
-        let entry = |(row, &count)| Entry::new(row, count, labels.get(row).map_or(0, |&own| own));
-        Ok(counts.iter().enumerate().filter(|(_, count)| **count > 0).map(entry).collect())
+        // Each row is written, and only those that count are stepped past.
+        let mut entries =
+            vec![Entry::default(); 1 + counts.iter().filter(|&&count| count > 0).count()];
+        let mut kept = 0;
+        for (row, &count) in counts.iter().enumerate() {
+            entries[kept] = entry(row, count);
+            kept += usize::from(count > 0);
+        }
+        entries.truncate(kept);
+        Ok(entries)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A cut, the limits on it, and what is asked of a search for the best one.
 
+use super::lanes::first;
 use super::measure::Measure;
 use crate::data::cpu::column::Column;
 use crate::data::entry::Entry;
@@ -41,8 +42,7 @@ impl Cut {
         self.score > other.score || (self.score == other.score && order(self) < order(other))
     }
 
-    /// Moves the rows that go left to the front, keeping each side in order. `items` has their
-    /// ranks, of which `top` is the greatest.
+    /// As [`part`]. `items` has the rows' ranks, of which `top` is the greatest.
     pub fn part(
         &self,
         [top, missing]: [u32; 2],
@@ -50,30 +50,43 @@ impl Cut {
         items: &[u64],
         aside: &mut Vec<Entry>,
     ) -> Sides {
-        aside.resize(aside.len().max(entries.len()), Entry::default());
-        let (mut left, mut right, mut gap) = (0, 0, u32::MAX);
-        for (place, rank) in items.iter().map(|&item| key_of(item)).enumerate() {
-            let goes_left = (rank <= self.low) | (self.missing_left & (rank == missing));
-            (entries[left], aside[right]) = (entries[place], entries[place]);
-            (left, right) = (left + usize::from(goes_left), right + usize::from(!goes_left));
+        let mut gap = u32::MAX;
+        let lefts = items.iter().map(|&item| key_of(item)).map(|rank| {
             gap = gap.min(rank.wrapping_sub(self.low + 1));
-        }
-        entries[left..].copy_from_slice(&aside[..right]);
+            (rank <= self.low) | (self.missing_left & (rank == missing))
+        });
+        let left = part(entries, lefts, aside);
+        let right = entries.len() - left;
         Sides { left, right, high: self.low + 1 + gap, any_missing: top == missing }
     }
 
     /// The split, not yet linked to its children.
     #[inline(always)]
     pub fn node(&self, column: &Column, sides: &Sides) -> Node {
-        let half = |rank: u32| {
-            column.values.get(rank as usize).map_or(f64::INFINITY, |&v| f64::from(v) / 2.0)
-        };
+        let half = |rank: u32| column.value(rank).map_or(f64::INFINITY, |own| f64::from(own) / 2.0);
         let threshold = self.threshold.unwrap_or_else(|| half(self.low) + half(sides.high));
         // Where the node saw no missing value, later ones follow most of the rows.
         let missing_left =
             if sides.any_missing { self.missing_left } else { !sides.left_is_smaller() };
         Node::split(self.feature, threshold, missing_left, 0)
     }
+}
+
+/// Moves the rows that go left to the front, keeping each side in order, and returns their number.
+#[inline(always)]
+pub(crate) fn part(
+    entries: &mut [Entry],
+    lefts: impl Iterator<Item = bool>,
+    aside: &mut Vec<Entry>,
+) -> usize {
+    let (aside, mut left) = (first(aside, entries.len()), 0);
+    for (place, goes_left) in (0..entries.len()).zip(lefts) {
+        (entries[left], aside[place - left]) = (entries[place], entries[place]);
+        left += usize::from(goes_left);
+    }
+    let rights = &mut entries[left..];
+    rights.copy_from_slice(&aside[..rights.len()]);
+    left
 }
 
 /// What parting a node's rows showed.

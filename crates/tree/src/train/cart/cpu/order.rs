@@ -23,7 +23,7 @@ const EACH: u64 = 1;
 
 /// How a fit orders categories.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Method {
+pub(crate) enum Method {
     ByMean,
     ByClasses,
     Random,

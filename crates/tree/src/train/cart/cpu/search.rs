@@ -15,7 +15,7 @@ use crate::runtime::control::Control;
 use crate::train::cart::params::Splitter;
 
 /// What every task of one node shares.
-pub(super) struct Search<'a, T> {
+pub(crate) struct Search<'a, T> {
     pub columns: &'a [Column<'a>],
     pub entries: &'a [Entry],
     /// Of the entries, if the columns are sparse.
@@ -35,7 +35,7 @@ pub(super) struct Search<'a, T> {
 
 /// Memory that one task after another reuses.
 #[derive(Default)]
-pub(super) struct Scratch<T: Tally> {
+pub(crate) struct Scratch<T: Tally> {
     pub items: Vec<u64>,
     sorter: Sorter,
     orderer: Orderer,
@@ -55,7 +55,7 @@ const MAX_BOUNDED_BIN_BITS: i32 = 10;
 
 /// Which rows of a feature a sweep moves across, and where they stand.
 #[derive(Clone, Copy)]
-pub(super) struct Pass {
+pub(crate) struct Pass {
     pub feature: u32,
     pub missing_left: bool,
     /// Whether the rows that have moved are those right of the cut.

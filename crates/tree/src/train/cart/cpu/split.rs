@@ -6,6 +6,7 @@ use super::grower::Grower;
 use super::measure::Measure;
 use super::open::Open;
 use super::order::Method;
+use super::random::{self, RandomCuts};
 use super::screen::{self, Cells};
 use super::search::{Scratch, Search};
 use super::tallies::Tally;
@@ -37,6 +38,7 @@ pub(super) struct NodeBuffers<T: Tally> {
     tally: T,
     directory: Directory,
     scratch: Scratch<T>,
+    random: random::Scratch<T>,
     right: Vec<Entry>,
     pub nodes: Vec<Node>,
 }
@@ -139,7 +141,8 @@ impl Grower<'_> {
         open: &mut Open,
         buffers: &mut NodeBuffers<T>,
     ) -> Result<Option<Sides>> {
-        let NodeBuffers { measure, drawing, tally, directory, scratch, right, .. } = buffers;
+        let NodeBuffers { measure, drawing, tally, directory, scratch, random, right, .. } =
+            buffers;
         tally.prepare(measure);
         if self.job.data.x.dense().is_none() {
             directory.list(open.entries);
@@ -165,9 +168,16 @@ impl Grower<'_> {
             bounds: open.bounds,
             control: self.control,
         };
-        let cut =
-            self.best_cut(open, (&search, scratch), drawing, |score| T::gain(measure, score))?;
-        let Some(cut) = cut else { return Ok(None) };
+        let gain = |score| T::gain(measure, score);
+        if let (Splitter::Random, Some(x)) = (search.splitter, self.unranked) {
+            random.clear();
+            let cut =
+                self.best_cut(open, (&RandomCuts { search: &search, x }, random), drawing, gain)?;
+            return Ok(cut.map(|cut| random.part((x, open.key), &cut, open.entries, right)));
+        }
+        let Some(cut) = self.best_cut(open, (&search, scratch), drawing, gain)? else {
+            return Ok(None);
+        };
         let ranks =
             [search.gather(cut.feature, scratch).1, self.columns[cut.feature as usize].missing()];
         Ok(Some(cut.part(ranks, open.entries, &scratch.items, right)))

@@ -1,11 +1,11 @@
 //! Screens a larger node by counting its rows into bins, and bounding the estimates in each.
 
-use super::lanes::{Ints, LANES, first};
 use super::node::Screened;
 use super::scratch::{Binning, Scratch};
 use super::targets::{Bins, Targets};
 use crate::numeric::fixed::bit_length;
 use crate::train::cart::cpu::cut::Cut;
+use crate::train::cart::cpu::lanes::{Ints, LANES, first};
 
 const MAX_BINS: usize = 768;
 /// Up to this many keys get a bin each all the same, if that many rows share each key.

@@ -4,10 +4,10 @@
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 
-use super::lanes::{Ints, LANES, first};
 use super::shared::{Kind, Screen};
 use crate::data::dataset::Dataset;
 use crate::data::entry::Entry;
+use crate::train::cart::cpu::lanes::{Ints, LANES, first};
 use crate::train::cart::cpu::row_table::WORD;
 
 /// The columns. The first two are an entry's halves. Then come a regression's targets, low bits

@@ -2,8 +2,8 @@
 
 use bytemuck::cast_slice;
 
-use super::lanes::Ints;
 use crate::data::cpu::column::Field;
+use crate::train::cart::cpu::lanes::Ints;
 
 /// Where missing values go left they take this key, which is below every rank.
 pub(super) const MISSING_FIRST: i32 = -1;

@@ -2,10 +2,10 @@
 
 use super::cells::Cells;
 use super::keys::{MISSING_FIRST, Order};
-use super::lanes::Ints;
 use super::shared::{MAX_WEIGHT, Screen};
 use crate::numeric::random::Key;
 use crate::train::cart::cpu::cut::{Cut, Limits};
+use crate::train::cart::cpu::lanes::Ints;
 use crate::train::cart::cpu::measure::Measure;
 use crate::train::cart::cpu::row_table::NARROW;
 

@@ -4,9 +4,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::cells::ROW;
 use super::keys::{Keys, Order};
-use super::lanes::{Ints, LANES, first};
 use super::node::Screened;
 use crate::data::cpu::column::Field;
+use crate::train::cart::cpu::lanes::{Ints, LANES, first};
 use crate::train::cart::cpu::row_table::{DENSE_SHARE, WORD};
 
 #[derive(Default)]

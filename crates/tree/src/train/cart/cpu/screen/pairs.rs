@@ -2,12 +2,12 @@
 
 use bytemuck::cast_slice;
 
-use super::lanes::{Ints, LANES, first, set_bits};
 use super::node::Screened;
 use super::orders::Orders;
 use super::scratch::Scratch;
 use super::targets::Targets;
 use crate::train::cart::cpu::cut::Cut;
+use crate::train::cart::cpu::lanes::{Ints, LANES, first, set_bits};
 
 /// The most rows of a small node.
 pub(super) const MAX_SMALL_ROWS: usize = 48;

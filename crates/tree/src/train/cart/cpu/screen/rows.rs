@@ -1,8 +1,8 @@
 //! Reads the table's rows, one for each lane.
 
-use super::lanes::{Ints, LANES};
 use crate::data::cpu::column::Field;
 use crate::runtime::pages::prefetch;
+use crate::train::cart::cpu::lanes::{Ints, LANES};
 use crate::train::cart::cpu::row_table::{NARROW, RowTable, WORD};
 
 /// Nodes of more lanes may not be in the cache, and ask for each row `AHEAD` lanes early.

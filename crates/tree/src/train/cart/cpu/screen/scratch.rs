@@ -1,9 +1,9 @@
 //! Memory that one search after another reuses.
 
-use super::lanes::Ints;
 use super::orders::Orders;
 use super::targets::Bins;
 use crate::numeric::sort::Sorter;
+use crate::train::cart::cpu::lanes::Ints;
 
 #[derive(Default)]
 pub(crate) struct Scratch {

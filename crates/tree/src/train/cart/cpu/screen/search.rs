@@ -2,12 +2,12 @@
 
 use super::classes::Classes;
 use super::keys::Order;
-use super::lanes::{Ints, LANES, first, with_lanes};
 use super::node::Screened;
 use super::scratch::Scratch;
 use super::targets::Targets;
 use super::variance::Residuals;
 use crate::train::cart::cpu::cut::{Cut, Found, Searcher, Sides};
+use crate::train::cart::cpu::lanes::{Ints, LANES, first, with_lanes};
 
 /// The most features that are screened at once, and the most keys that are read for them.
 const MAX_FEATURES: usize = 32;

@@ -1,9 +1,9 @@
 //! What all screened nodes of one fit share, and which fits can be screened.
 
-use super::lanes;
 use crate::data::cpu::column::Column;
 use crate::data::dataset::Dataset;
 use crate::model::Criterion;
+use crate::train::cart::cpu::lanes;
 use crate::train::cart::cpu::row_table::{RowTable, WORD};
 use crate::train::cart::job::Job;
 use crate::train::cart::params::Splitter;

@@ -1,9 +1,9 @@
 //! What the screen asks of a node's targets, whichever criterion scores them.
 
 use super::keys::Keys;
-use super::lanes::Ints;
 use super::node::Screened;
 use super::scratch::Counter;
+use crate::train::cart::cpu::lanes::Ints;
 
 /// Estimates are `f32`, and are given by their bits. A negative one stands for no cut.
 pub(super) trait Targets {

@@ -1,12 +1,12 @@
 //! Scores exactly the cuts in the bins that could hold the best.
 
 use super::keys::{Keys, MISSING_FIRST, Order};
-use super::lanes::{Ints, LANES, set_bits};
 use super::node::Screened;
 use super::scratch::Window;
 use super::targets::{Bins, Targets};
 use crate::numeric::sort::{item, key_of, place_of};
 use crate::train::cart::cpu::cut::Cut;
+use crate::train::cart::cpu::lanes::{Ints, LANES, set_bits};
 
 /// A window costs a pass over the node, so it spans gaps of up to one in this many bins.
 const GAP_SHARE: usize = 16;

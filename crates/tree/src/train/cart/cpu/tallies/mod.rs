@@ -1,13 +1,13 @@
 //! Running sums over the rows that have passed to the left of a cut.
 
 mod classes;
+mod load;
 mod many;
 mod sums;
 
-use std::ops::Add;
-
 use super::measure::Measure;
 pub(super) use classes::Classes;
+pub(super) use load::{Load, MAX_WORDS};
 pub(super) use many::Many;
 pub(super) use sums::OneSum;
 
@@ -22,7 +22,7 @@ pub(crate) trait Tally: Default + Send + Sync {
     type Left: Clone + Default + Send;
 
     /// What some rows add to one *channel* of `Left`, such as a class.
-    type Load: Copy + Default + Add<Output = Self::Load>;
+    type Load: Load;
 
     /// Given where there are two classes, so that the best cut within a bin can be bounded.
     const CORNERS: Option<Corners<Self::Load>> = None;

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Corners, OneOutput, Tally};
+use super::{Corners, Load, OneOutput, Tally};
 use crate::numeric::fixed::Sum;
 use crate::train::cart::cpu::criteria::score::{Side, SumScore};
 use crate::train::cart::cpu::measure::Measure;
@@ -15,7 +15,7 @@ pub(crate) struct OneSum<S, C> {
     criterion: PhantomData<C>,
 }
 
-impl<S: Sum, C: SumScore<S>> OneOutput for OneSum<S, C> {
+impl<S: Sum + Load, C: SumScore<S>> OneOutput for OneSum<S, C> {
     fn prepare_output(&mut self, node: &Measure, output: usize) {
         let row = |(weight, y): (u64, u64)| Side { weight, sum: S::from(weight) * S::from(y) };
         self.base = node.scales[output].origin * node.scales[output].factor;
@@ -30,7 +30,7 @@ impl<S: Sum, C: SumScore<S>> OneOutput for OneSum<S, C> {
     }
 }
 
-impl<S: Sum, C: SumScore<S>> Tally for OneSum<S, C> {
+impl<S: Sum + Load, C: SumScore<S>> Tally for OneSum<S, C> {
     type Left = Side<S>;
     type Load = Side<S>;
 

@@ -2,14 +2,14 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::super::bins::{BLOCK, copies};
-use super::super::keys::Keys;
-use super::super::lanes::{Floats, Ints, LANES, first};
-use super::super::node::Screened;
-use super::super::scratch::Counter;
-use super::super::targets::Bins;
 use super::estimate::Cuts;
 use super::{Classes, MAX_CLASSES};
+use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first};
+use crate::train::cart::cpu::screen::bins::{BLOCK, copies};
+use crate::train::cart::cpu::screen::keys::Keys;
+use crate::train::cart::cpu::screen::node::Screened;
+use crate::train::cart::cpu::screen::scratch::Counter;
+use crate::train::cart::cpu::screen::targets::Bins;
 
 impl Classes {
     /// Counts into `width` lanes of bins. Each lane of bins has its classes side by side.

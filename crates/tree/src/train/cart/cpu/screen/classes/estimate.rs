@@ -10,7 +10,7 @@
 
 use bytemuck::cast;
 
-use super::super::lanes::{Floats, Ints};
+use crate::train::cart::cpu::lanes::{Floats, Ints};
 
 /// What `f32` can add to the error of an estimate, as a share of it.
 const RELATIVE_ERROR: f64 = 2e-5;
@@ -86,8 +86,8 @@ fn log_ratio(a: Floats, b: Floats) -> Floats {
 
 #[cfg(test)]
 mod tests {
-    use super::super::super::lanes::{are_available, with_lanes};
     use super::*;
+    use crate::train::cart::cpu::lanes::{are_available, with_lanes};
 
     fn estimate<const ENTROPY: bool>(classes: &[[i32; 2]]) -> f64 {
         let [left, all] = [0, 1].map(|at| classes.iter().map(|class| class[at]).sum::<i32>());

@@ -7,7 +7,6 @@ use bytemuck::cast_slice;
 
 use super::cells::{COUNT, Cells, TARGET};
 use super::keys::Keys;
-use super::lanes::{Floats, Ints, LANES, first, set_bits};
 use super::node::Screened;
 use super::pairs::{MAX_SMALL_ROWS, sums_above};
 use super::scratch::Counter;
@@ -15,6 +14,7 @@ use super::targets::{Bins, Targets};
 use crate::train::cart::cpu::criteria::entropy::Entropy;
 use crate::train::cart::cpu::criteria::gini::Gini;
 use crate::train::cart::cpu::criteria::score::{ClassScore, Side};
+use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first, set_bits};
 use crate::train::cart::cpu::measure::Measure;
 use estimate::{Cuts, least_estimate};
 

@@ -2,13 +2,13 @@
 
 use bytemuck::{cast_ref, cast_slice_mut};
 
-use super::super::bins::{BLOCK, copies};
-use super::super::keys::Keys;
-use super::super::lanes::{Floats, Ints, LANES, first};
-use super::super::node::Screened;
-use super::super::scratch::{Counter, Counts};
-use super::super::targets::Bins;
 use super::Residuals;
+use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first};
+use crate::train::cart::cpu::screen::bins::{BLOCK, copies};
+use crate::train::cart::cpu::screen::keys::Keys;
+use crate::train::cart::cpu::screen::node::Screened;
+use crate::train::cart::cpu::screen::scratch::{Counter, Counts};
+use crate::train::cart::cpu::screen::targets::Bins;
 
 impl Residuals {
     /// Counts into `width` lanes of bins for the rows above the mean, and as many for the others.

@@ -7,13 +7,13 @@ mod rounding;
 use bytemuck::cast_slice;
 
 use super::keys::Keys;
-use super::lanes::{Ints, LANES, set_bits};
 use super::node::Screened;
 use super::pairs::{MAX_SMALL_ROWS, sums_above};
 use super::scratch::Counter;
 use super::targets::{Bins, Targets};
 use crate::train::cart::cpu::criteria::score::SumScore;
 use crate::train::cart::cpu::criteria::squared_error::SquaredError;
+use crate::train::cart::cpu::lanes::{Ints, LANES, set_bits};
 pub(super) use residuals::Residuals;
 use residuals::WEIGHT_BITS;
 

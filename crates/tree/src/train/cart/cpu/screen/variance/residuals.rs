@@ -7,11 +7,11 @@
 //! Rounding moves each target by at most 1/2. So it moves the difference of the sides' means by at most
 //! 1, and the square root of an estimate by at most 1/2. Labels 0 and 1 round without error.
 
-use super::super::keys::Keys;
-use super::super::lanes::{Floats, Ints, LANES};
-use super::super::targets::Targets;
 use crate::numeric::fixed::Sum;
 use crate::train::cart::cpu::criteria::score::Side;
+use crate::train::cart::cpu::lanes::{Floats, Ints, LANES};
+use crate::train::cart::cpu::screen::keys::Keys;
+use crate::train::cart::cpu::screen::targets::Targets;
 
 /// In a small node a row's weight and residual share 32 bits, of which the weight takes these.
 pub(super) const WEIGHT_BITS: i32 = 10;

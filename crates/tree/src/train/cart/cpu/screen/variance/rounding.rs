@@ -2,12 +2,12 @@
 
 use bytemuck::cast;
 
-use super::super::cells::{COUNT, Cells, TARGET};
-use super::super::lanes::{Doubles, Ints, LANES, first};
 use super::residuals::Residuals;
 use crate::numeric::fixed::{Sum, bit_length, exponent_above, power2};
 use crate::train::cart::cpu::criteria::score::Side;
+use crate::train::cart::cpu::lanes::{Doubles, Ints, LANES, first};
 use crate::train::cart::cpu::measure::Scale;
+use crate::train::cart::cpu::screen::cells::{COUNT, Cells, TARGET};
 
 /// Adding this to a whole number up to it leaves that number in the low bits.
 const WHOLE: f64 = (1u64 << 52) as f64;

@@ -33,6 +33,8 @@ mod tests {
                 all.extend([a.min(b), a.max(b), a.above(b), a.equals(a.max(b)), a.running_sums()]);
                 all.extend([a.zip(b), Ints::unzip([a, b]), cast([p.min(q), p.max(q)])].concat());
                 all.extend([x + y, x - y, x * y, x / y, x.min(y), x.max(y)].map(Floats::bits));
+                let nan = Floats::all(f32::NAN);
+                all.extend([x.above(y), nan.above(y), nan.min(y).bits(), nan.max(y).bits()]);
                 (bytemuck::cast_slice::<_, i32>(&all).to_vec(), a.signs())
             })
         }};

@@ -55,8 +55,9 @@ lane_by_lane!(Ints: Add add i32::wrapping_add, Sub sub i32::wrapping_sub,
     Mul mul i32::wrapping_mul, BitAnd bitand i32::bitand, BitOr bitor i32::bitor,
     BitXor bitxor i32::bitxor, Shl shl i32::shl, Shr shr i32::shr;
     min i32::min, max i32::max, above |a, b| -i32::from(a > b), equals |a, b| -i32::from(a == b));
+// Where a lane is NaN, the least and the greatest are `other`.
 lane_by_lane!(Floats: Add add f32::add, Sub sub f32::sub, Mul mul f32::mul, Div div f32::div;
-    min f32::min, max f32::max);
+    min |a, b| if a < b { a } else { b }, max |a, b| if a > b { a } else { b });
 lane_by_lane!(Doubles: ; min f64::min, max f64::max);
 
 impl Ints {
@@ -110,6 +111,12 @@ impl Floats {
     #[inline(always)]
     pub fn all(value: f32) -> Self {
         Self([value; LANES])
+    }
+
+    /// All ones where this is the greater, which NaN never is.
+    #[inline(always)]
+    pub fn above(self, other: Self) -> Ints {
+        Ints(from_fn(|lane| -i32::from(self.0[lane] > other.0[lane])))
     }
 
     /// These order as the numbers do, if none is negative.

@@ -134,6 +134,11 @@ impl Floats {
     }
 
     #[inline(always)]
+    pub fn above(self, other: Self) -> Ints {
+        cast(avx2!(_mm256_cmp_ps::<_CMP_GT_OQ>(self.0, other.0)))
+    }
+
+    #[inline(always)]
     pub fn bits(self) -> Ints {
         cast(self.0)
     }

@@ -1,9 +1,9 @@
-//! One task of an extra-tree, which tries a single threshold.
+//! One task of an extra-tree on a column of ranks.
 
-use super::cut::Cut;
-use super::search::{Pass, Search};
-use super::tallies::Tally;
 use crate::numeric::sort::{keep, key_of, place_of};
+use crate::train::cart::cpu::cut::Cut;
+use crate::train::cart::cpu::search::{Pass, Search};
+use crate::train::cart::cpu::tallies::Tally;
 
 /// Up to this many rows are each compared with the threshold. Their values are read all at once,
 /// and are in the cache from the parent, where a search of the column waits for one after another.
@@ -11,7 +11,7 @@ const FEW_ROWS: usize = 256;
 
 impl<T: Tally> Search<'_, T> {
     /// Tries one threshold, drawn between the least and the greatest value in the node.
-    pub(super) fn draw(
+    pub fn draw(
         &self,
         pass: Pass,
         items: &mut Vec<u64>,

@@ -1,0 +1,115 @@
+//! A dense matrix as `f32`, for fits that would gain less from ranks than it costs to make them.
+//!
+//! A cell's *key* serves as its rank: keys order as the numbers do, but are not consecutive.
+
+use memmap2::MmapMut;
+use woodlot_memory::{check_room, map_with};
+
+use super::column::{Column, Ranks};
+use crate::data::dense::{Dense, Dtype};
+use crate::data::matrix::Matrix;
+use crate::data::wide::LARGE;
+use crate::error::Result;
+use crate::runtime::control::Control;
+use crate::runtime::pages::huge_pages;
+
+/// The key of NaN, which is above all others.
+pub(crate) const MISSING_KEY: u32 = u32::MAX - 1;
+
+/// The cells that a thread checks at a time.
+const PIECE: usize = 1 << 16;
+
+/// -0.0 and 0.0 have one key.
+#[inline(always)]
+pub(crate) fn key_of_cell(cell: f32) -> u32 {
+    let bits = (cell + 0.0).to_bits();
+    if cell.is_nan() { MISSING_KEY } else { bits ^ ((bits as i32 >> 31) as u32 | 1 << 31) }
+}
+
+#[inline(always)]
+pub(crate) fn cell_of_key(key: u32) -> f32 {
+    f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
+}
+
+/// It must not outlive the matrix that it was made from.
+pub(crate) struct Unranked {
+    cells: Dense,
+    /// What holds the cells, unless the caller's matrix does.
+    _copy: Option<MmapMut>,
+}
+
+impl Unranked {
+    /// `None` unless `x` is dense and on the host, and has no cell that ranking must look into: infinity,
+    /// or a large whole number. With `by_row`, each row's cells end up side by side.
+    pub fn new(x: &Matrix, by_row: bool, control: &Control) -> Result<Option<Self>> {
+        let Some(&dense) = x.dense().filter(|dense| dense.gpu.is_none()) else { return Ok(None) };
+        let may_be_wide = (0..x.features()).any(|feature| x.may_be_wide(feature));
+        let limit = if may_be_wide { LARGE } else { f32::INFINITY };
+        let (by_column, count) = (dense.by_column() && !by_row, x.rows() * x.features());
+        let lines = if by_column { dense.transposed() } else { dense };
+        let mut copy = None;
+        if dense.dtype != Dtype::F32 || (by_row && dense.by_column()) {
+            check_room(count * size_of::<f32>())?;
+            copy = Some(huge_pages(count * size_of::<f32>())?);
+        }
+        let mut copied =
+            copy.iter_mut().flat_map(|copy| bytemuck::cast_slice_mut(copy).chunks_mut(PIECE));
+        let pieces = (0..count).step_by(PIECE).map(|start| (start, copied.next()));
+        let are_usual = map_with(pieces, |spare: &mut Vec<f32>, (start, copied)| {
+            let (length, width) = (PIECE.min(count - start), lines.shape[1]);
+            let cells = copied.unwrap_or_else(|| {
+                spare.resize(length, 0.0);
+                spare
+            });
+            control.check().is_ok() && {
+                lines.read_rows(start / width, 0..width, start % width, cells);
+                !cells.iter().fold(false, |any, cell| any | (cell.abs() >= limit))
+            }
+        });
+        control.check()?;
+        let cells = copy.as_ref().map_or(dense, |copy| {
+            let strides = [lines.shape[1], 1].map(|cells| (cells * size_of::<f32>()) as isize);
+            let lines =
+                Dense { address: copy.as_ptr() as usize, dtype: Dtype::F32, strides, ..lines };
+            if by_column { lines.transposed() } else { lines }
+        });
+        Ok((!are_usual.contains(&false)).then_some(Self { cells, _copy: copy }))
+    }
+
+    /// Where a row starts.
+    #[inline(always)]
+    pub fn row(&self, row: u32) -> *const u8 {
+        debug_assert!((row as usize) < self.cells.shape[0]);
+        self.cells.address_of(row as usize, 0) as *const u8
+    }
+
+    /// The bytes from the start of a row to its cell in `feature`.
+    #[inline(always)]
+    pub fn offset_of(&self, feature: u32) -> isize {
+        assert!((feature as usize) < self.cells.shape[1]);
+        feature as isize * self.cells.strides[1]
+    }
+
+    /// Gives the key of a row's cell in `feature`.
+    #[inline(always)]
+    pub fn reader(&self, feature: u32) -> impl Fn(usize) -> u32 {
+        let (offset, cells) = (self.offset_of(feature), self.cells);
+        move |row| {
+            assert!(row < cells.shape[0]);
+            let address = cells.address_of(row, 0).wrapping_add_signed(offset);
+            // SAFETY: the cell is in the matrix, whose cells are `f32`.
+            key_of_cell(unsafe { (address as *const f32).read_unaligned() })
+        }
+    }
+
+    /// A view of each feature.
+    pub fn columns(&self) -> Vec<Column<'_>> {
+        let column = |feature| Column {
+            values: &[],
+            any_missing: true,
+            ranks: Ranks::Keys(self, feature),
+            by_row: None,
+        };
+        (0..self.cells.shape[1] as u32).map(column).collect()
+    }
+}

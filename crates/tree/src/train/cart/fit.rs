@@ -42,6 +42,8 @@ const SPARE_THREAD: f64 = 0.4;
 
 /// Row-features that make one more thread worth starting.
 const WORK_A_THREAD: f64 = 5e4;
+/// Every cell is checked, however few are searched. This many cost as much as a row-feature.
+const CELLS_A_ROW_FEATURE: f64 = 16.0;
 
 /// Grows the tree or forest that `params` describes.
 pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
@@ -80,7 +82,9 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
 
 /// The threads that a job keeps busy, and the seconds that an open GPU would save on it.
 fn threads_and_saving(job: &Job, most_threads: usize) -> (usize, f64) {
-    let threads = most_threads.min((job.work() / WORK_A_THREAD) as usize + 1);
+    let cells = job.data.x.dense().map_or(0, |dense| dense.shape[0] * dense.shape[1]);
+    let work = job.work() + cells as f64 / CELLS_A_ROW_FEATURE;
+    let threads = most_threads.min((work / WORK_A_THREAD) as usize + 1);
     let spare = threads.saturating_sub(job.seeds.len());
     let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
     let cpu_seconds = if cpu::can_screen(job) { SCREENED_SECONDS } else { CPU_SECONDS };

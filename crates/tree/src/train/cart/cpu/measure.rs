@@ -1,12 +1,14 @@
 //! A node's weights and targets, and the fixed-point scales that its own rows call for.
 
-use crate::data::dataset::Dataset;
+use super::lanes::first;
+use crate::data::dataset::{Dataset, Target};
 use crate::data::entry::Entry;
 use crate::model::Criterion;
 use crate::numeric::fixed::{
     Sum, bit_length, exponent_above, positive_origin, power2, round, round_positive, target_bits,
-    weight_factor, x_log2_x_table,
+    weight_factor, x_log2_x, x_log2_x_table,
 };
+use crate::numeric::lanes::vectorized;
 
 /// How one output's targets become whole numbers.
 #[derive(Clone, Copy, Default)]
@@ -33,14 +35,20 @@ pub(crate) struct Measure {
     /// Their sum.
     pub weight: u64,
     pub weight_factor: f64,
-    /// One output's targets after another's.
-    targets: Vec<f64>,
+    /// One output's targets after another's, in the first for a regression and else in the second.
+    values: Vec<f64>,
+    labels: Vec<u32>,
+    /// No label reaches this.
+    pub most_classes: usize,
+    classifies: bool,
     pub scales: Vec<Scale>,
     /// The size of 1 in the fixed point of the output with the widest range.
     pub unit: f64,
     /// What terms of entropy are multiplied by before they are cut to whole numbers.
     pub entropy_factor: f64,
-    pub x_log2_x: &'static [f64],
+    /// The term of the node's weight.
+    pub entropy_term: u64,
+    x_log2_x: &'static [f64],
     keep_positive: bool,
 }
 
@@ -53,35 +61,89 @@ impl Measure {
         fractions: Option<&[f64]>,
         entries: &[Entry],
     ) -> bool {
-        self.weights.clear();
-        self.weight_factor = 1.0;
-        if let Some(fractions) = fractions {
-            let weights = entries.iter().map(|entry| fractions[entry.row as usize]);
-            self.weight_factor = weight_factor(weights.clone().fold(0.0, f64::max), entries.len());
-            self.weights.extend(weights.map(|weight| round_positive(weight, self.weight_factor)));
-        } else {
-            self.weights.extend(entries.iter().map(|entry| u64::from(entry.count())));
-        }
-        self.weight = self.weights.iter().sum();
+        vectorized(
+            #[inline(always)]
+            || {
+                self.take_weights(fractions, entries);
+                self.classifies = criterion.classifies();
+                match data.target {
+                    Target::Labels(labels) => self.take_labels(data, labels, criterion, entries),
+                    Target::Values(values) => {
+                        self.keep_positive = criterion == Criterion::Poisson;
+                        let bits = target_bits(self.weight, fractions.is_some());
+                        self.take_values(values, data.outputs, bits, entries)
+                    }
+                }
+            },
+        )
+    }
 
-        self.targets.clear();
-        if data.is_binary() {
-            self.targets.extend(entries.iter().map(|entry| f64::from(entry.binary_label())));
-        } else {
-            for output in 0..data.outputs {
-                self.targets.extend(entries.iter().map(|entry| data.y(entry.row, output)));
+    #[inline(always)]
+    fn take_weights(&mut self, fractions: Option<&[f64]>, entries: &[Entry]) {
+        self.weights.resize(entries.len(), 0);
+        (self.weight, self.weight_factor) = (0, 1.0);
+        let Some(fractions) = fractions else {
+            for (weight, entry) in self.weights.iter_mut().zip(entries) {
+                *weight = entry.count().into();
             }
+            return self.weight = self.weights.iter().sum();
+        };
+        // The bits of positive numbers order as the numbers do.
+        let (mut heaviest, mut total) = (0, 0);
+        for (weight, entry) in self.weights.iter_mut().zip(entries) {
+            *weight = fractions[entry.row as usize].to_bits();
+            heaviest = heaviest.max(*weight);
         }
+        let factor = weight_factor(f64::from_bits(heaviest), entries.len());
+        for weight in &mut self.weights {
+            *weight = round_positive(f64::from_bits(*weight), factor);
+            total += *weight;
+        }
+        (self.weight, self.weight_factor) = (total, factor);
+    }
 
-        self.scales.clear();
-        if criterion.classifies() {
-            self.scales.resize(data.outputs, Scale { origin: 0.0, factor: 1.0, share: 1.0 });
-            self.scale_classes(criterion);
+    #[inline(always)]
+    fn take_labels(
+        &mut self,
+        data: &Dataset,
+        all: &[u32],
+        criterion: Criterion,
+        entries: &[Entry],
+    ) -> bool {
+        let labels = first(&mut self.labels, entries.len() * data.outputs);
+        if data.is_binary() {
+            labels.iter_mut().zip(entries).for_each(|(label, entry)| *label = entry.binary_label());
         } else {
-            self.keep_positive = criterion == Criterion::Poisson;
-            self.scale_values(target_bits(self.weight, fractions.is_some()));
+            by_output(all, data.outputs, entries, labels);
         }
-        self.targets.chunks_exact(entries.len()).all(|ys| ys.iter().all(|&y| y == ys[0]))
+        let is_pure =
+            labels.chunks_exact(entries.len()).all(|own| own.iter().all(|&label| label == own[0]));
+        self.most_classes = data.classes.iter().fold(0, |most, &own| most.max(own as usize));
+        self.scales.resize(data.outputs, Scale { origin: 0.0, factor: 1.0, share: 1.0 });
+        self.scale_classes(criterion);
+        is_pure
+    }
+
+    #[inline(always)]
+    fn take_values(&mut self, all: &[f64], outputs: usize, bits: i32, entries: &[Entry]) -> bool {
+        let values = first(&mut self.values, entries.len() * outputs);
+        by_output(all, outputs, entries, values);
+        let (mut widest_factor, mut is_pure) = (f64::INFINITY, true);
+        self.unit = 0.0;
+        self.scales.clear();
+        for ys in values.chunks_exact(entries.len()) {
+            let (low, high) = ys.iter().fold((ys[0], ys[0]), |(low, high), &y| {
+                (if y < low { y } else { low }, if y > high { y } else { high })
+            });
+            // Adding zero turns -0.0 into 0.0.
+            let origin = if self.keep_positive { positive_origin(low, high) } else { low } + 0.0;
+            let (scale, unit) = Scale::over([origin, high], bits);
+            (widest_factor, self.unit) = (widest_factor.min(scale.factor), self.unit.max(unit));
+            is_pure &= low == high;
+            self.scales.push(scale);
+        }
+        self.scales.iter_mut().for_each(|scale| scale.share = widest_factor / scale.factor);
+        is_pure
     }
 
     /// As [`Measure::take`] for one output and whole weights, but keeps nothing for each row.
@@ -106,47 +168,49 @@ impl Measure {
         if criterion == Criterion::Entropy {
             self.entropy_factor = power2(56 - bit_length(self.weight));
             self.x_log2_x = x_log2_x_table();
+            self.entropy_term = self.entropy_of(self.weight);
         }
     }
 
-    fn scale_values(&mut self, bits: i32) {
-        let mut widest_factor = f64::INFINITY;
-        self.unit = 0.0;
-        for ys in self.targets.chunks_exact(self.weights.len()) {
-            let (low, high) = ys.iter().fold((ys[0], ys[0]), |(low, high), &y| {
-                (if y < low { y } else { low }, if y > high { y } else { high })
-            });
-            let origin = if self.keep_positive { positive_origin(low, high) } else { low };
-            let (scale, unit) = Scale::over([origin, high], bits);
-            (widest_factor, self.unit) = (widest_factor.min(scale.factor), self.unit.max(unit));
-            self.scales.push(scale);
-        }
-        self.scales.iter_mut().for_each(|scale| scale.share = widest_factor / scale.factor);
+    /// `weight log2 weight`, in this node's fixed point.
+    #[inline]
+    pub fn entropy_of(&self, weight: u64) -> u64 {
+        let known = usize::try_from(weight).ok().and_then(|at| self.x_log2_x.get(at));
+        (known.map_or_else(|| x_log2_x(weight), |&term| term) * self.entropy_factor) as i64 as u64
     }
 
-    pub fn targets(&self, output: usize) -> &[f64] {
-        &self.targets[output * self.weights.len()..][..self.weights.len()]
+    #[inline]
+    pub fn labels(&self, output: usize) -> &[u32] {
+        &self.labels[output * self.weights.len()..][..self.weights.len()]
     }
 
     /// Each row's weight and its target in `output`, both in fixed point.
+    #[inline(always)]
     pub fn fixed(&self, output: usize) -> impl Iterator<Item = (u64, u64)> {
-        let (Scale { origin, factor, .. }, keep_positive) =
-            (self.scales[output], self.keep_positive);
-        self.weights.iter().zip(self.targets(output)).map(move |(&weight, &y)| {
-            let shifted = y - origin;
-            (
-                weight,
-                if keep_positive {
-                    round_positive(shifted, factor)
-                } else {
-                    round(shifted * factor)
-                },
-            )
+        let (Scale { origin, factor, .. }, start) =
+            (self.scales[output], output * self.weights.len());
+        self.weights.iter().zip(start..).map(move |(&weight, at)| match self.classifies {
+            true => (weight, self.labels[at].into()),
+            false if self.keep_positive => {
+                (weight, round_positive(self.values[at] - origin, factor))
+            }
+            false => (weight, round((self.values[at] - origin) * factor)),
         })
     }
 
     /// A weight in fixed point as the user's weight.
     pub fn real_weight(&self, weight: u64) -> f64 {
         weight.real() / self.weight_factor
+    }
+}
+
+/// Copies the targets of `entries` from `all`, which has one row's after another's, to one output's after
+/// another's.
+#[inline(always)]
+fn by_output<T: Copy>(all: &[T], outputs: usize, entries: &[Entry], targets: &mut [T]) {
+    for (output, targets) in targets.chunks_exact_mut(entries.len()).enumerate() {
+        for (target, entry) in targets.iter_mut().zip(entries) {
+            *target = all[entry.row as usize * outputs + output];
+        }
     }
 }

@@ -47,7 +47,7 @@ pub(crate) use screen::can_screen;
 use threads::Threads;
 
 /// Ranking a cell costs about as much as searching this many without ranks, and not with them.
-const RANKING_COST: f64 = 1.5;
+const RANKING_COST: f64 = 2.0;
 
 /// Grows a job's trees, with the `shared` ranks if they help.
 pub(crate) fn grow(

@@ -253,7 +253,7 @@ impl<T: Tally> Search<'_, T> {
                 break;
             }
             let differs = key_of(next) != key_of(last);
-            if T::CHEAP || differs {
+            if T::CHEAP || (differs && self.tally.may_reach(self.measure, &left, best.score)) {
                 let score = self.tally.score(self.measure, &left);
                 if std::hint::select_unpredictable(differs, score, f64::NAN) >= best.score {
                     self.consider(pass, score, &left, rows, [key_of(last), key_of(next)], best);

@@ -3,8 +3,8 @@
 //! Each term is cut to a whole number before it is added, so a score depends only on the classes'
 //! weights and not on the order in which rows arrived.
 
-use super::score::{ClassScore, Corners, Measure, Side, SumScore, TWO_CLASSES};
-use crate::numeric::fixed::x_log2_x;
+use super::score::{ClassScore, Corners, Measure, Side, SumScore, TWO_CLASSES, divergence_bound};
+use crate::numeric::fixed::Sum;
 
 #[derive(Default)]
 pub(crate) struct Entropy;
@@ -12,15 +12,27 @@ pub(crate) struct Entropy;
 impl ClassScore<u64> for Entropy {
     #[inline]
     fn term(node: &Measure, weight: u64) -> u64 {
-        let known = usize::try_from(weight).ok().and_then(|at| node.x_log2_x.get(at));
-        (known.map_or_else(|| x_log2_x(weight), |&term| term) * node.entropy_factor) as i64 as u64
+        node.entropy_of(weight)
+    }
+
+    /// Heavy terms are rounded, and so may fall a little.
+    #[inline]
+    fn rise(node: &Measure, weight: u64, more: u64) -> u64 {
+        Self::term(node, weight + more).wrapping_sub(Self::term(node, weight))
+    }
+
+    #[inline]
+    fn bound(node: &Measure, left: u64, [on_left, on_right, all]: [f64; 3]) -> f64 {
+        let sides = Self::term(node, left) + Self::term(node, node.weight - left);
+        let fall = node.entropy_term.real() * (1.0 + 1e-10) - sides.real();
+        fall * node.scales.len() as f64 + on_left + on_right - all
     }
 
     #[inline]
     fn score(node: &Measure, left: Side<u64>, right: Side<u64>, all: u64) -> f64 {
         let cost = |weight, terms| Self::term(node, weight) as i64 - terms as i64;
         let after = cost(left.weight, left.sum) + cost(right.weight, right.sum);
-        (cost(node.weight, all) - after) as f64
+        (node.entropy_term as i64 - all as i64 - after) as f64
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {
@@ -38,6 +50,18 @@ impl SumScore<u64> for Entropy {
             Side { sum, ..side }
         };
         <Self as ClassScore<u64>>::score(node, terms(left), terms(right), terms(left + right).sum)
+    }
+
+    #[inline]
+    fn bound(node: &Measure, left: Side<u64>, right: Side<u64>, _: f64, _: f64) -> f64 {
+        let (weights, weight) = ([left.weight.real(), right.weight.real()], node.weight.real());
+        let (ones, per_weight) = (left.sum + right.sum, 1.0 / weight);
+        let excess = (left.sum.real() * weights[1] - right.sum.real() * weights[0]) * per_weight;
+        let expected = |class: u64| weights.map(|side| side * class.real() * per_weight);
+        let bits = divergence_bound(expected(ones), excess)
+            + divergence_bound(expected(node.weight - ones), -excess);
+        // Each of the score's nine terms is rounded.
+        (bits + 1e-12 * weight) * node.entropy_factor
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

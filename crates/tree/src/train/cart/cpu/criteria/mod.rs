@@ -9,21 +9,20 @@ pub mod score;
 pub mod squared_error;
 
 use super::builder::{Builder, new_builder};
-use super::tallies::{Classes, Many, OneOutput, OneSum};
+use super::tallies::{Classes, Load, ManyClasses, ManySums, OneSum};
 use crate::model::Criterion;
+use crate::numeric::fixed::Sum;
 use crate::train::cart::job::Job;
-use score::SumScore;
+use score::{ClassScore, SumScore};
 
 /// The builder for the job's criterion and kind of target.
 pub(super) fn builder(job: &Job) -> Builder {
     match (job.params.criterion, job.data.is_binary()) {
         (Criterion::Gini, true) => new_builder::<OneSum<u64, gini::Gini>>(),
-        (Criterion::Gini, _) if job.sampler.is_fractional() => {
-            by_output::<Classes<u128, gini::Gini>>(job)
-        }
-        (Criterion::Gini, _) => by_output::<Classes<u64, gini::Gini>>(job),
+        (Criterion::Gini, _) if job.sampler.is_fractional() => on_classes::<u128, gini::Gini>(job),
+        (Criterion::Gini, _) => on_classes::<u64, gini::Gini>(job),
         (Criterion::Entropy, true) => new_builder::<OneSum<u64, entropy::Entropy>>(),
-        (Criterion::Entropy, _) => by_output::<Classes<u64, entropy::Entropy>>(job),
+        (Criterion::Entropy, _) => on_classes::<u64, entropy::Entropy>(job),
         (Criterion::SquaredError, _) => on_sums::<squared_error::SquaredError>(job),
         (Criterion::Poisson, _) => on_sums::<poisson::Poisson>(job),
         (Criterion::AbsoluteError, _) => new_builder::<absolute_error::AbsoluteError>(),
@@ -32,11 +31,21 @@ pub(super) fn builder(job: &Job) -> Builder {
 
 fn on_sums<C: SumScore<u64> + SumScore<u128> + 'static>(job: &Job) -> Builder {
     match job.sampler.is_fractional() {
-        false => by_output::<OneSum<u64, C>>(job),
-        true => by_output::<OneSum<u128, C>>(job),
+        false => on_sums_of::<u64, C>(job),
+        true => on_sums_of::<u128, C>(job),
     }
 }
 
-fn by_output<T: OneOutput + 'static>(job: &Job) -> Builder {
-    if job.data.outputs == 1 { new_builder::<T>() } else { new_builder::<Many<T>>() }
+fn on_sums_of<S: Sum + Load + 'static, C: SumScore<S> + 'static>(job: &Job) -> Builder {
+    match job.data.outputs {
+        1 => new_builder::<OneSum<S, C>>(),
+        _ => new_builder::<ManySums<S, C>>(),
+    }
+}
+
+fn on_classes<S: Sum + 'static, C: ClassScore<S> + 'static>(job: &Job) -> Builder {
+    match job.data.outputs {
+        1 => new_builder::<Classes<S, C>>(),
+        _ => new_builder::<ManyClasses<S, C>>(),
+    }
 }

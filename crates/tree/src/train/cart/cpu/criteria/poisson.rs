@@ -2,7 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use super::score::{Measure, Side, SumScore};
+use super::score::{Measure, Side, SumScore, divergence_bound};
 use crate::numeric::fixed::{NEAR_MEAN, Sum, log2, poisson_near_mean};
 
 #[derive(Default)]
@@ -29,6 +29,15 @@ impl<S: Sum> SumScore<S> for Poisson {
             side.sum.real() * log2(side.sum.real() * weight / (side.weight.real() * sum))
         };
         (part(left) + part(right)) * share
+    }
+
+    #[inline]
+    fn bound(node: &Measure, left: Side<S>, right: Side<S>, share: f64, base: f64) -> f64 {
+        let (weights, per_weight) =
+            ([left.weight.real(), right.weight.real()], 1.0 / node.weight.real());
+        let mean = (left.sum + right.sum).real() * per_weight + base;
+        let cross = left.sum.real() * weights[1] - right.sum.real() * weights[0];
+        divergence_bound(weights.map(|side| side * mean), cross * per_weight) * share
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

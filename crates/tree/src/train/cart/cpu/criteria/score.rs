@@ -40,25 +40,53 @@ pub(crate) trait SumScore<S>: Default + Send + Sync {
     /// See [`Tally`](crate::train::cart::cpu::tallies::Tally) for these two.
     const CORNERS: Option<Corners<Side<S>>> = None;
     const CHEAP: bool = false;
+    /// Whether several outputs' scores follow from their residuals' length.
+    const IS_SQUARED_ERROR: bool = false;
 
     /// One output's score. `share` is the size of its unit, and `base` its origin in fixed point.
     fn score(node: &Measure, left: Side<S>, right: Side<S>, share: f64, base: f64) -> f64;
+
+    /// No less than the score, and quicker to find.
+    #[inline]
+    fn bound(node: &Measure, left: Side<S>, right: Side<S>, share: f64, base: f64) -> f64 {
+        Self::score(node, left, right, share, base)
+    }
 
     /// The fall in weight times impurity that `score` stands for.
     fn gain(node: &Measure, score: f64) -> f64;
 }
 
 /// A criterion that needs each side's sum of one term for each class.
-pub(crate) trait ClassScore<S>: Default + Send + Sync {
+pub(crate) trait ClassScore<S: Sum>: Default + Send + Sync {
     /// See [`Tally`](crate::train::cart::cpu::tallies::Tally).
     const CHEAP: bool = false;
 
     /// The term of a class of this weight.
     fn term(node: &Measure, weight: u64) -> S;
 
+    /// What the term of a class of this `weight` gains with `more`.
+    #[inline]
+    fn rise(node: &Measure, weight: u64, more: u64) -> S {
+        Self::term(node, weight + more) - Self::term(node, weight)
+    }
+
+    /// No less than the sum of all outputs' scores with this weight on the left. It is given all outputs'
+    /// terms: at most those on the left, at most those on the right, and at least those before the cut.
+    fn bound(node: &Measure, left: u64, terms: [f64; 3]) -> f64;
+
     /// One output's score; `all` is the sum of terms before the cut.
     fn score(node: &Measure, left: Side<S>, right: Side<S>, all: S) -> f64;
 
     /// The fall in weight times impurity that `score` stands for.
     fn gain(node: &Measure, score: f64) -> f64;
+}
+
+/// No less than the sum of `own log2(own / expected)` over two sides that are expected to have these
+/// amounts, where the first has `excess` more and the second as much less.
+#[inline(always)]
+pub(super) fn divergence_bound([first, second]: [f64; 2], excess: f64) -> f64 {
+    // For each side, own ln(own / expected) - excess <= excess^2 / (expected + the lesser of the two).
+    let (first, second) = (2.0 * first + excess.min(0.0), 2.0 * second - excess.max(0.0));
+    let (all, scale) = (first + second, (1.0 + 1e-9) * std::f64::consts::LOG2_E);
+    excess * excess * all * scale / (first * second).max(f64::MIN_POSITIVE) + 1e-13 * all
 }

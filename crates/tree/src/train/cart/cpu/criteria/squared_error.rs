@@ -8,6 +8,7 @@ pub(crate) struct SquaredError;
 
 impl<S: Sum> SumScore<S> for SquaredError {
     const CHEAP: bool = true;
+    const IS_SQUARED_ERROR: bool = true;
 
     #[inline]
     fn score(_: &Measure, left: Side<S>, right: Side<S>, share: f64, _: f64) -> f64 {

@@ -64,16 +64,12 @@ impl<T: Tally> RandomCuts<'_, T> {
                     found.constants.push(feature);
                     continue;
                 }
-                tally.clear(side);
                 let (mut rows, mut mirrored) = (rows_right, true);
                 if tally.channels().is_some() {
-                    for (channel, sums) in sums.chunks_exact(words).enumerate() {
-                        tally.add(
-                            measure,
-                            side,
-                            (channel, Load::from_words(|word| sums[word][lane])),
-                        );
-                    }
+                    let load = |channel: usize| {
+                        Load::from_words(|word| sums[channel * words + word][lane])
+                    };
+                    tally.fill(measure, side, load);
                 } else {
                     // Each row costs much, so only the smaller side is added.
                     (mirrored, rows) = (2 * rows as usize <= all, 0);
@@ -82,9 +78,13 @@ impl<T: Tally> RandomCuts<'_, T> {
                         places[rows as usize] = place as u32;
                         rows += u32::from((right >> lane & 1 == 1) == mirrored);
                     }
+                    tally.clear(side);
                     for &place in &places[..rows as usize] {
                         self.search.add(side, place as usize);
                     }
+                }
+                if !tally.may_reach(measure, side, found.best.score) {
+                    continue;
                 }
                 let score = tally.score(measure, side);
                 if score >= found.best.score {

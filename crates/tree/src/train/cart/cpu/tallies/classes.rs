@@ -5,63 +5,68 @@
 
 use std::marker::PhantomData;
 
-use smallvec::SmallVec;
-
-use super::{OneOutput, Tally};
+use super::Tally;
 use crate::numeric::fixed::Sum;
 use crate::train::cart::cpu::criteria::score::{ClassScore, Side};
+use crate::train::cart::cpu::lanes::first;
 use crate::train::cart::cpu::measure::Measure;
+
+/// Numbers the classes that a node has.
+#[derive(Default)]
+pub(super) struct Numbering {
+    /// Each label's weight, which is zero between nodes, and its number.
+    weights: Vec<u64>,
+    numbers: Vec<u32>,
+    present: Vec<u32>,
+}
+
+impl Numbering {
+    /// Appends to `totals` the weight of each class of `output` that is present. Gives `take` each row's
+    /// place, and its class as a place in `totals`.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        node: &Measure,
+        output: usize,
+        totals: &mut Vec<u64>,
+        mut take: impl FnMut(usize, u32),
+    ) {
+        let (labels, classes) = (node.labels(output), node.most_classes);
+        let (weights, numbers) =
+            (first(&mut self.weights, classes), first(&mut self.numbers, classes));
+        let (present, mut count) = (first(&mut self.present, classes + 1), 0);
+        for (&label, &weight) in labels.iter().zip(&node.weights) {
+            present[count] = label;
+            count += usize::from(weights[label as usize] == 0);
+            weights[label as usize] += weight;
+        }
+        for &label in &present[..count] {
+            numbers[label as usize] = totals.len() as u32;
+            totals.push(std::mem::take(&mut weights[label as usize]));
+        }
+        labels.iter().enumerate().for_each(|(place, &label)| take(place, numbers[label as usize]));
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Classes<S, C> {
     /// Each row's class, as a place in `totals`, and its weight.
-    rows: Vec<(usize, u64)>,
+    rows: Vec<[u64; 2]>,
     /// The weight of each class that is present.
     totals: Vec<u64>,
-    /// The sum of their terms.
-    terms: S,
-    /// One more than each label's place in `totals`; all zero between nodes.
-    places: Vec<u32>,
+    /// The tally with no row on the left.
+    empty: Left<S>,
+    numbering: Numbering,
     criterion: PhantomData<C>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Left<S> {
     weight: u64,
-    class_weights: Vec<u64>,
-    /// The sum of terms on the left and on the right.
+    /// Each class's weight, and its terms on the left and on the right.
+    classes: Vec<(u64, [S; 2])>,
+    /// The sums of those terms.
     terms: [S; 2],
-}
-
-impl<S: Sum, C: ClassScore<S>> OneOutput for Classes<S, C> {
-    fn prepare_output(&mut self, node: &Measure, output: usize) {
-        let Self { rows, totals, places, .. } = self;
-        let mut labels = SmallVec::<[usize; 32]>::new();
-        rows.clear();
-        totals.clear();
-        rows.extend(node.targets(output).iter().zip(&node.weights).map(|(&label, &weight)| {
-            let label = label as i64 as usize;
-            if places.len() <= label {
-                places.resize(label + 1, 0);
-            }
-            if places[label] == 0 {
-                totals.push(0);
-                labels.push(label);
-                places[label] = totals.len() as u32;
-            }
-            let class = places[label] as usize - 1;
-            totals[class] += weight;
-            (class, weight)
-        }));
-        labels.iter().for_each(|&label| places[label] = 0);
-        self.terms = totals.iter().fold(S::default(), |sum, &total| sum + C::term(node, total));
-    }
-
-    #[inline]
-    fn score_output(&self, node: &Measure, left: &Left<S>, _: f64) -> f64 {
-        let right = Side { weight: node.weight - left.weight, sum: left.terms[1] };
-        C::score(node, Side { weight: left.weight, sum: left.terms[0] }, right, self.terms)
-    }
 }
 
 impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
@@ -71,13 +76,21 @@ impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
     const CHEAP: bool = C::CHEAP;
 
     fn prepare(&mut self, node: &Measure) {
-        self.prepare_output(node, 0);
+        let (rows, empty) = (first(&mut self.rows, node.weights.len()), &mut self.empty);
+        self.totals.clear();
+        let take = |place: usize, class: u32| rows[place] = [class.into(), node.weights[place]];
+        self.numbering.add(node, 0, &mut self.totals, take);
+        empty.classes.clear();
+        empty
+            .classes
+            .extend(self.totals.iter().map(|&total| (0, [S::default(), C::term(node, total)])));
+        empty.terms[1] = empty.classes.iter().fold(S::default(), |sum, class| sum + class.1[1]);
     }
 
+    #[inline]
     fn clear(&self, left: &mut Left<S>) {
-        (left.weight, left.terms) = (0, [S::default(), self.terms]);
-        left.class_weights.clear();
-        left.class_weights.resize(self.totals.len(), 0);
+        (left.weight, left.terms) = (0, self.empty.terms);
+        left.classes.clone_from(&self.empty.classes);
     }
 
     #[inline]
@@ -87,19 +100,26 @@ impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
 
     #[inline]
     fn load(&self, place: usize) -> (usize, u64) {
-        self.rows[place]
+        (self.rows[place][0] as usize, self.rows[place][1])
     }
 
     #[inline]
     fn add(&self, node: &Measure, left: &mut Left<S>, (class, weight): (usize, u64)) {
-        let ([on_left, on_right], before) = (left.terms, left.class_weights[class]);
-        let rest = self.totals[class] - before;
-        left.weight += weight;
-        left.class_weights[class] = before + weight;
-        left.terms = [
-            on_left + C::term(node, before + weight) - C::term(node, before),
-            on_right + C::term(node, rest - weight) - C::term(node, rest),
-        ];
+        let (own, terms) = &mut left.classes[class];
+        (*own, left.weight) = (*own + weight, left.weight + weight);
+        let after = [C::term(node, *own), C::term(node, self.totals[class] - *own)];
+        left.terms = [left.terms[0] + after[0] - terms[0], left.terms[1] + after[1] - terms[1]];
+        *terms = after;
+    }
+
+    #[inline(always)]
+    fn fill(&self, node: &Measure, left: &mut Left<S>, load: impl Fn(usize) -> u64) {
+        (left.weight, left.terms) = Default::default();
+        for (class, &total) in self.totals.iter().enumerate() {
+            left.weight += load(class);
+            left.terms[0] += C::term(node, load(class));
+            left.terms[1] += C::term(node, total - load(class));
+        }
     }
 
     fn weight(left: &Left<S>) -> u64 {
@@ -108,7 +128,8 @@ impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
 
     #[inline]
     fn score(&self, node: &Measure, left: &Left<S>) -> f64 {
-        self.score_output(node, left, 1.0)
+        let right = Side { weight: node.weight - left.weight, sum: left.terms[1] };
+        C::score(node, Side { weight: left.weight, sum: left.terms[0] }, right, self.empty.terms[1])
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

@@ -2,13 +2,15 @@
 
 mod classes;
 mod load;
-mod many;
+mod many_classes;
+mod many_sums;
 mod sums;
 
 use super::measure::Measure;
 pub(super) use classes::Classes;
 pub(super) use load::{Load, MAX_WORDS};
-pub(super) use many::Many;
+pub(super) use many_classes::ManyClasses;
+pub(super) use many_sums::ManySums;
 pub(super) use sums::OneSum;
 
 /// Splits a load of two classes into one for each.
@@ -48,7 +50,22 @@ pub(crate) trait Tally: Default + Send + Sync {
     /// Moves a channel's load to the left.
     fn add(&self, node: &Measure, left: &mut Self::Left, load: (usize, Self::Load));
 
+    /// Makes `left` hold each channel's `load`. It can then be scored, but not added to.
+    #[inline(always)]
+    fn fill(&self, node: &Measure, left: &mut Self::Left, load: impl Fn(usize) -> Self::Load) {
+        self.clear(left);
+        for channel in 0..self.channels().unwrap_or(0) {
+            self.add(node, left, (channel, load(channel)));
+        }
+    }
+
     fn weight(left: &Self::Left) -> u64;
+
+    /// False only if the score is below `least`. It costs less than the score does.
+    #[inline(always)]
+    fn may_reach(&self, _: &Measure, _: &Self::Left, _least: f64) -> bool {
+        true
+    }
 
     /// Higher is better; minus infinity forbids the cut.
     fn score(&self, node: &Measure, left: &Self::Left) -> f64;
@@ -60,12 +77,4 @@ pub(crate) trait Tally: Default + Send + Sync {
     fn predictions(&self, _: &Measure, _: &Self::Left) -> Option<[f64; 2]> {
         None
     }
-}
-
-/// A tally of the only output, or of one among [`Many`].
-pub(super) trait OneOutput: Tally {
-    fn prepare_output(&mut self, node: &Measure, output: usize);
-
-    /// `share` is the size of the output's unit.
-    fn score_output(&self, node: &Measure, left: &Self::Left, share: f64) -> f64;
 }

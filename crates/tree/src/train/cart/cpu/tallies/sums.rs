@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Corners, Load, OneOutput, Tally};
+use super::{Corners, Load, Tally};
 use crate::numeric::fixed::Sum;
 use crate::train::cart::cpu::criteria::score::{Side, SumScore};
 use crate::train::cart::cpu::measure::Measure;
@@ -15,21 +15,6 @@ pub(crate) struct OneSum<S, C> {
     criterion: PhantomData<C>,
 }
 
-impl<S: Sum + Load, C: SumScore<S>> OneOutput for OneSum<S, C> {
-    fn prepare_output(&mut self, node: &Measure, output: usize) {
-        let row = |(weight, y): (u64, u64)| Side { weight, sum: S::from(weight) * S::from(y) };
-        self.base = node.scales[output].origin * node.scales[output].factor;
-        self.rows.clear();
-        self.rows.extend(node.fixed(output).map(row));
-        self.all = self.rows.iter().fold(Side::default(), |all, &row| all + row);
-    }
-
-    #[inline]
-    fn score_output(&self, node: &Measure, left: &Side<S>, share: f64) -> f64 {
-        C::score(node, *left, self.all - *left, share, self.base)
-    }
-}
-
 impl<S: Sum + Load, C: SumScore<S>> Tally for OneSum<S, C> {
     type Left = Side<S>;
     type Load = Side<S>;
@@ -39,7 +24,14 @@ impl<S: Sum + Load, C: SumScore<S>> Tally for OneSum<S, C> {
     const CHEAP: bool = C::CHEAP;
 
     fn prepare(&mut self, node: &Measure) {
-        self.prepare_output(node, 0);
+        self.base = node.scales[0].origin * node.scales[0].factor;
+        self.rows.resize(self.rows.len().max(node.weights.len()), Side::default());
+        let (rows, mut all) = (&mut self.rows[..node.weights.len()], Side::default());
+        for (row, (weight, y)) in rows.iter_mut().zip(node.fixed(0)) {
+            *row = Side { weight, sum: S::from(weight) * S::from(y) };
+            all = all + *row;
+        }
+        self.all = all;
     }
 
     fn clear(&self, left: &mut Side<S>) {
@@ -67,7 +59,12 @@ impl<S: Sum + Load, C: SumScore<S>> Tally for OneSum<S, C> {
 
     #[inline]
     fn score(&self, node: &Measure, left: &Side<S>) -> f64 {
-        self.score_output(node, left, 1.0)
+        C::score(node, *left, self.all - *left, 1.0, self.base)
+    }
+
+    #[inline]
+    fn may_reach(&self, node: &Measure, left: &Side<S>, least: f64) -> bool {
+        C::CHEAP || C::bound(node, *left, self.all - *left, 1.0, self.base) >= least
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

@@ -193,6 +193,25 @@ impl Dense {
         self.by_stretch(row, features, skip, out, |first, out| unsafe { self.read(first, out) });
     }
 
+    /// Fills `out` with whole columns from `feature` on. Where cells lie by row, that is faster for
+    /// several than for each alone.
+    pub fn read_columns(&self, feature: usize, out: &mut [f32]) {
+        const TILE: usize = 16;
+        let (rows, columns) = (self.shape[0], self.transposed());
+        if self.by_column() || out.len() <= rows {
+            return columns.read_rows(feature, 0..rows, 0, out);
+        }
+        // A few rows stay in the cache while one column after another reads them.
+        for start in (0..rows).step_by(TILE) {
+            let end = rows.min(start + TILE);
+            for (feature, column) in (feature..).zip(out.chunks_exact_mut(rows)) {
+                assert!(self.gpu.is_none() && feature < self.shape[1]);
+                // SAFETY: these are cells of one column of a host matrix.
+                unsafe { columns.read(self.address_of(start, feature), &mut column[start..end]) };
+            }
+        }
+    }
+
     /// As [`Dense::read_rows`], but keeps each cell's bits, in a `T` of the same size.
     pub fn copy_rows<T: Pod>(
         &self,

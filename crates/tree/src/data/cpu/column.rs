@@ -54,23 +54,18 @@ impl Column<'_> {
         }
     }
 
-    /// Passes `take` the place and rank of each entry, in order.
+    /// Passes `take` the place and rank of each entry, in order. The column must be dense.
     #[inline(always)]
-    pub fn visit(&self, entries: &[Entry], mut take: impl FnMut(usize, u32)) {
+    pub fn visit(&self, entries: &[Entry], take: impl FnMut(usize, u32)) {
         let rows = entries.iter().map(|entry| entry.row as usize);
         let by_row = self.by_row.filter(|by_row| entries.len() <= by_row.most_rows);
-        match (by_row, self.sparse()) {
-            (Some(by_row), _) => visit_with(by_row.reader(), rows, take),
-            (_, None) => self.visit_rows(rows, take),
-            (_, Some(sparse)) => {
-                for (place, rank) in sparse.expand(entries).into_iter().enumerate() {
-                    take(place, rank);
-                }
-            }
+        match by_row {
+            Some(by_row) => visit_with(by_row.reader(), rows, take),
+            None => self.visit_rows(rows, take),
         }
     }
 
-    /// As [`Column::visit`], for a column that is dense.
+    /// As [`Column::visit`], from the column itself.
     #[inline(always)]
     pub fn visit_rows(&self, rows: impl Iterator<Item = usize>, take: impl FnMut(usize, u32)) {
         match &self.ranks {
@@ -78,7 +73,7 @@ impl Column<'_> {
             Ranks::Halves(ranks) => visit_with(|row| ranks[row].into(), rows, take),
             Ranks::Words(ranks) => visit_with(|row| ranks[row], rows, take),
             Ranks::Keys(x, feature) => visit_with(x.reader(*feature), rows, take),
-            Ranks::Sparse(_) => unreachable!("a sparse column is visited by entries"),
+            Ranks::Sparse(_) => unreachable!("a sparse column has its own `gather`"),
         }
     }
 

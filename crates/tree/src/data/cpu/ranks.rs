@@ -18,6 +18,9 @@ use crate::error::{Error, Result, require};
 use crate::numeric::sort::{Sorter, item, key_of, place_of};
 use crate::runtime::control::Control;
 
+/// The most columns that a thread reads at once, as neighbours share their cache lines.
+const READ_TOGETHER: usize = 8;
+
 pub(crate) struct HostRanks {
     rows: usize,
     block: MmapMut,
@@ -47,17 +50,8 @@ impl HostRanks {
         );
         let (mut block, large) = (block_for(x)?, Mutex::new(LargeFeatures::default()));
         let arena = Arena::new(&mut block);
-        let rank = |x: &Matrix, ranker: &mut Ranker, feature| {
+        let rank = |x: &Matrix, ranker: &mut Ranker, feature, cells: &mut [f32]| {
             control.check()?;
-            let dense = match x.storage {
-                Storage::Dense(dense) => dense,
-                Storage::SparseColumns(sparse) | Storage::SparseRows(sparse) => {
-                    return Ok(ranker.sparse(sparse.line(feature)));
-                }
-            };
-            ranker.cells.resize(x.rows(), 0.0);
-            dense.transposed().read_rows(feature, 0..x.rows(), 0, &mut ranker.cells);
-            let cells = &mut ranker.cells[..];
             if cells.iter().fold(false, |any, cell| any | (cell.abs() >= LARGE)) {
                 let is_refused = |cell: &f32| cell.is_infinite() && !x.takes_infinity;
                 if let Some(row) = cells.iter().position(is_refused) {
@@ -69,13 +63,31 @@ impl HostRanks {
                     large.wide.extend(found);
                 }
             }
-            Ok(ranker.dense(&arena))
+            Ok(ranker.dense(cells, &arena))
         };
-        let features = with_host_matrix(x, |x| {
-            map_with(0..x.features(), |ranker, feature| rank(x, ranker, feature))
-                .into_iter()
-                .collect()
+        let together = (x.features() / rayon::current_num_threads()).clamp(1, READ_TOGETHER);
+        let rank_some = |x: &Matrix, (ranker, cells): &mut (Ranker, Vec<f32>), first: usize| {
+            let features = first..x.features().min(first + together);
+            match x.storage {
+                Storage::Dense(dense) => {
+                    cells.resize(features.len() * x.rows(), 0.0);
+                    dense.read_columns(first, cells);
+                    let columns = features.zip(cells.chunks_mut(x.rows()));
+                    columns.map(|(feature, cells)| rank(x, ranker, feature, cells)).collect()
+                }
+                Storage::SparseColumns(sparse) | Storage::SparseRows(sparse) => {
+                    control.check()?;
+                    Ok(Vec::from_iter(
+                        features.map(|feature| ranker.sparse(sparse.line(feature), cells)),
+                    ))
+                }
+            }
+        };
+        let features: Vec<Vec<Ranked>> = with_host_matrix(x, |x| {
+            let firsts = (0..x.features()).step_by(together);
+            map_with(firsts, |scratch, first| rank_some(x, scratch, first)).into_iter().collect()
         })?;
+        let features = features.into_iter().flatten().collect();
         let mut large = large.into_inner().unwrap_or_else(PoisonError::into_inner);
         large.wide.sort_unstable_by_key(|wide| wide.feature);
         Ok(Self { rows: x.rows(), block, features, large })
@@ -99,7 +111,6 @@ impl HostRanks {
 
 #[derive(Default)]
 struct Ranker {
-    cells: Vec<f32>,
     items: Vec<u64>,
     sorter: Sorter,
     distinct: Distinct,
@@ -108,31 +119,30 @@ struct Ranker {
 }
 
 impl Ranker {
-    fn dense(&mut self, arena: &Arena) -> Ranked {
-        let values = self.sort();
+    fn dense(&mut self, cells: &[f32], arena: &Arena) -> Ranked {
+        let (values, rows) = (self.sort(cells), cells.len());
         let any_missing = self.any_missing();
         let layout = match values.len() - usize::from(!any_missing) {
-            0..0x100 => self.store(arena, |rank| rank as u8),
-            0x100..0x1_0000 => self.store(arena, |rank| rank as u16),
-            _ => self.store(arena, |rank| rank),
+            0..0x100 => self.store(arena, rows, |rank| rank as u8),
+            0x100..0x1_0000 => self.store(arena, rows, |rank| rank as u16),
+            _ => self.store(arena, rows, |rank| rank),
         };
         Ranked { values, any_missing, layout }
     }
 
-    fn store<R: Pod>(&self, arena: &Arena, narrow: impl Fn(u32) -> R) -> Layout {
-        let (start, ranks) = arena.take(self.cells.len());
+    fn store<R: Pod>(&self, arena: &Arena, rows: usize, narrow: impl Fn(u32) -> R) -> Layout {
+        let (start, ranks) = arena.take(rows);
         self.ranks(ranks, narrow);
         Layout::Dense(start, size_of::<R>())
     }
 
-    fn sparse(&mut self, (rows, cells): (&[u32], &[f32])) -> Ranked {
-        let stored = rows.iter().zip(cells).filter(|(_, cell)| **cell != 0.0);
-        let rows;
-        (rows, self.cells) = stored.unzip();
+    fn sparse(&mut self, (rows, stored): (&[u32], &[f32]), cells: &mut Vec<f32>) -> Ranked {
+        let mut kept = Vec::with_capacity(rows.len());
+        kept.extend(rows.iter().zip(stored).filter(|(_, cell)| **cell != 0.0).map(|(&row, _)| row));
+        cells.clear();
         // One more cell stands for all the zeros.
-        self.cells.push(0.0);
-        let values = self.sort();
-        let mut ranks = vec![0; self.cells.len()];
+        cells.extend(stored.iter().copied().filter(|&cell| cell != 0.0).chain([0.0]));
+        let (rows, values, mut ranks) = (kept, self.sort(cells), vec![0; cells.len()]);
         self.ranks(&mut ranks, |rank| rank);
         let zero = ranks.swap_remove(ranks.len() - 1);
         let layout = Layout::Sparse(SparseRanks { rows, ranks, zero });
@@ -144,22 +154,25 @@ impl Ranker {
     }
 
     /// Sorts the cells into `items`, and returns the distinct values.
-    fn sort(&mut self) -> Vec<f32> {
-        let keys = self.cells.iter().map(|&cell| key_of_cell(cell));
+    fn sort(&mut self, cells: &[f32]) -> Vec<f32> {
+        let keys = cells.iter().map(|&cell| key_of_cell(cell));
         self.is_hashed = self.distinct.find(keys.clone(), &mut self.items).is_some();
         if !self.is_hashed {
             self.items.clear();
             self.items.extend(keys.enumerate().map(|(row, key)| item(key, row)));
         }
         self.sorter.sort(&mut self.items, 0, u32::MAX);
-        let keys = self.runs().map(|run| key_of(run[0])).filter(|&key| key != MISSING_KEY);
-        let mut values: Vec<f32> = keys.map(cell_of_key).collect();
-        values.shrink_to_fit();
+        let present = self.items.partition_point(|&item| key_of(item) != MISSING_KEY);
+        let is_new = |two: &[u64]| usize::from(key_of(two[0]) != key_of(two[1]));
+        let (present, mut rank) = (&self.items[..present], 0);
+        let mut values =
+            vec![0.0; present.len().min(1) + present.windows(2).map(is_new).sum::<usize>()];
+        let mut last = present.first().map_or(0, |&item| key_of(item));
+        for key in present.iter().map(|&item| key_of(item)) {
+            (rank, last) = (rank + usize::from(key != last), key);
+            values[rank] = cell_of_key(key);
+        }
         values
-    }
-
-    fn runs(&self) -> impl Iterator<Item = &[u64]> {
-        self.items.chunk_by(|&a, &b| key_of(a) == key_of(b))
     }
 
     fn ranks<R>(&self, ranks: &mut [R], narrow: impl Fn(u32) -> R) {
@@ -170,8 +183,10 @@ impl Ranker {
                 *rank = narrow(by_place[usize::from(place)]);
             }
         } else {
-            for (run, rank) in self.runs().zip(0..) {
-                run.iter().for_each(|&item| ranks[place_of(item)] = narrow(rank));
+            let (mut rank, mut last) = (0, key_of(self.items[0]));
+            for &item in &self.items {
+                (rank, last) = (rank + u32::from(key_of(item) != last), key_of(item));
+                ranks[place_of(item)] = narrow(rank);
             }
         }
     }

@@ -1,75 +1,163 @@
-//! A sparse column's ranks, and how to find those of a node's rows. Its entries must rise.
+//! A sparse matrix's ranks, and how to find those of a node's rows. Its entries must rise.
 
+use woodlot_memory::zeros;
+
+use super::column::Column;
 use crate::data::entry::Entry;
-use crate::numeric::fixed::bit_length;
-use crate::numeric::sort::{item, keep, key_of, pick, place_of};
+use crate::error::Result;
+use crate::numeric::sort::{item, key_of, pick};
 
-/// A directory has up to this many slots for each row, so that most are empty.
-const SLOTS_A_ROW: u64 = 8;
-const EMPTY: u32 = u32::MAX;
 /// Looking up each cell beats skipping through both lists up to this many cells for each row.
-const CELLS_A_ROW: usize = 32;
+const CELLS_A_ROW: usize = 16;
 
-/// The cells that are not zero.
+/// What it costs to look up a column, and then each of its cells.
+const COLUMN_COST: f64 = 30.0;
+const LOOK_UP_COST: f64 = 1.0;
+/// What it costs to list a cell under its feature, and to read it there.
+const LIST_COST: f64 = 2.0;
+const READ_COST: f64 = 6.0;
+
+/// A column's cells that are not zero.
 pub(crate) struct SparseRanks {
     pub rows: Vec<u32>,
     pub ranks: Vec<u32>,
     pub zero: u32,
 }
 
-/// Finds a node's entries by their rows.
+/// The same cells of all columns, row by row.
+pub(crate) struct SparseRows {
+    features: usize,
+    offsets: Vec<usize>,
+    /// Each one's feature and rank.
+    cells: Vec<[u32; 2]>,
+}
+
+impl SparseRows {
+    pub fn new(rows: usize, columns: &[Column]) -> Result<Self> {
+        let columns = Vec::from_iter(columns.iter().filter_map(Column::sparse));
+        let mut offsets: Vec<usize> = zeros(rows + 1)?;
+        columns.iter().flat_map(|own| &own.rows).for_each(|&row| offsets[row as usize] += 1);
+        (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
+        let mut cells = zeros(offsets[rows])?;
+        for (feature, column) in columns.iter().enumerate() {
+            for (&row, &rank) in column.rows.iter().zip(&column.ranks) {
+                offsets[row as usize] -= 1;
+                cells[offsets[row as usize]] = [feature as u32, rank];
+            }
+        }
+        Ok(Self { features: columns.len(), offsets, cells })
+    }
+
+    fn of(&self, entry: &Entry) -> &[[u32; 2]] {
+        &self.cells[self.offsets[entry.row as usize]..self.offsets[entry.row as usize + 1]]
+    }
+
+    /// Whether a node of so many `rows` finds its cells in the `drawn` features faster from here.
+    fn serve(&self, rows: usize, drawn: usize) -> bool {
+        let (cells, features) = (self.cells.len() as f64, self.features as f64);
+        let own = cells * rows as f64 / (self.offsets.len() - 1) as f64;
+        let by_column = drawn as f64 * (COLUMN_COST + LOOK_UP_COST * cells / features);
+        own * (LIST_COST + READ_COST * drawn as f64 / features) < by_column
+            && self.cells.len() < u32::MAX as usize / 2
+    }
+}
+
+/// Gives some indexes a number each, for one node after another, and is seldom cleared.
+#[derive(Default)]
+struct Marks {
+    /// The present node's are its numbers plus `start`. Older ones are below that.
+    marks: Vec<u32>,
+    start: u32,
+    count: u32,
+}
+
+impl Marks {
+    /// Forgets all numbers. The new ones are below `count`, for indexes below `indexes`.
+    fn restart(&mut self, indexes: usize, count: usize) {
+        self.start += self.count;
+        if self.marks.len() != indexes || self.start.checked_add(count as u32).is_none() {
+            (self.marks, self.start) = (vec![0; indexes], 1);
+        }
+        self.count = count as u32;
+    }
+
+    #[inline(always)]
+    fn set(&mut self, index: u32, number: usize) {
+        self.marks[index as usize] = self.start + number as u32;
+    }
+
+    /// At least `count` for an index that has no number.
+    #[inline(always)]
+    fn get(&self, index: u32) -> u32 {
+        self.marks[index as usize].wrapping_sub(self.start)
+    }
+}
+
+/// Finds a node's cells in one feature after another.
 #[derive(Default)]
 pub(crate) struct Directory {
-    first_row: u32,
-    shift: i32,
-    /// For each 2^`shift` rows, the place of the first that the node has. The last is empty.
-    slots: Vec<u32>,
+    /// Whether the node's cells are listed by feature. If not, its rows have places.
+    is_listed: bool,
+    places: Marks,
+    /// Each feature's last link. A link has an item, and the number of the feature's link before it.
+    lasts: Marks,
+    links: Vec<(u64, u32)>,
 }
 
 impl Directory {
-    pub fn list(&mut self, entries: &[Entry]) {
-        self.first_row = entries[0].row;
-        let span = entries[entries.len() - 1].row - self.first_row;
-        let most_bits = bit_length(entries.len() as u64 * SLOTS_A_ROW);
-        self.shift = (bit_length(span.into()) - most_bits).max(0);
-        self.slots.clear();
-        self.slots.resize((span >> self.shift) as usize + 2, EMPTY);
-        for (place, entry) in entries.iter().enumerate().rev() {
-            self.slots[((entry.row - self.first_row) >> self.shift) as usize] = place as u32;
+    /// Gets ready for a node that has `entries` of all the `rows`, and draws so many features.
+    pub fn list(
+        &mut self,
+        entries: &[Entry],
+        rows: usize,
+        by_row: Option<&SparseRows>,
+        drawn: usize,
+    ) {
+        let by_row = by_row.filter(|by_row| by_row.serve(entries.len(), drawn));
+        self.is_listed = by_row.is_some();
+        let Some(by_row) = by_row else {
+            self.places.restart(rows, entries.len());
+            entries.iter().enumerate().for_each(|(place, entry)| self.places.set(entry.row, place));
+            return;
+        };
+        self.lasts
+            .restart(by_row.features, entries.iter().map(|entry| by_row.of(entry).len()).sum());
+        self.links.clear();
+        for (place, entry) in entries.iter().enumerate() {
+            let (cells, start) = (by_row.of(entry).iter(), self.links.len());
+            self.links.extend(cells.zip(start..).map(|(&[feature, rank], link)| {
+                let before = self.lasts.get(feature);
+                self.lasts.set(feature, link);
+                (item(rank, place), before)
+            }));
         }
-    }
-
-    /// Replaces `items` by those of `rows` that the node may have: each one's number, below the
-    /// place to look from.
-    fn find(&self, rows: &[u32], items: &mut Vec<u64>) {
-        let (first_row, shift, slots) = (self.first_row, self.shift, &self.slots[..]);
-        let found = rows.iter().enumerate().map(|(at, row)| {
-            let slot = (row.wrapping_sub(first_row) >> shift) as usize;
-            let start = slots[slot.min(slots.len() - 1)];
-            (item(start, at), start != EMPTY)
-        });
-        pick(items, found);
     }
 }
 
 impl SparseRanks {
-    /// Each entry's rank.
-    pub fn expand(&self, entries: &[Entry]) -> Vec<u32> {
-        let mut ranks = vec![self.zero; entries.len()];
-        self.merge(entries, |place, rank| ranks[place] = rank);
-        ranks
-    }
-
     /// Replaces `items` by the rank and place of each entry that is not zero, and returns the least
-    /// and greatest rank of them all.
+    /// and greatest rank of them all. This is the column of `feature`.
+    #[inline]
     pub fn gather(
         &self,
+        feature: u32,
         entries: &[Entry],
         directory: &Directory,
         items: &mut Vec<u64>,
     ) -> (u32, u32) {
-        if self.rows.len() <= CELLS_A_ROW * entries.len() {
-            self.look_up(entries, directory, items);
+        if directory.is_listed {
+            items.clear();
+            let mut link = directory.lasts.get(feature);
+            while let Some(&(item, before)) = directory.links.get(link as usize) {
+                items.push(item);
+                link = before;
+            }
+        } else if self.rows.len() <= CELLS_A_ROW * entries.len() {
+            let cells = self.rows.iter().zip(&self.ranks).map(|(&row, &rank)| {
+                let place = directory.places.get(row) as usize;
+                (item(rank, place), place < entries.len())
+            });
+            pick(items, cells);
         } else {
             items.clear();
             self.merge(entries, |place, rank| items.push(item(rank, place)));
@@ -77,22 +165,6 @@ impl SparseRanks {
         let zeros =
             if items.len() < entries.len() { (self.zero, self.zero) } else { (u32::MAX, 0) };
         items.iter().fold(zeros, |(low, high), &it| (low.min(key_of(it)), high.max(key_of(it))))
-    }
-
-    /// Takes time in proportion to the column's cells, and seldom branches on the data.
-    fn look_up(&self, entries: &[Entry], directory: &Directory, items: &mut Vec<u64>) {
-        directory.find(&self.rows, items);
-        for found in items.iter_mut() {
-            let (mut place, cell) = (key_of(*found) as usize, place_of(*found));
-            let row = self.rows[cell];
-            if entries[place].row < row {
-                place += gallop(&entries[place..], |entry| entry.row < row);
-            }
-            let is_there = entries.get(place).is_some_and(|entry| entry.row == row);
-            *found =
-                item(std::hint::select_unpredictable(is_there, self.ranks[cell], EMPTY), place);
-        }
-        keep(items, |rank| rank != EMPTY);
     }
 
     /// Passes `take` the place and rank of each entry that is not zero. The time depends on the

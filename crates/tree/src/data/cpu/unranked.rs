@@ -18,6 +18,8 @@ pub(crate) const MISSING_KEY: u32 = u32::MAX - 1;
 
 /// The cells that a thread checks at a time.
 const PIECE: usize = 1 << 16;
+/// And the fewest rows or columns, where they lie across the order of memory.
+const LINES: usize = 16;
 
 /// -0.0 and 0.0 have one key.
 #[inline(always)]
@@ -31,6 +33,14 @@ pub(crate) fn cell_of_key(key: u32) -> f32 {
     f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
+/// Which cells must lie side by side.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    Any,
+    ByRow,
+    ByColumn,
+}
+
 /// It must not outlive the matrix that it was made from.
 pub(crate) struct Unranked {
     cells: Dense,
@@ -40,29 +50,34 @@ pub(crate) struct Unranked {
 
 impl Unranked {
     /// `None` unless `x` is dense and on the host, and has no cell that ranking must look into: infinity,
-    /// or a large whole number. With `by_row`, each row's cells end up side by side.
-    pub fn new(x: &Matrix, by_row: bool, control: &Control) -> Result<Option<Self>> {
+    /// or a large whole number.
+    pub fn new(x: &Matrix, order: Order, control: &Control) -> Result<Option<Self>> {
         let Some(&dense) = x.dense().filter(|dense| dense.gpu.is_none()) else { return Ok(None) };
         let may_be_wide = (0..x.features()).any(|feature| x.may_be_wide(feature));
         let limit = if may_be_wide { LARGE } else { f32::INFINITY };
-        let (by_column, count) = (dense.by_column() && !by_row, x.rows() * x.features());
-        let lines = if by_column { dense.transposed() } else { dense };
-        let mut copy = None;
-        if dense.dtype != Dtype::F32 || (by_row && dense.by_column()) {
+        let by_column =
+            if order == Order::Any { dense.by_column() } else { order == Order::ByColumn };
+        let (lines, count) =
+            (if by_column { dense.transposed() } else { dense }, x.rows() * x.features());
+        let (width, mut copy) = (lines.shape[1], None);
+        let piece = if lines.by_column() { width * (PIECE / width).max(LINES) } else { PIECE };
+        if dense.dtype != Dtype::F32 || by_column != dense.by_column() {
             check_room(count * size_of::<f32>())?;
             copy = Some(huge_pages(count * size_of::<f32>())?);
         }
         let mut copied =
-            copy.iter_mut().flat_map(|copy| bytemuck::cast_slice_mut(copy).chunks_mut(PIECE));
-        let pieces = (0..count).step_by(PIECE).map(|start| (start, copied.next()));
+            copy.iter_mut().flat_map(|copy| bytemuck::cast_slice_mut(copy).chunks_mut(piece));
+        let pieces = (0..count).step_by(piece).map(|start| (start, copied.next()));
         let are_usual = map_with(pieces, |spare: &mut Vec<f32>, (start, copied)| {
-            let (length, width) = (PIECE.min(count - start), lines.shape[1]);
             let cells = copied.unwrap_or_else(|| {
-                spare.resize(length, 0.0);
+                spare.resize(piece.min(count - start), 0.0);
                 spare
             });
             control.check().is_ok() && {
-                lines.read_rows(start / width, 0..width, start % width, cells);
+                match lines.by_column() {
+                    true => lines.transposed().read_columns(start / width, cells),
+                    false => lines.read_rows(start / width, 0..width, start % width, cells),
+                }
                 !cells.iter().fold(false, |any, cell| any | (cell.abs() >= limit))
             }
         });

@@ -82,6 +82,11 @@ impl<'a> Job<'a> {
             && self.params.criterion != Criterion::AbsoluteError
     }
 
+    /// The most levels that all trees can have together.
+    pub fn levels(&self) -> usize {
+        self.seeds.len().saturating_mul(self.max_depth as usize)
+    }
+
     /// A rough count of the row-features that the whole fit looks at.
     pub fn work(&self) -> f64 {
         let draws = self.params.forest.as_ref().and_then(|forest| forest.max_samples);

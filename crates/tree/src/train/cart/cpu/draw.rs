@@ -28,9 +28,11 @@ impl Drawing {
         searcher: &S,
         scratch: &mut S::Scratch,
     ) -> Result<()> {
-        let (job, all) = (grower.job, grower.columns.len() as u32);
+        let (job, all) = (grower.job, grower.source.columns.len() as u32);
         let (Self { found, features }, draws) = (self, Draws::new(open.key, all, job.max_features));
         let (mut next, mut searched) = (0..job.max_features, 0);
+        let is_pair =
+            open.entries.len() == 2 && job.min_varying == 1 && job.params.monotonic.is_empty();
         found.best = Cut::NONE;
         found.constants.clear();
         features.resize(next.len(), 0);
@@ -40,10 +42,22 @@ impl Drawing {
                 features[kept] = feature;
                 kept += usize::from(!open.is_constant(feature));
             }
+            let mut features = &mut features[..kept];
+            if is_pair && kept > 1 {
+                // Every feature that varies parts two rows alike, so the first in priority wins.
+                let priority = |&at: &usize| open.key.priority(features[at]);
+                features.swap(0, (0..kept).min_by_key(priority).unwrap_or(0));
+                let constants = found.constants.len();
+                searcher.search(&features[..1], scratch, found);
+                if found.constants.len() == constants {
+                    return Ok(());
+                }
+                features = &mut features[1..];
+            }
             if open.entries.len() * kept >= SHARED_SEARCH && grower.threads.has_idle_thread() {
-                share(searcher, &features[..kept], open.key, grower.control, found)?;
+                share(searcher, features, open.key, grower.control, found)?;
             } else {
-                for features in features[..kept].chunks(searcher.at_once()) {
+                for features in features.chunks(searcher.at_once()) {
                     grower.control.check()?;
                     searcher.search(features, scratch, found);
                 }

@@ -32,22 +32,24 @@ mod threads;
 use super::finish::{finish, restore_thresholds};
 use super::job::Job;
 use super::params::Splitter;
-use crate::data::cpu::column::Column;
 use crate::data::cpu::ranks::HostRanks;
-use crate::data::cpu::unranked::Unranked;
+use crate::data::cpu::sparse::SparseRows;
+use crate::data::cpu::unranked::{Order, Unranked};
 use crate::error::Result;
 use crate::model::Tree;
 use crate::runtime::control::Control;
 use crate::runtime::stopwatch::Stopwatch;
 use builder::Builder;
-use grower::Grower;
+use grower::{Grower, Source};
 use row_table::RowTable;
 use screen::Screen;
 pub(crate) use screen::can_screen;
 use threads::Threads;
 
-/// Ranking a cell costs about as much as searching this many without ranks, and not with them.
+/// A fit ranks the matrix if it visits each cell this often on average. Otherwise it copies the matrix
+/// into the order that suits it, if it visits each cell that often.
 const RANKING_COST: f64 = 2.0;
+const COPYING_COST: f64 = 0.25;
 
 /// Grows a job's trees, with the `shared` ranks if they help.
 pub(crate) fn grow(
@@ -57,18 +59,22 @@ pub(crate) fn grow(
     stopwatch: &Stopwatch,
 ) -> Result<Vec<Tree>> {
     let x = &job.data.x;
-    let is_light = job.work() < RANKING_COST * x.rows() as f64 * x.features() as f64;
-    let skips_ranks = match job.params.splitter {
-        Splitter::Random => lanes::are_available(),
-        Splitter::Best => is_light && shared.is_none(),
+    let visits = job.work() / (x.rows() as f64 * x.features() as f64);
+    let order = match job.params.splitter {
+        _ if job.categories.is_some() => None,
+        Splitter::Random if !lanes::are_available() => None,
+        Splitter::Best if shared.is_some() || visits >= RANKING_COST => None,
+        _ if visits < COPYING_COST => Some(Order::Any),
+        Splitter::Random => Some(Order::ByRow),
+        Splitter::Best => Some(Order::ByColumn),
     };
-    if skips_ranks
-        && job.categories.is_none()
-        && let Some(unranked) = Unranked::new(x, !is_light, control)?
+    if let Some(order) = order
+        && let Some(unranked) = Unranked::new(x, order, control)?
     {
         stopwatch.end("rank");
-        return grow_trees(job, &unranked.columns(), (Some(&unranked), None), control)
-            .inspect(|_| stopwatch.end("grow"));
+        let columns = &unranked.columns();
+        let source = Source { columns, unranked: Some(&unranked), ..Source::default() };
+        return grow_trees(job, source, control).inspect(|_| stopwatch.end("grow"));
     }
     let own;
     let ranks = match shared {
@@ -83,29 +89,31 @@ pub(crate) fn grow(
     if let Some(table) = &table {
         table.lend_to(&mut columns);
     }
+    let sparse_rows = (x.dense().is_none() && job.levels() >= row_table::LEVELS)
+        .then(|| SparseRows::new(x.rows(), &columns))
+        .transpose()?;
     stopwatch.end("rank");
     let screen = Screen::new(job, &columns, table.as_ref());
-    let mut trees = grow_trees(job, &columns, (None, screen.as_ref()), control)?;
+    let source = Source {
+        columns: &columns,
+        unranked: None,
+        sparse_rows: sparse_rows.as_ref(),
+        screen: screen.as_ref(),
+    };
+    let mut trees = grow_trees(job, source, control)?;
     restore_thresholds(&mut trees, &ranks.large.wide);
     stopwatch.end("grow");
     Ok(trees)
 }
 
-fn grow_trees(
-    job: &Job,
-    columns: &[Column],
-    (unranked, screen): (Option<&Unranked>, Option<&Screen>),
-    control: &Control,
-) -> Result<Vec<Tree>> {
+fn grow_trees(job: &Job, source: Source, control: &Control) -> Result<Vec<Tree>> {
     let threads = Threads::new(&job.seeds);
     let grow_one = |builder: &mut Builder, &seed: &u64| {
         let weights = job.sampler.weights(job.data, seed, control)?;
         let entries = job.sampler.entries(job.data, seed, &weights, control)?;
         let grower = Grower {
             job,
-            columns,
-            unranked,
-            screen,
+            source,
             fractions: weights.fractions.as_deref(),
             minima: job.minima(&weights),
             control,

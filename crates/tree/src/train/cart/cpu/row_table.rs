@@ -20,7 +20,7 @@ const CACHE_LINE: usize = 64;
 /// Longer rows would take much memory and save few misses.
 const MAX_ROW_BYTES: usize = 16 * CACHE_LINE;
 /// Fewer levels of trees than this, in all, do not pay for a table.
-const LEVELS: usize = 8;
+pub(super) const LEVELS: usize = 8;
 /// Columns are faster than the table for a node with more than one in this many rows.
 pub(super) const DENSE_SHARE: usize = 8;
 /// How many rows a thread packs at once.
@@ -55,8 +55,7 @@ impl RowTable {
         is_screened: bool,
         control: &Control,
     ) -> Option<Self> {
-        let levels = job.seeds.len().saturating_mul(job.max_depth as usize);
-        job.data.x.dense().filter(|_| levels >= LEVELS && cfg!(target_endian = "little"))?;
+        job.data.x.dense().filter(|_| job.levels() >= LEVELS && cfg!(target_endian = "little"))?;
         let narrow = lay_out(columns, WORD, NARROW * WORD);
         let (is_narrow, rows) = (narrow.is_some(), job.data.x.rows());
         let limit = MAX_ROW_BYTES.min(job.max_features as usize * CACHE_LINE / 2);

@@ -37,6 +37,7 @@ pub(crate) struct Search<'a, T> {
 #[derive(Default)]
 pub(crate) struct Scratch<T: Tally> {
     pub items: Vec<u64>,
+    stored: Vec<u64>,
     sorter: Sorter,
     orderer: Orderer,
     bins: Bins<T>,
@@ -88,7 +89,7 @@ impl<T: Tally> Search<'_, T> {
 
     /// As [`Column::gather`], into the scratch's items. Categories get their ranks in this node.
     #[inline]
-    pub fn gather(&self, feature: u32, scratch: &mut Scratch<T>) -> (u32, u32) {
+    fn gather(&self, feature: u32, scratch: &mut Scratch<T>) -> (u32, u32) {
         let (column, items) = (&self.columns[feature as usize], &mut scratch.items);
         let (low, high) = column.gather(self.entries, items);
         if low == high || !self.is_categorical(feature) {
@@ -96,6 +97,19 @@ impl<T: Tally> Search<'_, T> {
         }
         let key = self.key.categories(feature);
         (0, scratch.orderer.reorder(self.method, key, self.measure, column, items))
+    }
+
+    /// Gives each of the node's rows an item in the scratch, in order, and returns the greatest rank.
+    pub fn gather_all(&self, feature: u32, scratch: &mut Scratch<T>) -> u32 {
+        let Some(sparse) = self.columns[feature as usize].sparse() else {
+            return self.gather(feature, scratch).1;
+        };
+        let Scratch { items, stored, .. } = scratch;
+        let (_, top) = sparse.gather(feature, self.entries, self.directory, stored);
+        items.clear();
+        items.resize(self.entries.len(), item(sparse.zero, 0));
+        stored.iter().for_each(|&own| items[place_of(own)] = own);
+        top
     }
 
     /// Improves `best` if `feature` can, and returns whether the feature varies within the node.
@@ -118,7 +132,9 @@ impl<T: Tally> Search<'_, T> {
         // A sparse column's zeros are left out: they are whatever has not been moved.
         let (low, high) = match column.sparse() {
             None => self.gather(feature, scratch),
-            Some(sparse) => sparse.gather(self.entries, self.directory, &mut scratch.items),
+            Some(sparse) => {
+                sparse.gather(feature, self.entries, self.directory, &mut scratch.items)
+            }
         };
         let Scratch { items, sorter, bins, left, .. } = scratch;
         if low == high {

@@ -53,7 +53,7 @@ impl Grower<'_> {
         mut open: Open<'e>,
         buffers: &mut NodeBuffers<T>,
     ) -> Result<Outcome<'e>> {
-        if let (Some(screen), None) = (self.screen, &open.cells) {
+        if let (Some(screen), None) = (self.source.screen, &open.cells) {
             open.cells = screen.load(open.entries, &mut buffers.screen);
         }
         if let Some(leaf) = self.leaf(&mut open, &mut buffers.measure, &mut buffers.screen) {
@@ -76,7 +76,7 @@ impl Grower<'_> {
             return Ok(Outcome::Leaf(leaf));
         };
         let found = &buffers.drawing.found;
-        let node = found.best.node(&self.columns[found.best.feature as usize], &sides);
+        let node = found.best.node(&self.source.columns[found.best.feature as usize], &sides);
         let children = open.children(found, &sides, smaller, &self.job.params.monotonic);
         Ok(Outcome::Split(Split {
             node,
@@ -103,7 +103,7 @@ impl Grower<'_> {
             let (entry, y) = open.first(job.data);
             return Some(Node::plain(y, 1, entry.count()));
         }
-        let pure = match (self.screen, &open.cells) {
+        let pure = match (self.source.screen, &open.cells) {
             (Some(screen), Some(cells)) => screen.measure(cells, measure, buffers),
             _ => measure.take(job.data, job.params.criterion, self.fractions, open.entries),
         };
@@ -123,7 +123,7 @@ impl Grower<'_> {
         buffers: &mut screen::Buffers,
     ) -> Result<Option<(Sides, Option<Box<Cells>>)>> {
         let (screen, mut cells) =
-            self.screen.zip(open.cells.take()).expect("only a screen makes cells");
+            self.source.screen.zip(open.cells.take()).expect("only a screen makes cells");
         let parted = screen.split(
             &mut cells,
             (measure, open.key, self.limits()),
@@ -145,10 +145,11 @@ impl Grower<'_> {
             buffers;
         tally.prepare(measure);
         if self.job.data.x.dense().is_none() {
-            directory.list(open.entries);
+            let (rows, drawn) = (self.job.data.x.rows(), self.job.max_features as usize);
+            directory.list(open.entries, rows, self.source.sparse_rows, drawn);
         }
         let search = Search {
-            columns: self.columns,
+            columns: self.source.columns,
             entries: open.entries,
             directory,
             measure,
@@ -169,7 +170,7 @@ impl Grower<'_> {
             control: self.control,
         };
         let gain = |score| T::gain(measure, score);
-        if let (Splitter::Random, Some(x)) = (search.splitter, self.unranked) {
+        if let (Splitter::Random, Some(x)) = (search.splitter, self.source.unranked) {
             random.clear();
             let cut =
                 self.best_cut(open, (&RandomCuts { search: &search, x }, random), drawing, gain)?;
@@ -178,8 +179,10 @@ impl Grower<'_> {
         let Some(cut) = self.best_cut(open, (&search, scratch), drawing, gain)? else {
             return Ok(None);
         };
-        let ranks =
-            [search.gather(cut.feature, scratch).1, self.columns[cut.feature as usize].missing()];
+        let ranks = [
+            search.gather_all(cut.feature, scratch),
+            self.source.columns[cut.feature as usize].missing(),
+        ];
         Ok(Some(cut.part(ranks, open.entries, &scratch.items, right)))
     }
 

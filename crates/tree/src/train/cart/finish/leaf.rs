@@ -54,6 +54,10 @@ impl<'a> LeafMaker<'a> {
         let (mut channels, mut impurity) = (SmallVec::new(), 0.0);
         for output in 0..data.outputs {
             let y = |entry: &Entry| data.y(entry.row, output);
+            if let [only] = entries {
+                channels.push(Channel::new(output as u32, y(only), y(only) * weight));
+                continue;
+            }
             let value = match criterion {
                 Criterion::AbsoluteError => own.median(y),
                 _ => own.mean(-own.greatest(|entry| -y(entry)), y),

@@ -66,9 +66,10 @@ impl Rows<'_> {
         for step in (0..=self.targets.len().ilog2()).rev().map(|bit| 1 << bit) {
             let Some(&cell) = self.rows.cells.get(position + step) else { continue };
             let cell = cell - self.except.map_or_else(Sums::default, |e| e.cells[position + step]);
-            if before.weight + cell.weight <= weight {
-                (position, before) = (position + step, before + cell);
-            }
+            let passes = u64::from(before.weight + cell.weight <= weight).wrapping_neg();
+            position += step & passes as usize;
+            before.weight += cell.weight & passes;
+            before.sum += cell.sum & passes as i64 as u128;
         }
         (self.targets[position].into(), before)
     }

@@ -68,7 +68,7 @@ lane_by_lane!(Ints: Add add _mm256_add_epi32, Sub sub _mm256_sub_epi32, Mul mul 
     BitAnd bitand _mm256_and_si256, BitOr bitor _mm256_or_si256, BitXor bitxor _mm256_xor_si256,
     Shl shl _mm256_sllv_epi32, Shr shr _mm256_srav_epi32;
     min _mm256_min_epi32, max _mm256_max_epi32,
-    above _mm256_cmpgt_epi32, equals _mm256_cmpeq_epi32);
+    add_wide _mm256_add_epi64, above _mm256_cmpgt_epi32, equals _mm256_cmpeq_epi32);
 lane_by_lane!(Floats: Add add _mm256_add_ps, Sub sub _mm256_sub_ps, Mul mul _mm256_mul_ps,
     Div div _mm256_div_ps; min _mm256_min_ps, max _mm256_max_ps);
 lane_by_lane!(Doubles: ; min _mm256_min_pd, max _mm256_max_pd);

@@ -28,8 +28,17 @@ mod tests {
                 let (x, y, few) = (a.real(), b.real() + Floats::all(0.5), b & Ints::all(31));
                 let [p, q] =
                     [$a, $b].map(|n| cast::<_, Doubles>([0, 1, 2, 3].map(|at| f64::from(n[at]))));
-                let mut all =
-                    vec![a + b, a - b, a * b, a | b, a ^ b, a << few, a >> few, a.pick(few)];
+                let mut all = vec![
+                    a + b,
+                    a - b,
+                    a * b,
+                    a | b,
+                    a ^ b,
+                    a << few,
+                    a >> few,
+                    a.pick(few),
+                    a.add_wide(b),
+                ];
                 all.extend([a.min(b), a.max(b), a.above(b), a.equals(a.max(b)), a.running_sums()]);
                 all.extend([a.zip(b), Ints::unzip([a, b]), cast([p.min(q), p.max(q)])].concat());
                 all.extend([x + y, x - y, x * y, x / y, x.min(y), x.max(y)].map(Floats::bits));

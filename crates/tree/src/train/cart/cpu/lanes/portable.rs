@@ -71,6 +71,13 @@ impl Ints {
         Self(lanes)
     }
 
+    /// Adds pairs of lanes as 64-bit numbers.
+    #[inline(always)]
+    pub fn add_wide(self, other: Self) -> Self {
+        let [own, other]: [[u64; LANES / 2]; 2] = cast([self, other]);
+        cast::<[u64; LANES / 2], _>(from_fn(|pair| own[pair].wrapping_add(other[pair])))
+    }
+
     /// A bit for each lane that is negative.
     #[inline(always)]
     pub fn signs(self) -> u32 {

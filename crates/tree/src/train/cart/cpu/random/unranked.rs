@@ -1,11 +1,13 @@
 //! Scores the cuts that `sides` draws, and parts the node's rows at the best.
 
+use bytemuck::cast;
+
 use super::sides::{Drawn, MAX_GROUPS, Marker};
 use crate::data::cpu::unranked::Unranked;
 use crate::data::entry::Entry;
 use crate::numeric::random::Key;
 use crate::train::cart::cpu::cut::{Cut, Found, Searcher, Sides, part};
-use crate::train::cart::cpu::lanes::{LANES, first, with_lanes};
+use crate::train::cart::cpu::lanes::{Ints, LANES, first, with_lanes};
 use crate::train::cart::cpu::search::{Pass, Search};
 use crate::train::cart::cpu::tallies::{Load, MAX_WORDS, Tally};
 
@@ -132,11 +134,11 @@ impl<T: Tally> Scratch<T> {
 fn add_up<T: Tally>(tally: &T, rights: &[u8], sums: &mut [[u64; LANES]]) {
     let words = T::Load::WORDS;
     let add = |sums: &mut [[u64; LANES]], load: T::Load, right: u8| {
-        let masks: [u64; LANES] =
-            bytemuck::cast([MASKS[usize::from(right & 15)], MASKS[usize::from(right >> 4)]]);
+        let masks: [Ints; 2] =
+            cast([MASKS[usize::from(right & 15)], MASKS[usize::from(right >> 4)]]);
         for (word, sums) in sums[..words].iter_mut().enumerate() {
-            let own = *sums;
-            *sums = std::array::from_fn(|lane| own[lane] + (masks[lane] & load.word(word)));
+            let ([low, high], load): ([Ints; 2], Ints) = (cast(*sums), cast([load.word(word); 4]));
+            *sums = cast([low.add_wide(masks[0] & load), high.add_wide(masks[1] & load)]);
         }
     };
     match tally.channels() {

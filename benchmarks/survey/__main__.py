@@ -1,0 +1,51 @@
+"""Draws jobs from a seed, and lists those at which woodlot gains least on its best peer.
+
+python -m benchmarks.survey --seed 1 --jobs 60
+"""
+
+import argparse
+import sys
+import warnings
+from statistics import median
+
+from ..markdown import print_header, print_row, rounded
+from .jobs import Job, draw_job
+from .measure import Race, measure
+
+
+def _cells(job: Job, race: Race) -> list[str]:
+    seconds = [rounded(race.own), rounded(race.peer)]
+    return [str(job.number), rounded(race.gain), *seconds, race.peer_name, str(job)]
+
+
+def _report(step: str, races: list[tuple[Job, Race]], shown: int) -> None:
+    gains = [race.gain for _, race in races]
+    print(f"\n{step}: median gain {rounded(median(gains))}, least {rounded(min(gains))}\n")
+    print_header(["Job", "Gain", "woodlot, s", "Peer, s", "Peer", "What"])
+    for job, race in sorted(races, key=lambda pair: pair[1].gain)[:shown]:
+        print_row(_cells(job, race))
+
+
+def main(given: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=60, help="how many to draw")
+    parser.add_argument("--only", type=int, nargs="+", help="run just these, by their numbers")
+    parser.add_argument("--seconds", type=float, default=5, help="about the most for a peer's fit")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--show", type=int, default=10, help="how many of the slowest to list")
+    arguments = parser.parse_args(given)
+    warnings.filterwarnings("ignore", category=UserWarning)
+    fits, predictions = [], []
+    for number in arguments.only or range(arguments.jobs):
+        job = draw_job(arguments.seed, number, arguments.seconds)
+        print(number, job, file=sys.stderr, flush=True)
+        fit, prediction = measure(job, arguments.device)
+        fits.append((job, fit))
+        predictions.append((job, prediction))
+    _report("Fit", fits, arguments.show)
+    _report("Predict", predictions, arguments.show)
+
+
+if __name__ == "__main__":
+    main()

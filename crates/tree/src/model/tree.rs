@@ -137,12 +137,14 @@ impl Tree {
     }
 
     /// Passes each channel in which `leaf` predicts something, and that value, to `take`.
-    #[inline]
+    #[inline(always)]
     pub fn leaf_values(&self, leaf: &Node, schema: &Schema, mut take: impl FnMut(usize, f64)) {
         let rest = self.details_of(leaf, schema).get(2..);
         match (schema.classifies(), rest) {
-            (true, None) => take(leaf.value as usize, 1.0),
-            (true, Some(pairs)) => pairs.chunks_exact(2).for_each(|p| take(p[0] as usize, p[1])),
+            (true, None) => take(leaf.value as u32 as usize, 1.0),
+            (true, Some(pairs)) => {
+                pairs.chunks_exact(2).for_each(|p| take(p[0] as u32 as usize, p[1]))
+            }
             (false, rest) => {
                 take(0, leaf.value);
                 (1..).zip(rest.unwrap_or_default()).for_each(|(at, &value)| take(at, value));

@@ -27,8 +27,9 @@ pub struct Paths {
     pub roots: Vec<usize>,
 }
 
-/// A block's cells stay in cache while it meets one tree after another.
-const BLOCK_CELLS: usize = 1 << 20;
+/// A block's cells stay in cache while it meets one tree after another. It has a few for each of
+/// the model's nodes, within these limits, as a large model is read anew for each block.
+const BLOCK_CELLS: [usize; 2] = [1 << 14, 1 << 20];
 
 /// One prediction, and what it runs with.
 #[derive(Clone, Copy)]
@@ -53,8 +54,10 @@ impl Call<'_> {
     ) -> Result<()> {
         let (x, threads) = (self.x, self.threads);
         let width = (result.len() / x.rows().max(1)).max(1);
-        let cells_a_row = if x.dense().is_some() { x.features() } else { 1 }.max(scratch);
-        let rows = (BLOCK_CELLS / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
+        let stored = 1 + x.stored_cells() / x.rows().max(1);
+        let cells_a_row = if x.dense().is_some() { x.features() } else { stored }.max(scratch);
+        let cells = self.model.nodes().saturating_mul(4).clamp(BLOCK_CELLS[0], BLOCK_CELLS[1]);
+        let rows = (cells / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
         let blocks = if let Request::Swapped(_) = self.request { 2 } else { 1 };
         let working_bytes =
             blocks * (rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8);
@@ -169,20 +172,20 @@ fn predict_into(
 ) -> Result<()> {
     let (width, scores) = (model.width(), model.baseline().len());
     values.chunks_exact_mut(width).for_each(|row| row[..scores].copy_from_slice(model.baseline()));
-    let add_mean = |values: &mut [f64], tree: usize, row: usize, leaf: usize| {
-        let tree = &model.trees[tree];
-        tree.leaf_values(&tree.nodes[leaf], &model.schema, |channel, value| {
-            values[row * width + channel] += value;
-        });
-    };
-    let add_score = |values: &mut [f64], tree: usize, row: usize, leaf: usize| {
-        let score = if scores == 1 { 0 } else { tree % scores };
-        values[row * width + score] += model.trees[tree].nodes[leaf].value;
-    };
-    let mut add = |tree, row, leaf| match scores {
-        0 => add_mean(values, tree, row, leaf),
-        _ => add_score(values, tree, row, leaf),
-    };
+    let mut add = inlined(
+        #[inline(always)]
+        |index: usize, row: usize, leaf: usize| {
+            let (tree, sums) = (&model.trees[index], &mut values[row * width..][..width]);
+            let leaf = &tree.nodes[leaf];
+            match scores {
+                0 if width > 1 || model.schema.classifies() => {
+                    tree.leaf_values(leaf, &model.schema, |channel, value| sums[channel] += value)
+                }
+                0 | 1 => sums[0] += leaf.value,
+                _ => sums[index % scores] += leaf.value,
+            }
+        },
+    );
     let mut counts = vec![0u32; drawn.map_or(0, |_| block.rows.len())];
     match (request, drawn) {
         (Request::Swapped(swaps), _) => {
@@ -205,6 +208,11 @@ fn predict_into(
         }
     }
     Ok(())
+}
+
+/// Only an argument can be marked as inlined.
+fn inlined<F>(closure: F) -> F {
+    closure
 }
 
 /// Calls `pass(tree, row, place of the node)` for each node that each of the block's rows passes.

@@ -15,6 +15,9 @@ use crate::runtime::pages::prefetch;
 const LANES: usize = 128;
 /// Rounds between dropping the walks that have ended. Until then they stay at their leaf.
 const ROUNDS: usize = 3;
+/// A tree of up to this many nodes stays in the cache, and this many rows walk it abreast.
+const SMALL_TREE: usize = 2048;
+const ABREAST: usize = 16;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(crate) struct Block<'a> {
@@ -96,17 +99,18 @@ impl<'a> Block<'a> {
     /// Calls `arrive(tree, row, place of the leaf)` for each pair that `wanted(tree, row)` accepts.
     /// Rows count from the block's first, and each meets the trees in order.
     #[inline]
-    pub fn walk(
+    pub fn walk<A: FnMut(usize, usize, usize)>(
         &self,
         model: &Model,
         wanted: impl Fn(usize, usize) -> bool,
-        mut arrive: impl FnMut(usize, usize, usize),
+        mut arrive: A,
     ) {
         let (cells, features) = (&self.cells[..], self.features);
         let any_special =
             model.trees.iter().any(|tree| tree.has_subsets || !tree.wide_features.is_empty());
+        let is_plain = !any_special && self.sparse.is_none();
         let mut walks = Vec::with_capacity(LANES);
-        let mut finish = |walks: &mut Vec<Walk>| {
+        let finish = |walks: &mut Vec<Walk>, arrive: &mut A| {
             if any_special {
                 Self::descend(walks, |walk, node, feature| {
                     self.goes_right(
@@ -132,18 +136,63 @@ impl<'a> Block<'a> {
             walks.drain(..).for_each(|w| arrive(w.tree as usize, w.row as usize, w.place()));
         };
         for (index, tree) in model.trees.iter().enumerate() {
-            for row in (0..self.rows.len()).filter(|&row| wanted(index, row)) {
+            let mut first = 0;
+            if tree.nodes.len() <= SMALL_TREE && is_plain && self.rows.len() >= ABREAST {
+                finish(&mut walks, &mut arrive);
+                // The last rows walk beside some that have walked already.
+                while first < self.rows.len() && self.goes_on() {
+                    let start = first.min(self.rows.len() - ABREAST);
+                    let leaves = match self.any_missing {
+                        true => self.abreast(tree, start, Node::goes_right),
+                        false => {
+                            self.abreast(tree, start, |node, cell| f64::from(cell) > node.value)
+                        }
+                    };
+                    for row in (first..start + ABREAST).filter(|&row| wanted(index, row)) {
+                        arrive(index, row, leaves[row - start] as usize);
+                    }
+                    first = start + ABREAST;
+                }
+            }
+            for row in (first..self.rows.len()).filter(|&row| wanted(index, row)) {
                 let (nodes, at) = (&tree.nodes[..], Cell::new(&tree.nodes[0]));
                 walks.push(Walk { nodes, tree: index as u32, row: row as u32, at });
                 if walks.len() == LANES {
-                    finish(&mut walks);
+                    finish(&mut walks, &mut arrive);
                     if !self.goes_on() {
                         return;
                     }
                 }
             }
         }
-        finish(&mut walks);
+        finish(&mut walks, &mut arrive);
+    }
+
+    /// The leaves of some dense rows, from the block's row number `start` on.
+    #[inline(never)]
+    fn abreast(
+        &self,
+        tree: &Tree,
+        start: usize,
+        goes_right: impl Fn(&Node, f32) -> bool,
+    ) -> [u32; ABREAST] {
+        let cells = &self.cells[start * self.features..][..ABREAST * self.features];
+        let (nodes, mut places) = (&tree.nodes[..], [0; ABREAST]);
+        // SAFETY: walks start at the root and follow links, as in `descend`.
+        let node_at = |place: u32| unsafe { nodes.get_unchecked(place as usize) };
+        while !places.iter().fold(true, |all, &place| all & node_at(place).is_leaf()) {
+            for (row, place) in places.iter_mut().enumerate() {
+                let node = node_at(*place);
+                let feature = select_unpredictable(node.is_leaf(), 0, node.feature()) as usize;
+                let right = goes_right(node, cells[row * self.features + feature]);
+                *place = select_unpredictable(
+                    node.is_leaf(),
+                    *place,
+                    node.link.wrapping_add(right.into()),
+                );
+            }
+        }
+        places
     }
 
     /// Takes every walk one step a round, with no branch that depends on the data. A walk asks for
@@ -154,9 +203,8 @@ impl<'a> Block<'a> {
         let (mut going, mut count) = ([first; LANES], walks.len().min(LANES));
         going.iter_mut().zip(walks).for_each(|(lane, walk)| *lane = walk);
         while count > 0 {
-            let mut ended = [false; LANES];
             for _ in 0..ROUNDS {
-                for (walk, ended) in going[..count].iter().zip(&mut ended) {
+                for walk in &going[..count] {
                     let node = walk.at.get();
                     let leaf = node.is_leaf();
                     let right =
@@ -168,13 +216,12 @@ impl<'a> Block<'a> {
                     // SAFETY: walks start at a root and follow links, which stay within their tree:
                     // the builders write them so, and loading checks it.
                     walk.at.set(unsafe { &*next });
-                    *ended = leaf;
                 }
             }
             let mut kept = 0;
             for lane in 0..count {
                 going[kept % LANES] = going[lane];
-                kept += usize::from(!ended[lane]);
+                kept += usize::from(!going[lane].at.get().is_leaf());
             }
             count = kept;
         }

@@ -9,7 +9,7 @@ import warnings
 from statistics import median
 
 from ..markdown import print_header, print_row, rounded
-from .jobs import Job, draw_job
+from .jobs import FAMILIES, Job, draw_job
 from .measure import Race, measure
 
 
@@ -19,8 +19,12 @@ def _cells(job: Job, race: Race) -> list[str]:
 
 
 def _report(step: str, races: list[tuple[Job, Race]], shown: int) -> None:
-    gains = [race.gain for _, race in races]
-    print(f"\n{step}: median gain {rounded(median(gains))}, least {rounded(min(gains))}\n")
+    print(f"\n{step}, as the best peer's time over woodlot's\n")
+    print_header(["Family", "Jobs", "Median", "Least"])
+    for family in [*FAMILIES, "All"]:
+        if gains := [race.gain for job, race in races if family in (job.family, "All")]:
+            print_row([family, str(len(gains)), rounded(median(gains)), rounded(min(gains))])
+    print()
     print_header(["Job", "Gain", "woodlot, s", "Peer, s", "Peer", "What"])
     for job, race in sorted(races, key=lambda pair: pair[1].gain)[:shown]:
         print_row(_cells(job, race))

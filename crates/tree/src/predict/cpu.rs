@@ -7,7 +7,7 @@ use woodlot_memory::{Reserve, check_room, grow};
 use super::drawn::Drawn;
 use super::request::{Request, TakeLeaves};
 use super::swap::walk_versions;
-use super::walk::Block;
+use super::walk::{ABREAST, Block};
 use crate::data::matrix::Matrix;
 use crate::error::{Result, try_table};
 use crate::model::Model;
@@ -30,6 +30,9 @@ pub struct Paths {
 /// A block's cells stay in cache while it meets one tree after another. It has a few for each of
 /// the model's nodes, within these limits, as a large model is read anew for each block.
 const BLOCK_CELLS: [usize; 2] = [1 << 14, 1 << 20];
+
+/// Sparse rows are made dense if they have no more than this many cells for each step of their walks.
+const CELLS_A_STEP: f64 = 16.0;
 
 /// One prediction, and what it runs with.
 #[derive(Clone, Copy)]
@@ -55,15 +58,29 @@ impl Call<'_> {
         let (x, threads) = (self.x, self.threads);
         let width = (result.len() / x.rows().max(1)).max(1);
         let stored = 1 + x.stored_cells() / x.rows().max(1);
-        let cells_a_row = if x.dense().is_some() { x.features() } else { stored }.max(scratch);
+        let steps = self.model.steps(x) / x.rows().max(1) as f64;
+        let is_dense = x.dense().is_some() || x.features() as f64 <= CELLS_A_STEP * steps;
+        let cells_a_row = if is_dense { x.features() } else { stored }.max(scratch);
         let cells = self.model.nodes().saturating_mul(4).clamp(BLOCK_CELLS[0], BLOCK_CELLS[1]);
-        let rows = (cells / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1))).max(1);
+        let rows = (cells / cells_a_row)
+            .max(ABREAST)
+            .min(BLOCK_CELLS[1] / cells_a_row)
+            .min(x.rows().div_ceil(threads.unwrap_or(1)))
+            .max(1);
         let blocks = if let Request::Swapped(_) = self.request { 2 } else { 1 };
         let working_bytes =
             blocks * (rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8);
         let one = |(index, out): (usize, &mut [T]), control: &Control| {
             let first = index * rows;
-            work(&Block::read(x, first..first + out.len() / width, control)?, out)
+            let rows = first..first + out.len() / width;
+            work(
+                &if is_dense {
+                    Block::dense(x, rows, control)?
+                } else {
+                    Block::read(x, rows, control)?
+                },
+                out,
+            )
         };
         let mut blocks = result.chunks_mut(rows * width).enumerate();
         let Some(threads) = threads else {
@@ -86,7 +103,7 @@ impl Call<'_> {
 
     pub fn values(&self, values: &mut [f64]) -> Result<()> {
         let (model, request, drawn) = (self.model, self.request, self.drawn()?);
-        self.by_block(values, request.versions(), |block, values| {
+        self.by_block(values, request.versions() * model.width(), |block, values| {
             predict_into(model, block, (request, drawn.as_ref()), values)
         })
     }
@@ -163,7 +180,7 @@ impl Call<'_> {
     }
 }
 
-/// Turns zeroed `values` into the predictions of a block's rows, or of their versions.
+/// Fills `values` with the predictions of a block's rows, or of their versions.
 fn predict_into(
     model: &Model,
     block: &Block,
@@ -171,7 +188,13 @@ fn predict_into(
     values: &mut [f64],
 ) -> Result<()> {
     let (width, scores) = (model.width(), model.baseline().len());
-    values.chunks_exact_mut(width).for_each(|row| row[..scores].copy_from_slice(model.baseline()));
+    // A fresh page that is read before it is written faults twice.
+    values.fill(0.0);
+    if scores > 0 {
+        values
+            .chunks_exact_mut(width)
+            .for_each(|row| row[..scores].copy_from_slice(model.baseline()));
+    }
     let mut add = inlined(
         #[inline(always)]
         |index: usize, row: usize, leaf: usize| {
@@ -204,6 +227,7 @@ fn predict_into(
         let trees = counts.get(at).map_or(model.trees() as f64, |&count| count.into());
         match &model.sum {
             Some(sum) => sum.apply_link(row),
+            None if trees == 1.0 => {}
             None => row.iter_mut().for_each(|sum| *sum /= trees),
         }
     }

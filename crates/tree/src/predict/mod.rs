@@ -311,13 +311,15 @@ impl Model {
     /// For each row and output of a classifier's `probabilities`, the likeliest class; of equals,
     /// the first. Only whole rows are read, and a regressor has no classes to give.
     pub fn most_likely(&self, probabilities: &[f64]) -> Vec<u32> {
-        let mut labels = Vec::new();
+        let mut labels = Vec::with_capacity(probabilities.len() / self.width() * self.outputs());
         for mut row in probabilities.chunks_exact(self.width()) {
             for &classes in self.classes() {
                 let own;
                 (own, row) = row.split_at(classes as usize);
-                let best =
-                    (0..own.len()).fold(0, |best, k| if own[k] > own[best] { k } else { best });
+                let first = |(best, most), (class, &own): (usize, &f64)| {
+                    std::hint::select_unpredictable(own > most, (class, own), (best, most))
+                };
+                let (best, _) = own.iter().enumerate().fold((0, own[0]), first);
                 labels.push(best as u32);
             }
         }
@@ -346,7 +348,8 @@ impl Model {
 
     /// `None` for a job so small that the calling thread should just do it.
     fn threads_for(&self, x: &Matrix, steps: f64, options: &Options) -> Option<usize> {
-        let worth = ((steps + (x.rows() * x.features()) as f64) / 1e5) as usize;
+        let cells = x.dense().map_or(x.stored_cells(), |_| x.rows() * x.features());
+        let worth = ((steps + cells as f64 / 8.0) / 1e5) as usize;
         (worth > 1).then(|| worth.min(options.thread_limit()))
     }
 }

@@ -8,6 +8,7 @@ use crate::data::matrix::{Matrix, Storage};
 use crate::data::sparse::Lines;
 use crate::error::{Error, Result};
 use crate::model::{Model, Node, Tree};
+use crate::numeric::lanes::vectorized;
 use crate::runtime::control::Control;
 use crate::runtime::pages::prefetch;
 
@@ -17,7 +18,7 @@ const LANES: usize = 128;
 const ROUNDS: usize = 3;
 /// A tree of up to this many nodes stays in the cache, and this many rows walk it abreast.
 const SMALL_TREE: usize = 2048;
-const ABREAST: usize = 16;
+pub(super) const ABREAST: usize = 16;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(crate) struct Block<'a> {
@@ -33,41 +34,48 @@ pub(crate) struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub fn read(x: &Matrix<'a>, rows: Range<usize>, control: &'a Control) -> Result<Self> {
-        let features = x.features();
-        let mut block = Self {
-            x: *x,
-            rows: rows.clone(),
-            features,
-            cells: Vec::new(),
-            any_missing: false,
-            sparse: None,
-            control,
+        let (Storage::SparseRows(sparse) | Storage::SparseColumns(sparse)) = x.storage else {
+            return Self::dense(x, rows, control);
         };
+        let (features, sparse) = (x.features(), Some(Lines::new(sparse, rows.clone())));
+        Ok(Self { x: *x, rows, features, cells: Vec::new(), any_missing: false, sparse, control })
+    }
+
+    /// As [`Block::read`], but fills in the zeros of a sparse matrix.
+    pub fn dense(x: &Matrix<'a>, rows: Range<usize>, control: &'a Control) -> Result<Self> {
+        let (features, mut any_missing) = (x.features(), false);
+        let mut cells = vec![0.0; rows.len() * features];
         match x.storage {
             Storage::SparseRows(sparse) | Storage::SparseColumns(sparse) => {
-                block.sparse = Some(Lines::new(sparse, rows))
-            }
-            Storage::Dense(dense) => {
-                block.cells = vec![0.0; rows.len() * features];
-                dense.read_rows(rows.start, 0..features, 0, &mut block.cells);
-                if block.cells.iter().fold(false, |any, cell| any | !cell.is_finite()) {
-                    block.any_missing = true;
-                    let is_refused = |cell: &f32| cell.is_infinite() && !x.takes_infinity;
-                    if let Some(at) = block.cells.iter().position(is_refused) {
-                        return Err(Error::infinite(
-                            block.rows.start + at / features,
-                            at % features,
-                        ));
-                    }
+                for (row, cells) in rows.clone().zip(cells.chunks_exact_mut(features)) {
+                    let (indices, values) = sparse.line(row);
+                    indices.iter().zip(values).for_each(|(&at, &value)| cells[at as usize] = value);
                 }
             }
+            Storage::Dense(dense) => {
+                any_missing = vectorized(
+                    #[inline(always)]
+                    || {
+                        dense.read_rows(rows.start, 0..features, 0, &mut cells);
+                        cells.iter().fold(false, |any, cell| any | !cell.is_finite())
+                    },
+                );
+            }
         }
-        Ok(block)
+        if any_missing
+            && !x.takes_infinity
+            && cells.iter().fold(false, |any, cell| any | cell.is_infinite())
+        {
+            let at = cells.iter().take_while(|cell| !cell.is_infinite()).count();
+            return Err(Error::infinite(rows.start + at / features, at % features));
+        }
+        Ok(Self { x: *x, rows, features, cells, any_missing, sparse: None, control })
     }
 
     /// The same rows of another matrix.
     pub fn beside(&self, other: &Matrix<'a>) -> Result<Self> {
-        Self::read(other, self.rows.clone(), self.control)
+        let read = if self.sparse.is_some() { Self::read } else { Self::dense };
+        read(other, self.rows.clone(), self.control)
     }
 
     /// False once the work has been asked to stop. It then fails, so its result is never used.

@@ -26,11 +26,13 @@ struct Cut {
 pub(super) struct Cuts {
     lefts: [[i64; BINS]; 3],
     scores: [f64; BINS],
+    /// Each one's number, counting the cuts that were left out.
+    numbers: [u16; BINS],
 }
 
 impl Default for Cuts {
     fn default() -> Self {
-        Self { lefts: [[0; BINS]; 3], scores: [0.0; BINS] }
+        Self { lefts: [[0; BINS]; 3], scores: [0.0; BINS], numbers: [0; BINS] }
     }
 }
 
@@ -40,14 +42,19 @@ impl Cuts {
         Sums { gradient: self.lefts[0][at], hessian: self.lefts[1][at], rows: self.lefts[2][at] }
     }
 
-    /// Starts with `left` on the left, and makes `count` cuts, each with `more` than the last.
+    /// Starts with `left` on the left, and makes `count` cuts, each with `more` than the last. Leaves out
+    /// those that move no row, which cannot beat the last, and returns how many are left.
     #[inline(always)]
-    fn fill(&mut self, mut left: Sums, count: usize, more: impl Fn(usize) -> Sums) {
-        for at in 0..count.min(BINS) {
-            left = left + more(at);
+    fn fill(&mut self, mut left: Sums, count: usize, more: impl Fn(usize) -> Sums) -> usize {
+        let mut kept = 0;
+        for number in 0..count.min(BINS) {
+            let (more, at) = (more(number), kept % BINS);
+            left = left + more;
             (self.lefts[0][at], self.lefts[1][at]) = (left.gradient, left.hessian);
-            self.lefts[2][at] = left.rows;
+            (self.lefts[2][at], self.numbers[at]) = (left.rows, number as u16);
+            kept += usize::from((more.rows != 0) | (number == 0));
         }
+        kept
     }
 }
 
@@ -89,16 +96,16 @@ impl Search<'_> {
                 (true, true) => order.len() - 1 - at,
                 (false, true) => count - 2 - at,
             };
-            match (is_categorical, is_second) {
+            let kept = match (is_categorical, is_second) {
                 (true, _) => cuts.fill(none, length, |at| bins(order[place(at)])),
                 (false, false) => cuts.fill(none, length, &bins),
                 (false, true) => cuts.fill(self.node.sums, length, |at| none - bins(place(at) + 1)),
-            }
-            if let Some(at) = self.best_of(cuts, length, feature.sign, best.score) {
+            };
+            if let Some(at) = self.best_of(cuts, kept, feature.sign, best.score) {
                 best = Cut {
                     score: cuts.scores[at],
                     left: cuts.left(at),
-                    place: place(at),
+                    place: place(cuts.numbers[at].into()),
                     is_second,
                 };
             }

@@ -1,5 +1,7 @@
 //! Which features of a node are searched, and by how many threads.
 
+use std::sync::{Mutex, PoisonError};
+
 use woodlot_memory::map_with;
 
 use super::cut::{Cut, Found, Searcher};
@@ -80,16 +82,22 @@ fn share<S: Searcher>(
     found: &mut Found,
 ) -> Result<()> {
     let at_once = features.len().div_ceil(rayon::current_num_threads()).min(searcher.at_once());
+    // A search that knows of a good cut scores fewer. The best of all does not depend on which it knew.
+    let known = Mutex::new(found.best);
+    let lock = || known.lock().unwrap_or_else(PoisonError::into_inner);
     let tasks = map_with(features.chunks(at_once), |scratch, features| {
-        let mut part = Found::default();
-        control.check().map(|()| searcher.search(features, scratch, &mut part)).map(|()| part)
-    });
-    for part in tasks {
-        let part = part?;
-        found.constants.extend(part.constants);
-        if part.best.beats(&found.best, key) {
-            found.best = part.best;
+        control.check()?;
+        let mut part = Found { best: *lock(), constants: Vec::new() };
+        searcher.search(features, scratch, &mut part);
+        let mut known = lock();
+        if part.best.beats(&known, key) {
+            *known = part.best;
         }
+        Result::Ok(part.constants)
+    });
+    for constants in tasks {
+        found.constants.extend(constants?);
     }
+    found.best = *lock();
     Ok(())
 }

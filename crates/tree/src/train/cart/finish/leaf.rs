@@ -53,16 +53,22 @@ impl<'a> LeafMaker<'a> {
         }
         let (mut channels, mut impurity) = (SmallVec::new(), 0.0);
         for output in 0..data.outputs {
-            let y = |entry: &Entry| data.y(entry.row, output);
+            let y = move |entry: &Entry| data.y(entry.row, output);
             if let [only] = entries {
                 channels.push(Channel::new(output as u32, y(only), y(only) * weight));
                 continue;
             }
             let value = match criterion {
                 Criterion::AbsoluteError => own.median(y),
-                _ => own.mean(-own.greatest(|entry| -y(entry)), y),
+                _ => own.mean(-own.greatest(move |entry| -y(entry)), y),
             };
-            impurity += own.mean(0.0, |entry| criterion.loss(y(entry), value));
+            impurity += match criterion {
+                // This one is the commonest, and is worth inlining.
+                Criterion::SquaredError => {
+                    own.mean(0.0, move |entry| Criterion::SquaredError.loss(y(entry), value))
+                }
+                _ => own.mean(0.0, |entry| criterion.loss(y(entry), value)),
+            };
             channels.push(Channel::new(output as u32, value, value * weight));
         }
         NodeStats { rows, weight, impurity: impurity / data.outputs as f64, channels }
@@ -118,12 +124,13 @@ impl<'a> Rows<'a> {
         pieces.into_iter().reduce(join).expect("a large leaf has pieces")
     }
 
-    fn sum(&self, of: impl Fn(&Entry) -> u128 + Sync) -> u128 {
-        self.by_piece(&|piece| piece.iter().map(&of).sum(), |a, b| a + b)
+    fn sum(&self, of: impl Fn(&Entry) -> u128 + Sync + Copy) -> u128 {
+        self.by_piece(&|piece| piece.iter().map(of).sum(), |a, b| a + b)
     }
 
-    fn greatest(&self, of: impl Fn(&Entry) -> f64 + Sync) -> f64 {
-        self.by_piece(&|piece| piece.iter().map(&of).fold(f64::NEG_INFINITY, f64::max), f64::max)
+    fn greatest(&self, of: impl Fn(&Entry) -> f64 + Sync + Copy) -> f64 {
+        let greater = |a: f64, b: f64| if b > a { b } else { a };
+        self.by_piece(&|piece| piece.iter().map(of).fold(f64::NEG_INFINITY, greater), greater)
     }
 
     fn median(&self, of: impl Fn(&Entry) -> f64) -> f64 {
@@ -142,11 +149,12 @@ impl<'a> Rows<'a> {
     }
 
     /// The weighted mean of a number that is never below `low`.
-    fn mean(&self, low: f64, of: impl Fn(&Entry) -> f64 + Sync) -> f64 {
-        let (range, total) = (self.greatest(|entry| of(entry) - low).max(0.0), self.total.real());
-        let factor = power2(62 - exponent_above(range));
-        let whole = |entry: &Entry| u128::from(round((of(entry) - low) * factor));
-        let sum = self.sum(|entry| whole(entry) * u128::from(self.weight(entry)));
+    fn mean(&self, low: f64, of: impl Fn(&Entry) -> f64 + Sync + Copy) -> f64 {
+        let (range, total) =
+            (self.greatest(move |entry| of(entry) - low).max(0.0), self.total.real());
+        let (factor, rows) = (power2(62 - exponent_above(range)), *self);
+        let whole = move |entry: &Entry| u128::from(round((of(entry) - low) * factor));
+        let sum = self.sum(move |entry| whole(entry) * u128::from(rows.weight(entry)));
         let mean = low + sum.real() / total / factor;
 
         let rounded_weights = self.fractions.map_or(0.0, |_| self.entries.len() as f64 / total);

@@ -1,7 +1,7 @@
 //! The weighted distance of the targets from their median. It has no twin on the GPU.
 //!
-//! Rows are ordered by target once for each node. A Fenwick tree over that order holds the rows on
-//! the left, so that moving a row and finding either side's median each take O(log rows).
+//! Rows are ordered by target once for each node. Each side of a cut has a bit for each position in that
+//! order, and knows where its median lies. Moving a row seldom moves a median by more than one row.
 
 use super::score::{Measure, Side};
 use crate::numeric::fixed::Sum;
@@ -9,136 +9,179 @@ use crate::train::cart::cpu::tallies::Tally;
 
 type Sums = Side<u128>;
 
+/// The positions in a block.
+const BLOCK: usize = u64::BITS as usize;
+
 #[derive(Default)]
-pub(crate) struct AbsoluteError(Vec<Output>);
+pub(crate) struct AbsoluteError {
+    outputs: Vec<Output>,
+    order: Vec<(u64, u32)>,
+}
 
 #[derive(Default)]
 struct Output {
-    /// The targets in fixed point, rising.
-    targets: Vec<u64>,
-    /// Each row's place in `targets`.
+    /// The targets in fixed point, rising, and their weights.
+    rows: Vec<[u64; 2]>,
+    /// Each row's position there.
     positions: Vec<u32>,
-    all: Fenwick,
+    all: Half,
     loss: u128,
 }
 
+/// The rows on one side of a cut.
 #[derive(Clone, Default)]
-pub(crate) struct Fenwick {
-    /// Cell `i` sums the positions `i - lowest bit of i .. i`.
-    cells: Vec<Sums>,
+pub(crate) struct Half {
+    /// For each block, a bit for each position that this side has, and their sums.
+    blocks: Vec<(u64, Sums)>,
     total: Sums,
+    /// The lower median, unless there are no rows.
+    median: Cursor,
 }
 
-impl Fenwick {
+/// A position, and the sums of a side's rows before it.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    position: usize,
+    before: Sums,
+}
+
+#[inline(always)]
+fn sums_of([target, weight]: [u64; 2]) -> Sums {
+    Sums { weight, sum: u128::from(weight) * u128::from(target) }
+}
+
+impl Half {
     fn clear(&mut self, positions: usize) {
-        self.cells.clear();
-        self.cells.resize(positions + 1, Sums::default());
-        self.total = Sums::default();
+        self.blocks.clear();
+        self.blocks.resize(positions.div_ceil(BLOCK), Default::default());
+        (self.total, self.median) = Default::default();
     }
 
-    fn add(&mut self, position: usize, weight: u64, target: u64) {
-        let row = Sums { weight, sum: u128::from(weight) * u128::from(target) };
-        self.total = self.total + row;
-        let mut cell = position + 1;
-        while cell < self.cells.len() {
-            self.cells[cell] = self.cells[cell] + row;
-            cell += cell & cell.wrapping_neg();
+    /// Adds the row at `position`, or takes it away.
+    #[inline(always)]
+    fn change<const ADDS: bool>(&mut self, rows: &[[u64; 2]], position: usize) {
+        let changed = |sums: Sums, row: Sums| if ADDS { sums + row } else { sums - row };
+        let (row, block) = (sums_of(rows[position]), &mut self.blocks[position / BLOCK]);
+        *block = (block.0 ^ 1 << (position % BLOCK), changed(block.1, row));
+        self.total = changed(self.total, row);
+        let weight = row.weight * u64::from(position < self.median.position);
+        self.median.before = changed(self.median.before, sums_of([rows[position][0], weight]));
+    }
+
+    #[inline(always)]
+    fn find_median(&mut self, rows: &[[u64; 2]]) {
+        if self.total.weight > 0 {
+            self.median = self.first_past(rows, (self.total.weight - 1) / 2);
         }
     }
-}
 
-/// The rows in `rows` that are not in `except`.
-#[derive(Clone, Copy)]
-struct Rows<'a> {
-    targets: &'a [u64],
-    rows: &'a Fenwick,
-    except: Option<&'a Fenwick>,
-}
-
-impl Rows<'_> {
-    fn total(&self) -> Sums {
-        self.rows.total - self.except.map_or_else(Sums::default, |except| except.total)
-    }
-
-    /// The target at which the running weight first passes `weight`, and the rows before it.
-    fn first_past(&self, weight: u64) -> (u128, Sums) {
-        let (mut position, mut before) = (0, Sums::default());
-        for step in (0..=self.targets.len().ilog2()).rev().map(|bit| 1 << bit) {
-            let Some(&cell) = self.rows.cells.get(position + step) else { continue };
-            let cell = cell - self.except.map_or_else(Sums::default, |e| e.cells[position + step]);
-            let passes = u64::from(before.weight + cell.weight <= weight).wrapping_neg();
-            position += step & passes as usize;
-            before.weight += cell.weight & passes;
-            before.sum += cell.sum & passes as i64 as u128;
+    /// The row at which the running weight first passes `weight`, sought from the median.
+    #[inline(always)]
+    fn first_past(&self, rows: &[[u64; 2]], weight: u64) -> Cursor {
+        let Cursor { position, mut before } = self.median;
+        let (mut block, from) = (position / BLOCK, u64::MAX << (position % BLOCK));
+        if before.weight > weight {
+            let mut bits = self.blocks[block].0 & !from;
+            loop {
+                while bits == 0 {
+                    block -= 1;
+                    match self.blocks[block] {
+                        (_, sums) if before.weight - sums.weight > weight => before = before - sums,
+                        (own, _) => bits = own,
+                    }
+                }
+                let position = block * BLOCK + bits.ilog2() as usize;
+                (before, bits) = (before - sums_of(rows[position]), bits ^ 1 << bits.ilog2());
+                if before.weight <= weight {
+                    return Cursor { position, before };
+                }
+            }
         }
-        (self.targets[position].into(), before)
+        let mut bits = self.blocks[block].0 & from;
+        loop {
+            while bits == 0 {
+                block += 1;
+                match self.blocks[block] {
+                    (_, sums) if before.weight + sums.weight <= weight => before = before + sums,
+                    (own, _) => bits = own,
+                }
+            }
+            let position = block * BLOCK + bits.trailing_zeros() as usize;
+            if before.weight + rows[position][1] > weight {
+                return Cursor { position, before };
+            }
+            (before, bits) = (before + sums_of(rows[position]), bits & (bits - 1));
+        }
     }
 
-    fn loss(&self) -> u128 {
-        let (median, below) = self.first_past((self.total().weight - 1) / 2);
-        let above = self.total() - below;
+    #[inline(always)]
+    fn loss(&self, rows: &[[u64; 2]]) -> u128 {
+        let (median, below) = (u128::from(rows[self.median.position][0]), self.median.before);
+        let above = self.total - below;
         (median * u128::from(below.weight) - below.sum)
             + (above.sum - median * u128::from(above.weight))
     }
 
-    fn median(&self) -> f64 {
-        let weight = self.total().weight;
-        (self.first_past((weight - 1) / 2).0 + self.first_past(weight / 2).0).real() / 2.0
-    }
-}
-
-impl Output {
-    fn sides<'a>(&'a self, left: &'a Fenwick) -> [Rows<'a>; 2] {
-        let targets = &self.targets;
-        [
-            Rows { targets, rows: left, except: None },
-            Rows { targets, rows: &self.all, except: Some(left) },
-        ]
+    fn prediction(&self, rows: &[[u64; 2]]) -> f64 {
+        let upper = self.first_past(rows, self.total.weight / 2);
+        (u128::from(rows[self.median.position][0]) + u128::from(rows[upper.position][0])).real()
+            / 2.0
     }
 }
 
 impl Tally for AbsoluteError {
-    type Left = Vec<Fenwick>;
+    /// For each output, the left side and the right.
+    type Left = Vec<[Half; 2]>;
     type Load = u64;
 
     fn prepare(&mut self, node: &Measure) {
-        self.0.resize_with(node.scales.len(), Output::default);
-        for (index, output) in self.0.iter_mut().enumerate() {
-            let mut order: Vec<(u64, usize)> =
-                node.fixed(index).map(|row| row.1).zip(0..).collect();
-            order.sort_unstable();
-            output.targets.clear();
-            output.positions.resize(order.len(), 0);
-            output.all.clear(order.len());
+        let Self { outputs, order } = self;
+        outputs.resize_with(node.scales.len(), Output::default);
+        for (index, Output { rows, positions, all, loss }) in outputs.iter_mut().enumerate() {
+            order.clear();
+            order.extend(node.fixed(index).map(|row| row.1).zip(0..));
+            order.sort_unstable_by_key(|&(target, _)| target);
+            rows.clear();
+            positions.resize(order.len(), 0);
+            all.clear(order.len());
             for (position, &(target, place)) in order.iter().enumerate() {
-                output.targets.push(target);
-                output.positions[place] = position as u32;
-                output.all.add(position, node.weights[place], target);
+                rows.push([target, node.weights[place as usize]]);
+                positions[place as usize] = position as u32;
+                all.change::<true>(rows, position);
             }
-            output.loss = Rows { targets: &output.targets, rows: &output.all, except: None }.loss();
+            all.find_median(rows);
+            *loss = all.loss(rows);
         }
     }
 
     fn clear(&self, left: &mut Self::Left) {
-        left.resize_with(self.0.len(), Fenwick::default);
-        left.iter_mut().for_each(|fenwick| fenwick.clear(self.0[0].targets.len()));
+        left.resize_with(self.outputs.len(), Default::default);
+        for (Output { rows, all, .. }, [left, right]) in self.outputs.iter().zip(left) {
+            left.clear(rows.len());
+            right.blocks.clone_from(&all.blocks);
+            (right.total, right.median) = (all.total, all.median);
+        }
     }
 
-    fn add(&self, node: &Measure, left: &mut Self::Left, (place, _): (usize, u64)) {
-        for (output, left) in self.0.iter().zip(left) {
-            let position = output.positions[place] as usize;
-            left.add(position, node.weights[place], output.targets[position]);
+    #[inline]
+    fn add(&self, _: &Measure, left: &mut Self::Left, (place, _): (usize, u64)) {
+        for (Output { rows, positions, .. }, [left, right]) in self.outputs.iter().zip(left) {
+            left.change::<true>(rows, positions[place] as usize);
+            right.change::<false>(rows, positions[place] as usize);
+            left.find_median(rows);
+            right.find_median(rows);
         }
     }
 
     fn weight(left: &Self::Left) -> u64 {
-        left[0].total.weight
+        left[0][0].total.weight
     }
 
+    #[inline]
     fn score(&self, node: &Measure, left: &Self::Left) -> f64 {
-        self.0.iter().zip(left).zip(&node.scales).fold(0.0, |score, ((output, left), scale)| {
-            let [left, right] = output.sides(left);
-            score + (output.loss - left.loss() - right.loss()).real() * scale.share
+        let outputs = self.outputs.iter().zip(left).zip(&node.scales);
+        outputs.fold(0.0, |score, ((Output { rows, loss, .. }, [left, right]), scale)| {
+            score + (loss - left.loss(rows) - right.loss(rows)).real() * scale.share
         })
     }
 
@@ -147,6 +190,6 @@ impl Tally for AbsoluteError {
     }
 
     fn predictions(&self, _: &Measure, left: &Self::Left) -> Option<[f64; 2]> {
-        Some(self.0[0].sides(&left[0]).map(|side| side.median()))
+        Some(left[0].each_ref().map(|side| side.prediction(&self.outputs[0].rows)))
     }
 }

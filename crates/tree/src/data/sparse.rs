@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::{Result, require};
+use crate::numeric::lanes::vectorized;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sparse<'a> {
@@ -32,6 +33,9 @@ impl<'a> Sparse<'a> {
             values.len()
         );
         let sparse = Self { offsets, indices, values };
+        if sparse.is_sound(length) {
+            return Ok(sparse);
+        }
         for line in 0..sparse.lines() {
             let (indices, values) = sparse.line(line);
             require!(
@@ -46,6 +50,28 @@ impl<'a> Sparse<'a> {
             );
         }
         Ok(sparse)
+    }
+
+    /// Checks all lines at once, which is faster but cannot tell which is at fault.
+    fn is_sound(&self, length: usize) -> bool {
+        let cells = self.offsets[0]..self.offsets[self.lines()];
+        let (indices, values) = (&self.indices[cells.clone()], &self.values[cells.clone()]);
+        // Indices may only fall where a line starts.
+        let falls_at_start = |line: &[usize]| {
+            let (start, is_inner) = (line[0], (line[0] > cells.start) & (line[0] < line[1]));
+            let index = |at: usize| self.indices.get(at).copied().unwrap_or(0);
+            usize::from(is_inner & (index(start.wrapping_sub(1)) >= index(start)))
+        };
+        vectorized(
+            #[inline(always)]
+            || {
+                let falls =
+                    indices.iter().zip(indices.iter().skip(1)).filter(|(a, b)| a >= b).count();
+                falls == self.offsets.windows(2).map(falls_at_start).sum::<usize>()
+                    && (indices.iter().fold(0, |top, &index| top.max(index)) as usize) < length
+                    && values.iter().fold(true, |all, value| all & value.is_finite())
+            },
+        )
     }
 
     pub fn lines(&self) -> usize {

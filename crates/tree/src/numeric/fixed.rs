@@ -60,6 +60,14 @@ pub(crate) fn round(x: f64) -> u64 {
     (x + 0.5) as i64 as u64
 }
 
+/// A whole number up to 2^52 as such, in a form that has vector instructions.
+#[inline(always)]
+pub(crate) fn whole(x: f64) -> u64 {
+    // Adding this leaves the number in the low bits.
+    const SHIFT: f64 = (1u64 << 52) as f64;
+    (x + SHIFT).to_bits() - SHIFT.to_bits()
+}
+
 /// As [`round`] after scaling by `factor`, but a positive number never becomes zero.
 #[inline]
 pub(crate) fn round_positive(x: f64, factor: f64) -> u64 {

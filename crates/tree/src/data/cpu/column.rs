@@ -10,6 +10,8 @@ pub(crate) struct Column<'a> {
     /// no such list.
     pub values: &'a [f32],
     pub any_missing: bool,
+    /// Whether [keys](super::unranked) stand in for ranks.
+    pub has_keys: bool,
     pub ranks: Ranks<'a>,
     pub by_row: Option<ByRow<'a>>,
 }
@@ -25,15 +27,15 @@ pub(crate) enum Ranks<'a> {
 
 impl Column<'_> {
     pub fn missing(&self) -> u32 {
-        if let Ranks::Keys(..) = self.ranks { MISSING_KEY } else { self.values.len() as u32 }
+        if self.has_keys { MISSING_KEY } else { self.values.len() as u32 }
     }
 
     /// `None` for NaN and past it.
     #[inline(always)]
     pub fn value(&self, rank: u32) -> Option<f32> {
-        match self.ranks {
-            Ranks::Keys(..) => (rank < MISSING_KEY).then(|| cell_of_key(rank)),
-            _ => self.values.get(rank as usize).copied(),
+        match self.has_keys {
+            true => (rank < MISSING_KEY).then(|| cell_of_key(rank)),
+            false => self.values.get(rank as usize).copied(),
         }
     }
 

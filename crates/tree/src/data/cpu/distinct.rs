@@ -1,5 +1,8 @@
 //! Finds a column's distinct keys by hashing, which saves sorting its cells if they are few.
 
+use std::collections::HashSet;
+
+use crate::data::matrix::Matrix;
 use crate::numeric::sort::item;
 
 const SLOT_BITS: u32 = 15;
@@ -8,6 +11,19 @@ const MAX_KEYS: usize = 1 << 13;
 const MIN_ROWS: usize = 1 << 12;
 /// No number has this key.
 const EMPTY: u32 = 0;
+
+/// Whether a sample of its cells suggests that most columns of a dense host matrix can be hashed.
+pub(crate) fn are_likely_few(x: &Matrix) -> bool {
+    const ROWS: usize = 128;
+    const FEATURES: usize = 5;
+    let has_repeats = |&part: &usize| {
+        let cell = |at: usize| x.cell(at * (x.rows() / ROWS), part * x.features() / FEATURES);
+        HashSet::<u32>::from_iter((0..ROWS).map(|at| cell(at).to_bits())).len() < ROWS * 7 / 8
+    };
+    x.dense().is_some_and(|dense| dense.gpu.is_none())
+        && x.rows() >= MIN_ROWS
+        && (0..FEATURES).filter(has_repeats).count() > FEATURES / 2
+}
 
 #[derive(Default)]
 pub(crate) struct Distinct {

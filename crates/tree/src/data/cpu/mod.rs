@@ -2,7 +2,7 @@
 
 mod arena;
 pub mod column;
-mod distinct;
+pub mod distinct;
 pub mod ranks;
 pub mod sparse;
 pub mod unranked;

@@ -103,7 +103,7 @@ impl HostRanks {
                 Layout::Dense(start, size) => Ranks::Words(cast_slice(bytes(start, size))),
                 Layout::Sparse(ref sparse) => Ranks::Sparse(sparse),
             };
-            Column { values, any_missing: *any_missing, ranks, by_row: None }
+            Column { values, any_missing: *any_missing, has_keys: false, ranks, by_row: None }
         });
         columns.collect()
     }
@@ -136,17 +136,16 @@ impl Ranker {
         Layout::Dense(start, size_of::<R>())
     }
 
-    fn sparse(&mut self, (rows, stored): (&[u32], &[f32]), cells: &mut Vec<f32>) -> Ranked {
-        let mut kept = Vec::with_capacity(rows.len());
-        kept.extend(rows.iter().zip(stored).filter(|(_, cell)| **cell != 0.0).map(|(&row, _)| row));
+    fn sparse(&mut self, line: (&[u32], &[f32]), cells: &mut Vec<f32>) -> Ranked {
+        let mut sparse = SparseRanks::of_keys(line);
         cells.clear();
         // One more cell stands for all the zeros.
-        cells.extend(stored.iter().copied().filter(|&cell| cell != 0.0).chain([0.0]));
-        let (rows, values, mut ranks) = (kept, self.sort(cells), vec![0; cells.len()]);
-        self.ranks(&mut ranks, |rank| rank);
-        let zero = ranks.swap_remove(ranks.len() - 1);
-        let layout = Layout::Sparse(SparseRanks { rows, ranks, zero });
-        Ranked { values, any_missing: self.any_missing(), layout }
+        cells.extend(sparse.ranks.iter().copied().map(cell_of_key).chain([0.0]));
+        let values = self.sort(cells);
+        sparse.ranks.push(0);
+        self.ranks(&mut sparse.ranks, |rank| rank);
+        sparse.zero = sparse.ranks.swap_remove(sparse.rows.len());
+        Ranked { values, any_missing: false, layout: Layout::Sparse(sparse) }
     }
 
     fn any_missing(&self) -> bool {

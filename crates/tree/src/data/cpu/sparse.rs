@@ -2,7 +2,8 @@
 
 use woodlot_memory::zeros;
 
-use super::column::Column;
+use super::column::{Column, Ranks};
+use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
 use crate::error::Result;
 use crate::numeric::sort::{item, key_of, pick};
@@ -105,6 +106,12 @@ pub(crate) struct Directory {
 }
 
 impl Directory {
+    /// Whether the node is known to have only zeros in `feature`.
+    #[inline(always)]
+    pub fn lacks(&self, feature: u32) -> bool {
+        self.is_listed && self.lasts.get(feature) as usize >= self.links.len()
+    }
+
     /// Gets ready for a node that has `entries` of all the `rows`, and draws so many features.
     pub fn list(
         &mut self,
@@ -135,6 +142,24 @@ impl Directory {
 }
 
 impl SparseRanks {
+    /// A column of these rows and cells, with keys for ranks.
+    pub fn of_keys((rows, cells): (&[u32], &[f32])) -> Self {
+        // The ranker adds a cell for a while.
+        let mut ranks = Vec::with_capacity(cells.len() + 1);
+        ranks.extend(cells.iter().map(|&cell| key_of_cell(cell)));
+        let (mut rows, zero) = (rows.to_vec(), key_of_cell(0.0));
+        if ranks.contains(&zero) {
+            (rows, ranks) = rows.into_iter().zip(ranks).filter(|&(_, key)| key != zero).unzip();
+        }
+        Self { rows, ranks, zero }
+    }
+
+    /// A view of this column, which has keys.
+    pub fn column(&self) -> Column<'_> {
+        let ranks = Ranks::Sparse(self);
+        Column { values: &[], any_missing: false, has_keys: true, ranks, by_row: None }
+    }
+
     /// Replaces `items` by the rank and place of each entry that is not zero, and returns the least
     /// and greatest rank of them all. This is the column of `feature`.
     #[inline]

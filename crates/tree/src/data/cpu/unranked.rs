@@ -33,6 +33,14 @@ pub(crate) fn cell_of_key(key: u32) -> f32 {
     f32::from_bits(key ^ ((!key as i32 >> 31) as u32 | 1 << 31))
 }
 
+/// The greatest `f32` that is not above `threshold`.
+#[inline(always)]
+pub(crate) fn greatest_up_to(threshold: f64) -> f32 {
+    let nearest = threshold as f32;
+    let step = i32::from(f64::from(nearest) > threshold) * (nearest.to_bits() as i32 >> 31 | 1);
+    f32::from_bits(nearest.to_bits().wrapping_sub(step as u32))
+}
+
 /// Which cells must lie side by side.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Order {
@@ -122,6 +130,7 @@ impl Unranked {
         let column = |feature| Column {
             values: &[],
             any_missing: true,
+            has_keys: true,
             ranks: Ranks::Keys(self, feature),
             by_row: None,
         };

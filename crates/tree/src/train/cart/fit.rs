@@ -6,7 +6,7 @@ use woodlot_gpu::{Device, Gpu};
 use woodlot_memory::Reserve;
 
 use super::job::{Job, working_bytes};
-use super::params::{MAX_TREES, Params};
+use super::params::{MAX_TREES, Params, Splitter};
 use super::{cpu, gpu};
 use crate::data::dataset::Dataset;
 use crate::data::ranked::{RankedData, Ranks};
@@ -30,7 +30,7 @@ pub struct Fit {
     pub phases: Vec<Phase>,
 }
 
-/// Seconds that one CPU thread, with and without its screen, and a GPU take for a row-feature, and
+/// Seconds that one CPU thread, with and without its screen or random cuts, and a GPU take for a row-feature, and
 /// a GPU's fixed cost for a fit. They are fitted to `woodlot bench tree` on an H100, as is the next.
 const SCREENED_SECONDS: f64 = 4e-9;
 const CPU_SECONDS: f64 = 1.2e-8;
@@ -87,7 +87,8 @@ fn threads_and_saving(job: &Job, most_threads: usize) -> (usize, f64) {
     let threads = most_threads.min((work / WORK_A_THREAD) as usize + 1);
     let spare = threads.saturating_sub(job.seeds.len());
     let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
-    let cpu_seconds = if cpu::can_screen(job) { SCREENED_SECONDS } else { CPU_SECONDS };
+    let is_fast = cpu::can_screen(job) || job.params.splitter == Splitter::Random;
+    let cpu_seconds = if is_fast { SCREENED_SECONDS } else { CPU_SECONDS };
     (threads, job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS)
 }
 

@@ -13,6 +13,8 @@ use crate::runtime::control::Control;
 
 /// Row-features from which spare threads share one node's features.
 const SHARED_SEARCH: usize = 50_000;
+/// A thread takes at least about this many at a time.
+const TASK_CELLS: usize = 5000;
 
 #[derive(Default)]
 pub(super) struct Drawing {
@@ -35,6 +37,10 @@ impl Drawing {
         let (mut next, mut searched) = (0..job.max_features, 0);
         let is_pair =
             open.entries.len() == 2 && job.min_varying == 1 && job.params.monotonic.is_empty();
+        let cells = match job.data.x.stored_cells() {
+            0 => open.entries.len(),
+            stored => open.entries.len().min(stored.div_ceil(all as usize)),
+        };
         found.best = Cut::NONE;
         found.constants.clear();
         features.resize(next.len(), 0);
@@ -56,8 +62,8 @@ impl Drawing {
                 }
                 features = &mut features[1..];
             }
-            if open.entries.len() * kept >= SHARED_SEARCH && grower.threads.has_idle_thread() {
-                share(searcher, features, open.key, grower.control, found)?;
+            if cells * kept >= SHARED_SEARCH && grower.threads.has_idle_thread() {
+                share(searcher, (features, cells), open.key, grower.control, found)?;
             } else {
                 for features in features.chunks(searcher.at_once()) {
                     grower.control.check()?;
@@ -72,23 +78,26 @@ impl Drawing {
     }
 }
 
-/// Searches `features` with the help of spare threads.
+/// Searches `features`, of which each has about so many `cells`, with the help of spare threads.
 #[inline(never)]
 fn share<S: Searcher>(
     searcher: &S,
-    features: &[u32],
+    (features, cells): (&[u32], usize),
     key: Key,
     control: &Control,
     found: &mut Found,
 ) -> Result<()> {
-    let at_once = features.len().div_ceil(rayon::current_num_threads()).min(searcher.at_once());
+    let a_task = searcher.at_once().max(TASK_CELLS / cells);
+    let a_task = features.len().div_ceil(rayon::current_num_threads()).min(a_task);
     // A search that knows of a good cut scores fewer. The best of all does not depend on which it knew.
     let known = Mutex::new(found.best);
     let lock = || known.lock().unwrap_or_else(PoisonError::into_inner);
-    let tasks = map_with(features.chunks(at_once), |scratch, features| {
+    let tasks = map_with(features.chunks(a_task), |scratch, features| {
         control.check()?;
         let mut part = Found { best: *lock(), constants: Vec::new() };
-        searcher.search(features, scratch, &mut part);
+        for features in features.chunks(searcher.at_once()) {
+            searcher.search(features, scratch, &mut part);
+        }
         let mut known = lock();
         if part.best.beats(&known, key) {
             *known = part.best;

@@ -35,11 +35,14 @@ pub(crate) struct Measure {
     /// Their sum.
     pub weight: u64,
     pub weight_factor: f64,
-    /// One output's targets after another's, in the first for a regression and else in the second.
+    /// One row's targets after another's, in the first for a regression and else in the second.
     values: Vec<f64>,
     labels: Vec<u32>,
-    /// No label reaches this.
-    pub most_classes: usize,
+    /// Each output's number of classes.
+    pub classes: Vec<u32>,
+    /// Each output's least and greatest target.
+    lows: Vec<f64>,
+    highs: Vec<f64>,
     classifies: bool,
     pub scales: Vec<Scale>,
     /// The size of 1 in the fixed point of the output with the widest range.
@@ -50,6 +53,8 @@ pub(crate) struct Measure {
     pub entropy_term: u64,
     x_log2_x: &'static [f64],
     keep_positive: bool,
+    /// Whether a feature has one cut to score, and not many.
+    pub has_one_cut: bool,
 }
 
 impl Measure {
@@ -114,11 +119,11 @@ impl Measure {
         if data.is_binary() {
             labels.iter_mut().zip(entries).for_each(|(label, entry)| *label = entry.binary_label());
         } else {
-            by_output(all, data.outputs, entries, labels);
+            copy_rows(all, data.outputs, entries, labels);
         }
         let is_pure =
-            labels.chunks_exact(entries.len()).all(|own| own.iter().all(|&label| label == own[0]));
-        self.most_classes = data.classes.iter().fold(0, |most, &own| most.max(own as usize));
+            labels[data.outputs..].iter().zip(&*labels).all(|(own, before)| own == before);
+        self.classes.clone_from(&data.classes);
         self.scales.resize(data.outputs, Scale { origin: 0.0, factor: 1.0, share: 1.0 });
         self.scale_classes(criterion);
         is_pure
@@ -127,14 +132,26 @@ impl Measure {
     #[inline(always)]
     fn take_values(&mut self, all: &[f64], outputs: usize, bits: i32, entries: &[Entry]) -> bool {
         let values = first(&mut self.values, entries.len() * outputs);
-        by_output(all, outputs, entries, values);
+        copy_rows(all, outputs, entries, values);
         let (mut widest_factor, mut is_pure) = (f64::INFINITY, true);
         self.unit = 0.0;
         self.scales.clear();
-        for ys in values.chunks_exact(entries.len()) {
-            let (low, high) = ys.iter().fold((ys[0], ys[0]), |(low, high), &y| {
-                (if y < low { y } else { low }, if y > high { y } else { high })
-            });
+        let (lows, highs) = (first(&mut self.lows, outputs), first(&mut self.highs, outputs));
+        let widen = |(low, high): (f64, f64), y: f64| {
+            (if y < low { y } else { low }, if y > high { y } else { high })
+        };
+        lows.copy_from_slice(&values[..outputs]);
+        highs.copy_from_slice(lows);
+        if outputs == 1 {
+            (lows[0], highs[0]) = values.iter().copied().fold((lows[0], highs[0]), widen);
+        } else {
+            for row in values.chunks_exact(outputs) {
+                for ((low, high), &y) in lows.iter_mut().zip(&mut *highs).zip(row) {
+                    (*low, *high) = widen((*low, *high), y);
+                }
+            }
+        }
+        for (&low, &high) in lows.iter().zip(&*highs) {
             // Adding zero turns -0.0 into 0.0.
             let origin = if self.keep_positive { positive_origin(low, high) } else { low } + 0.0;
             let (scale, unit) = Scale::over([origin, high], bits);
@@ -179,22 +196,48 @@ impl Measure {
         (known.map_or_else(|| x_log2_x(weight), |&term| term) * self.entropy_factor) as i64 as u64
     }
 
+    /// One row's after another's.
     #[inline]
-    pub fn labels(&self, output: usize) -> &[u32] {
-        &self.labels[output * self.weights.len()..][..self.weights.len()]
+    pub fn labels(&self) -> &[u32] {
+        &self.labels[..self.weights.len() * self.scales.len()]
+    }
+
+    /// One row's after another's.
+    #[inline]
+    pub fn values(&self) -> &[f64] {
+        &self.values[..self.weights.len() * self.scales.len()]
+    }
+
+    /// The greatest target in fixed point, in the unit of the output with the widest range.
+    pub fn greatest(&self) -> f64 {
+        let each = self.scales.iter().zip(&self.highs);
+        each.fold(0.0, |top, (own, high)| {
+            top.max(((high - own.origin) * own.factor + 1.0) * own.share)
+        })
+    }
+
+    /// A regression's target in fixed point. This is `fixed::round`, in a form that has vector
+    /// instructions.
+    #[inline(always)]
+    pub fn round(&self, y: f64, origin: f64, factor: f64) -> f64 {
+        let least = if self.keep_positive & (y > origin) { 1.0 } else { 0.0 };
+        let rounded = ((y - origin) * factor + 0.5).floor();
+        if rounded > least { rounded } else { least }
     }
 
     /// Each row's weight and its target in `output`, both in fixed point.
     #[inline(always)]
     pub fn fixed(&self, output: usize) -> impl Iterator<Item = (u64, u64)> {
-        let (Scale { origin, factor, .. }, start) =
-            (self.scales[output], output * self.weights.len());
-        self.weights.iter().zip(start..).map(move |(&weight, at)| match self.classifies {
-            true => (weight, self.labels[at].into()),
-            false if self.keep_positive => {
-                (weight, round_positive(self.values[at] - origin, factor))
+        let (Scale { origin, factor, .. }, outputs) = (self.scales[output], self.scales.len());
+        self.weights.iter().enumerate().map(move |(place, &weight)| {
+            let at = place * outputs + output;
+            match self.classifies {
+                true => (weight, self.labels[at].into()),
+                false if self.keep_positive => {
+                    (weight, round_positive(self.values[at] - origin, factor))
+                }
+                false => (weight, round((self.values[at] - origin) * factor)),
             }
-            false => (weight, round((self.values[at] - origin) * factor)),
         })
     }
 
@@ -204,13 +247,16 @@ impl Measure {
     }
 }
 
-/// Copies the targets of `entries` from `all`, which has one row's after another's, to one output's after
-/// another's.
+/// Copies the targets of `entries` from `all`.
 #[inline(always)]
-fn by_output<T: Copy>(all: &[T], outputs: usize, entries: &[Entry], targets: &mut [T]) {
-    for (output, targets) in targets.chunks_exact_mut(entries.len()).enumerate() {
-        for (target, entry) in targets.iter_mut().zip(entries) {
-            *target = all[entry.row as usize * outputs + output];
-        }
+fn copy_rows<T: Copy>(all: &[T], outputs: usize, entries: &[Entry], targets: &mut [T]) {
+    if outputs == 1 {
+        return targets
+            .iter_mut()
+            .zip(entries)
+            .for_each(|(own, entry)| *own = all[entry.row as usize]);
+    }
+    for (own, entry) in targets.chunks_exact_mut(outputs).zip(entries) {
+        own.copy_from_slice(&all[entry.row as usize * outputs..][..outputs]);
     }
 }

@@ -74,7 +74,7 @@ impl<T: Tally> Searcher for Search<'_, T> {
     fn search(&self, features: &[u32], scratch: &mut Scratch<T>, found: &mut Found) {
         let Found { best, constants } = found;
         for &feature in features {
-            if !self.feature(feature, scratch, best) {
+            if self.directory.lacks(feature) || !self.feature(feature, scratch, best) {
                 constants.push(feature);
             }
         }
@@ -155,6 +155,7 @@ impl<T: Tally> Search<'_, T> {
             self.sweep_bins(pass, bins, zero, left, best);
         } else {
             sorter.sort(items, low, high);
+            self.tally.expect(left, items);
             self.sweep_all(pass, items, zero, |left, place| self.add(left, place), left, best);
         }
         true

@@ -143,6 +143,7 @@ impl Grower<'_> {
     ) -> Result<Option<Sides>> {
         let NodeBuffers { measure, drawing, tally, directory, scratch, random, right, .. } =
             buffers;
+        measure.has_one_cut = self.job.params.splitter == Splitter::Random;
         tally.prepare(measure);
         if self.job.data.x.dense().is_none() {
             let (rows, drawn) = (self.job.data.x.rows(), self.job.max_features as usize);

@@ -1,5 +1,6 @@
-//! One task of an extra-tree on a column of ranks.
+//! One task of an extra-tree on a column of ranks, or a sparse one.
 
+use crate::data::cpu::unranked::{greatest_up_to, key_of_cell};
 use crate::numeric::sort::{keep, key_of, place_of};
 use crate::train::cart::cpu::cut::Cut;
 use crate::train::cart::cpu::search::{Pass, Search};
@@ -27,13 +28,16 @@ impl<T: Tally> Search<'_, T> {
             true => ranks.clone().filter(|&rank| rank != missing).fold(low, u32::max),
             false => high,
         };
+        let [least, greatest] = [low, top].map(|rank| column.value(rank).expect("neither is NaN"));
         let (threshold, missing_left) = match top == low {
-            true => (f64::from(values[low as usize]), false),
-            false => self.key.random_cut(pass.feature, values[low as usize], values[top as usize]),
+            true => (f64::from(least), false),
+            false => self.key.random_cut(pass.feature, least, greatest),
         };
         // Any rank serves that parts the node's rows as the threshold does.
         let is_left = |value: f32| f64::from(value) <= threshold;
-        let cut = if items.len() <= FEW_ROWS.min((top - low) as usize) {
+        let cut = if column.has_keys {
+            key_of_cell(greatest_up_to(threshold))
+        } else if items.len() <= FEW_ROWS.min((top - low) as usize) {
             let if_left = |rank: u32| rank * u32::from(is_left(values[rank as usize]));
             ranks.fold(low, |cut, rank| cut.max(if_left(rank.min(top))))
         } else {

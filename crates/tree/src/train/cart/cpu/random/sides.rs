@@ -2,7 +2,7 @@
 
 use bytemuck::cast;
 
-use crate::data::cpu::unranked::Unranked;
+use crate::data::cpu::unranked::{Unranked, greatest_up_to};
 use crate::data::entry::Entry;
 use crate::numeric::random::Key;
 use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first, with_lanes};
@@ -120,14 +120,6 @@ impl Marker {
 #[inline(always)]
 fn is_nan(cells: Ints) -> Ints {
     (cells & Ints::all(i32::MAX)).above(Floats::all(f32::INFINITY).bits())
-}
-
-/// The greatest `f32` that is not above `threshold`.
-#[inline(always)]
-fn greatest_up_to(threshold: f64) -> f32 {
-    let nearest = threshold as f32;
-    let step = i32::from(f64::from(nearest) > threshold) * (nearest.to_bits() as i32 >> 31 | 1);
-    f32::from_bits(nearest.to_bits().wrapping_sub(step as u32))
 }
 
 /// Copies each entry's cells in up to eight `features`, and widens `range` by them.

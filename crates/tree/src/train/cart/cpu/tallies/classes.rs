@@ -6,47 +6,11 @@
 use std::marker::PhantomData;
 
 use super::Tally;
+use super::numbering::Numbering;
 use crate::numeric::fixed::Sum;
 use crate::train::cart::cpu::criteria::score::{ClassScore, Side};
 use crate::train::cart::cpu::lanes::first;
 use crate::train::cart::cpu::measure::Measure;
-
-/// Numbers the classes that a node has.
-#[derive(Default)]
-pub(super) struct Numbering {
-    /// Each label's weight, which is zero between nodes, and its number.
-    weights: Vec<u64>,
-    numbers: Vec<u32>,
-    present: Vec<u32>,
-}
-
-impl Numbering {
-    /// Appends to `totals` the weight of each class of `output` that is present. Gives `take` each row's
-    /// place, and its class as a place in `totals`.
-    #[inline(always)]
-    pub fn add(
-        &mut self,
-        node: &Measure,
-        output: usize,
-        totals: &mut Vec<u64>,
-        mut take: impl FnMut(usize, u32),
-    ) {
-        let (labels, classes) = (node.labels(output), node.most_classes);
-        let (weights, numbers) =
-            (first(&mut self.weights, classes), first(&mut self.numbers, classes));
-        let (present, mut count) = (first(&mut self.present, classes + 1), 0);
-        for (&label, &weight) in labels.iter().zip(&node.weights) {
-            present[count] = label;
-            count += usize::from(weights[label as usize] == 0);
-            weights[label as usize] += weight;
-        }
-        for &label in &present[..count] {
-            numbers[label as usize] = totals.len() as u32;
-            totals.push(std::mem::take(&mut weights[label as usize]));
-        }
-        labels.iter().enumerate().for_each(|(place, &label)| take(place, numbers[label as usize]));
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Classes<S, C> {
@@ -77,9 +41,10 @@ impl<S: Sum, C: ClassScore<S>> Tally for Classes<S, C> {
 
     fn prepare(&mut self, node: &Measure) {
         let (rows, empty) = (first(&mut self.rows, node.weights.len()), &mut self.empty);
-        self.totals.clear();
-        let take = |place: usize, class: u32| rows[place] = [class.into(), node.weights[place]];
-        self.numbering.add(node, 0, &mut self.totals, take);
+        self.numbering.count(node, &mut self.totals);
+        for ((row, &label), &weight) in rows.iter_mut().zip(node.labels()).zip(&node.weights) {
+            *row = [self.numbering.numbers[label as usize].into(), weight];
+        }
         empty.classes.clear();
         empty
             .classes

@@ -3,9 +3,11 @@
 use std::marker::PhantomData;
 
 use super::Tally;
-use super::classes::Numbering;
+use super::numbering::Numbering;
 use crate::numeric::fixed::Sum;
+use crate::numeric::sort::key_of;
 use crate::train::cart::cpu::criteria::score::{ClassScore, Side};
+use crate::train::cart::cpu::lanes::first;
 use crate::train::cart::cpu::measure::Measure;
 
 #[derive(Default)]
@@ -29,6 +31,8 @@ pub(crate) struct Left {
     class_weights: Vec<u64>,
     /// About the sum of all terms on the left and on the right.
     terms: [f64; 2],
+    /// Whether those are kept, which costs more than it saves where cuts are few.
+    keeps_terms: bool,
 }
 
 impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
@@ -38,16 +42,19 @@ impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
     fn prepare(&mut self, node: &Measure) {
         let Self { rows, totals, outputs, numbering, .. } = self;
         let count = node.scales.len();
-        rows.resize(node.weights.len() * count, 0);
-        totals.clear();
+        numbering.count(node, totals);
+        let Numbering { firsts, numbers, ends, .. } = numbering;
+        let rows = first(rows, node.labels().len()).chunks_exact_mut(count);
+        for (row, labels) in rows.zip(node.labels().chunks_exact(count)) {
+            for ((class, label), first) in row.iter_mut().zip(labels).zip(&*firsts) {
+                *class = numbers[(first + label) as usize];
+            }
+        }
         outputs.clear();
-        for output in 0..count {
-            let start = totals.len();
-            numbering
-                .add(node, output, totals, |place, class| rows[place * count + output] = class);
-            let terms =
-                totals[start..].iter().fold(S::default(), |sum, &own| sum + C::term(node, own));
-            outputs.push((totals.len(), terms));
+        for (&start, &end) in [0].iter().chain(&*ends).zip(&*ends) {
+            let own = totals[start as usize..end as usize].iter();
+            outputs
+                .push((end as usize, own.fold(S::default(), |sum, &own| sum + C::term(node, own))));
         }
         self.terms = outputs.iter().map(|(_, terms)| terms.real()).sum();
         self.error = (node.weights.len() + count + 8) as f64 * 4.0 * f64::EPSILON;
@@ -59,10 +66,20 @@ impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
         left.class_weights.resize(self.totals.len(), 0);
     }
 
+    fn expect(&self, left: &mut Left, items: &[u64]) {
+        let cuts = items.windows(2).filter(|two| key_of(two[0]) != key_of(two[1])).count();
+        left.keeps_terms = 2 * cuts * self.totals.len() > items.len() * self.outputs.len();
+    }
+
     #[inline]
     fn add(&self, node: &Measure, left: &mut Left, (place, _): (usize, u64)) {
         let (weight, count, mut moved) = (node.weights[place], self.outputs.len(), [0.0; 2]);
-        for &class in &self.rows[place * count..][..count] {
+        let classes = &self.rows[place * count..][..count];
+        if !left.keeps_terms {
+            classes.iter().for_each(|&class| left.class_weights[class as usize] += weight);
+            return left.weight += weight;
+        }
+        for &class in classes {
             let before = left.class_weights[class as usize];
             left.class_weights[class as usize] = before + weight;
             moved[0] += C::rise(node, before, weight).real();
@@ -80,7 +97,7 @@ impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
     fn may_reach(&self, node: &Measure, left: &Left, least: f64) -> bool {
         let slack = self.error * self.terms;
         let terms = [left.terms[0] * (1.0 + self.error), left.terms[1] + slack, self.terms - slack];
-        C::bound(node, left.weight, terms) >= least
+        !left.keeps_terms || C::bound(node, left.weight, terms) >= least
     }
 
     fn score(&self, node: &Measure, left: &Left) -> f64 {

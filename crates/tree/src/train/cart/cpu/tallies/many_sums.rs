@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 
 use super::Tally;
-use crate::numeric::fixed::Sum;
+use crate::numeric::fixed::{Sum, whole};
 use crate::numeric::lanes::vectorized;
 use crate::train::cart::cpu::criteria::score::{Side, SumScore};
+use crate::train::cart::cpu::lanes::first;
 use crate::train::cart::cpu::measure::Measure;
 
 /// Residuals are added this many at a time.
@@ -18,6 +19,10 @@ pub(crate) struct ManySums<S, C> {
     all: Vec<S>,
     /// For squared error, each row's weighted distances from the means, in the widest output's unit.
     residuals: Vec<[f64; LANES]>,
+    /// The lanes of those that a row has; none if they are not worth having.
+    width: usize,
+    /// The outputs' origins, factors, means and shares.
+    scales: [Vec<f64>; 4],
     /// The most that rounding moves the length of a sum of those, here and in the exact score.
     error: f64,
     criterion: PhantomData<C>,
@@ -31,11 +36,6 @@ pub(crate) struct Left<S> {
 }
 
 impl<S: Sum, C: SumScore<S>> ManySums<S, C> {
-    /// The lanes of residuals that a row has.
-    fn width(&self) -> usize {
-        if C::IS_SQUARED_ERROR { self.all.len().div_ceil(LANES) } else { 0 }
-    }
-
     /// Adds what `score` gives for each output.
     #[inline(always)]
     fn add_up(
@@ -59,33 +59,49 @@ impl<S: Sum, C: SumScore<S>> Tally for ManySums<S, C> {
 
     fn prepare(&mut self, node: &Measure) {
         let (rows, outputs) = (node.weights.len(), node.scales.len());
-        self.rows.resize(rows * outputs, S::default());
-        self.all.resize(outputs, S::default());
-        let (width, mut greatest) = (self.width() * LANES, 0.0f64);
-        self.residuals.clear();
-        self.residuals.resize(rows * width / LANES, [0.0; LANES]);
-        for (output, scale) in node.scales.iter().enumerate() {
-            let (mut all, mut top) = (S::default(), 0);
-            for (place, (weight, y)) in node.fixed(output).enumerate() {
-                let own = S::from(weight) * S::from(y);
-                (self.rows[place * outputs + output], all, top) = (own, all + own, top.max(y));
-            }
-            (self.all[output], greatest) = (all, greatest.max(top.real() * scale.share));
-        }
-        if C::IS_SQUARED_ERROR {
-            let residuals = self.residuals.as_flattened_mut().chunks_exact_mut(width);
-            for ((row, residuals), weight) in
-                self.rows.chunks_exact(outputs).zip(residuals).zip(&node.weights)
-            {
-                let part = weight.real() / node.weight.real();
-                let sums = row.iter().zip(&self.all).zip(&node.scales);
-                for (((own, all), scale), residual) in sums.zip(residuals) {
-                    *residual = (own.real() - all.real() * part) * scale.share;
+        self.width =
+            if C::IS_SQUARED_ERROR && !node.has_one_cut { outputs.div_ceil(LANES) } else { 0 };
+        let Self { rows: products, all, residuals, scales, width, .. } = self;
+        products.resize(products.len().max(rows * outputs), S::default());
+        all.clear();
+        all.resize(outputs, S::default());
+        scales.iter_mut().for_each(Vec::clear);
+        let [origins, factors, means, shares] = scales;
+        origins.extend(node.scales.iter().map(|scale| scale.origin));
+        factors.extend(node.scales.iter().map(|scale| scale.factor));
+        let (origins, factors, all) =
+            (&origins[..outputs], &factors[..outputs], &mut all[..outputs]);
+        let targets = || node.values().chunks_exact(outputs).zip(&node.weights);
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((ys, &weight), products) in targets().zip(products.chunks_exact_mut(outputs)) {
+                    for at in 0..outputs {
+                        let y = whole(node.round(ys[at], origins[at], factors[at]));
+                        products[at] = S::from(weight) * S::from(y);
+                        all[at] += products[at];
+                    }
                 }
-            }
-        }
+                if *width == 0 {
+                    return;
+                }
+                means.extend(all.iter().map(|sum| sum.real() / node.weight.real()));
+                shares.extend(node.scales.iter().map(|scale| scale.share));
+                let (means, shares) = (&means[..outputs], &shares[..outputs]);
+                // Spare lanes are never written, and so stay zero.
+                for ((ys, weight), residuals) in
+                    targets().zip(first(residuals, rows * *width).chunks_exact_mut(*width))
+                {
+                    let residuals = &mut residuals.as_flattened_mut()[..outputs];
+                    for at in 0..outputs {
+                        let y = node.round(ys[at], origins[at], factors[at]);
+                        residuals[at] = (y - means[at]) * shares[at] * weight.real();
+                    }
+                }
+            },
+        );
         let roundings = (rows + 32) as f64 * f64::EPSILON;
-        self.error = roundings * node.weight.real() * greatest * (outputs as f64).sqrt();
+        self.error = roundings * node.weight.real() * node.greatest() * (outputs as f64).sqrt();
     }
 
     fn clear(&self, left: &mut Left<S>) {
@@ -93,14 +109,14 @@ impl<S: Sum, C: SumScore<S>> Tally for ManySums<S, C> {
         left.sums.clear();
         left.sums.resize(self.all.len(), S::default());
         left.residuals.clear();
-        left.residuals.resize(self.width(), [0.0; LANES]);
+        left.residuals.resize(self.width, [0.0; LANES]);
     }
 
     #[inline]
     fn add(&self, node: &Measure, left: &mut Left<S>, (place, _): (usize, u64)) {
         left.weight += node.weights[place];
         let (row, residuals) =
-            (&self.rows[place * self.all.len()..], &self.residuals[place * self.width()..]);
+            (&self.rows[place * self.all.len()..], &self.residuals[place * self.width..]);
         vectorized(
             #[inline(always)]
             || {
@@ -118,8 +134,8 @@ impl<S: Sum, C: SumScore<S>> Tally for ManySums<S, C> {
 
     #[inline]
     fn may_reach(&self, node: &Measure, left: &Left<S>, least: f64) -> bool {
-        if !C::IS_SQUARED_ERROR {
-            return self.add_up(node, left, C::bound) >= least;
+        if self.width == 0 {
+            return C::IS_SQUARED_ERROR || self.add_up(node, left, C::bound) >= least;
         }
         // The score is (the node's weight x the length of the residuals)^2 over the sides' weights.
         let mut squares = [0.0; LANES];

@@ -4,6 +4,7 @@ mod classes;
 mod load;
 mod many_classes;
 mod many_sums;
+mod numbering;
 mod sums;
 
 use super::measure::Measure;
@@ -35,6 +36,10 @@ pub(crate) trait Tally: Default + Send + Sync {
     fn prepare(&mut self, node: &Measure);
 
     fn clear(&self, left: &mut Self::Left);
+
+    /// Tells `left`, before it is cleared, which sorted `items` will pass.
+    #[inline(always)]
+    fn expect(&self, _: &mut Self::Left, _items: &[u64]) {}
 
     /// Given where rows share channels, and so can be counted into bins in place of being sorted.
     fn channels(&self) -> Option<usize> {

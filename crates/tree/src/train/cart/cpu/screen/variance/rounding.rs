@@ -3,14 +3,14 @@
 use bytemuck::cast;
 
 use super::residuals::Residuals;
-use crate::numeric::fixed::{Sum, bit_length, exponent_above, power2};
+use crate::numeric::fixed::{Sum, bit_length, exponent_above, power2, whole};
 use crate::train::cart::cpu::criteria::score::Side;
 use crate::train::cart::cpu::lanes::{Doubles, Ints, LANES, first};
 use crate::train::cart::cpu::measure::Scale;
 use crate::train::cart::cpu::screen::cells::{COUNT, Cells, TARGET};
 
-/// Adding this to a whole number up to it leaves that number in the low bits.
-const WHOLE: f64 = (1u64 << 52) as f64;
+/// Adding this to a small number rounds it, and leaves it in the low bits with its sign.
+const ROUNDER: f64 = (3u64 << 51) as f64;
 
 impl Residuals {
     /// Reads the rows, and returns their least and greatest target.
@@ -72,8 +72,7 @@ impl Residuals {
             for lane in 0..LANES {
                 // This is `fixed::round`, in a form that has vector instructions.
                 fixed[lane] = ((fixed[lane] - origin) * factor + 0.5).floor();
-                let whole = (fixed[lane] + WHOLE).to_bits() - WHOLE.to_bits();
-                exact[lane] = whole * u64::from(weights[lane] as u32);
+                exact[lane] = whole(fixed[lane]) * u64::from(weights[lane] as u32);
                 sums[lane] += exact[lane];
             }
             (targets[chunk], *exacts) = (fixed, exact);
@@ -92,7 +91,7 @@ impl Residuals {
         {
             let mut rounded = [0; LANES];
             for lane in 0..LANES {
-                rounded[lane] = ((targets[lane] - mean) * scale + 1.5 * WHOLE).to_bits() as i32;
+                rounded[lane] = ((targets[lane] - mean) * scale + ROUNDER).to_bits() as i32;
             }
             *residuals = weights * cast(rounded);
             total = total + *residuals;

@@ -1,0 +1,90 @@
+//! The forms in which a fit has its features. None of them changes the model.
+
+use woodlot_memory::{check_room, map_with};
+
+use super::lanes;
+use super::row_table::{LEVELS, RowTable};
+use super::screen::{Screen, can_screen};
+use crate::data::cpu::column::Column;
+use crate::data::cpu::distinct::are_likely_few;
+use crate::data::cpu::ranks::HostRanks;
+use crate::data::cpu::sparse::{SparseRanks, SparseRows};
+use crate::data::cpu::unranked::{Order, Unranked};
+use crate::data::matrix::Storage;
+use crate::error::Result;
+use crate::model::Tree;
+use crate::runtime::control::Control;
+use crate::train::cart::finish::restore_thresholds;
+use crate::train::cart::job::Job;
+use crate::train::cart::params::Splitter;
+
+/// How often a fit must visit the average cell for it to pay to rank the matrix: by sorting, and by
+/// hashing, as for columns of few values.
+const SORTING_VISITS: f64 = 2.0;
+const HASHING_VISITS: f64 = 0.25;
+/// And to copy the matrix into another order.
+const COPYING_VISITS: f64 = 0.25;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Source<'a> {
+    pub columns: &'a [Column<'a>],
+    /// Given where dense columns have keys, and not ranks.
+    pub unranked: Option<&'a Unranked>,
+    pub sparse_rows: Option<&'a SparseRows>,
+    pub screen: Option<&'a Screen<'a>>,
+}
+
+/// Gives `grow` the source that suits `job`.
+pub(super) fn with_source(
+    job: &Job,
+    shared: Option<&HostRanks>,
+    control: &Control,
+    grow: &dyn Fn(Source) -> Result<Vec<Tree>>,
+) -> Result<Vec<Tree>> {
+    let (x, is_random) = (&job.data.x, job.params.splitter == Splitter::Random);
+    let visits = job.work() / (x.rows() as f64 * x.features() as f64);
+    let with_rows = |source: Source| {
+        let pays = x.dense().is_none() && job.levels() >= LEVELS && visits >= COPYING_VISITS;
+        let rows = pays.then(|| SparseRows::new(x.rows(), source.columns)).transpose()?;
+        grow(Source { sparse_rows: rows.as_ref(), ..source })
+    };
+    let is_light = || {
+        shared.is_none()
+            && visits < SORTING_VISITS
+            && (visits < HASHING_VISITS || !are_likely_few(x))
+    };
+    if job.categories.is_none() && if is_random { lanes::are_available() } else { is_light() } {
+        let order = match is_random {
+            _ if visits < COPYING_VISITS => Order::Any,
+            true => Order::ByRow,
+            false => Order::ByColumn,
+        };
+        if let Storage::SparseColumns(sparse) = x.storage {
+            check_room(8 * sparse.cells())?;
+            let keys = map_with(0..x.features(), |(), at| SparseRanks::of_keys(sparse.line(at)));
+            let columns = &Vec::from_iter(keys.iter().map(SparseRanks::column));
+            return with_rows(Source { columns, ..Source::default() });
+        } else if let Some(unranked) = &Unranked::new(x, order, control)? {
+            let columns = &unranked.columns();
+            return grow(Source { columns, unranked: Some(unranked), ..Source::default() });
+        }
+    }
+    let own;
+    let ranks = match shared {
+        Some(ranks) => ranks,
+        None => {
+            own = HostRanks::new(x, job.data.subset, control)?;
+            &own
+        }
+    };
+    let mut columns = ranks.columns();
+    let table = RowTable::new(job, &columns, can_screen(job), control);
+    if let Some(table) = &table {
+        table.lend_to(&mut columns);
+    }
+    let screen = Screen::new(job, &columns, table.as_ref());
+    let mut trees =
+        with_rows(Source { columns: &columns, screen: screen.as_ref(), ..Source::default() })?;
+    restore_thresholds(&mut trees, &ranks.large.wide);
+    Ok(trees)
+}

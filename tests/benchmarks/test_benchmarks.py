@@ -21,6 +21,8 @@ from benchmarks.floor import bytes_moved, floor_seconds
 from benchmarks.generated import GENERATED
 from benchmarks.report import print_end
 from benchmarks.results import PARTS, Result, Run
+from benchmarks.survey.__main__ import main as survey
+from benchmarks.survey.jobs import FAMILIES, draw_job
 from benchmarks.text.__main__ import measure
 from benchmarks.text.tables import Table
 
@@ -201,3 +203,19 @@ def test_each_step_after_a_fit_is_timed_beside_scikit_learns(capsys):
     steps.run(300, has_peers=True)
     rows = [line.split("|") for line in capsys.readouterr().out.splitlines() if "Search" in line]
     assert [float(cell) > 0 for cell in rows[0][2:4]] == [True, True]
+
+
+def test_a_seed_fixes_the_surveys_jobs_and_they_cover_every_family():
+    jobs = [draw_job(1, number, 5) for number in range(100)]
+    assert jobs == [draw_job(1, number, 5) for number in range(100)]
+    assert jobs[0] != draw_job(2, 0, 5)
+    assert {job.family for job in jobs} == set(FAMILIES)
+
+
+def test_the_survey_lists_the_least_gains_first(capsys):
+    survey(["--jobs", "4", "--seconds", "0.02", "--show", "3"])
+    rows = [line.split("|") for line in capsys.readouterr().out.splitlines()]
+    gains = [float(row[2]) for row in rows if len(row) == 8 and row[1].strip().isdigit()]
+    assert len(gains) == 6
+    assert gains[:3] == sorted(gains[:3])
+    assert min(gains) > 0

@@ -142,6 +142,8 @@ fn bad_input_gets_an_error_that_names_the_cause() {
     let x = problem.x();
     says(Matrix::from_rows(&[0u8; 5], 2), "5 cells");
     says(Matrix::from_sparse_rows(3, &[0, 2], &[1, 1], &[1.0, 1.0]), "must rise");
+    says(Matrix::from_sparse_rows(3, &[0, 1, 1, 4], &[2, 0, 2, 1], &[1.0; 4]), "row 2");
+    says(Matrix::from_sparse_rows(3, &[0, 1, 2], &[0, 3], &[1.0; 2]), "stay below 3");
     says(Matrix::from_sparse_rows(3, &[0, 1], &[1], &[f32::NAN]), "NaN");
     says(Dataset::regression(x, &[1.0]), "1 targets do not match 2 rows");
     says(Dataset::regression(x, &[1.0, f64::NAN]), "NaN at row 1");

@@ -5,6 +5,8 @@ mod common;
 mod screen;
 #[path = "exact/sparse.rs"]
 mod sparse;
+#[path = "exact/unranked.rs"]
+mod unranked;
 
 use common::{CPU, Kind, Problem, Weights, on, oracle, random_params};
 use fastrand::Rng;
@@ -28,6 +30,27 @@ fn as_forest(tree: &Params, trees: usize) -> Params {
     params
 }
 
+/// The first tree's splits, and the rows and weight in each node.
+type Splits = (Vec<i64>, Vec<u64>, Vec<bool>, Vec<f64>);
+
+fn splits(model: &Model) -> Splits {
+    let tree = model.tree_table(0).unwrap();
+    let thresholds: Vec<u64> = tree.threshold.iter().map(|at| at.to_bits()).collect();
+    let counts = tree.rows.iter().map(|&rows| f64::from(rows)).chain(tree.weight).collect();
+    (tree.feature.into_iter().map(i64::from).collect(), thresholds, tree.missing_left, counts)
+}
+
+/// Those of a fit that ranks the matrix and scores every cut. One with a categorical feature does, and
+/// feature 4 is constant. One with monotonic constraints is never screened, even if all are 0.
+fn plain_splits(problem: &Problem, params: &Params) -> Splits {
+    let mut params = params.clone();
+    match problem.features {
+        ..=4 => params.monotonic = vec![0; problem.features],
+        _ => params.categorical = vec![4],
+    }
+    splits(&problem.fit(&params, CPU))
+}
+
 #[test]
 fn every_split_is_the_best_that_the_limits_allow() {
     for_problems(
@@ -37,6 +60,28 @@ fn every_split_is_the_best_that_the_limits_allow() {
             oracle::check(&problem, &params, &problem.fit(&params, CPU));
         },
     );
+}
+
+#[test]
+fn bounds_on_the_scores_of_many_outputs_hide_no_better_cut() {
+    let mut random = Rng::with_seed(0);
+    for kind in Kind::all().into_iter().filter(|kind| kind.outputs > 1) {
+        let kind = Kind { outputs: random.usize(3..10), ..kind };
+        let (problem, params) =
+            (Problem::random(&mut random, &kind, 100, 4), Params::tree(kind.criterion));
+        oracle::check(&problem, &params, &problem.fit(&params, CPU));
+    }
+}
+
+#[test]
+fn a_few_heavy_rows_can_pull_a_median_across_all_the_others() {
+    let (mut random, kind) = (Rng::with_seed(0), Kind::plain(Criterion::AbsoluteError, 0));
+    let mut problem = Problem::random(&mut random, &kind, 400, 3);
+    let weight = |&y: &f64| if y.abs() > 3.0 && random.bool() { 1000.0 } else { 1.0 };
+    problem.weights = Some(problem.y.iter().map(weight).collect());
+    let mut params = Params::tree(kind.criterion);
+    params.max_depth = Some(3);
+    oracle::check(&problem, &params, &problem.fit(&params, CPU));
 }
 
 #[test]
@@ -69,11 +114,14 @@ fn a_forests_tree_is_the_single_tree_with_its_seed_and_counts() {
         150,
         |_| true,
         |problem, mut params| {
-            let forest = problem.fit(&as_forest(&params, 2), CPU);
+            let (rows, mut forest) = (problem.rows(), as_forest(&params, 2));
+            // Few draws are sorted, and not counted.
+            let draws = if params.seed % 2 == 0 { rows } else { 1 + rows / 30 };
+            forest.forest.as_mut().unwrap().max_samples = Some(draws).filter(|&draws| draws < rows);
+            let forest = problem.fit(&forest, CPU);
             params.seed = forest.seeds()[1];
-            let rows = problem.rows();
             let mut counts = vec![0.0; rows];
-            let bootstrap = Bootstrap::new(rows, rows, problem.weights.as_deref()).unwrap();
+            let bootstrap = Bootstrap::new(rows, draws, problem.weights.as_deref()).unwrap();
             bootstrap.draw(params.seed).for_each(|row| counts[row as usize] += 1.0);
             let single = Problem { weights: Some(counts), ..problem }.fit(&params, CPU);
             assert_eq!(single.fingerprint(), forest.tree(1).unwrap().fingerprint());

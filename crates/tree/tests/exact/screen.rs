@@ -1,27 +1,33 @@
 //! The screen, which estimates cuts before it scores any, against searches that score them all.
 
 use fastrand::Rng;
-use woodlot_tree::{Criterion, MaxFeatures, Params};
+use woodlot_tree::{Criterion, MaxFeatures, Params, RankedData, fit};
 
 use crate::common::{CPU, Kind, Problem, Weights, on, oracle, random_params};
+use crate::{plain_splits, splits};
 
 fn kinds() -> impl Iterator<Item = Kind> {
-    [Criterion::Gini, Criterion::SquaredError].into_iter().flat_map(|criterion| {
-        [Weights::None, Weights::Whole].map(|weights| Kind { weights, ..Kind::plain(criterion, 2) })
+    use Criterion::*;
+    let targets = [(Gini, 2), (SquaredError, 0), (Entropy, 2), (Gini, 5), (Entropy, 9), (Gini, 60)];
+    targets.into_iter().flat_map(|(criterion, classes)| {
+        [Weights::None, Weights::Whole]
+            .map(|weights| Kind { weights, ..Kind::plain(criterion, classes) })
     })
 }
 
-/// A fit with monotonic constraints is never screened, even if all of them are 0.
+/// With ranks at hand, even a fit that visits few cells is screened.
 fn assert_same_splits(problem: &Problem, params: &Params, threads: usize) {
-    let (mut unscreened, mut options) = (params.clone(), on(CPU));
-    unscreened.monotonic = vec![0; problem.features];
+    let mut options = on(CPU);
     options.threads = Some(threads);
-    let [a, b] = [params, &unscreened].map(|params| {
-        let tree = problem.try_fit(problem.x(), params, &options).unwrap().tree_table(0).unwrap();
-        let thresholds: Vec<u64> = tree.threshold.iter().map(|at| at.to_bits()).collect();
-        (tree.feature, thresholds, tree.missing_left, tree.rows, tree.weight)
+    let ranks = RankedData::new(problem.x(), &options).unwrap();
+    let screened = problem.with_data(problem.x(), params.criterion.classifies(), |data| {
+        fit(&data.clone().with_ranks(&ranks).unwrap(), params, &options).unwrap().model
     });
-    assert!(a == b, "{} rows, {} features, {params:?}", problem.rows(), problem.features);
+    let (rows, features) = (problem.rows(), problem.features);
+    assert!(
+        splits(&screened) == plain_splits(problem, params),
+        "{rows} rows, {features} features, {params:?}"
+    );
 }
 
 #[test]
@@ -41,7 +47,7 @@ fn rows_of_every_length_are_screened_alike() {
     let mut random = Rng::with_seed(1);
     // Rows of one word, of several, too long for a node to hold, and too long for a table.
     for (rows, features) in [(3000, 1), (2000, 7), (300, 33), (5000, 45), (200, 500), (100, 2500)] {
-        for kind in kinds() {
+        for kind in kinds().filter(|kind| features > 4 || kind.classes <= 2) {
             let problem = Problem::random(&mut random, &kind, rows, features);
             for threads in [1, 3] {
                 let params = random_params(&mut random, &kind, features);
@@ -63,7 +69,9 @@ fn noise_outliers_and_near_ties_do_not_mislead_the_estimates() {
         |random| f64::from(random.u8(..3)) * 5e-324,
     ];
     for target in targets {
-        for (criterion, rows) in [(Criterion::SquaredError, 1500), (Criterion::Gini, 3000)] {
+        for (criterion, rows) in
+            [(Criterion::SquaredError, 1500), (Criterion::Gini, 3000), (Criterion::Entropy, 3000)]
+        {
             let mut problem = Problem::random(&mut random, &Kind::plain(criterion, 2), rows, 8);
             let label = |y: f64| if criterion.classifies() { f64::from(y > 0.9) } else { y };
             problem.y.fill_with(|| label(target(&mut random)));
@@ -80,8 +88,8 @@ fn noise_outliers_and_near_ties_do_not_mislead_the_estimates() {
 fn weights_on_either_side_of_each_limit_are_screened_alike() {
     let mut random = Rng::with_seed(3);
     for kind in kinds() {
-        for total in [1023, 1024, (1 << 24) - 1, 1 << 24, 1 << 30] {
-            for rows in [40, 400] {
+        for total in [255, 256, 1023, 1024, (1 << 24) - 1, 1 << 24, 1 << 30] {
+            for rows in [40, 400].into_iter().filter(|&rows| rows < total as usize) {
                 let mut problem = Problem::random(&mut random, &kind, rows, 7);
                 let mut weight = || f64::from(random.u32(1..=total / rows as u32));
                 let mut weights: Vec<f64> = (1..rows).map(|_| weight()).collect();
@@ -110,8 +118,10 @@ fn many_rows_on_thousands_of_ranks_are_screened_alike() {
     let mut random = Rng::with_seed(5);
     for kind in kinds() {
         // The root has a bin for each rank, and its children are too small for that.
-        let mut problem = Problem::random(&mut random, &kind, 50_000, 2);
-        problem.cells.fill_with(|| f32::from(random.u16(..3000)));
+        let mut problem = Problem::random(&mut random, &kind, 50_000, 5);
+        for row in problem.cells.chunks_mut(5) {
+            row[..4].fill_with(|| f32::from(random.u16(..3000)));
+        }
         let mut params = Params::tree(kind.criterion);
         params.max_leaf_nodes = Some(5);
         assert_same_splits(&problem, &params, 1);

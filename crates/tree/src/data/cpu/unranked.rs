@@ -3,7 +3,7 @@
 //! A cell's *key* serves as its rank: keys order as the numbers do, but are not consecutive.
 
 use memmap2::MmapMut;
-use woodlot_memory::{check_room, map_with};
+use woodlot_memory::{map_with, short_of};
 
 use super::column::{Column, Ranks};
 use crate::data::dense::{Dense, Dtype};
@@ -58,7 +58,7 @@ pub(crate) struct Unranked {
 
 impl Unranked {
     /// `None` unless `x` is dense and on the host, and has no cell that ranking must look into: infinity,
-    /// or a large whole number.
+    /// or a large whole number. Also `None` if it must be copied, and memory is short.
     pub fn new(x: &Matrix, order: Order, control: &Control) -> Result<Option<Self>> {
         let Some(&dense) = x.dense().filter(|dense| dense.gpu.is_none()) else { return Ok(None) };
         let may_be_wide = (0..x.features()).any(|feature| x.may_be_wide(feature));
@@ -70,7 +70,10 @@ impl Unranked {
         let (width, mut copy) = (lines.shape[1], None);
         let piece = if lines.by_column() { width * (PIECE / width).max(LINES) } else { PIECE };
         if dense.dtype != Dtype::F32 || by_column != dense.by_column() {
-            check_room(count * size_of::<f32>())?;
+            // Ranks may take a quarter of this.
+            if short_of(2 * count * size_of::<f32>()).is_some() {
+                return Ok(None);
+            }
             copy = Some(huge_pages(count * size_of::<f32>())?);
         }
         let mut copied =

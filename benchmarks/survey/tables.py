@@ -21,7 +21,7 @@ class Table:
     weights: NDArray[np.float64] | None
 
 
-def _cells(random: np.random.Generator, size: Any, distinct: int) -> NDArray[np.float32]:
+def _cells(random: np.random.Generator, size: tuple[int, ...], distinct: int) -> NDArray[np.float32]:
     if distinct:
         cells = (random.integers(distinct, size=size, dtype=np.uint8) + 1).astype(np.float32)
         return cells / np.float32(distinct)
@@ -41,7 +41,7 @@ def make_table(shape: Shape, seed: int) -> Table:
     if shape.filled:
         size = (shape.rows, shape.features)
         x = sparse.random_array(size, density=shape.filled, dtype=np.float32, rng=random).tocsr()
-        x.data = _cells(random, x.nnz, shape.distinct)
+        x.data = _cells(random, (x.nnz,), shape.distinct)
         telling = x[:, : round(TELLING / shape.filled)]
     else:
         x = _cells(random, (shape.rows, shape.features), shape.distinct)

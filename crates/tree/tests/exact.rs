@@ -37,7 +37,7 @@ fn splits(model: &Model) -> Splits {
     let tree = model.tree_table(0).unwrap();
     let thresholds: Vec<u64> = tree.threshold.iter().map(|at| at.to_bits()).collect();
     let counts = tree.rows.iter().map(|&rows| f64::from(rows)).chain(tree.weight).collect();
-    (tree.feature.into_iter().map(i64::from).collect(), thresholds, tree.missing_left, counts)
+    (tree.feature, thresholds, tree.missing_left, counts)
 }
 
 /// Those of a fit that ranks the matrix and scores every cut. One with a categorical feature does, and

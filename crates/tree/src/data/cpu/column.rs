@@ -25,7 +25,13 @@ pub(crate) enum Ranks<'a> {
     Keys(&'a Unranked, u32),
 }
 
-impl Column<'_> {
+impl<'a> Column<'a> {
+    /// A column whose `ranks` are keys. A dense one is not known to be free of NaN.
+    pub fn of_keys(ranks: Ranks<'a>) -> Self {
+        let any_missing = !matches!(ranks, Ranks::Sparse(_));
+        Self { values: &[], any_missing, has_keys: true, ranks, by_row: None }
+    }
+
     pub fn missing(&self) -> u32 {
         if self.has_keys { MISSING_KEY } else { self.values.len() as u32 }
     }

@@ -2,7 +2,6 @@
 
 use woodlot_memory::zeros;
 
-use super::column::{Column, Ranks};
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
 use crate::error::Result;
@@ -34,8 +33,7 @@ pub(crate) struct SparseRows {
 }
 
 impl SparseRows {
-    pub fn new(rows: usize, columns: &[Column]) -> Result<Self> {
-        let columns = Vec::from_iter(columns.iter().filter_map(Column::sparse));
+    pub fn new(rows: usize, columns: &[&SparseRanks]) -> Result<Self> {
         let mut offsets: Vec<usize> = zeros(rows + 1)?;
         columns.iter().flat_map(|own| &own.rows).for_each(|&row| offsets[row as usize] += 1);
         (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
@@ -152,12 +150,6 @@ impl SparseRanks {
             (rows, ranks) = rows.into_iter().zip(ranks).filter(|&(_, key)| key != zero).unzip();
         }
         Self { rows, ranks, zero }
-    }
-
-    /// A view of this column, which has keys.
-    pub fn column(&self) -> Column<'_> {
-        let ranks = Ranks::Sparse(self);
-        Column { values: &[], any_missing: false, has_keys: true, ranks, by_row: None }
     }
 
     /// Replaces `items` by the rank and place of each entry that is not zero, and returns the least

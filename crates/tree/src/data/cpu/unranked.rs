@@ -5,7 +5,6 @@
 use memmap2::MmapMut;
 use woodlot_memory::{map_with, short_of};
 
-use super::column::{Column, Ranks};
 use crate::data::dense::{Dense, Dtype};
 use crate::data::matrix::Matrix;
 use crate::data::wide::LARGE;
@@ -126,17 +125,5 @@ impl Unranked {
             // SAFETY: the cell is in the matrix, whose cells are `f32`.
             key_of_cell(unsafe { (address as *const f32).read_unaligned() })
         }
-    }
-
-    /// A view of each feature.
-    pub fn columns(&self) -> Vec<Column<'_>> {
-        let column = |feature| Column {
-            values: &[],
-            any_missing: true,
-            has_keys: true,
-            ranks: Ranks::Keys(self, feature),
-            by_row: None,
-        };
-        (0..self.cells.shape[1] as u32).map(column).collect()
     }
 }

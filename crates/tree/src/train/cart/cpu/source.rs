@@ -5,7 +5,7 @@ use woodlot_memory::{check_room, map_with};
 use super::lanes;
 use super::row_table::{LEVELS, RowTable};
 use super::screen::{Screen, can_screen};
-use crate::data::cpu::column::Column;
+use crate::data::cpu::column::{Column, Ranks};
 use crate::data::cpu::distinct::are_likely_few;
 use crate::data::cpu::ranks::HostRanks;
 use crate::data::cpu::sparse::{SparseRanks, SparseRows};
@@ -45,7 +45,8 @@ pub(super) fn with_source(
     let visits = job.work() / (x.rows() as f64 * x.features() as f64);
     let with_rows = |source: Source| {
         let pays = x.dense().is_none() && job.levels() >= LEVELS && visits >= COPYING_VISITS;
-        let rows = pays.then(|| SparseRows::new(x.rows(), source.columns)).transpose()?;
+        let columns = || Vec::from_iter(source.columns.iter().filter_map(Column::sparse));
+        let rows = pays.then(|| SparseRows::new(x.rows(), &columns())).transpose()?;
         grow(Source { sparse_rows: rows.as_ref(), ..source })
     };
     let is_light = || {
@@ -62,10 +63,12 @@ pub(super) fn with_source(
         if let Storage::SparseColumns(sparse) = x.storage {
             check_room(8 * sparse.cells())?;
             let keys = map_with(0..x.features(), |(), at| SparseRanks::of_keys(sparse.line(at)));
-            let columns = &Vec::from_iter(keys.iter().map(SparseRanks::column));
+            let columns = &Vec::from_iter(keys.iter().map(Ranks::Sparse).map(Column::of_keys));
             return with_rows(Source { columns, ..Source::default() });
         } else if let Some(unranked) = &Unranked::new(x, order, control)? {
-            let columns = &unranked.columns();
+            let columns = &Vec::from_iter(
+                (0..x.features() as u32).map(|at| Column::of_keys(Ranks::Keys(unranked, at))),
+            );
             return grow(Source { columns, unranked: Some(unranked), ..Source::default() });
         }
     }

@@ -5,6 +5,7 @@ use std::ops::{Add, Sub};
 use crate::numeric::fixed::Sum;
 pub(super) use crate::train::cart::cpu::measure::Measure;
 pub(super) use crate::train::cart::cpu::tallies::Corners;
+use crate::train::cart::cpu::tallies::Load;
 
 /// The rows on one side of a cut.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +33,20 @@ impl<S: Sum> Sub for Side<S> {
     #[inline]
     fn sub(self, other: Self) -> Self {
         Self { weight: self.weight - other.weight, sum: self.sum - other.sum }
+    }
+}
+
+impl<S: Sum + Load> Load for Side<S> {
+    const WORDS: usize = 1 + S::WORDS;
+
+    #[inline(always)]
+    fn word(self, at: usize) -> u64 {
+        if at == 0 { self.weight } else { self.sum.word(at - 1) }
+    }
+
+    #[inline(always)]
+    fn from_words(word: impl Fn(usize) -> u64) -> Self {
+        Self { weight: word(0), sum: S::from_words(|at| word(at + 1)) }
     }
 }
 

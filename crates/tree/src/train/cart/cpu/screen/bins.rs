@@ -1,8 +1,9 @@
 //! Screens a larger node by counting its rows into bins, and bounding the estimates in each.
 
+use super::keys::Bins;
 use super::node::Screened;
 use super::scratch::{Binning, Scratch};
-use super::targets::{Bins, Targets};
+use super::targets::Targets;
 use crate::numeric::fixed::bit_length;
 use crate::train::cart::cpu::cut::Cut;
 use crate::train::cart::cpu::lanes::{Ints, LANES, first};

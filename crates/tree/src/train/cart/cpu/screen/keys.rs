@@ -49,3 +49,18 @@ impl Keys<'_> {
         [low.least(), high.greatest()]
     }
 }
+
+/// Bins for the keys from `low` to `high`. Each is for 2^`shift` keys in a row.
+#[derive(Clone, Copy)]
+pub(super) struct Bins {
+    pub low: i32,
+    pub high: i32,
+    pub shift: i32,
+}
+
+impl Bins {
+    #[inline(always)]
+    pub fn of(self, keys: Ints) -> Ints {
+        (keys - Ints::all(self.low)) >> Ints::all(self.shift)
+    }
+}

@@ -1,7 +1,7 @@
 //! Memory that one search after another reuses.
 
+use super::keys::Bins;
 use super::orders::Orders;
-use super::targets::Bins;
 use crate::numeric::sort::Sorter;
 use crate::train::cart::cpu::lanes::Ints;
 

@@ -1,6 +1,6 @@
 //! What the screen asks of a node's targets, whichever criterion scores them.
 
-use super::keys::Keys;
+use super::keys::{Bins, Keys};
 use super::node::Screened;
 use super::scratch::Counter;
 use crate::train::cart::cpu::lanes::Ints;
@@ -54,19 +54,4 @@ pub(super) trait Targets {
         bounds: &mut [Ints],
         guess: &mut Ints,
     ) -> i32;
-}
-
-/// Bins for the keys from `low` to `high`. Each is for 2^`shift` keys in a row.
-#[derive(Clone, Copy)]
-pub(super) struct Bins {
-    pub low: i32,
-    pub high: i32,
-    pub shift: i32,
-}
-
-impl Bins {
-    #[inline(always)]
-    pub fn of(self, keys: Ints) -> Ints {
-        (keys - Ints::all(self.low)) >> Ints::all(self.shift)
-    }
 }

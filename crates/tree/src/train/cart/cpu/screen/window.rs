@@ -1,9 +1,9 @@
 //! Scores exactly the cuts in the bins that could hold the best.
 
-use super::keys::{Keys, MISSING_FIRST, Order};
+use super::keys::{Bins, Keys, MISSING_FIRST, Order};
 use super::node::Screened;
 use super::scratch::Window;
-use super::targets::{Bins, Targets};
+use super::targets::Targets;
 use crate::numeric::sort::{item, key_of, place_of};
 use crate::train::cart::cpu::cut::Cut;
 use crate::train::cart::cpu::lanes::{Ints, LANES, set_bits};

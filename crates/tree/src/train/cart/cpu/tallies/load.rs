@@ -2,9 +2,6 @@
 
 use std::ops::Add;
 
-use crate::numeric::fixed::Sum;
-use crate::train::cart::cpu::criteria::score::Side;
-
 pub(crate) const MAX_WORDS: usize = 5;
 /// A sum that may not fit a word is cut into parts of this many bits, so that all rows' parts do.
 const PART_BITS: usize = 32;
@@ -43,19 +40,5 @@ impl Load for u128 {
     #[inline(always)]
     fn from_words(word: impl Fn(usize) -> u64) -> Self {
         (0..Self::WORDS).map(|at| u128::from(word(at)) << (at * PART_BITS)).sum()
-    }
-}
-
-impl<S: Sum + Load> Load for Side<S> {
-    const WORDS: usize = 1 + S::WORDS;
-
-    #[inline(always)]
-    fn word(self, at: usize) -> u64 {
-        if at == 0 { self.weight } else { self.sum.word(at - 1) }
-    }
-
-    #[inline(always)]
-    fn from_words(word: impl Fn(usize) -> u64) -> Self {
-        Self { weight: word(0), sum: S::from_words(|at| word(at + 1)) }
     }
 }

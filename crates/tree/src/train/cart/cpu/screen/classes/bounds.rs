@@ -6,10 +6,9 @@ use super::estimate::Cuts;
 use super::{Classes, MAX_CLASSES};
 use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first};
 use crate::train::cart::cpu::screen::bins::{BLOCK, copies};
-use crate::train::cart::cpu::screen::keys::Keys;
+use crate::train::cart::cpu::screen::keys::{Bins, Keys};
 use crate::train::cart::cpu::screen::node::Screened;
 use crate::train::cart::cpu::screen::scratch::Counter;
-use crate::train::cart::cpu::screen::targets::Bins;
 
 impl Classes {
     /// Counts into `width` lanes of bins. Each lane of bins has its classes side by side.

@@ -6,11 +6,11 @@ mod estimate;
 use bytemuck::cast_slice;
 
 use super::cells::{COUNT, Cells, TARGET};
-use super::keys::Keys;
+use super::keys::{Bins, Keys};
 use super::node::Screened;
 use super::pairs::{MAX_SMALL_ROWS, sums_above};
 use super::scratch::Counter;
-use super::targets::{Bins, Targets};
+use super::targets::Targets;
 use crate::train::cart::cpu::criteria::entropy::Entropy;
 use crate::train::cart::cpu::criteria::gini::Gini;
 use crate::train::cart::cpu::criteria::score::{ClassScore, Side};
@@ -243,11 +243,11 @@ impl Targets for Classes {
         for (keys, estimates) in keys.chunks_exact(width).zip(estimates.chunks_exact_mut(width)) {
             for (word, packed) in packed[..words].iter_mut().enumerate() {
                 let mut loads = [Ints::all(0); MAX_SMALL_ROWS / LANES];
-                for chunk in 0..width {
+                for (chunk, load) in loads[..width].iter_mut().enumerate() {
                     let class = self.classes[chunk];
                     let is_own = (class >> Ints::all(2)).equals(Ints::all(word as i32));
                     let shift = (class & Ints::all(3)) << Ints::all(3);
-                    loads[chunk] = (self.weights[chunk] & is_own) << shift;
+                    *load = (self.weights[chunk] & is_own) << shift;
                 }
                 packed[..width].copy_from_slice(&sums_above::<ROWS>(keys, &loads)[..width]);
             }

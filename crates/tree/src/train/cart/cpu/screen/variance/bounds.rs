@@ -5,10 +5,9 @@ use bytemuck::{cast_ref, cast_slice_mut};
 use super::Residuals;
 use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first};
 use crate::train::cart::cpu::screen::bins::{BLOCK, copies};
-use crate::train::cart::cpu::screen::keys::Keys;
+use crate::train::cart::cpu::screen::keys::{Bins, Keys};
 use crate::train::cart::cpu::screen::node::Screened;
 use crate::train::cart::cpu::screen::scratch::{Counter, Counts};
-use crate::train::cart::cpu::screen::targets::Bins;
 
 impl Residuals {
     /// Counts into `width` lanes of bins for the rows above the mean, and as many for the others.

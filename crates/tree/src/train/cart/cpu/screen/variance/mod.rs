@@ -6,11 +6,11 @@ mod rounding;
 
 use bytemuck::cast_slice;
 
-use super::keys::Keys;
+use super::keys::{Bins, Keys};
 use super::node::Screened;
 use super::pairs::{MAX_SMALL_ROWS, sums_above};
 use super::scratch::Counter;
-use super::targets::{Bins, Targets};
+use super::targets::Targets;
 use crate::train::cart::cpu::criteria::score::SumScore;
 use crate::train::cart::cpu::criteria::squared_error::SquaredError;
 use crate::train::cart::cpu::lanes::{Ints, LANES, set_bits};

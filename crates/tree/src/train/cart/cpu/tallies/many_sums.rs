@@ -59,8 +59,8 @@ impl<S: Sum, C: SumScore<S>> Tally for ManySums<S, C> {
 
     fn prepare(&mut self, node: &Measure) {
         let (rows, outputs) = (node.weights.len(), node.scales.len());
-        self.width =
-            if C::IS_SQUARED_ERROR && !node.has_one_cut { outputs.div_ceil(LANES) } else { 0 };
+        let is_bounded = C::IS_SQUARED_ERROR && !node.has_one_cut && outputs > LANES;
+        self.width = if is_bounded { outputs.div_ceil(LANES) } else { 0 };
         let Self { rows: products, all, residuals, scales, width, .. } = self;
         products.resize(products.len().max(rows * outputs), S::default());
         all.clear();

@@ -213,3 +213,25 @@ fn wide_bins_still_give_the_right_watts() {
         assert!(covers(row, watts * number(&row["seconds"])), "{row:#}");
     }
 }
+
+#[test]
+fn a_strictly_periodic_loops_kernels_do_not_get_each_others_watts_from_a_late_sensor() {
+    let late = Card { lag: 0.08, window: 0.02, ramp: 0.005, ..H100 };
+    for (seed, period) in (0..).zip([0.057, 0.076, 0.099, 0.122, 0.147, 0.194]) {
+        for card in [Card { lag: 0.04, ..H100 }, late] {
+            let (mut program, kernels) = (Program::new(seed), &FOUR[seed as usize % 3..]);
+            program.card = card;
+            while program.now < 15.0 {
+                for (name, watts) in kernels {
+                    program.kernel(name, *watts, period / kernels.len() as f64);
+                }
+            }
+            let report = report(&program.finish());
+            for (name, watts) in kernels {
+                for row in list(&report["rows"]).iter().filter(|row| row["name"] == *name) {
+                    assert!(covers(row, watts * number(&row["seconds"])), "{period} {row:#}");
+                }
+            }
+        }
+    }
+}

@@ -9,6 +9,16 @@ use crate::readings::Time;
 const NEAR: f64 = 0.1;
 /// The search looks at no more samples than this.
 const SEARCHED: usize = 500;
+/// Among them are this many at each end of the work, where even a periodic loop shows the lag.
+const EDGE: usize = 20;
+/// A *rival* is a sensor that explains the samples about as well as the best. Its misfit is greater by no
+/// more than the first part of the best's, and an error of the second part in every sample.
+const RIVAL: [f64; 2] = [0.05, 0.025];
+/// The search goes on from a start whose misfit is at most this many times the least, if no better start
+/// has about the same delay and width.
+const HOPEFUL: f64 = 12.0;
+const SAME_DELAY: f64 = 0.012;
+const MAX_STARTS: usize = 16;
 /// The H100's, which stands unless the samples say otherwise.
 const USUAL: Sensor = Sensor { window: 0.005, decay: 0.015, lag: 0.0 };
 /// The windows and time constants from which the search starts.
@@ -83,11 +93,17 @@ pub fn is_near(view: &View, line: &Timeline) -> bool {
     line.busy.over(Window { start: saw.start - NEAR, ..saw }) > 0.0
 }
 
-/// The sensor with which the main operations explain the samples best.
-pub fn search(samples: &[Sample], line: &Timeline, main: &[Curve]) -> Sensor {
+/// No more than about `most` of `items`: those at both ends, and others evenly spread.
+pub fn spread<T: Copy>(items: &[T], most: usize) -> Vec<T> {
+    let stride = items.len().div_ceil(most).max(1);
+    let is_taken = |at: usize| at % stride == 0 || at < EDGE || at + EDGE >= items.len();
+    (0..items.len()).filter(|&at| is_taken(at)).map(|at| items[at]).collect()
+}
+
+/// The sensor with which the main operations explain the samples best, and its rivals.
+pub fn search(samples: &[Sample], line: &Timeline, main: &[Curve]) -> (Sensor, Vec<Sensor>) {
     let near: Vec<_> = samples.iter().filter(|sample| is_near(&sample.view(USUAL), line)).collect();
-    let stride = near.len().div_ceil(SEARCHED).max(1);
-    let samples: Vec<_> = near.into_iter().step_by(stride).collect();
+    let samples = spread(&near, SEARCHED);
     let watts: Vec<_> = samples.iter().map(|sample| sample.watts).collect();
     let square = dot(&watts, &watts);
     // Neighbouring samples repeat each other, and the fit itself uses some up.
@@ -109,46 +125,61 @@ pub fn search(samples: &[Sample], line: &Timeline, main: &[Curve]) -> Sensor {
             // No sensor sees the future, though its clock may be a little off.
             sensor.lag / if sensor.lag < 0.0 { 0.003 } else { 0.02 },
         ];
-        (evidence * misfit.ln() + dot(&oddness, &oddness), sensor)
+        Tried { cost: evidence * misfit.ln() + dot(&oddness, &oddness), misfit, sensor }
     };
     // In a loop, a wrong lag can swap two kernels' watts, so the search starts from several places.
-    let start = |decays: bool| {
-        let shapes = SHAPES.into_iter().filter(|shape| (shape.1 > 0.0) == decays);
-        let grid = shapes.flat_map(|(window, decay)| {
-            let lags = (0..=120).step_by(((window * 250.0) as usize).max(15));
-            lags.map(move |lag| Sensor { window, decay, lag: f64::from(lag) * 1e-3 })
-        });
-        grid.map(cost).reduce(better)
+    let grid = SHAPES.into_iter().flat_map(|(window, decay)| {
+        let lags = (0..=120).step_by(((window * 250.0) as usize).max(10));
+        lags.map(move |lag| Sensor { window, decay, lag: f64::from(lag) * 1e-3 })
+    });
+    let mut grid: Vec<Tried> = grid.map(cost).collect();
+    grid.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+    let mut starts = Vec::<Tried>::new();
+    for &tried in grid.iter().filter(|tried| tried.misfit <= HOPEFUL * grid[0].misfit) {
+        let is_alike = |start: &Tried| {
+            (start.sensor.decay > 0.0) == (tried.sensor.decay > 0.0)
+                && (start.sensor.delay() - tried.sensor.delay()).abs() < SAME_DELAY
+                && (start.sensor.width() / tried.sensor.width()).ln().abs() < 0.5
+        };
+        if starts.len() < MAX_STARTS && !starts.iter().any(is_alike) {
+            starts.push(tried);
+        }
+    }
+    let ends: Vec<Tried> = starts.into_iter().map(|start| descend(start, cost)).collect();
+    let Some(best) = ends.iter().min_by(|a, b| a.cost.total_cmp(&b.cost)) else {
+        return (USUAL, Vec::new());
     };
-    let ends = [true, false].into_iter().filter_map(start).map(|start| descend(start, cost));
-    ends.reduce(better).map_or(USUAL, |best| best.1)
+    let most = (1.0 + RIVAL[0]) * best.misfit + RIVAL[1].powi(2) * square;
+    let rivals = ends.iter().chain(&grid).filter(|tried| tried.misfit <= most);
+    (best.sensor, rivals.take(2 * MAX_STARTS).map(|tried| tried.sensor).collect())
 }
 
-/// A sensor after its cost.
-type Tried = (f64, Sensor);
-
-fn better(a: Tried, b: Tried) -> Tried {
-    if b.0 < a.0 { b } else { a }
+#[derive(Clone, Copy)]
+struct Tried {
+    sensor: Sensor,
+    /// The sum of squared errors, and what the search lowers: that, and how odd the sensor is.
+    misfit: f64,
+    cost: f64,
 }
 
 /// Makes ever smaller moves while they lower the cost.
 fn descend(mut best: Tried, cost: impl Fn(Sensor) -> Tried) -> Tried {
     let mut size = 0.25;
     for _ in 0..16 {
-        let before = best.0;
+        let before = best.cost;
         for [window, decay, lag] in MOVES {
-            let from = best.1;
+            let from = best.sensor;
             for step in [size * from.width(), -size * from.width()] {
                 let window = (from.window + step * window).clamp(0.001, 4.0);
                 let decay = (from.decay + step * decay).clamp(0.0, 1.0);
                 let tried = cost(Sensor { window, decay, lag: from.lag + step * lag });
-                if tried.0 < best.0 {
+                if tried.cost < best.cost {
                     best = tried;
                     break;
                 }
             }
         }
-        size /= if best.0 < before - 1.0 { 1.0 } else { 2.0 };
+        size /= if best.cost < before - 1.0 { 1.0 } else { 2.0 };
         if size < 0.02 {
             break;
         }

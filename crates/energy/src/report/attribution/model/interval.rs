@@ -20,6 +20,8 @@ impl Model {
             seconds.get(j).map_or(0.0, |seconds| seconds - dot(direct, shares))
         };
         let inferred: Vec<f64> = self.shares.iter().enumerate().map(inferred).collect();
+        let rival =
+            self.rivals.iter().map(|change| dot(change, &inferred).abs()).fold(0.0, f64::max);
         let slowly = self.slow.solve(inferred[..self.watts.len()].to_vec());
         let solved = self.factor.solve(inferred);
         let mut weights = vec![0.0; self.samples.len()];
@@ -39,7 +41,7 @@ impl Model {
         };
         let prior = pull(&solved).max(pull(&slowly));
         let terms = [DEVIATIONS * noise.sqrt(), MISFIT * misfit, prior, SCALE * value];
-        Estimate::around(value, dot(&terms, &terms).sqrt())
+        Estimate::around(value, dot(&terms, &terms).sqrt() + rival)
     }
 
     /// Holds the joules of `seconds` to what the card can draw.

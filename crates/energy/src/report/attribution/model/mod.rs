@@ -4,7 +4,7 @@
 mod interval;
 
 use super::response::{self, Sensor, View};
-use super::sensor::{Sample, is_near, samples, search};
+use super::sensor::{Sample, is_near, samples, search, spread};
 use super::solve::{Factor, Triangle, add_scaled, dot, extend_gram, non_negative};
 use super::timeline::{Curve, Timeline};
 use crate::readings::GpuReadings;
@@ -22,6 +22,8 @@ const MAX_SAMPLES: usize = 1 << 14;
 const MAX_SHARES: usize = 1 << 19;
 /// How many of the longest columns take part in the search for the sensor's window.
 const MAIN: usize = 6;
+/// The most samples on which the sensor's rivals are tried.
+const RIVAL_SAMPLES: usize = 1000;
 
 pub struct Model {
     pub sensor: Sensor,
@@ -43,6 +45,8 @@ pub struct Model {
     slow: Factor,
     /// The most that the pull towards its prior can distort each column's equation.
     distortion: Vec<f64>,
+    /// How the watts would change with each sensor that explains the samples about as well.
+    rivals: Vec<Vec<f64>>,
     mean: f64,
     variance: f64,
 }
@@ -61,7 +65,7 @@ impl Model {
         let most = MAX_SAMPLES.min(MAX_SHARES / columns.len());
         let step = single.iter().map(|sample| sample.seconds).sum::<f64>() / most as f64;
         let samples = samples(&readings.power, line, step.max(line.bin_seconds()));
-        let sensor = search(&samples, line, &curves[..curves.len().min(MAIN)]);
+        let (sensor, rivals) = search(&samples, line, &curves[..curves.len().min(MAIN)]);
         let views: Vec<View> = samples.iter().map(|sample| sample.view(sensor)).collect();
         let is_fitted =
             |view: &View| is_near(view, line) && (whole || view.window().end <= line.extent.end);
@@ -107,13 +111,16 @@ impl Model {
             };
             x.iter().zip(&uncertainties).map(weigh).collect()
         };
+        let solve = |x: &[Vec<f64>], y: &[f64], gram: &Triangle, variance: f64, guess: Vec<f64>| {
+            let ridge = ridge(x, variance);
+            let target: Vec<_> =
+                (0..x.len()).map(|j| dot(&x[j], y) + ridge[j] * priors[j]).collect();
+            non_negative(gram, &ridge, &target, guess)
+        };
         let (mut watts, mut residuals, mut variance) =
             (priors.clone(), Vec::new(), (0.05 * mean).powi(2));
         for _ in 0..2 {
-            let ridge = ridge(&x, variance);
-            let target: Vec<_> =
-                (0..x.len()).map(|j| dot(&x[j], &y) + ridge[j] * priors[j]).collect();
-            watts = non_negative(&gram, &ridge, &target, watts);
+            watts = solve(&x, &y, &gram, variance, watts);
             residuals = power.clone();
             shares
                 .iter()
@@ -124,8 +131,21 @@ impl Model {
             variance = (dot(&errors, &errors) + (0.1 * mean).powi(2)) / (spare + 1.0);
         }
 
-        let views_slow = samples.iter().zip(&fitted).filter(|pair| *pair.1);
-        let views_slow: Vec<_> = views_slow.map(|pair| pair.0.view(sensor.slowed())).collect();
+        let used =
+            Vec::from_iter(samples.iter().zip(&fitted).filter(|pair| *pair.1).map(|pair| pair.0));
+        let some = spread(&used, RIVAL_SAMPLES);
+        let watts_with = |sensor: Sensor| {
+            let x = design(&Vec::from_iter(some.iter().map(|own| own.view(sensor))), &curves, line);
+            let (y, mut gram) = (Vec::from_iter(some.iter().map(|own| own.watts)), Triangle::new());
+            extend_gram(&mut gram, &x);
+            solve(&x, &y, &gram, variance, watts.clone())
+        };
+        let own = watts_with(sensor);
+        let change =
+            |rival| watts_with(rival).iter().zip(&own).map(|(its, own)| its - own).collect();
+        let rivals = rivals.into_iter().map(change).collect();
+
+        let views_slow: Vec<_> = used.iter().map(|sample| sample.view(sensor.slowed())).collect();
         let mut slow = Triangle::new();
         extend_gram(&mut slow, &design(&views_slow, &curves, line));
         for effect in sensor_effects(sensor, line, columns, &watts, &samples) {
@@ -153,6 +173,7 @@ impl Model {
             factor,
             slow,
             distortion,
+            rivals,
             mean,
             variance,
         }

@@ -31,7 +31,7 @@ impl Meter {
         Self::on(&Sensors::of_cpu())
     }
 
-    pub(crate) fn on(sensors: &Sensors) -> Result<Self> {
+    fn on(sensors: &Sensors) -> Result<Self> {
         Ok(Self { sampler: sensors.start()?, start: now() })
     }
 

@@ -1,9 +1,10 @@
 //! What changed from one run to another.
 
 use super::Estimate;
-use super::names::{clip, command, shorten};
+use super::labels::labels;
+use super::names::{clip, command};
 use super::rows::{Kind, Row};
-use super::summary::Summary;
+use super::summary::{Step, Summary};
 use super::text::{NAME, ROWS, align, path};
 use super::units::{counted, figure, interval, percent, time};
 use crate::profile::Profile;
@@ -99,6 +100,11 @@ fn signed(part: f64) -> String {
 
 pub(super) fn compare(runs: [(&Profile, &Summary); 2]) -> String {
     let (mut operations, mut ranges) = (Pairs::default(), Pairs::default());
+    let rows = runs.iter().flat_map(|(_, summary)| &summary.rows);
+    let names = Vec::from_iter(
+        rows.flat_map(|row| row.members.iter().chain([row])).map(|row| row.name.as_str()),
+    );
+    let labels = BTreeMap::from_iter(names.iter().copied().zip(labels(&names)));
     let mut head = String::new();
     for (run, (profile, summary)) in runs.into_iter().enumerate() {
         head += &format!("{} `{}`\n", ["Before:", "After: "][run], command(&profile.command, NAME));
@@ -108,8 +114,10 @@ pub(super) fn compare(runs: [(&Profile, &Summary); 2]) -> String {
             let mut members: Vec<_> = row.members.iter().map(|member| &member.name).collect();
             members.sort();
             let name = match row.members.first() {
-                Some(first) => format!("{} with {}", row.name, shorten(&first.name, NAME - 20)),
-                None => shorten(&row.name, NAME),
+                Some(first) => {
+                    format!("{} with {}", row.name, clip(&labels[first.name.as_str()], NAME - 20))
+                }
+                None => labels[row.name.as_str()].clone(),
             };
             operations.add(
                 run,
@@ -172,6 +180,17 @@ fn totals([before, after]: [&Summary; 2]) -> String {
             None if old == new => format!("  {label}: {old}\n"),
             None => format!("  {label}: {old} before, {new} after\n"),
         };
+    }
+    if let ([old], [new]) = (&before.gpus[..], &after.gpus[..])
+        && let (Some(old), Some(new)) = (old.step, new.step)
+    {
+        let sides =
+            [old, new].map(|Step { joules, seconds, .. }| Side { joules, bounded: false, seconds });
+        let ([first, second], [long, longer]) =
+            (sides.map(Side::joules), sides.map(|side| time(side.seconds)));
+        text.extend(change(sides[0], sides[1]).map(|change| {
+            format!("  A step: {first} J to {second} J ({change}), {long} to {longer}\n")
+        }));
     }
     let change = signed(after.seconds / before.seconds.max(1e-9) - 1.0);
     text + &format!("  Time: {} to {} ({change})\n", time(before.seconds), time(after.seconds))

@@ -2,11 +2,14 @@
 
 mod advice;
 mod attribution;
+mod categories;
 mod chart;
 mod compare;
 mod estimate;
+mod labels;
 mod names;
 mod page;
+mod period;
 mod rows;
 mod summary;
 mod table;

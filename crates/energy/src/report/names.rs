@@ -75,10 +75,15 @@ pub(super) fn clip(text: &str, width: usize) -> String {
     text.chars().take(width - 3).chain("...".chars()).collect()
 }
 
+/// A command's words, with its line breaks spelled out.
+pub(super) fn one_line(words: &[String]) -> String {
+    words.join(" ").replace('\n', "\\n").replace('\r', "\\r")
+}
+
 /// A command in at most `width` characters. A long one loses its program's folder, and then its
 /// middle, since its end is often all that tells two runs apart.
 pub(super) fn command(words: &[String], width: usize) -> String {
-    let mut line: Vec<char> = plain(&words.join(" ")).chars().collect();
+    let mut line: Vec<char> = plain(&one_line(words)).chars().collect();
     if line.len() > width {
         let folder = words[0].rfind('/').map_or(0, |slash| words[0][..=slash].chars().count());
         line.drain(..folder);
@@ -90,21 +95,15 @@ pub(super) fn command(words: &[String], width: usize) -> String {
     line.into_iter().collect()
 }
 
-/// A kernel's name without its parameters and, if need be, its namespaces. Template arguments go
-/// last, since they are often all that tells two kernels apart.
-pub(super) fn shorten(name: &str, width: usize) -> String {
-    let name = without_parameters(name.strip_prefix("void ").unwrap_or(name));
+/// A name without the namespaces of its words. What a function's own scope holds, such as a lambda, stays.
+pub(super) fn without_scopes(name: &str) -> String {
     let name = name.replace("(anonymous namespace)::", "");
-    if name.len() <= width {
-        return plain(&name);
-    }
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let (scopes, last) = name.rsplit_once("::").unwrap_or(("", &name));
-    let bare: String = scopes.split("::").map(|part| part.trim_end_matches(is_word)).collect();
-    clip(&(bare + last), width)
+    scopes.split("::").map(|part| part.trim_end_matches(is_word)).chain([last]).collect()
 }
 
-fn without_parameters(name: &str) -> &str {
+pub(super) fn without_parameters(name: &str) -> &str {
     let mut depth = 0;
     let start = name.rfind(|letter| {
         depth += i32::from(letter == ')') - i32::from(letter == '(');

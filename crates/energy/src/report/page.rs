@@ -1,19 +1,19 @@
 //! The report as one web page. It has no script, and loads nothing.
 
 use super::chart::chart;
-use super::names::{clip, plain, shorten};
+use super::names::{clip, one_line, plain};
 use super::rows::Row;
 use super::summary::{Remark, Summary};
 use super::table::{self, Cells};
 use crate::profile::Profile;
 
-/// A longer name is shown short, and opens to the whole.
+/// A longer name is shown as its label, which opens to the whole.
 const NAME: usize = 72;
 /// How many of a group's members show at first.
 const MEMBERS: usize = 10;
 
 pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
-    let command = escape(&clip(&profile.command.join(" "), 1000));
+    let command = escape(&clip(&one_line(&profile.command), 1000));
     let mut page = format!(
         "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n\
          <meta name='viewport' content='width=device-width, initial-scale=1'>\n\
@@ -30,6 +30,9 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
     for (term, value) in [gpus, ("Time", table::duration(profile, summary)), cpu] {
         page += &format!("<div><dt>{term}</dt><dd>{value}</dd></div>");
     }
+    for step in summary.gpus.iter().filter_map(|gpu| gpu.step) {
+        page += &format!("<div><dt>A step</dt><dd>{}</dd></div>", table::step(&step));
+    }
     page += "</dl>\n";
     page += &remarks("Notes", "notes", &summary.notes);
     page += &remarks("What this suggests", "suggestions", &summary.suggestions);
@@ -44,6 +47,10 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
 
     let operations = summary.rows.iter().map(|row| operation(summary, row)).collect();
     page += &section("Operations", "The rows add up to the total.", "operation", operations);
+    let categories = table::categories(summary).iter().map(|own| {
+        line("row", own.name, 0, summary.share(own.joules), table::category(summary, own))
+    });
+    page += &section("Categories", table::CATEGORIES, "category", categories.collect());
     let ranges = summary.ranges.iter().map(|range| {
         line(
             "row",
@@ -59,13 +66,10 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
 /// A row, and the members if it is a group. A tick box opens a long list of them.
 fn operation(summary: &Summary, row: &Row) -> String {
     let one = |row: &Row, class, depth| {
-        let name = match row.name.len() {
-            ..=NAME => format!("{}<i>{}</i>", escape(&row.name), table::aside(row)),
-            _ => {
-                let [short, whole] =
-                    [&shorten(&row.name, NAME), &row.name].map(|name| escape(name));
-                format!("<details><summary>{short}</summary>{whole}</details>")
-            }
+        let [label, whole] = [&row.label, &row.name].map(|name| escape(name));
+        let name = match row.name.len() <= NAME {
+            true => format!("{whole}<i>{}</i>", table::aside(row)),
+            false => format!("<details><summary>{label}</summary>{whole}</details>"),
         };
         line(class, &name, depth, summary.share(row.joules), table::row(summary, row))
     };

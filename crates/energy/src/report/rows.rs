@@ -23,6 +23,10 @@ pub(super) enum Kind {
 pub(super) struct Row {
     pub kind: Kind,
     pub name: String,
+    /// A short name that no other operation of the run has.
+    pub label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub category: Option<&'static str>,
     pub calls: u64,
     pub seconds: f64,
     pub bytes: u64,
@@ -142,6 +146,8 @@ fn row(profile: &Profile, groups: &[&Group]) -> Row {
     Row {
         kind: Kind::Group,
         name: format!("[group of {}]", members.len()),
+        label: String::new(),
+        category: None,
         calls: sum(members.iter().map(|member| member.calls)),
         seconds: members.iter().map(|member| member.seconds).sum(),
         bytes: sum(members.iter().map(|member| member.bytes)),

@@ -1,8 +1,11 @@
 //! The report's figures, as the saved file holds them.
 
 use super::attribution::{Attribution, Sensor, Sparse};
+use super::categories::{CategoryRow, categories, category};
 use super::estimate::{Estimate, total};
-use super::rows::{self, RangeRow, Row};
+use super::labels::labels;
+use super::period;
+use super::rows::{self, Kind, RangeRow, Row};
 use crate::Energy;
 use crate::profile::{Gpu, Machine, Profile};
 use crate::readings::Span;
@@ -22,6 +25,7 @@ pub(crate) struct Summary {
     pub(super) gpus: Vec<GpuRow>,
     pub(super) packages: Vec<PackageRow>,
     pub(super) rows: Vec<Row>,
+    pub(super) categories: Vec<CategoryRow>,
     pub(super) ranges: Vec<RangeRow>,
     pub(super) notes: Vec<Remark>,
     pub(super) suggestions: Vec<Remark>,
@@ -48,8 +52,28 @@ pub(super) struct GpuRow {
     pub busy_seconds: f64,
     pub throttled_seconds: f64,
     pub sensor: Option<Sensor>,
+    pub step: Option<Step>,
     #[serde(skip)]
     pub sparse: Sparse,
+}
+
+/// One step of a GPU's main loop, as the mean of `count` in a row.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(super) struct Step {
+    pub count: usize,
+    pub operations: usize,
+    pub seconds: f64,
+    pub joules: Option<Estimate>,
+}
+
+impl Step {
+    fn of(gpu: &Gpu) -> Option<Self> {
+        let period::Steps { span, count, operations } = period::find(&gpu.activity)?;
+        let all = Total::over(&[span], |span| gpu.readings.energy(span)).joules;
+        let joules =
+            all.map(|all| Estimate::around(all.value / count as f64, all.margin() / count as f64));
+        Some(Self { count, operations, seconds: span.seconds() / count as f64, joules })
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -89,9 +113,12 @@ impl Summary {
         });
         let seconds = length(&profile.spans());
         let total = Total::of(gpus.iter().map(|gpu| &gpu.total), seconds);
+        let mut rows = rows::operations(profile, &parts, total.joules);
+        describe(&mut rows);
         Self {
             seconds,
-            rows: rows::operations(profile, &parts, total.joules),
+            categories: categories(&rows),
+            rows,
             ranges: rows::ranges(profile, &parts),
             total,
             gpus,
@@ -164,9 +191,25 @@ impl GpuRow {
                 .map(held)
                 .fold(0.0, |sum, held| sum + held),
             sensor: part.sensor,
+            step: Step::of(gpu),
             sparse: part.sparse,
         };
         (row, part)
+    }
+}
+
+/// Gives each row its label, and each operation its category.
+fn describe(rows: &mut [Row]) {
+    let all = rows.iter().flat_map(|row| row.members.iter().chain([row]));
+    let mut labels = labels(&Vec::from_iter(all.map(|row| row.name.as_str()))).into_iter();
+    let mut describe = |row: &mut Row| {
+        row.label = labels.next().unwrap_or_default();
+        let is_operation = matches!(row.kind, Kind::Kernel | Kind::Copy | Kind::Memset);
+        row.category = is_operation.then(|| category(row.kind, &row.name));
+    };
+    for row in rows {
+        row.members.iter_mut().for_each(&mut describe);
+        describe(row);
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::Estimate;
 use super::attribution::Reason;
+use super::categories::CategoryRow;
 use super::rows::{Kind, RangeRow, Row};
-use super::summary::{GpuRow, Summary, Total};
+use super::summary::{GpuRow, Step, Summary, Total};
 use super::units::{count, counted, figure, interval, percent, time};
 use crate::Energy;
 use crate::profile::Profile;
@@ -11,6 +12,10 @@ use crate::profile::Profile;
 pub(super) const HEADINGS: [&str; 6] =
     ["joules", "95% interval", "share", "watts", "time", "calls"];
 pub(super) const RANGES: &str = "NVTX ranges are the same joules again, each with those inside it.";
+
+pub(super) const CATEGORIES: &str =
+    "Categories are the same joules again, by what the operations' names suggest.";
+const MANY_ROWS: usize = 10;
 
 pub(super) type Cells = [String; 6];
 
@@ -45,6 +50,26 @@ pub(super) fn row(summary: &Summary, row: &Row) -> Cells {
 
 pub(super) fn range(summary: &Summary, range: &RangeRow) -> Cells {
     cells(summary, range.joules, range.watts, range.seconds, range.calls)
+}
+
+pub(super) fn category(summary: &Summary, category: &CategoryRow) -> Cells {
+    let CategoryRow { joules, bounds, seconds, calls, .. } = *category;
+    row(summary, &Row { joules, bounds, seconds, calls, ..Row::default() })
+}
+
+/// The categories, where there are enough operations for them to say something new.
+pub(super) fn categories(summary: &Summary) -> &[CategoryRow] {
+    let operations: usize = summary.rows.iter().map(|row| row.members.len().max(1)).sum();
+    if operations > MANY_ROWS && summary.categories.len() > 1 { &summary.categories } else { &[] }
+}
+
+/// Such as "41.2 J (40.5 to 41.9) in 78.1 ms, with 612 operations; the mean of 160 steps".
+pub(super) fn step(step: &Step) -> String {
+    let joules = step.joules.map_or(String::new(), |own| {
+        format!("{} J ({}) in ", figure(own.value), interval(own.low, own.high))
+    });
+    let [operations, steps] = [counted(step.operations, "operation"), counted(step.count, "step")];
+    format!("{joules}{}, with {operations}; the mean of {steps}", time(step.seconds))
 }
 
 /// What follows a row's name: why it is a group, or how much it moved.

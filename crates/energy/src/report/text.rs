@@ -1,6 +1,6 @@
 //! The report for a terminal.
 
-use super::names::{clip, command, plain, shorten};
+use super::names::{clip, command, plain};
 use super::rows::{self, Kind, RangeRow, Row};
 use super::summary::{Remark, Summary};
 use super::units::counted;
@@ -18,6 +18,11 @@ pub(super) fn text(profile: &Profile, summary: &Summary) -> String {
     let mut parts = vec![totals(profile, summary)];
     if !summary.rows.is_empty() {
         parts.push(operations(summary));
+    }
+    if let categories @ [_, ..] = table::categories(summary) {
+        let lines = categories.iter().map(|own| (table::category(summary, own), own.name.into()));
+        let table = align(table::HEADINGS, "category", lines.collect());
+        parts.push(format!("{}\n{table}", table::CATEGORIES));
     }
     if !summary.ranges.is_empty() {
         parts.push(ranges(summary));
@@ -39,6 +44,9 @@ fn totals(profile: &Profile, summary: &Summary) -> String {
             table::gpu_energy(gpu),
             clip(&table::gpu_name(profile, gpu), PROSE)
         );
+        text.extend(
+            gpu.step.map(|step| format!("    A step of its loop: {}\n", table::step(&step))),
+        );
     }
     text += &format!("  CPU: {}", table::energy(&summary.cpu()));
     if !summary.packages.is_empty() {
@@ -51,13 +59,8 @@ fn operations(summary: &Summary) -> String {
     let (work, last) = summary.rows.split_at(summary.rows.len() - 2);
     let mut lines = Vec::new();
     let mut add = |row: &Row, indent: usize| {
-        let name = if row.kind == Kind::Kernel {
-            shorten(&row.name, NAME - indent)
-        } else {
-            row.name.clone()
-        };
-        lines
-            .push((table::row(summary, row), format!("{:indent$}{name}{}", "", table::aside(row))));
+        let name = format!("{:indent$}{}{}", "", row.label, table::aside(row));
+        lines.push((table::row(summary, row), name));
     };
     for row in fold(work, ROWS).iter().chain(last) {
         add(row, 0);
@@ -80,7 +83,7 @@ fn fold(rows: &[Row], most: usize) -> Vec<Row> {
         |sum: [f64; 2], row: &Row| row.bounds.map(|[low, high]| [sum[0] + low, sum[1] + high]);
     let more = Row {
         kind: Kind::Group,
-        name: format!("[{} more]", rest.len()),
+        label: format!("[{} more]", rest.len()),
         calls: rows::sum(rest.iter().map(|row| row.calls)),
         seconds: rest.iter().map(|row| row.seconds).sum(),
         joules: estimate::total(rest.iter().map(|row| row.joules)),

@@ -1,5 +1,6 @@
 //! The run as a Chrome trace, which Perfetto opens.
 
+use super::labels::labels;
 use super::rows::sum;
 use super::summary::Summary;
 use super::units::count;
@@ -14,7 +15,7 @@ use std::io::{self, Write};
 const MAX_POINTS: usize = 50_000;
 /// Half the seconds between the power samples of the driver's log.
 const HALF_PERIOD: f64 = 0.01;
-/// The most characters of a name, which every event repeats.
+/// Every event repeats its name, so one of more characters gives way to its label.
 const NAME: usize = 200;
 
 struct Writer<'a> {
@@ -63,16 +64,22 @@ pub(super) fn write(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
         writer.event(json!({"ph": "i", "s": "p", "pid": pid, "tid": pid, "ts": 0, "name": cap}))?;
     }
 
-    let short = |operation| names::shorten(&names::operation(operation), NAME);
-    let operations: Vec<_> = profile.names.operations.iter().map(short).collect();
+    let whole = Vec::from_iter(profile.names.operations.iter().map(names::operation));
+    let labels = labels(&Vec::from_iter(whole.iter().map(String::as_str)));
+    let shown = |(name, label): (&String, String)| {
+        if name.len() <= NAME { names::plain(name) } else { label }
+    };
+    let operations = Vec::from_iter(whole.iter().zip(labels).map(shown));
     for ((_, gpu), row) in profile.gpus().zip(&summary.gpus) {
         let pid = writer.process(&table::gpu_name(profile, row))?;
+        // A counter's value holds from its time on, and a sample tells of the time before.
+        let back = row.sensor.map_or(0.0, |sensor| sensor.delay()) + HALF_PERIOD;
+        let earlier = |sample: &(Time, f32)| writer.microseconds(sample.0) <= (back * 1e6).round();
         let power = &gpu.readings.power;
+        let power = &power[power.partition_point(earlier).saturating_sub(1)..];
         for samples in power.chunks(power.len().div_ceil(MAX_POINTS).max(1)) {
             let watts = samples.iter().map(|sample| f64::from(sample.1)).sum::<f64>()
                 / samples.len() as f64;
-            // A counter's value holds from its time on, and a sample tells of the time before.
-            let back = row.sensor.map_or(0.0, |sensor| sensor.delay()) + HALF_PERIOD;
             let ts = (writer.microseconds(samples[0].0) - (back * 1e6).round()).max(0.0);
             let args = json!({"W": (watts * 10.0).round() / 10.0});
             writer

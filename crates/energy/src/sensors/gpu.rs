@@ -3,6 +3,8 @@
 //! The energy counter is slow to read and steps only every 100 ms, so it is polled just until one
 //! step has been timed at each end of the span. In between, the driver's own log is drained.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -36,6 +38,8 @@ pub(super) struct Watch {
     has_log: bool,
     drained: Instant,
     looked: Time,
+    /// Whether some process has been seen on the card.
+    pub is_held: Arc<AtomicBool>,
 }
 
 impl Watch {
@@ -51,9 +55,18 @@ impl Watch {
             other_users: 0,
             sliced: card.is_sliced(),
         };
-        let users = Users::before_the_work(tree, card.users());
-        let mut watch =
-            Self { card, readings, users, has_log: false, drained: Instant::now(), looked: now() };
+        let on_card = card.users();
+        let (users, is_held) =
+            (Users::before_the_work(tree, on_card), Arc::new((on_card > 0).into()));
+        let mut watch = Self {
+            card,
+            readings,
+            users,
+            has_log: false,
+            drained: Instant::now(),
+            looked: now(),
+            is_held,
+        };
         watch.sample();
         if watch.readings.power.is_empty() && watch.card.counter().is_none() {
             let Card { name, uuid, .. } = &watch.card;
@@ -78,6 +91,7 @@ impl Watch {
             }
         };
         self.readings.counter.extend(search.and_then(|search| search.best()));
+        self.look_for_holder();
         self.sample();
         if !span.is_too_short() {
             self.cover(span.end);
@@ -99,12 +113,20 @@ impl Watch {
         if since.start < since.end && self.card.is_throttled() {
             push_span(&mut self.readings.throttled, since);
         }
+        self.look_for_holder();
         if self.drained.elapsed() >= DRAIN {
             self.drained = Instant::now();
             self.users.look(self.card.users());
             self.sample();
         } else if !self.has_log {
             self.poll_power();
+        }
+    }
+
+    /// Making a context takes longer than a tick, so no process is missed.
+    fn look_for_holder(&self) {
+        if !self.is_held.load(Relaxed) && self.card.users() > 0 {
+            self.is_held.store(true, Relaxed);
         }
     }
 

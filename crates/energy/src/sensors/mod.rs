@@ -11,6 +11,8 @@ mod types;
 mod users;
 pub(crate) mod visible;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
@@ -42,20 +44,24 @@ impl Sensors {
 
     /// Starts to sample, without waiting for a sensor. Call it before the measured work starts.
     pub fn start(&self) -> Result<Sampler> {
+        let mut are_held = Vec::new();
         let gpus = self.cards.iter().map(|card| {
             let watch = gpu::Watch::new(card.clone(), self.tree)?;
+            are_held.push(watch.is_held.clone());
             Watcher::spawn(move |end| watch.run(&end))
         });
         let gpus = gpus.collect::<Result<_>>()?;
         let packages = rapl::Packages::open();
         let packages = Watcher::spawn(move |end| packages.run(&end))?;
-        Ok(Sampler { gpus, packages })
+        Ok(Sampler { gpus, are_held, packages })
     }
 }
 
 /// Samples in the background until it is finished or dropped.
 pub struct Sampler {
     gpus: Vec<Watcher<GpuReadings>>,
+    /// For each GPU, whether some process has been seen on it.
+    are_held: Vec<Arc<AtomicBool>>,
     packages: Watcher<Vec<PackageReadings>>,
 }
 
@@ -63,6 +69,17 @@ impl Sampler {
     /// As [`Sensors::start`], on sensors of its own, for work that this process's children do.
     pub fn start() -> Result<Self> {
         Sensors::for_launcher()?.start()
+    }
+
+    /// As [`finish`](Self::finish), without the GPUs on which no process had a context. If that is all of
+    /// them, NVML may not show processes here, and all are kept.
+    pub(crate) fn finish_held(self, span: Span) -> Readings {
+        let (are_held, mut readings) = (self.are_held.clone(), self.finish(span));
+        let mut are_held = are_held.iter().map(|is_held| is_held.load(Relaxed));
+        if are_held.clone().any(|is_held| is_held) {
+            readings.gpus.retain(|_| are_held.next() == Some(true));
+        }
+        readings
     }
 
     /// Waits until the sensors have covered the end of `span`, unless it is too short to measure.

@@ -3,8 +3,9 @@
 use std::time::Instant;
 
 use super::Options;
+use crate::readings::{Span, now};
 use crate::sensors::Sensors;
-use crate::{Energy, Meter};
+use crate::{Energy, Measurement};
 
 /// Why the work was not done. With `?`, any error becomes [`Skip`](Self::Skip).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +28,7 @@ impl<E: std::error::Error> From<E> for Failure {
 pub struct Trial {
     /// The time.
     pub seconds: f64,
-    /// The GPUs' energy.
+    /// The energy of the GPUs that were in use.
     pub joules: f64,
     /// As in an [`Outcome`](super::Outcome).
     pub integrated: bool,
@@ -48,13 +49,13 @@ impl Trial {
         if options.warm_up && round == 1 {
             work()?;
         }
-        let meter = Meter::on(sensors)?;
+        let (sampler, began) = (sensors.start()?, now());
         let (start, mut calls) = (Instant::now(), 0.0);
         while calls == 0.0 || start.elapsed() < options.min_time {
             work()?;
             calls += 1.0;
         }
-        let measured = meter.stop();
+        let measured = Measurement::of(&sampler.finish_held(Span { start: began, end: now() }));
         let unread = || Failure::Skip(format!("its energy was {}", measured.energy));
         Ok(Self {
             seconds: measured.seconds / calls,

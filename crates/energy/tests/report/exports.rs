@@ -40,6 +40,7 @@ fn the_trace_has_operations_ranges_and_a_power_track_on_one_clock() {
     named(&report(marked.profile())["rows"], MARKUP);
 
     let power = events(&marked, "C");
+    assert_eq!(power.iter().filter(|point| point["ts"] == 0.0).count(), 1);
     let watts = |time| {
         number(&power.iter().rfind(|point| number(&point["ts"]) <= time).unwrap()["args"]["W"])
     };

@@ -5,6 +5,7 @@ mod attribution;
 mod exports;
 mod file;
 mod limits;
+mod loops;
 mod merge;
 mod ranges;
 mod saved;

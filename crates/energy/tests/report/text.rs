@@ -34,10 +34,7 @@ fn a_report_has_totals_then_rows_with_readable_names() {
         [940.0, 280.0, 500.0]
     );
     line(&text, "CPU: 272 J, mean 80.0 W (1 package)");
-    assert!(
-        line(&text, "  vectorized_elementwise_kernel<4, CUDAFunctor_add<float>, ")
-            .contains(" 1.00 s ")
-    );
+    assert!(line(&text, "  add f32").contains(" 1.00 s "));
     for name in [
         "  step",
         "  f",
@@ -165,4 +162,13 @@ fn a_long_command_keeps_its_programs_name_and_its_end() {
     let profile = program.recorder.finish(readings, words.into(), None, Exit::Code(0));
     let [head, tail] = [25, 18].map(|count| "x".repeat(count));
     line(&Report::new(profile).text(), &format!("`python {head}...{tail} --batch=64`"));
+}
+
+#[test]
+fn a_line_break_in_a_command_is_spelled_out() {
+    let mut program = Program::new(1);
+    let (readings, words) =
+        (program.readings(0.0, 0.3), ["python", "-c", "a\nb"].map(String::from));
+    let profile = program.recorder.finish(readings, words.into(), None, Exit::Code(0));
+    line(&Report::new(profile).text(), r"`python -c a\nb`");
 }

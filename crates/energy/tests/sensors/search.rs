@@ -194,3 +194,23 @@ fn short_work_is_repeated_and_its_first_call_is_not_measured() {
         assert_eq!(fails.failure.as_deref(), Some("invalid digit found in string"));
     });
 }
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn only_the_gpus_that_a_process_held_are_charged() {
+    on_stand_in(3, |machine, _| {
+        let options = options(|own| (own.max_rounds, own.warm_up) = (1, false));
+        machine.set(1, "watts", 250);
+        let tuning = tune(&numbered(2), &options, |setting| {
+            pause(300);
+            machine.set(1, "users", u8::from(setting.get("N") == Some("0")));
+            pause(300);
+            machine.set(1, "users", 0);
+            Ok(())
+        });
+        // Where NVML shows no process at all, it may be unable to.
+        for (outcome, watts) in tuning.unwrap().outcomes.iter().zip([250.0, 450.0]) {
+            assert_near(outcome.joules.unwrap().mean / outcome.seconds.unwrap().mean, watts, 0.1);
+        }
+    });
+}

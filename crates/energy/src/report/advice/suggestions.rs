@@ -2,7 +2,6 @@
 
 use crate::profile::{Memory, Operation, Profile};
 use crate::report::attribution::{Reason, Sparse};
-use crate::report::names::shorten;
 use crate::report::rows::{self, Kind};
 use crate::report::summary::{Rule, Summary};
 use crate::report::units::{counted, figure, percent, time};
@@ -89,7 +88,7 @@ fn dominant(_: &Profile, summary: &Summary) -> Option<String> {
             format!(
                 "One kernel used {hedge}{} of the energy, so tune it first: {}",
                 percent(joules / all),
-                shorten(&row.name, 60)
+                row.label
             )
         })
     })

@@ -5,7 +5,7 @@
 //! labels agree, each gets the first words in which the whole names differ.
 
 use super::names::{clip, without_parameters, without_scopes};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most characters of a label, and of what is added to tell it from others.
 pub(super) const WIDTH: usize = 62;
@@ -61,11 +61,13 @@ pub(super) fn labels(names: &[&str]) -> Vec<String> {
         labels.extend(names.into_iter().zip(added.iter().map(whole)));
     }
     // What is still alike is numbered.
-    let mut seen = BTreeMap::<String, usize>::new();
+    let (mut taken, mut counts) = (BTreeSet::new(), BTreeMap::<String, usize>::new());
     for label in labels.values_mut() {
-        let count = seen.entry(label.clone()).and_modify(|count| *count += 1).or_insert(1);
-        if *count > 1 {
-            *label = format!("{} #{count}", clip(label, WIDTH - 6));
+        let stem = clip(label, WIDTH - 6);
+        while !taken.insert(label.clone()) {
+            let count = counts.entry(stem.clone()).or_insert(1);
+            *count += 1;
+            *label = format!("{stem} #{count}");
         }
     }
     names.iter().map(|name| labels[name].clone()).collect()
@@ -80,11 +82,12 @@ fn label(name: &str) -> String {
         return clip(&bare, WIDTH);
     }
     let mut kept = Vec::from_iter((!is_launcher(outer)).then(|| outer.to_string()));
+    let mut said = without_fillers(&clip(&kept.concat(), WIDTH));
     for word in words(arguments).filter(|&word| type_of(word).is_none() && !is_launcher(word)) {
         let word = without_fillers(word);
-        let is_new = !kept.iter().any(|known| without_fillers(known).contains(&word));
         let is_name = word.starts_with(char::is_alphabetic) && !is_carrier(&word);
-        if is_new && is_name && kept.len() < WORDS {
+        if kept.len() < WORDS && is_name && !said.contains(&word) {
+            said += &format!(" {}", clip(&word, WIDTH));
             kept.push(word);
         }
     }

@@ -109,6 +109,17 @@ fn names_that_differ_only_in_their_namespace_get_different_labels() {
 }
 
 #[test]
+fn long_names_that_differ_only_at_their_ends_get_different_labels() {
+    let (mut program, long) = (Program::new(3), "p".repeat(58));
+    for (scope, end) in [("a", "x"), ("b", "x"), ("a", "y"), ("b", "y")] {
+        program.kernel(&format!("{scope}::{long}{end}"), 300.0, 0.5);
+    }
+    let report = report(&program.finish());
+    let labels = list(&report["rows"]).iter().map(|row| row["label"].as_str());
+    assert_eq!(std::collections::BTreeSet::from_iter(labels).len(), 6);
+}
+
+#[test]
 fn a_step_is_the_outer_loops_and_has_its_joules_with_its_idle_time() {
     let [before, after] = [2e-4, 1e-4].map(|each| training(each).finish());
     let step = &report(&before)["gpus"][0]["step"];

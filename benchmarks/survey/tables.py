@@ -21,7 +21,9 @@ class Table:
     weights: NDArray[np.float64] | None
 
 
-def _cells(random: np.random.Generator, size: tuple[int, ...], distinct: int) -> NDArray[np.float32]:
+def _cells(
+    random: np.random.Generator, size: tuple[int, ...], distinct: int
+) -> NDArray[np.float32]:
     if distinct:
         cells = (random.integers(distinct, size=size, dtype=np.uint8) + 1).astype(np.float32)
         return cells / np.float32(distinct)

@@ -17,6 +17,11 @@ def count_draws(rows: int, max_samples: Any, weights: NDArray[np.float64] | None
         return int(max_samples or rows)
     total = rows if weights is None else weights.sum()
     draws = max(1, int(max_samples * total))
+    if draws >= 2**31:
+        raise ValueError(
+            f"max_samples={max_samples} of a total weight of {total} is more rows than a tree can "
+            "draw; pass max_samples as an integer"
+        )
     if draws < max(10, rows ** (1 / 3)):
         warnings.warn(
             f"max_samples={max_samples} of a total weight of {total} gives a low number ({draws}) "

@@ -231,3 +231,9 @@ def test_nodes_refuse_an_edit_that_the_model_would_ignore():
     plain = tree.to_sklearn()
     plain.tree_.children_left[0] = plain.tree_.children_right[0] = -1
     assert len(set(plain.predict(data(tree)[0]))) == 1
+
+
+def test_a_share_of_a_huge_weight_is_refused_by_name():
+    forest = make("RandomForestRegressor", max_samples=0.5)
+    with pytest.raises(ValueError, match=r"max_samples=0\.5 of a total weight of 1e\+30"):
+        forest.fit([[0], [1]], [0, 1], [1e30, 1])

@@ -85,6 +85,18 @@ fn a_few_heavy_rows_can_pull_a_median_across_all_the_others() {
 }
 
 #[test]
+fn a_median_that_jumps_between_far_rows_is_found() {
+    // The targets take turns at 0 and 10, until both rise by 100.
+    let y = Vec::from_iter(
+        (0..40_000).map(|row| f64::from(row % 2 * 10 + 100 * i32::from(row >= 30_001))),
+    );
+    let problem = Problem::new(1, Vec::from_iter((0..40_000).map(|row| row as f32)), y);
+    let mut params = Params::tree(Criterion::AbsoluteError);
+    params.max_depth = Some(1);
+    assert_eq!(problem.fit(&params, CPU).tree_table(0).unwrap().threshold[0], 30_000.5);
+}
+
+#[test]
 fn whole_weights_act_as_repeated_rows() {
     for_problems(
         200,

@@ -49,6 +49,20 @@ fn so_are_those_whose_nodes_are_read_twice_or_by_several_threads() {
 }
 
 #[test]
+fn so_are_those_on_bytes() {
+    let mut random = Rng::with_seed(3);
+    let mut problem = Problem::random(&mut random, &Kind::plain(Criterion::Gini, 3), 300, 100);
+    let bytes = Vec::from_iter(problem.cells.iter().map(|&cell| (cell * 20.0) as i8));
+    problem.cells = bytes.iter().map(|&cell| cell.into()).collect();
+    for (splitter, drawn) in [(Splitter::Best, 3), (Splitter::Random, 11)] {
+        let mut params = Params::tree(Criterion::Gini);
+        (params.splitter, params.max_features) = (splitter, MaxFeatures::Count(drawn));
+        let model = problem.try_fit(Matrix::from_rows(&bytes, 100).unwrap(), &params, &on(CPU));
+        assert!(splits(&model.unwrap()) == plain_splits(&problem, &params));
+    }
+}
+
+#[test]
 fn so_are_those_on_neighbouring_numbers_and_on_the_least_and_greatest() {
     let mut random = Rng::with_seed(2);
     let tiny = f32::from_bits(1);

@@ -1,7 +1,7 @@
 //! One feature's ranks, and how to read them for a node's rows.
 
 use super::sparse::SparseRanks;
-use super::unranked::{MISSING_KEY, Unranked, cell_of_key};
+use super::unranked::{MISSING_KEY, Unranked, cell_of_key, key_of_cell};
 use crate::data::entry::Entry;
 use crate::numeric::sort::item;
 
@@ -80,7 +80,9 @@ impl<'a> Column<'a> {
             Ranks::Bytes(ranks) => visit_with(|row| ranks[row].into(), rows, take),
             Ranks::Halves(ranks) => visit_with(|row| ranks[row].into(), rows, take),
             Ranks::Words(ranks) => visit_with(|row| ranks[row], rows, take),
-            Ranks::Keys(x, feature) => visit_with(x.reader(*feature), rows, take),
+            Ranks::Keys(x, feature) => {
+                visit_with(|row| key_of_cell(x.cell(row, *feature)), rows, take)
+            }
             Ranks::Sparse(_) => unreachable!("a sparse column has its own `gather`"),
         }
     }

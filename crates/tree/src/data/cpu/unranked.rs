@@ -1,4 +1,4 @@
-//! A dense matrix as `f32`, for fits that would gain less from ranks than it costs to make them.
+//! A dense matrix as it is, or as `f32`, for fits that would gain less from ranks than it costs to make them.
 //!
 //! A cell's *key* serves as its rank: keys order as the numbers do, but are not consecutive.
 
@@ -62,13 +62,18 @@ impl Unranked {
         let Some(&dense) = x.dense().filter(|dense| dense.gpu.is_none()) else { return Ok(None) };
         let may_be_wide = (0..x.features()).any(|feature| x.may_be_wide(feature));
         let limit = if may_be_wide { LARGE } else { f32::INFINITY };
-        let by_column =
-            if order == Order::Any { dense.by_column() } else { order == Order::ByColumn };
+        // A copy would take several times the memory of narrow cells.
+        let is_narrow = dense.dtype.size() < size_of::<f32>();
+        let by_column = if order == Order::Any || is_narrow {
+            dense.by_column()
+        } else {
+            order == Order::ByColumn
+        };
         let (lines, count) =
             (if by_column { dense.transposed() } else { dense }, x.rows() * x.features());
         let (width, mut copy) = (lines.shape[1], None);
         let piece = if lines.by_column() { width * (PIECE / width).max(LINES) } else { PIECE };
-        if dense.dtype != Dtype::F32 || by_column != dense.by_column() {
+        if dense.outdoes_f32() || by_column != dense.by_column() {
             // Ranks may take a quarter of this.
             if short_of(2 * count * size_of::<f32>()).is_some() {
                 return Ok(None);
@@ -101,6 +106,17 @@ impl Unranked {
         Ok((!are_usual.contains(&false)).then_some(Self { cells, _copy: copy }))
     }
 
+    /// Whether the cells are `f32`. If not, they are narrower.
+    #[inline(always)]
+    pub fn is_f32(&self) -> bool {
+        self.cells.dtype == Dtype::F32
+    }
+
+    #[inline(always)]
+    pub fn cell(&self, row: usize, feature: u32) -> f32 {
+        self.cells.cell(row, feature as usize)
+    }
+
     /// Where a row starts.
     #[inline(always)]
     pub fn row(&self, row: u32) -> *const u8 {
@@ -113,17 +129,5 @@ impl Unranked {
     pub fn offset_of(&self, feature: u32) -> isize {
         assert!((feature as usize) < self.cells.shape[1]);
         feature as isize * self.cells.strides[1]
-    }
-
-    /// Gives the key of a row's cell in `feature`.
-    #[inline(always)]
-    pub fn reader(&self, feature: u32) -> impl Fn(usize) -> u32 {
-        let (offset, cells) = (self.offset_of(feature), self.cells);
-        move |row| {
-            assert!(row < cells.shape[0]);
-            let address = cells.address_of(row, 0).wrapping_add_signed(offset);
-            // SAFETY: the cell is in the matrix, whose cells are `f32`.
-            key_of_cell(unsafe { (address as *const f32).read_unaligned() })
-        }
     }
 }

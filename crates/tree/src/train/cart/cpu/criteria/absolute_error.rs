@@ -2,6 +2,7 @@
 //!
 //! Rows are ordered by target once for each node. Each side of a cut has a bit for each position in that
 //! order, and knows where its median lies. Moving a row seldom moves a median by more than one row.
+//! One that moves far is found through sums of ever larger groups of positions.
 
 use super::score::{Measure, Side};
 use crate::numeric::fixed::Sum;
@@ -11,6 +12,10 @@ type Sums = Side<u128>;
 
 /// The positions in a block.
 const BLOCK: usize = u64::BITS as usize;
+/// A group has 2 to this power of blocks, or of groups one level down.
+const GROUP_BITS: usize = 4;
+/// The most blocks that a median passes one by one.
+const NEAR: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct AbsoluteError {
@@ -33,6 +38,8 @@ struct Output {
 pub(crate) struct Half {
     /// For each block, a bit for each position that this side has, and their sums.
     blocks: Vec<(u64, Sums)>,
+    /// The groups' sums, level by level from the blocks up, for as long as a level has several groups.
+    levels: Vec<Vec<Sums>>,
     total: Sums,
     /// The lower median, unless there are no rows.
     median: Cursor,
@@ -54,6 +61,12 @@ impl Half {
     fn clear(&mut self, positions: usize) {
         self.blocks.clear();
         self.blocks.resize(positions.div_ceil(BLOCK), Default::default());
+        self.levels
+            .resize_with((self.blocks.len() - 1).max(1).ilog2() as usize / GROUP_BITS, Vec::new);
+        for (level, groups) in (1..).zip(&mut self.levels) {
+            groups.clear();
+            groups.resize(self.blocks.len().div_ceil(1 << (level * GROUP_BITS)), Sums::default());
+        }
         (self.total, self.median) = Default::default();
     }
 
@@ -63,6 +76,10 @@ impl Half {
         let changed = |sums: Sums, row: Sums| if ADDS { sums + row } else { sums - row };
         let (row, block) = (sums_of(rows[position]), &mut self.blocks[position / BLOCK]);
         *block = (block.0 ^ 1 << (position % BLOCK), changed(block.1, row));
+        for (level, groups) in (1..).zip(&mut self.levels) {
+            let group = &mut groups[(position / BLOCK) >> (level * GROUP_BITS)];
+            *group = changed(*group, row);
+        }
         self.total = changed(self.total, row);
         let weight = row.weight * u64::from(position < self.median.position);
         self.median.before = changed(self.median.before, sums_of([rows[position][0], weight]));
@@ -80,11 +97,15 @@ impl Half {
     fn first_past(&self, rows: &[[u64; 2]], weight: u64) -> Cursor {
         let Cursor { position, mut before } = self.median;
         let (mut block, from) = (position / BLOCK, u64::MAX << (position % BLOCK));
+        let near = block.saturating_sub(NEAR)..=block + NEAR;
         if before.weight > weight {
             let mut bits = self.blocks[block].0 & !from;
             loop {
                 while bits == 0 {
                     block -= 1;
+                    if !near.contains(&block) {
+                        return self.sought_from_above(rows, weight);
+                    }
                     match self.blocks[block] {
                         (_, sums) if before.weight - sums.weight > weight => before = before - sums,
                         (own, _) => bits = own,
@@ -101,6 +122,9 @@ impl Half {
         loop {
             while bits == 0 {
                 block += 1;
+                if !near.contains(&block) {
+                    return self.sought_from_above(rows, weight);
+                }
                 match self.blocks[block] {
                     (_, sums) if before.weight + sums.weight <= weight => before = before + sums,
                     (own, _) => bits = own,
@@ -112,6 +136,28 @@ impl Half {
             }
             (before, bits) = (before + sums_of(rows[position]), bits & (bits - 1));
         }
+    }
+
+    /// As [`Half::first_past`], wherever that row is.
+    #[inline(never)]
+    fn sought_from_above(&self, rows: &[[u64; 2]], weight: u64) -> Cursor {
+        let mut before = Sums::default();
+        // Passes the parts from `at` on that end before the row, and gives the one that has it.
+        let mut pass = |mut at: usize, sums: &dyn Fn(usize) -> Sums| {
+            while before.weight + sums(at).weight <= weight {
+                (before, at) = (before + sums(at), at + 1);
+            }
+            at
+        };
+        let first = self
+            .levels
+            .iter()
+            .rfold(0, |first, groups| pass(first, &|at| groups[at]) << GROUP_BITS);
+        let block = pass(first, &|at| self.blocks[at].1);
+        let has = |at: usize| self.blocks[block].0 >> (at % BLOCK) & 1 == 1;
+        let position =
+            pass(block * BLOCK, &|at| if has(at) { sums_of(rows[at]) } else { Sums::default() });
+        Cursor { position, before }
     }
 
     #[inline(always)]
@@ -159,6 +205,7 @@ impl Tally for AbsoluteError {
         for (Output { rows, all, .. }, [left, right]) in self.outputs.iter().zip(left) {
             left.clear(rows.len());
             right.blocks.clone_from(&all.blocks);
+            right.levels.clone_from(&all.levels);
             (right.total, right.median) = (all.total, all.median);
         }
     }

@@ -15,12 +15,6 @@ impl ClassScore<u64> for Entropy {
         node.entropy_of(weight)
     }
 
-    /// Heavy terms are rounded, and so may fall a little.
-    #[inline]
-    fn rise(node: &Measure, weight: u64, more: u64) -> u64 {
-        Self::term(node, weight + more).wrapping_sub(Self::term(node, weight))
-    }
-
     #[inline]
     fn bound(node: &Measure, left: u64, [on_left, on_right, all]: [f64; 3]) -> f64 {
         let sides = Self::term(node, left) + Self::term(node, node.weight - left);

@@ -16,11 +16,6 @@ impl<S: Sum> ClassScore<S> for Gini {
     }
 
     #[inline]
-    fn rise(_: &Measure, weight: u64, more: u64) -> S {
-        S::from(2 * weight + more) * S::from(more)
-    }
-
-    #[inline]
     fn bound(node: &Measure, left: u64, [on_left, on_right, all]: [f64; 3]) -> f64 {
         let after = on_left / left.real() + on_right / (node.weight - left).real();
         after * (1.0 + 1e-10) - all / node.weight.real()

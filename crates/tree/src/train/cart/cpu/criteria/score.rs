@@ -79,12 +79,6 @@ pub(crate) trait ClassScore<S: Sum>: Default + Send + Sync {
     /// The term of a class of this weight.
     fn term(node: &Measure, weight: u64) -> S;
 
-    /// What the term of a class of this `weight` gains with `more`.
-    #[inline]
-    fn rise(node: &Measure, weight: u64, more: u64) -> S {
-        Self::term(node, weight + more) - Self::term(node, weight)
-    }
-
     /// No less than the sum of all outputs' scores with this weight on the left. It is given all outputs'
     /// terms: at most those on the left, at most those on the right, and at least those before the cut.
     fn bound(node: &Measure, left: u64, terms: [f64; 3]) -> f64;

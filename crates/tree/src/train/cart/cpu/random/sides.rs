@@ -125,44 +125,50 @@ fn is_nan(cells: Ints) -> Ints {
 /// Copies each entry's cells in up to eight `features`, and widens `range` by them.
 #[inline(always)]
 fn read(x: &Unranked, entries: &[Entry], features: &[u32], cells: &mut [Ints], range: &mut Range) {
+    if !x.is_f32() {
+        return read_with(entries, cells, range, |row| {
+            let mut own = [0.0; LANES];
+            own.iter_mut().zip(features).for_each(|(own, &at)| *own = x.cell(row as usize, at));
+            cast(own)
+        });
+    }
     let mut offsets = [0; LANES];
     for (lane, offset) in offsets.iter_mut().enumerate() {
         *offset = x.offset_of(features[lane.min(features.len() - 1)]);
     }
     let are_adjacent =
         (1..LANES).fold(true, |all, lane| all & (offsets[lane] == offsets[0] + 4 * lane as isize));
-    // SAFETY: an entry's row is one of the matrix, and each offset is that of a feature.
+    // SAFETY: the cells are `f32`, an entry's row is one of the matrix, and each offset is that of a feature.
     unsafe {
         let cell =
-            |row: *const u8, lane: usize| row.offset(offsets[lane]).cast::<i32>().read_unaligned();
+            |row: u32, lane: usize| x.row(row).offset(offsets[lane]).cast::<i32>().read_unaligned();
         match features.len() {
-            _ if are_adjacent => read_with(x, entries, cells, range, |row| {
-                row.offset(offsets[0]).cast::<[i32; LANES]>().read_unaligned()
+            _ if are_adjacent => read_with(entries, cells, range, |row| {
+                x.row(row).offset(offsets[0]).cast::<[i32; LANES]>().read_unaligned()
             }),
-            ..=2 => read_with(x, entries, cells, range, |row| {
+            ..=2 => read_with(entries, cells, range, |row| {
                 [cell(row, 0), cell(row, 1), 0, 0, 0, 0, 0, 0]
             }),
-            3..=5 => read_with(x, entries, cells, range, |row| {
+            3..=5 => read_with(entries, cells, range, |row| {
                 [cell(row, 0), cell(row, 1), cell(row, 2), cell(row, 3), cell(row, 4), 0, 0, 0]
             }),
-            _ => read_with(x, entries, cells, range, |row| {
-                std::array::from_fn(|lane| cell(row, lane))
-            }),
+            _ => {
+                read_with(entries, cells, range, |row| std::array::from_fn(|lane| cell(row, lane)))
+            }
         }
     }
 }
 
 #[inline(always)]
 fn read_with(
-    x: &Unranked,
     entries: &[Entry],
     cells: &mut [Ints],
     range: &mut Range,
-    cells_of: impl Fn(*const u8) -> [i32; LANES],
+    cells_of: impl Fn(u32) -> [i32; LANES],
 ) {
     let Range { mut low, mut high, mut bits } = *range;
     for (entry, cells) in entries.iter().zip(cells) {
-        *cells = Ints::new(cells_of(x.row(entry.row)));
+        *cells = Ints::new(cells_of(entry.row));
         let own: Floats = cast(*cells);
         (low, high, bits) = (own.min(low), own.max(high), bits.max(*cells & Ints::all(i32::MAX)));
     }

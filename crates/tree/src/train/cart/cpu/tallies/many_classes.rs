@@ -18,25 +18,24 @@ pub(crate) struct ManyClasses<S, C> {
     totals: Vec<u64>,
     /// Where each output's classes end there, and the sum of their terms.
     outputs: Vec<(usize, S)>,
-    /// The sum of those sums, and the share of it that rounding can move.
+    /// The sum of those sums.
     terms: f64,
-    error: f64,
     numbering: Numbering,
     criterion: PhantomData<C>,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Left {
+pub(crate) struct Left<S> {
     weight: u64,
     class_weights: Vec<u64>,
-    /// About the sum of all terms on the left and on the right.
-    terms: [f64; 2],
+    /// Each output's sum of terms on the left and on the right.
+    terms: Vec<[S; 2]>,
     /// Whether those are kept, which costs more than it saves where cuts are few.
     keeps_terms: bool,
 }
 
 impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
-    type Left = Left;
+    type Left = Left<S>;
     type Load = u64;
 
     fn prepare(&mut self, node: &Measure) {
@@ -57,61 +56,68 @@ impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
                 .push((end as usize, own.fold(S::default(), |sum, &own| sum + C::term(node, own))));
         }
         self.terms = outputs.iter().map(|(_, terms)| terms.real()).sum();
-        self.error = (node.weights.len() + count + 8) as f64 * 4.0 * f64::EPSILON;
     }
 
-    fn clear(&self, left: &mut Left) {
-        (left.weight, left.terms) = (0, [0.0, self.terms]);
+    fn clear(&self, left: &mut Left<S>) {
+        left.weight = 0;
+        left.terms.clear();
+        left.terms.extend(self.outputs.iter().map(|&(_, all)| [S::default(), all]));
         left.class_weights.clear();
         left.class_weights.resize(self.totals.len(), 0);
     }
 
-    fn expect(&self, left: &mut Left, items: &[u64]) {
+    fn expect(&self, left: &mut Left<S>, items: &[u64]) {
         let cuts = items.windows(2).filter(|two| key_of(two[0]) != key_of(two[1])).count();
         left.keeps_terms = 2 * cuts * self.totals.len() > items.len() * self.outputs.len();
     }
 
     #[inline]
-    fn add(&self, node: &Measure, left: &mut Left, (place, _): (usize, u64)) {
-        let (weight, count, mut moved) = (node.weights[place], self.outputs.len(), [0.0; 2]);
-        let classes = &self.rows[place * count..][..count];
+    fn add(&self, node: &Measure, left: &mut Left<S>, (place, _): (usize, u64)) {
+        let (weight, count) = (node.weights[place], self.outputs.len());
+        let classes = self.rows[place * count..][..count].iter().map(|&class| class as usize);
+        left.weight += weight;
         if !left.keeps_terms {
-            classes.iter().for_each(|&class| left.class_weights[class as usize] += weight);
-            return left.weight += weight;
+            return classes.for_each(|class| left.class_weights[class] += weight);
         }
-        for &class in classes {
-            let before = left.class_weights[class as usize];
-            left.class_weights[class as usize] = before + weight;
-            moved[0] += C::rise(node, before, weight).real();
-            moved[1] += C::rise(node, self.totals[class as usize] - before - weight, weight).real();
+        for (class, [on_left, on_right]) in classes.zip(&mut left.terms) {
+            let before = left.class_weights[class];
+            let rest = self.totals[class] - before;
+            left.class_weights[class] = before + weight;
+            *on_left = *on_left + C::term(node, before + weight) - C::term(node, before);
+            *on_right = *on_right + C::term(node, rest - weight) - C::term(node, rest);
         }
-        (left.weight, left.terms) =
-            (left.weight + weight, [left.terms[0] + moved[0], left.terms[1] - moved[1]]);
     }
 
-    fn weight(left: &Left) -> u64 {
+    fn weight(left: &Left<S>) -> u64 {
         left.weight
     }
 
     #[inline]
-    fn may_reach(&self, node: &Measure, left: &Left, least: f64) -> bool {
-        let slack = self.error * self.terms;
-        let terms = [left.terms[0] * (1.0 + self.error), left.terms[1] + slack, self.terms - slack];
-        !left.keeps_terms || C::bound(node, left.weight, terms) >= least
+    fn may_reach(&self, node: &Measure, left: &Left<S>, least: f64) -> bool {
+        if !left.keeps_terms {
+            return true;
+        }
+        let add = |[a, b]: [f64; 2], own: &[S; 2]| [a + own[0].real(), b + own[1].real()];
+        let [on_left, on_right] = left.terms.iter().fold([0.0; 2], add);
+        let error = (self.outputs.len() + 8) as f64 * 4.0 * f64::EPSILON;
+        let terms = [on_left * (1.0 + error), on_right * (1.0 + error), self.terms * (1.0 - error)];
+        C::bound(node, left.weight, terms) >= least
     }
 
-    fn score(&self, node: &Measure, left: &Left) -> f64 {
+    fn score(&self, node: &Measure, left: &Left<S>) -> f64 {
         let (mut start, mut score) = (0, 0.0);
-        for &(end, all) in &self.outputs {
-            let mut sides = [left.weight, node.weight - left.weight]
-                .map(|weight| Side { weight, sum: S::default() });
-            for (&own, &total) in
-                left.class_weights[start..end].iter().zip(&self.totals[start..end])
-            {
-                sides[0].sum += C::term(node, own);
-                sides[1].sum += C::term(node, total - own);
+        for (&(end, all), &(mut terms)) in self.outputs.iter().zip(&left.terms) {
+            if !left.keeps_terms {
+                terms = Default::default();
+                for (&own, &total) in
+                    left.class_weights[start..end].iter().zip(&self.totals[start..end])
+                {
+                    terms = [terms[0] + C::term(node, own), terms[1] + C::term(node, total - own)];
+                }
             }
-            (start, score) = (end, score + C::score(node, sides[0], sides[1], all));
+            let right = Side { weight: node.weight - left.weight, sum: terms[1] };
+            score += C::score(node, Side { weight: left.weight, sum: terms[0] }, right, all);
+            start = end;
         }
         score
     }

@@ -96,7 +96,7 @@ pub fn is_near(view: &View, line: &Timeline) -> bool {
 /// No more than about `most` of `items`: those at both ends, and others evenly spread.
 pub fn spread<T: Copy>(items: &[T], most: usize) -> Vec<T> {
     let stride = items.len().div_ceil(most).max(1);
-    let is_taken = |at: usize| at % stride == 0 || at < EDGE || at + EDGE >= items.len();
+    let is_taken = |at: usize| at.is_multiple_of(stride) || at < EDGE || at + EDGE >= items.len();
     (0..items.len()).filter(|&at| is_taken(at)).map(|at| items[at]).collect()
 }
 

@@ -82,5 +82,6 @@ NOT_RUN = {
         module_takes_it,
     ),
     r"python -m benchmarks\.(text|after)": ("takes minutes, and needs its tables", module_takes_it),
+    r"python -m benchmarks\.survey ": ("takes minutes; tests/benchmarks runs it", module_takes_it),
     r"(CUDA_VISIBLE_DEVICES=\d )?dask ": ("a server, which never ends", parser_takes_it),
 }

@@ -30,7 +30,7 @@ def _report(step: str, races: list[tuple[Job, Race]], shown: int) -> None:
         print_row(_cells(job, race))
 
 
-def main(given: list[str] | None = None) -> None:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=60, help="how many to draw")
@@ -38,7 +38,7 @@ def main(given: list[str] | None = None) -> None:
     parser.add_argument("--seconds", type=float, default=5, help="about the most for a peer's fit")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--show", type=int, default=10, help="how many of the slowest to list")
-    arguments = parser.parse_args(given)
+    arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=UserWarning)
     fits, predictions = [], []
     for number in arguments.only or range(arguments.jobs):

@@ -21,7 +21,6 @@ from benchmarks.floor import bytes_moved, floor_seconds
 from benchmarks.generated import GENERATED
 from benchmarks.report import print_end
 from benchmarks.results import PARTS, Result, Run
-from benchmarks.survey.__main__ import main as survey
 from benchmarks.survey.jobs import FAMILIES, draw_job
 from benchmarks.text.__main__ import measure
 from benchmarks.text.tables import Table
@@ -212,9 +211,9 @@ def test_a_seed_fixes_the_surveys_jobs_and_they_cover_every_family():
     assert {job.family for job in jobs} == set(FAMILIES)
 
 
-def test_the_survey_lists_the_least_gains_first(capsys):
-    survey(["--jobs", "4", "--seconds", "0.02", "--show", "3"])
-    rows = [line.split("|") for line in capsys.readouterr().out.splitlines()]
+def test_the_survey_lists_the_least_gains_first():
+    done = run_module("benchmarks.survey", "--jobs", "4", "--seconds", "0.02", "--show", "3")
+    rows = [line.split("|") for line in done.stdout.splitlines()]
     gains = [float(row[2]) for row in rows if len(row) == 8 and row[1].strip().isdigit()]
     assert len(gains) == 6
     assert gains[:3] == sorted(gains[:3])

@@ -72,7 +72,7 @@ pub(super) fn category(kind: Kind, name: &str) -> &'static str {
 
 /// Those that the `rows` have, longest first.
 pub(super) fn categories(rows: &[Row]) -> Vec<CategoryRow> {
-    let operations = || rows.iter().flat_map(|row| row.members.iter().chain([row]));
+    let operations = || rows.iter().flat_map(Row::with_members);
     let names = BTreeSet::from_iter(operations().filter_map(|row| row.category));
     let mut categories = Vec::from_iter(names.into_iter().map(|name| {
         let own = || operations().filter(|row| row.category == Some(name));

@@ -101,14 +101,12 @@ fn signed(part: f64) -> String {
 pub(super) fn compare(runs: [(&Profile, &Summary); 2]) -> String {
     let (mut operations, mut ranges) = (Pairs::default(), Pairs::default());
     let rows = runs.iter().flat_map(|(_, summary)| &summary.rows);
-    let names = Vec::from_iter(
-        rows.flat_map(|row| row.members.iter().chain([row])).map(|row| row.name.as_str()),
-    );
+    let names = Vec::from_iter(rows.flat_map(Row::with_members).map(|row| row.name.as_str()));
     let labels = BTreeMap::from_iter(names.iter().copied().zip(labels(&names)));
     let mut head = String::new();
     for (run, (profile, summary)) in runs.into_iter().enumerate() {
         head += &format!("{} `{}`\n", ["Before:", "After: "][run], command(&profile.command, NAME));
-        let rows = summary.rows.iter().flat_map(|row| row.members.iter().chain([row]));
+        let rows = summary.rows.iter().flat_map(Row::with_members);
         for row in rows.filter(|row| row.kind != Kind::Unexplained) {
             // A group matches only one with the same members.
             let mut members: Vec<_> = row.members.iter().map(|member| &member.name).collect();

@@ -41,6 +41,13 @@ pub(super) struct Row {
     pub members: Vec<Row>,
 }
 
+impl Row {
+    /// Its members, if it is a group, and then itself.
+    pub fn with_members(&self) -> impl Iterator<Item = &Self> {
+        self.members.iter().chain([self])
+    }
+}
+
 /// One NVTX range, with all that is nested in it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]

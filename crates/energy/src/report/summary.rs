@@ -200,7 +200,7 @@ impl GpuRow {
 
 /// Gives each row its label, and each operation its category.
 fn describe(rows: &mut [Row]) {
-    let all = rows.iter().flat_map(|row| row.members.iter().chain([row]));
+    let all = rows.iter().flat_map(Row::with_members);
     let mut labels = labels(&Vec::from_iter(all.map(|row| row.name.as_str()))).into_iter();
     let mut describe = |row: &mut Row| {
         row.label = labels.next().unwrap_or_default();

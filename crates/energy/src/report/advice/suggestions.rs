@@ -2,7 +2,7 @@
 
 use crate::profile::{Memory, Operation, Profile};
 use crate::report::attribution::{Reason, Sparse};
-use crate::report::rows::{self, Kind};
+use crate::report::rows::{self, Kind, Row};
 use crate::report::summary::{Rule, Summary};
 use crate::report::units::{counted, figure, percent, time};
 
@@ -74,11 +74,8 @@ fn launch_bound(_: &Profile, summary: &Summary) -> Option<String> {
 
 fn dominant(_: &Profile, summary: &Summary) -> Option<String> {
     let all = summary.total.joules?.value;
-    let mut kernels = summary
-        .rows
-        .iter()
-        .flat_map(|row| row.members.iter().chain([row]))
-        .filter(|row| row.kind == Kind::Kernel);
+    let mut kernels =
+        summary.rows.iter().flat_map(Row::with_members).filter(|row| row.kind == Kind::Kernel);
     kernels.find_map(|row| {
         let (hedge, joules) = match row.bounds {
             Some([low, _]) => ("at least ", low),

@@ -151,7 +151,8 @@ pub fn search(samples: &[Sample], line: &Timeline, main: &[Curve]) -> (Sensor, V
     };
     let most = (1.0 + RIVAL[0]) * best.misfit + RIVAL[1].powi(2) * square;
     let rivals = ends.iter().chain(&grid).filter(|tried| tried.misfit <= most);
-    (best.sensor, rivals.take(2 * MAX_STARTS).map(|tried| tried.sensor).collect())
+    let rivals = rivals.take(2 * MAX_STARTS).filter(|&tried| !std::ptr::eq(tried, best));
+    (best.sensor, rivals.map(|tried| tried.sensor).collect())
 }
 
 #[derive(Clone, Copy)]

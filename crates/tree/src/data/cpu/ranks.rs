@@ -162,14 +162,11 @@ impl Ranker {
         }
         self.sorter.sort(&mut self.items, 0, u32::MAX);
         let present = self.items.partition_point(|&item| key_of(item) != MISSING_KEY);
-        let is_new = |two: &[u64]| usize::from(key_of(two[0]) != key_of(two[1]));
-        let (present, mut rank) = (&self.items[..present], 0);
+        let present = &self.items[..present];
         let mut values =
-            vec![0.0; present.len().min(1) + present.windows(2).map(is_new).sum::<usize>()];
-        let mut last = present.first().map_or(0, |&item| key_of(item));
-        for key in present.iter().map(|&item| key_of(item)) {
-            (rank, last) = (rank + usize::from(key != last), key);
-            values[rank] = cell_of_key(key);
+            vec![0.0; with_ranks(present).last().map_or(0, |(_, top)| top as usize + 1)];
+        for (item, rank) in with_ranks(present) {
+            values[rank as usize] = cell_of_key(key_of(item));
         }
         values
     }
@@ -182,11 +179,17 @@ impl Ranker {
                 *rank = narrow(by_place[usize::from(place)]);
             }
         } else {
-            let (mut rank, mut last) = (0, key_of(self.items[0]));
-            for &item in &self.items {
-                (rank, last) = (rank + u32::from(key_of(item) != last), key_of(item));
-                ranks[place_of(item)] = narrow(rank);
-            }
+            with_ranks(&self.items).for_each(|(item, rank)| ranks[place_of(item)] = narrow(rank));
         }
     }
+}
+
+/// Each of the sorted `items` with its rank, found with no branch that depends on the keys.
+#[inline(always)]
+fn with_ranks(items: &[u64]) -> impl Iterator<Item = (u64, u32)> {
+    let (mut rank, mut last) = (0, items.first().map_or(0, |&item| key_of(item)));
+    items.iter().map(move |&item| {
+        (rank, last) = (rank + u32::from(key_of(item) != last), key_of(item));
+        (item, rank)
+    })
 }

@@ -6,6 +6,7 @@
 use woodlot_memory::map_each;
 
 use super::split::{Feature, Split};
+use crate::data::cpu::unranked::greatest_up_to;
 use crate::data::matrix::Matrix;
 use crate::data::wide::{Threshold, WideFeature};
 use crate::error::{Error, Result, require, try_table};
@@ -111,10 +112,7 @@ impl Bins {
             Marks::Quantiles(pairs) => pairs.iter().map(|pair| middle(pair)).collect(),
         };
         thresholds.dedup();
-        let below = |&threshold: &f64| match threshold as f32 {
-            near if f64::from(near) > threshold => near.next_down(),
-            near => near,
-        };
+        let below = |&threshold: &f64| greatest_up_to(threshold);
         let tops = thresholds.iter().map(below).chain([f32::INFINITY]).collect();
         Ok(Self { thresholds, tops, is_categorical: false, is_fine: false, sign, wide })
     }

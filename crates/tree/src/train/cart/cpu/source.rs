@@ -60,7 +60,7 @@ pub(super) fn with_source(
             true => Order::ByRow,
             false => Order::ByColumn,
         };
-        if let Storage::SparseColumns(sparse) = x.storage {
+        if let (Storage::SparseColumns(sparse), None) = (x.storage, shared) {
             check_room(8 * sparse.cells())?;
             let keys = map_with(0..x.features(), |(), at| SparseRanks::of_keys(sparse.line(at)));
             let columns = &Vec::from_iter(keys.iter().map(Ranks::Sparse).map(Column::of_keys));

@@ -1,6 +1,6 @@
 // What the two radix sorts of users' arrays share: how they see keys and values, and their tile.
 //
-// Defines: VALUE, the type; MOVE_ITEMS; and those of pair.cuh.
+// Defines: VALUE, the type; MOVE_ITEMS; MOVES_AT_ONCE; and those of pair.cuh.
 #pragma once
 #include "pair.cuh"
 #include "radix.cuh"

@@ -95,7 +95,7 @@ extern "C" __global__ void __launch_bounds__(RADIX_THREADS, MOVE_BLOCKS)
   }
   const u32 first = tile * MOVE_TILE;
   const Values values(args.values_in, 0);
-  scatter_tile<MOVE_ITEMS, WITH_VALUES, STABLE>(
+  scatter_tile<MOVE_ITEMS, WITH_VALUES, MOVES_AT_ONCE, STABLE>(
       args.keys_in + first, [&](u64 at) { return values(first + at); },
       min(args.len - first, MOVE_TILE), CodeDigit{args.order, args.pass * RADIX_BITS}, place,
       shared_bytes, args.keys_out, args.values_out);

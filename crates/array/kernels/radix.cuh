@@ -81,6 +81,9 @@ __device__ __forceinline__ u32 lanes_unlike(u32 digit, u32 bit) {
   return lanes;
 }
 
+// While a key is placed, its digit lies above its rank, so that it is worked out only once.
+constexpr u32 RANK_BITS = 16;
+
 // Gives each of a warp's keys the number of earlier ones with its digit, and counts every digit in
 // `counts`, which starts at zero. The keys are in order of item, then of lane.
 template <u32 N, class Key, class Bits>
@@ -95,9 +98,10 @@ __device__ __forceinline__ void rank_in_warp(const Key (&keys)[N], const Bits& d
 #pragma unroll
     for (u32 bit = 0; bit < RADIX_BITS; bit++) peers &= ~lanes_unlike(own, bit);
     u32* count = counts + own;
-    ranks[i] = *count + __popc(peers & ((1u << lane) - 1));
+    const u32 rank = *count + __popc(peers & ((1u << lane) - 1));
     __syncwarp();
-    if (peers >> lane == 1) *count = ranks[i] + 1;
+    if (peers >> lane == 1) *count = rank + 1;
+    ranks[i] = own << RANK_BITS | rank;
     __syncwarp();
   }
 }
@@ -127,7 +131,10 @@ __device__ __forceinline__ void place_in_tile(const Key (&keys)[N], const Bits& 
   };
   if (stability == UNSTABLE && is_varied()) {
 #pragma unroll
-    for (u32 i = 0; i < N; i++) places[i] = atomicAdd(own + digit.of(keys[i]), 1u);
+    for (u32 i = 0; i < N; i++) {
+      const u32 its = digit.of(keys[i]);
+      places[i] = its << RANK_BITS | atomicAdd(own + its, 1u);
+    }
   } else {
     rank_in_warp(keys, digit, own, places);
   }
@@ -153,7 +160,8 @@ __device__ __forceinline__ void place_in_tile(const Key (&keys)[N], const Bits& 
   }
   __syncthreads();
 #pragma unroll
-  for (u32 i = 0; i < N; i++) places[i] += own[digit.of(keys[i])];
+  for (u32 i = 0; i < N; i++)
+    places[i] = places[i] % (1 << RANK_BITS) + own[places[i] >> RANK_BITS];
 }
 
 // Calls `visit(i, whether first + i * STEP is below rows)` for each of N items. A full tile has
@@ -180,9 +188,10 @@ struct KnownPlace {
 
 // Moves a tile's keys and values. The thread of each digit tells `place` its count as soon as it is
 // known, and later takes that many places in the output. The tile is sorted in shared memory first,
-// so that neighbouring threads write together: `scratch` holds its keys, and then its values.
-template <u32 N, bool HAS_VALUES, Stability STABILITY, class Key, class Value, class Place,
-          class Bits, class ValueAt>
+// so that neighbouring threads write together. `scratch` holds its keys and its values: side by
+// side if AT_ONCE, which is faster, and else in turn.
+template <u32 N, bool HAS_VALUES, bool AT_ONCE, Stability STABILITY, class Key, class Value,
+          class Place, class Bits, class ValueAt>
 __device__ __forceinline__ void scatter_tile(const Key* keys_in, ValueAt value_at, u32 rows,
                                              const Bits& digit, Place& place, void* scratch,
                                              Key* keys_out, Value* values_out) {
@@ -192,7 +201,7 @@ __device__ __forceinline__ void scatter_tile(const Key* keys_in, ValueAt value_a
   // From a place in the sorted tile to one in the output, for each digit.
   __shared__ Count offsets[MAX_DIGITS];
   Key* staged_keys = static_cast<Key*>(scratch);
-  Value* staged_values = static_cast<Value*>(scratch);
+  Value* staged_values = reinterpret_cast<Value*>(staged_keys + AT_ONCE * RADIX_THREADS * N);
   const bool is_full = rows == RADIX_THREADS * N;
 
   // Keys past the end have the last digit, and a stable order leaves them past the end.
@@ -218,21 +227,24 @@ __device__ __forceinline__ void scatter_tile(const Key* keys_in, ValueAt value_a
     });
   }
   offsets[threadIdx.x] = place.take(count) - start;
+  const auto stage_values = [&] {
+#pragma unroll
+    for (u32 i = 0; i < N; i++) staged_values[places[i]] = values[i];
+  };
+  if constexpr (HAS_VALUES && AT_ONCE) stage_values();
   __syncthreads();
 
   Count destinations[N];
-#pragma unroll
-  for (u32 i = 0; i < N; i++) keys[i] = staged_keys[i * RADIX_THREADS + threadIdx.x];
-#pragma unroll
-  for (u32 i = 0; i < N; i++)
-    destinations[i] = offsets[digit.of(keys[i])] + (i * RADIX_THREADS + threadIdx.x);
   for_each_below<N, RADIX_THREADS>(threadIdx.x, rows, is_full, [&](u32 i, bool exists) {
-    if (exists) keys_out[destinations[i]] = keys[i];
+    const u32 at = i * RADIX_THREADS + threadIdx.x;
+    const Key key = staged_keys[at];
+    destinations[i] = offsets[digit.of(key)] + at;
+    if (exists) keys_out[destinations[i]] = key;
+    if (HAS_VALUES && AT_ONCE && exists) values_out[destinations[i]] = staged_values[at];
   });
-  if constexpr (HAS_VALUES) {
+  if constexpr (HAS_VALUES && !AT_ONCE) {
     __syncthreads();
-#pragma unroll
-    for (u32 i = 0; i < N; i++) staged_values[places[i]] = values[i];
+    stage_values();
     __syncthreads();
     for_each_below<N, RADIX_THREADS>(threadIdx.x, rows, is_full, [&](u32 i, bool exists) {
       if (exists) values_out[destinations[i]] = staged_values[i * RADIX_THREADS + threadIdx.x];

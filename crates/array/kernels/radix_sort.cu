@@ -56,7 +56,7 @@ extern "C" __global__ void __launch_bounds__(RADIX_THREADS, RESIDENT_BLOCKS)
     place.next = scanned[count_index(tile, threadIdx.x)] - scanned[0];
   const auto value_at = [&](u64 at) { return args.values_in[tile_start + at]; };
   __shared__ KEY scratch[TILE];
-  scatter_tile<RADIX_ITEMS, WITH_VALUES, STABLE>(
+  scatter_tile<RADIX_ITEMS, WITH_VALUES, false, STABLE>(
       args.keys_in + tile_start, value_at, tile.rows, digit, place, scratch,
       args.keys_out + segment_start, args.values_out + segment_start);
 }

@@ -137,7 +137,7 @@ extern "C" __global__ void __launch_bounds__(RADIX_THREADS, MOVE_BLOCKS)
 #pragma unroll 1
   for (u32 done = 0; done < span.len; done += MOVE_TILE) {
     const auto value_at = [&](u64 at) { return values(span.offset + done + at); };
-    scatter_tile<MOVE_ITEMS, WITH_VALUES, WITH_VALUES ? STABLE : UNSTABLE>(
+    scatter_tile<MOVE_ITEMS, WITH_VALUES, MOVES_AT_ONCE, WITH_VALUES ? STABLE : UNSTABLE>(
         keys + done, value_at, min(span.len - done, MOVE_TILE), digit, place, shared_bytes,
         keys_out, values_out);
   }

@@ -95,6 +95,19 @@ struct WarpTeam {
     return value;
   }
 
+  // Each 32-bit word's greatest value, as an unsigned number.
+  template <class T>
+  __device__ T greatest(T value) const {
+#if defined(__CUDACC_VER_MAJOR__) && __CUDA_ARCH__ >= 800
+    if (size == 32)
+      return by_word(value, [](u32 own) { return __reduce_max_sync(ALL_LANES, own); });
+#endif
+    for (u32 step = 1; step < size; step *= 2) {
+      value = by_word(value, [&](u32 own) { return max(own, from_partner(own, step)); });
+    }
+    return value;
+  }
+
   // Each step doubles the group of lanes whose total a thread knows.
   template <Direction DIRECTION = FORWARDS, class T, class Combine>
   __device__ Scanned<T> scan(T value, Combine combine, T nothing) const {
@@ -139,6 +152,12 @@ struct BlockTeam {
   __device__ T reduce(T value, Combine combine) const {
     const WarpTeam warps(size / 32);
     return warps.reduce(among_warps(WarpTeam(32).reduce(value, combine), warps.rank), combine);
+  }
+
+  template <class T>
+  __device__ T greatest(T value) const {
+    const WarpTeam lanes(32);
+    return lanes.greatest(among_warps(lanes.greatest(value), WarpTeam(size / 32).rank));
   }
 
   // Every warp repeats the scan over the warps' totals, which saves a barrier.

@@ -7,6 +7,15 @@
 
 constexpr u32 ITEMS = 8;
 
+// One of a thread's items. An index that the compiler cannot know would move them out of registers.
+template <class T>
+__device__ __forceinline__ T item(const T* items, u32 index) {
+  T found = items[0];
+#pragma unroll
+  for (u32 i = 1; i < ITEMS; ++i) found = i == index ? items[i] : found;
+  return found;
+}
+
 template <class Key>
 __device__ __forceinline__ void put_in_order(Key& a, Key& b) {
   const Key low = min(a, b);

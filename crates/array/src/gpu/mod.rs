@@ -33,16 +33,17 @@ pub(crate) fn default_stream(gpu: &'static Gpu) -> Result<Stream> {
 /// Programs that between them take every branch that the compiler chooses.
 pub fn programs() -> Vec<Program> {
     use Dtype::{F32, F64, I8, I16, U8, U32, U64};
+    let types = |key, value| RadixTypes { key, value, shared_bytes: 200 << 10 };
     vec![
         items::program(U8),
         items::program(F64),
         numbers::program(I8),
         numbers::program(F32),
-        sort::program::<u32>(RadixTypes { key: U32, value: None }),
-        sort::program::<u32>(RadixTypes { key: F64, value: Some(U32) }),
-        sort::program::<u64>(RadixTypes { key: I16, value: Some(U64) }),
-        lsd::program(RadixTypes { key: U32, value: None }),
-        lsd::program(RadixTypes { key: F64, value: Some(U32) }),
+        sort::program::<u32>(types(U32, None)),
+        sort::program::<u32>(types(F64, Some(U32))),
+        sort::program::<u64>(types(I16, Some(U64))),
+        lsd::program(types(U32, Some(U32))),
+        lsd::program(types(F64, Some(U32))),
         comparison::bitonic(F32, Some(U32)),
         comparison::quick(U8, None),
         comparison::quick(F64, Some(U64)),

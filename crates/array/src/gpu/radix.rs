@@ -16,9 +16,17 @@ pub(super) const SPARE: usize = 2;
 pub(super) struct RadixTypes {
     pub key: Dtype,
     pub value: Option<Dtype>,
+    /// The most shared memory that a block may have.
+    pub shared_bytes: usize,
 }
 
 impl RadixTypes {
+    /// Whether two blocks have room for their keys and values at once. Wider ones gain nothing.
+    fn moves_at_once(self) -> bool {
+        const OTHER_BYTES: usize = 12 << 10;
+        self.staged_bytes() == 4 && 2 * (8 * self.tile() + OTHER_BYTES) <= self.shared_bytes
+    }
+
     fn value_bytes(self) -> usize {
         self.value.map_or(0, Dtype::size)
     }
@@ -36,12 +44,15 @@ impl RadixTypes {
     pub fn configure(self, program: Program) -> Program {
         with_pairs(program, self.key, self.value.map(|_| Dtype::U32))
             .define("VALUE", self.value.unwrap_or(Dtype::U8).unsigned().in_cuda())
+            .define("MOVES_AT_ONCE", self.moves_at_once())
             .define("MOVE_ITEMS", self.tile() / THREADS as usize)
     }
 
     /// For a kernel whose blocks move tiles.
     pub fn grid(self, blocks: usize) -> Grid {
-        Grid::new(blocks, THREADS).shared(self.tile() * self.staged_bytes())
+        let both = self.key.size() + self.value_bytes();
+        let item = if self.moves_at_once() { both } else { self.staged_bytes() };
+        Grid::new(blocks, THREADS).shared(self.tile() * item)
     }
 
     /// Room for the keys and the values of the spare side.

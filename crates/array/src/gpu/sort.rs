@@ -110,7 +110,9 @@ pub(super) fn sort(cuda: Cuda, job: Sort, longest: usize) -> Result<Vec<Items>> 
         Segments::Rows(row) => (Ptr::NULL, 0, len / row),
         Segments::Offsets(offsets) => (offsets.ptr(), offsets.dtype.size(), offsets.len - 1),
     };
-    let types = RadixTypes { key, value: values.as_ref().map(|values| values.dtype) };
+    let (value, shared_bytes) =
+        (values.as_ref().map(|values| values.dtype), cuda.0.gpu().limits().shared_bytes);
+    let types = RadixTypes { key, value, shared_bytes };
     let span = KEYS_OVER_COUNTS * MAX_DIGITS * index_type(longest).size() / key.size();
     let args = SortArgs {
         order: Order::new(key, job.descending),

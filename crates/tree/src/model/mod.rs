@@ -1,10 +1,12 @@
 //! A fitted model: its nodes, what can be read from them, and its file. Nothing here knows how a model
 //! is trained.
 
+mod costs;
 mod criterion;
 mod ensemble;
 mod file;
 mod metadata;
+mod narrow;
 mod node;
 mod pruning;
 mod schema;

@@ -34,10 +34,20 @@ impl Tree {
 
     pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64, control: &Control) -> Result<Self> {
         let (_, steps) = self.pruning_steps(schema, alpha, control)?;
-        let mut is_cut = vec![false; self.nodes.len()];
-        steps.iter().for_each(|step| is_cut[step.node] = true);
+        // A node below one that is cut is gone, and needs no statistics.
+        let mut cuts_above = vec![0u8; self.nodes.len()];
+        steps.iter().for_each(|step| cuts_above[step.node] = 1);
+        for (at, node) in self.nodes.iter().enumerate() {
+            if let (1.., Some(children)) = (cuts_above[at], node.children()) {
+                children.into_iter().for_each(|child| cuts_above[child] = 2);
+            }
+        }
         let mut stats = Vec::new();
-        self.visit_stats(schema, |at, f| stats.extend(is_cut[at].then(|| (at, f.clone()))));
+        self.visit_some_stats(
+            schema,
+            |at| cuts_above[at] == 1,
+            |at, own| stats.push((at, own.clone())),
+        );
         for (at, stats) in stats {
             self.nodes[at] = stats.to_leaf(schema, &mut self.details)?;
         }
@@ -47,6 +57,9 @@ impl Tree {
     }
 
     /// The whole tree's impurity, and the steps that `limit` pays for.
+    ///
+    /// Branches that earn clearly less than a finite limit are cut in one pass from the leaves up,
+    /// which leaves the same tree as the queue would. Their steps come first, and have no figures.
     fn pruning_steps(
         &self,
         schema: &Schema,
@@ -63,22 +76,42 @@ impl Tree {
                 below[at] = (below[left].0 + below[right].0, below[left].1 + below[right].1);
             }
         };
-        let order: Vec<usize> = self.depth_first().collect();
-        for &at in order.iter().rev() {
-            gather(&mut below, at);
-            self.nodes[at].children().into_iter().flatten().for_each(|child| parents[child] = at);
-        }
-        let whole = below[0].0;
-
         // Numbers that are not negative sort as their bits do. A branch only earns more for each
         // leaf once a weaker one inside it is cut, so a stale entry is simply queued again.
         let earning = |below: &[(f64, u32)], at: usize| {
             ((own[at] - below[at].0) / f64::from(below[at].1 - 1)).max(0.0).abs().to_bits()
         };
-        let splits = order.iter().enumerate().filter(|(_, at)| !self.nodes[**at].is_leaf());
+        // Near the limit, and at one as small as rounding, the order of the cuts decides.
+        let is_clear = limit.is_finite() && limit > 1e-10 * own[0];
+        let surely = if is_clear { limit * (1.0 - 1e-4) } else { 0.0 };
+        let (mut steps, mut alpha, mut is_near) = (Vec::new(), 0.0f64, false);
+        for (at, node) in self.nodes.iter().enumerate().rev() {
+            let Some(children) = node.children() else { continue };
+            gather(&mut below, at);
+            children.into_iter().for_each(|child| parents[child] = at);
+            let earned = f64::from_bits(earning(&below, at));
+            if earned < surely {
+                below[at] = (own[at], 1);
+                steps.push(Step { node: at, alpha, impurity: 0.0 });
+            }
+            is_near |= surely <= earned && earned <= limit;
+        }
+        let whole = below[0].0;
+        if !is_near {
+            return Ok((whole, steps));
+        }
+
+        // Of equal earnings, the first in depth-first order goes first.
+        let (mut order, mut stack) = (Vec::new(), vec![0]);
+        while let Some(at) = stack.pop() {
+            if below[at].1 > 1 {
+                order.push(at);
+                stack.extend(self.nodes[at].children().into_iter().flatten().rev());
+            }
+        }
+        let splits = order.iter().enumerate();
         let mut queue: BinaryHeap<_> =
             splits.map(|(number, &at)| Reverse((earning(&below, at), number))).collect();
-        let (mut steps, mut alpha) = (Vec::new(), 0.0f64);
         while let Some(Reverse((queued, number))) = queue.pop() {
             control.check()?;
             let node = order[number];

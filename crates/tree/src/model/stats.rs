@@ -16,7 +16,7 @@ pub(crate) struct Channel {
     /// `value` times the node's weight, which adds up exactly where weights are whole.
     pub total: f64,
     /// What rounding took from `total` as leaves were added up. It matters where they cancel.
-    lost: f64,
+    pub(super) lost: f64,
 }
 
 impl Channel {
@@ -25,11 +25,19 @@ impl Channel {
     }
 
     /// Adds the totals, by Knuth's two-sum.
-    fn plus(self, other: Self) -> Self {
+    #[inline]
+    pub(super) fn plus(self, other: Self) -> Self {
         let total = self.total + other.total;
         let taken = total - self.total;
         let lost = (self.total - (total - taken)) + (other.total - taken);
         Self { total, lost: lost + self.lost + other.lost, ..self }
+    }
+
+    /// With the value that its total has in a node of this weight.
+    #[inline]
+    pub(super) fn over(self, weight: f64) -> Self {
+        let cancels = self.lost.abs() > self.total.abs() * TOLERANCE;
+        Self { value: if cancels { self.total + self.lost } else { self.total } / weight, ..self }
     }
 }
 
@@ -85,11 +93,7 @@ impl NodeStats {
         outputs: usize,
     ) {
         let weight = left.weight + self.weight;
-        let with_value = |channel: Channel| {
-            let cancels = channel.lost.abs() > channel.total.abs() * TOLERANCE;
-            let total = if cancels { channel.total + channel.lost } else { channel.total };
-            Channel { value: total / weight, ..channel }
-        };
+        let with_value = |channel: Channel| channel.over(weight);
         if criterion.classifies() {
             spare.clear();
             let (mut lefts, mut rights) = (&left.channels[..], &self.channels[..]);

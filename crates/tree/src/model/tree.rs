@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use super::criterion::Criterion;
 use super::node::Node;
 use super::schema::Schema;
-use super::stats::{Channel, NodeStats};
 use crate::data::matrix::Matrix;
 
 #[derive(Clone)]
@@ -89,7 +88,7 @@ impl Tree {
 
     /// Where the node at each place comes in [`Tree::depth_first`]. Two passes over the nodes as they
     /// lie take less time than that walk.
-    fn depth_first_numbers(&self) -> Vec<u32> {
+    pub(super) fn depth_first_numbers(&self) -> Vec<u32> {
         // At first each has the count of the nodes from it down.
         let mut numbers = vec![1; self.nodes.len()];
         let mut splits = vec![[0; 2]; self.nodes.len()];
@@ -156,87 +155,6 @@ impl Tree {
     #[inline]
     pub fn leaf_weight(&self, leaf: &Node) -> f64 {
         leaf.details().map_or(leaf.link.into(), |at| self.details[at])
-    }
-
-    /// Writes the statistics of `leaf` over `stats`.
-    #[inline]
-    fn read_stats(&self, leaf: &Node, schema: &Schema, stats: &mut NodeStats) {
-        let weight = self.leaf_weight(leaf);
-        (stats.rows, stats.weight) = (leaf.rows(), weight);
-        stats.impurity = leaf.details().map_or(0.0, |at| self.details[at + 1]);
-        stats.channels.clear();
-        self.leaf_values(leaf, schema, |channel, value| {
-            stats.channels.push(Channel::new(channel as u32, value, value * weight));
-        });
-    }
-
-    /// Calls `visit` with the place and statistics of every node, children before their parent.
-    pub fn visit_stats(&self, schema: &Schema, mut visit: impl FnMut(usize, &NodeStats)) {
-        let mut stack = vec![NodeStats::default()];
-        if !self.as_leaves.is_empty() {
-            for (at, leaf) in self.as_leaves.iter().enumerate().rev() {
-                self.read_stats(leaf, schema, &mut stack[0]);
-                visit(at, &stack[0]);
-            }
-            return;
-        }
-        // In reverse depth-first order, a split finds its left child's statistics on top of its
-        // right's. Those from `held` on are only room, which is used again.
-        let mut order = vec![0; self.nodes.len()];
-        self.depth_first_numbers().into_iter().zip(0..).for_each(|(n, at)| order[n as usize] = at);
-        let mut held = 0;
-        for at in order.into_iter().rev().map(|at: u32| at as usize) {
-            if held == stack.len() {
-                stack.push(NodeStats::default());
-            }
-            if self.nodes[at].is_leaf() {
-                self.read_stats(&self.nodes[at], schema, &mut stack[held]);
-                held += 1;
-            } else if let [right, left, spare] = &mut stack[held - 2..=held] {
-                right.absorb(left, &mut spare.channels, self.criterion, schema.outputs);
-                held -= 1;
-            }
-            visit(at, &stack[held - 1]);
-        }
-    }
-
-    /// Each node's weight times its impurity, and the root's weight.
-    pub fn costs(&self, schema: &Schema) -> (Vec<f64>, f64) {
-        let (mut costs, mut weight) = (vec![0.0; self.nodes.len()], 0.0);
-        self.visit_stats(schema, |at, stats| {
-            (costs[at], weight) = (stats.weight * stats.impurity, stats.weight);
-        });
-        (costs, weight)
-    }
-
-    /// For each feature that the tree splits on, how far those splits lower the cost. Also the
-    /// root's weight.
-    pub fn impurity_falls(&self, schema: &Schema) -> (Vec<(u32, f64)>, f64) {
-        let (mut costs, mut weight) = (vec![0.0; self.nodes.len()], 0.0);
-        // For each feature, 1 more than its place in `falls`, or 0.
-        let (mut falls, mut places) = (Vec::new(), vec![0u32; schema.features]);
-        let mut add = |at: usize, cost: f64| {
-            costs[at] = cost;
-            let Some([left, right]) = self.nodes[at].children() else { return };
-            let place = &mut places[self.nodes[at].feature() as usize];
-            if *place == 0 {
-                falls.push((self.nodes[at].feature(), 0.0));
-                *place = falls.len() as u32;
-            }
-            falls[*place as usize - 1].1 += (cost - costs[left] - costs[right]).max(0.0);
-        };
-        // The order of the sums must not depend on where the nodes lie.
-        if self.as_leaves.is_empty() {
-            self.visit_stats(schema, |at, stats| {
-                weight = stats.weight;
-                add(at, stats.weight * stats.impurity);
-            });
-        } else {
-            let own;
-            (own, weight) = self.costs(schema);
-            Vec::from_iter(self.depth_first()).into_iter().rev().for_each(|at| add(at, own[at]));
-        }
-        (falls, weight)
     }
 
     /// Hashes the nodes depth first, leaving out where children and details lie.

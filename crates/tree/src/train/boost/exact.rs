@@ -273,7 +273,6 @@ fn shrink(tree: &mut Tree, values: &[f64], rate: f64) -> Result<()> {
     let schema = Schema::of_one_number(0);
     let (mut as_leaves, mut all) = (tree.nodes.clone(), Vec::new());
     tree.visit_stats(&schema, |at, stats| all.push((at, stats.clone())));
-    // The order of the visit depends on the tree alone, and so then does the layout of the details.
     for (at, stats) in all {
         let is_leaf = tree.nodes[at].is_leaf();
         let node =

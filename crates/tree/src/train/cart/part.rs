@@ -93,17 +93,19 @@ fn cut_back(whole: &Tree, schema: &Schema, params: &Params, control: &Control) -
     // Under `max_leaf_nodes`, the nodes lie in the order in which they were made.
     let kept = params.max_leaf_nodes.map_or(usize::MAX, |leaves| leaves.saturating_mul(2) - 1);
     let (least, deepest) = (params.least_gain(weight, 1), params.max_depth.unwrap_or(usize::MAX));
-    let (mut costs, mut stopped) = (vec![0.0; whole.nodes.len()], Ok(()));
+    let weighs_gains = params.min_impurity_decrease > 0.0 && !whole.best_first;
+    let costs = if weighs_gains { whole.costs(schema).0 } else { Vec::new() };
     let mut tree = Tree::new(whole.seed, whole.criterion, whole.nodes.clone());
     (tree.details, tree.as_leaves) = (whole.details.clone(), whole.as_leaves.clone());
-    whole.visit_stats(schema, |at, stats| {
-        costs[at] = stats.weight * stats.impurity;
+    let is_reached = |at: usize| at < kept && depths[at] as usize <= deepest;
+    let mut stopped = Ok(());
+    whole.visit_some_stats(schema, is_reached, |at, stats| {
         let Some([left, right]) = whole.nodes[at].children() else { return };
         let ends = depths[at] as usize == deepest
             || (stats.rows as usize) < params.min_samples_split
             || right >= kept
-            || !whole.best_first && costs[at] - costs[left] - costs[right] < least;
-        if ends && at < kept && depths[at] as usize <= deepest {
+            || weighs_gains && costs[at] - costs[left] - costs[right] < least;
+        if ends {
             let counted = stats.recounted(whole.criterion, schema.outputs);
             match counted.as_ref().unwrap_or(stats).to_leaf(schema, &mut tree.details) {
                 Ok(leaf) => tree.nodes[at] = leaf,

@@ -104,6 +104,24 @@ extern "C" __global__ void predict_special(const __grid_constant__ PredictArgs a
   with_row<AddTrees<true>>(args);
 }
 
+// For too few rows to fill the device. A block takes a row, and a thread a tree. The first thread
+// then adds up the leaves in the trees' order.
+extern "C" __global__ void predict_few(const __grid_constant__ PredictArgs args) {
+  Node* const leaves = (Node*)shared_bytes;
+  const Row<false> row{args.x, blockIdx.x};
+  double* const sums = (double*)args.results + u64(row.number) * args.width;
+  for (u32 first = 0, place; first < args.tree_count; first += blockDim.x) {
+    const u32 count = min(blockDim.x, args.tree_count - first), own = threadIdx.x;
+    if (own < count)
+      leaves[own] = find_leaf<true>(args, args.trees[first + own], row.number, row, place);
+    __syncthreads();
+    for (u32 at = 0; at < count && own == 0; ++at) add_tree(args, first + at, leaves[at], sums);
+    __syncthreads();
+  }
+  const bool ends = args.first_tree + args.tree_count == args.all_trees;
+  if (ends && threadIdx.x == 0) finish(args, args.all_trees, sums);
+}
+
 extern "C" __global__ void find_leaves(const __grid_constant__ PredictArgs args) {
   with_row<FindLeaves>(args);
 }

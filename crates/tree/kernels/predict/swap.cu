@@ -34,10 +34,7 @@ extern "C" __global__ void predict_swapped(const __grid_constant__ SwapArgs swap
       return child_of<true>(rows, tree, node, row, x);
     };
     const auto add = [&](u32 group, Node leaf) {
-      double* const own = sums + u64(group) * args.width;
-      if (args.scores == 0) return add_leaf(args, tree, leaf, own);
-      const u32 number = args.first_tree + index, score = number % args.scores;
-      own[score] = (number == score ? args.baseline[score] : own[score]) + leaf.value;
+      add_tree(args, index, leaf, sums + u64(group) * args.width);
     };
     u64 turned = 0;
     Node node = tree.nodes[0];

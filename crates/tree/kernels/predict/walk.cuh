@@ -116,6 +116,14 @@ __device__ __forceinline__ void add_leaf(const PredictArgs& args, TreeView tree,
   }
 }
 
+// Adds the leaf that a row reaches in the tree at `index`, of any kind of model.
+__device__ __forceinline__ void add_tree(const PredictArgs& args, u32 index, Node leaf,
+                                         double* sums) {
+  if (args.scores == 0) return add_leaf(args, args.trees[index], leaf, sums);
+  const u32 number = args.first_tree + index, score = number % args.scores;
+  sums[score] = (number == score ? args.baseline[score] : sums[score]) + leaf.value;
+}
+
 // Turns the sums over so many `trees` into a prediction.
 __device__ __forceinline__ void finish(const PredictArgs& args, u32 trees, double* sums) {
   if (args.scores > 0) return apply_link(args.link, sums, args.width);

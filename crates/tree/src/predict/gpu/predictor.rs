@@ -9,7 +9,7 @@ use super::trees::{Loaded, is_resident, make_resident, resident};
 use crate::data::gpu::matrix::{Viewer, Wholes};
 use crate::data::matrix::Matrix;
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::{Model, Node};
 use crate::numeric::random::Key;
 use crate::predict::request::Request;
 use crate::runtime::budget::Budget;
@@ -18,6 +18,9 @@ use crate::runtime::control::Control;
 const THREADS: usize = 256;
 /// Rows are kept in shared memory if a block's fit in this much.
 const STAGED_BYTES: usize = 48 << 10;
+/// Up to this many rows each get a block, whose threads share out at least so many trees.
+const FEW_ROWS: usize = 2048;
+const SHARED_TREES: usize = 8;
 /// The cells that a block checks, where rows are not kept.
 const CHECKED_CELLS: usize = 64 * THREADS;
 /// The most memory for the rows and results of one chunk, and the most walks in it.
@@ -29,6 +32,8 @@ pub(super) struct Predictor<'a> {
     model: &'a Model,
     request: Request<'a>,
     kernel: Kernel,
+    /// Whether a row has a block.
+    are_few: bool,
     check_cells: Kernel,
     mark_drawn: Kernel,
     /// The matrix, and the other one of a swap.
@@ -64,9 +69,13 @@ impl<'a> Predictor<'a> {
             Request::Swapped(swaps) => (matrices, groups) = (vec![x, &swaps.other], swaps.groups),
             Request::Values | Request::Leaves => {}
         }
+        let are_few = matches!(request, Request::Values)
+            && x.rows() <= FEW_ROWS
+            && model.trees() >= SHARED_TREES;
         let kernel = match request {
             Request::Swapped(_) => gpu.module(&swap_program())?.kernel("predict_swapped"),
             Request::Leaves => module.kernel("find_leaves"),
+            _ if are_few => module.kernel("predict_few"),
             _ if wide.is_empty() && !model.has_subsets() => module.kernel("predict"),
             _ => module.kernel("predict_special"),
         }?;
@@ -103,6 +112,7 @@ impl<'a> Predictor<'a> {
             model,
             request,
             kernel,
+            are_few,
             check_cells: module.kernel("check_cells")?,
             mark_drawn: module.kernel("mark_drawn")?,
             matrices: matrices.into_iter().map(show).collect::<Result<_>>()?,
@@ -128,7 +138,7 @@ impl<'a> Predictor<'a> {
         let _range = Range::new(c"woodlot: predict");
         let (model, rows) = (self.model, self.chunk.min(self.rows - first_row));
         let (threads, shared) = (THREADS / self.matrices.len(), THREADS * model.features() * 4);
-        let is_staged = shared <= STAGED_BYTES;
+        let is_staged = shared <= STAGED_BYTES && !self.are_few;
         let view = |own| self.view(own, first_row..first_row + rows, is_staged);
         let views: Vec<RowsView> = self.matrices.iter().map(view).collect::<Result<_>>()?;
         let args = PredictArgs {
@@ -145,8 +155,12 @@ impl<'a> Predictor<'a> {
             scores: model.baseline().len() as u32,
             link: model.sum.as_ref().map_or(0, |sum| sum.link as u32),
         };
-        let grid =
-            Grid::new(rows.div_ceil(threads), threads).shared(shared * usize::from(is_staged));
+        let grid = match self.are_few {
+            true => Grid::new(rows, THREADS / 2).shared(THREADS / 2 * size_of::<Node>()),
+            false => {
+                Grid::new(rows.div_ceil(threads), threads).shared(shared * usize::from(is_staged))
+            }
+        };
         // SAFETY: the caller has room.
         unsafe { self.stream.fill(results, 0, rows * self.request.row_bytes(model)) }?;
         self.mark_drawn(args)?;

@@ -148,7 +148,9 @@ EXPORT Status cuDeviceTotalMem_v2(size_t* bytes, int device) {
 
 EXPORT Status cuDeviceGetAttribute(int* value, int attribute, int device) {
   constexpr int MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, SHARED_OPT_IN = 97, POOLS = 115;
+  constexpr int FLOAT64_RATIO = 87;
   const std::pair<int, int> values[] = {{MULTIPROCESSORS, 2},
+                                        {FLOAT64_RATIO, 2},
                                         {MAJOR, capability() / 10},
                                         {MINOR, capability() % 10},
                                         {SHARED_OPT_IN, MAX_SHARED_BYTES},

@@ -319,7 +319,12 @@ inline bool isnan(double x) { return __builtin_isnan(x); }
 inline bool isinf(double x) { return __builtin_isinf(x); }
 inline bool isfinite(double x) { return __builtin_isfinite(x); }
 inline float __fdividef(float a, float b) { return a / b; }
+inline float rsqrtf(float x) { return 1.0f / __builtin_sqrtf(x); }
+inline float fmaf(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 inline float __log2f(float x) { return __builtin_log2f(x); }
+inline float __double2float_rd(double x) {
+  return float(x) > x ? __builtin_nextafterf(float(x), -__builtin_inff()) : float(x);
+}
 inline long long __double2ll_rn(double x) { return __builtin_llrint(x); }
 
 inline long long __double_as_longlong(double x) { return emulator::bits<long long>(x); }

@@ -16,6 +16,7 @@ use crate::{Compiler, Error, Result, Version, flag, lock, search};
 const ATTRIBUTE_MULTIPROCESSORS: c_int = 16;
 const ATTRIBUTE_CAPABILITY_MAJOR: c_int = 75;
 const ATTRIBUTE_CAPABILITY_MINOR: c_int = 76;
+const ATTRIBUTE_FLOAT64_RATIO: c_int = 87;
 const ATTRIBUTE_SHARED_BYTES_OPT_IN: c_int = 97;
 const ATTRIBUTE_HAS_MEMORY_POOLS: c_int = 115;
 
@@ -34,6 +35,8 @@ pub struct Limits {
     pub capability: Version,
     /// The number of multiprocessors.
     pub multiprocessors: u32,
+    /// How many times as fast it is in float32 as in float64.
+    pub float64_ratio: u32,
     /// The most shared memory that one block may use, static and dynamic together.
     pub shared_bytes: usize,
     /// The size of the device's memory.
@@ -92,6 +95,7 @@ impl Device {
                 self.attribute(ATTRIBUTE_CAPABILITY_MINOR)?,
             ),
             multiprocessors: self.attribute(ATTRIBUTE_MULTIPROCESSORS)?,
+            float64_ratio: self.attribute(ATTRIBUTE_FLOAT64_RATIO)?,
             shared_bytes: self.attribute(ATTRIBUTE_SHARED_BYTES_OPT_IN)? as usize,
             total_bytes,
         })

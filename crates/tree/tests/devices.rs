@@ -5,6 +5,8 @@ mod common;
 mod launch;
 #[path = "devices/rounding.rs"]
 mod rounding;
+#[path = "devices/screen.rs"]
+mod screen;
 #[path = "devices/shared_ranks.rs"]
 mod shared_ranks;
 #[path = "devices/skew.rs"]

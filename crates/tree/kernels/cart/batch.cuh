@@ -28,8 +28,14 @@ struct __align__(16) Open {
   u32 place;
   // Draws before the first are constant; those from the end on are not needed.
   u32 first_draw, end_draw;
-  // The exponent above the range of the widest output.
-  i32 widest;
+  union {
+    // The exponent above the range of the widest output.
+    i32 widest;
+    // If TALLIED, the weight of the second class.
+    u32 positives;
+  };
+  // That of its parent's split: see leaf_limit.cuh.
+  u32 grade;
 
   __device__ bool is_constant(u32 feature) const { return constants & feature_bit(feature); }
   static __device__ u64 feature_bit(u32 feature) { return feature < 64 ? 1ull << feature : 0; }
@@ -67,8 +73,9 @@ struct Batch {
   TreeState* trees;
   u32* node_counts;
   Node* nodes;
-  // Null unless the host is to choose among the splits.
+  // Both are null unless the host is to choose `most_splits` of the splits.
   double* gains;
+  u32* grade_counts;
   Open* open;
   Range* ranges;
   Bounds* bounds;
@@ -84,7 +91,7 @@ struct Batch {
 
   u32 features, outputs, max_features, min_varying, min_split_rows, min_leaf_rows;
   u32 largest_size_on_chip, writes_pure_leaves, children_are_leaves;
-  u32 rows, categorical_features;
+  u32 rows, categorical_features, most_splits;
 
   static constexpr u32 NUMERIC = ~0u;
 
@@ -97,6 +104,8 @@ struct Batch {
     }
     return own;
   }
+
+  __device__ Open large_node(u32 index) const { return open[queues[queue_starts[LARGE] + index]]; }
 
   __device__ u32 output_count() const { return MANY_OUTPUTS ? outputs : 1; }
 

@@ -2,6 +2,14 @@
 #pragma once
 #include "cart/batch.cuh"
 
+// What a split's children take from its cut.
+#if TALLIED
+using ForChildren = Side<u32>;
+#else
+// The middle between the two sides' values, under a monotonic constraint.
+using ForChildren = double;
+#endif
+
 // The twin of `Cut` in src/train/cart/cpu/cut.rs. A drawn threshold lies between the ranks `low`
 // and `high`.
 struct __align__(16) Cut {
@@ -9,14 +17,14 @@ struct __align__(16) Cut {
   u64 priority;
   // Features that the search found not to vary.
   u64 constants;
-  double middle;
+  ForChildren for_children;
   u32 feature, low, high;
   bool missing_left;
   // What a search found, if it has also moved the rows.
   bool saw_missing;
   u16 lefts;
 
-  static __device__ Cut none() { return {-infinity(), 0, 0, 0.0, 0, 0, 0, false}; }
+  static __device__ Cut none() { return {-infinity(), 0, 0, {}, 0, 0, 0, false}; }
   __device__ bool exists() const { return score > -infinity(); }
 
   __device__ bool beats(const Cut& other) const {
@@ -82,10 +90,10 @@ struct Pass {
     return (key != next) & (key >= u32(missing_left));
   }
 
-  __device__ Cut cut(Key node_key, double score, u32 key, u32 next, double middle) const {
+  __device__ Cut cut(Key node_key, double score, u32 key, u32 next, ForChildren handed) const {
     const u64 priority = node_key.priority(feature);
-    if (RANDOM) return {score, priority, 0, middle, feature, rule.low, high, false};
-    return {score,       priority, 0, middle, feature, key - missing_left, next - missing_left,
+    if (RANDOM) return {score, priority, 0, handed, feature, rule.low, high, false};
+    return {score,       priority, 0, handed, feature, key - missing_left, next - missing_left,
             missing_left};
   }
 };

@@ -6,12 +6,15 @@
 // which keeps the pending launches to about 25 however large or deep the trees are.
 #include "cart/groups.cuh"
 #include "cart/large/task.cuh"
+#include "cart/rough.cuh"
 #include "radix_launch.cuh"
 
 #define LINKED extern "C" __global__ void
 LINKED search_by_block(ChipArgs);
 LINKED search_by_warp(ChipArgs);
 LINKED split_on_chip(ChipArgs);
+LINKED limit_leaves(Batch);
+LINKED screen_draws(LargeArgs);
 LINKED list_tasks(LargeArgs);
 LINKED place_tasks(LargeArgs);
 LINKED find_extremes(LargeArgs);
@@ -44,7 +47,7 @@ struct DeviceLaunch {
   // The host sets this, in its own memory, to end the growth early.
   const volatile u32* stop;
   u32* failure;
-  u32 busy_threads, most_parts, chunk_spans, chunk_tiles, tree_slots, max_depth;
+  u32 busy_threads, most_parts, chunk_spans, chunk_tiles, tree_slots, max_depth, graded;
   // For a warp's search and for a block's: the rank buffers, and the shared memory of a thread.
   u32 rank_buffers[2], thread_bytes[2];
   u32 step, depth;
@@ -57,10 +60,17 @@ struct DeviceLaunch {
     batch.entries = last.next_entries, batch.next_entries = last.entries;
     batch.queues = last.next_queues, batch.next_queues = const_cast<u32*>(last.queues);
     batch.children_are_leaves = ++depth >= max_depth;
+    if (graded) launcher()(limit_leaves, batch, graded, GRADES);
     split_small(counts);
     large.node_count = counts[LARGE];
     if (large.node_count == 0) return;
     *large.totals = {};
+    if constexpr (SCREENS && !MONOTONIC) {
+      LargeArgs by_row = large;
+      by_row.batch.columns = chip_columns;
+      if (large.screens)
+        launcher()(screen_draws, by_row, large.node_count * large.screens, SCREEN_THREADS);
+    }
     launcher()(list_tasks, large, large.node_count, 64);
     go_to(COUNT_CHUNK);
   }
@@ -120,7 +130,7 @@ struct DeviceLaunch {
     for (u32 size = 0; size < LARGE; ++size) {
       Group& group = args.groups[size];
       group.first_block = blocks;
-      const u32 wanted = team_size(size);
+      const u32 wanted = pieces(4 << size, search || group.parts > 1 ? ITEMS : SPLIT_ROWS);
       group.team_size = search ? wanted : wanted >= threads ? threads : min(wanted, 32u);
       const u64 teams = u64(group.nodes) * (search ? group.parts : 1);
       if (from <= size && size < to) blocks += (teams * group.team_size + threads - 1) / threads;

@@ -9,19 +9,21 @@ __device__ __forceinline__ Node& node_in_tree(const Batch& batch, const Open& no
   return batch.nodes[2 * u64(batch.trees[node.tree].start) + node.place];
 }
 
-// Makes a leaf whose statistics the host is to compute from its entries.
+// Makes a leaf whose statistics the host is to compute: from its entries, or if TALLIED from the
+// two classes' weights, which it then holds in place of its first entry.
 template <class Team>
 __device__ void leave_pending(const Team& team, const Batch& batch, const Open& node,
                               const Entry* entries) {
-  if (entries != batch.leaf_entries) {
+  if (!TALLIED && entries != batch.leaf_entries) {
     for (u32 at = team.rank; at < node.rows; at += team.size) {
       batch.leaf_entries[node.start + at] = entries[node.start + at];
     }
   }
   if (team.rank != 0) return;
   TreeState& tree = batch.trees[node.tree];
-  node_in_tree(batch, node) = {double(node.start - tree.start), Node::LEAF | node.rows,
-                               Node::PENDING};
+  const u64 tally = u64(node.positives) << 32 | (node.weight - node.positives);
+  const double value = TALLIED ? __longlong_as_double(i64(tally)) : double(node.start - tree.start);
+  node_in_tree(batch, node) = {value, Node::LEAF | node.rows, Node::PENDING};
   if (!tree.has_pending_leaves) tree.has_pending_leaves = 1;
 }
 
@@ -44,6 +46,10 @@ struct Spread {
 template <class Team>
 __device__ bool measure(const Team& team, const Batch& batch, Open& node, const Entry* entries,
                         double& target) {
+  if (TALLIED) {
+    target = node.positives > 0;
+    return node.positives == 0 || node.positives == node.weight;
+  }
   if (FRACTIONAL) {
     double heaviest = 0.0;
 #pragma unroll 4
@@ -146,7 +152,8 @@ __device__ bool find_draws(const Team& team, const Batch& batch, Open& node, con
   return varying > 0;
 }
 
-// `node` comes with its key, constants, start, rows, tree and place.
+// `node` comes with its key, constants, start, rows, tree, place and grade, and if TALLIED
+// with its weights.
 template <class Team>
 __device__ void open_node(const Team& team, const Batch& batch, Open node, Bounds bounds) {
   const Entry* entries = batch.next_entries + node.start;

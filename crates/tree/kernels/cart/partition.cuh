@@ -1,6 +1,7 @@
 // The steps from a node's best cut to its two children, for teams of any size.
 #pragma once
 #include "cart/cut.cuh"
+#include "cart/leaf_limit.cuh"
 #include "cart/open.cuh"
 #include "cart/slots.cuh"
 
@@ -26,21 +27,31 @@ struct Parent {
   __device__ Rule rule(const Batch& batch) const { return rule_of(batch, node, cut); }
 };
 
-// Takes the best of `count` cuts. If there is none worth making, the node becomes a leaf and the
-// result has no rows.
+// The best of `count` cuts, for all of a team.
 template <class Team>
-__device__ Parent choose(const Team& team, const Batch& batch, const Open& node, const Cut* cuts,
-                         u32 count) {
-  Parent parent{node, Cut::none()};
-  for (u32 at = team.rank; at < count; at += team.size) parent.cut = Better()(parent.cut, cuts[at]);
-  parent.cut = team.reduce(parent.cut, Better());
+__device__ Cut best_of(const Team& team, const Cut* cuts, u32 count) {
+  Cut best = Cut::none();
+  for (u32 at = team.rank; at < count; at += team.size) best = Better()(best, cuts[at]);
+  return team.reduce(best, Better());
+}
 
+// If the node's best cut is not worth making, it becomes a leaf and the result has no rows.
+template <class Team>
+__device__ Parent choose(const Team& team, const Batch& batch, const Open& node, const Cut& best) {
+  Parent parent{node, best};
   const double gain = Criterion::gain(batch.measure(node), parent.cut.score);
   const TreeState& tree = batch.trees[node.tree];
-  const bool splits = parent.cut.exists() && !(gain < tree.min_gain);
+  bool splits = best.exists() && !(gain < tree.min_gain);
+  if (splits && batch.gains) {
+    parent.node.grade = grade_of(batch, node, gain);
+    splits = parent.node.grade <= tree.last_grade;
+  }
   const bool leads = splits && team.rank == 0;
   parent.left_place = team.from_leader(reserve(batch.node_counts, node.tree, leads, 2));
-  if (leads && batch.gains) batch.gains[2 * u64(tree.start) + node.place] = gain;
+  if (leads && batch.gains) {
+    batch.gains[2 * u64(tree.start) + node.place] = gain;
+    atomicAdd(batch.grade_counts + u64(node.tree) * GRADES + parent.node.grade, 1u);
+  }
   if (MONOTONIC && splits) parent.bounds = batch.bounds[node.start / 2];
   if (!splits) {
     if (node.rows > 0) leave_pending(team, batch, node, batch.entries);
@@ -122,8 +133,14 @@ __device__ void open_child(const Team& team, const Batch& batch, const Parent& p
   child.rows = right ? parent.rights : parent.lefts;
   child.place = parent.left_place + right;
   Bounds bounds = parent.bounds;
+#if TALLIED
+  const Side<u32> left = parent.cut.for_children;
+  child.weight = right ? child.weight - left.weight : left.weight;
+  child.positives = right ? child.positives - left.sum : left.sum;
+#else
   const i32 sign = MONOTONIC ? batch.monotonic[parent.cut.feature] : 0;
-  if (sign != 0 && (sign > 0) == right) bounds.low = parent.cut.middle;
-  if (sign != 0 && (sign > 0) != right) bounds.high = parent.cut.middle;
+  if (sign != 0 && (sign > 0) == right) bounds.low = parent.cut.for_children;
+  if (sign != 0 && (sign > 0) != right) bounds.high = parent.cut.for_children;
+#endif
   open_node(team, batch, child, bounds);
 }

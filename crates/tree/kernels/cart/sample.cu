@@ -17,7 +17,8 @@ struct SampleArgs {
   // For each tree and row: 1 if the tree has the row. After the scan, the rows before it.
   u32* marks;
   Entry* entries;
-  u32 rows, draws;
+  // A tree has room for this many entries.
+  u32 rows, draws, slots;
 
   __device__ u32 count(u32 row) const {
     const u64 at = blockIdx.y * stride + row;
@@ -44,7 +45,7 @@ extern "C" __global__ void list_rows(SampleArgs args) {
   TreeState& tree = args.trees[blockIdx.y];
   const u32* marks = args.marks + u64(blockIdx.y) * args.rows;
   const u32 before = marks[row] - marks[0], count = args.count(row);
-  if (count > 0) {
+  if (count > 0 && before < args.slots) {
     args.entries[tree.start + before] = {row, count << 1 | (args.labels ? args.labels[row] : 0)};
   }
   if (row == args.rows - 1) tree.rows = before + (count > 0);

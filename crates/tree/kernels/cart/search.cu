@@ -2,12 +2,14 @@
 // where a node has one task, also the next level's entries.
 //
 // A team takes one node and some of its draws. It keeps the rows' weights and targets in shared
-// memory. It gathers the ranks of a few features at a time, and for each it sorts them and sweeps.
-// The team is part of a warp, or with WHOLE_BLOCK the block.
+// memory. It gathers the ranks of a few features at a time, and for each it sorts them and sweeps,
+// unless the screen shows that the feature cannot win. The team is part of a warp, or with
+// WHOLE_BLOCK the block.
 #include "cart/bucket_sort.cuh"
 #include "cart/groups.cuh"
 #include "cart/partition.cuh"
 #include "cart/rank_buffer.cuh"
+#include "cart/screen.cuh"
 #include "cart/slots.cuh"
 #include "cart/staged.cuh"
 #include "cart/sweep.cuh"
@@ -16,19 +18,13 @@ extern __shared__ __align__(16) unsigned char shared_bytes[];
 
 namespace {
 
-// What a team knows of its rows' ranks before it sorts them.
-struct Survey {
-  Extremes extremes;
-  u32 missing_rows;
+// A smaller team has too few bins for a screen to rule much out.
+constexpr u32 SCREENING_LANES = 8;
 
-  __device__ Survey operator+(const Survey& other) const {
-    return {extremes + other.extremes, missing_rows + other.missing_rows};
-  }
-
-  __device__ bool varies(u32 rows) const {
-    return extremes.low < extremes.high || (missing_rows > 0 && missing_rows < rows);
-  }
-};
+// The upper half of a score that is not negative, or else 0. Greater halves have greater scores.
+__device__ __forceinline__ u32 upper_half(double score) {
+  return u32(max(__double_as_longlong(score), 0ll) >> 32);
+}
 
 template <class Team>
 struct Search {
@@ -42,6 +38,8 @@ struct Search {
   // The lowest two bits of each item's row, which say where in a word its rank lies.
   u32 row_ends = 0;
   Cut best = Cut::none();
+  // The bits of a rough score that the team is known to have reached.
+  u32 known = 0;
 
   __device__ __forceinline__ void stage(const Entry (&entries)[ITEMS]) {
     const Scale scale(batch, node, 0);
@@ -64,28 +62,94 @@ struct Search {
     }
   }
 
-  // Improves `best` with the feature in the buffer.
-  __device__ __forceinline__ void try_feature(const RankBuffer& buffer) {
+  // Padding poses as NaN. So does every item, if the buffer is empty.
+  __device__ __forceinline__ Survey read(const RankBuffer& buffer, u32& feature, Column& column,
+                                         u32 (&ranks)[ITEMS]) {
     const bool active = buffer.feature() != RankBuffer::EMPTY;
-    const u32 feature = active ? buffer.feature() : 0;
-    const Column column = batch.column(node, feature);
-    u32 ranks[ITEMS];
-    // Padding poses as NaN, and is taken off the count.
+    feature = active ? buffer.feature() : 0, column = batch.column(node, feature);
     const u32 count = active ? held : 0;
-    Survey survey{Extremes::none(), count - ITEMS};
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; ++i) {
-      const u32 rank = column.rank_in(buffer.word(i), row_ends >> 2 * i);
-      ranks[i] = i < count ? rank : column.missing;
-      const bool missing = ranks[i] == column.missing;
-      survey = survey + Survey{{ranks[i], missing ? 0 : ranks[i]}, missing};
+    for (u32 i = 0; i < ITEMS; ++i) ranks[i] = buffer.word(i);
+    // The same either way, but this takes half the instructions.
+    if (column.stride % 4 == 0) {
+#pragma unroll
+      for (u32 i = 0; i < ITEMS; ++i) ranks[i] = column.rank_in(ranks[i], 0);
+    } else {
+#pragma unroll
+      for (u32 i = 0; i < ITEMS; ++i) ranks[i] = column.rank_in(ranks[i], row_ends >> 2 * i);
     }
-    survey = team.reduce(survey, Plus());
-    const bool varies = survey.varies(node.rows);
-    if (active && !varies) best.constants |= Open::feature_bit(feature);
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) ranks[i] = i < count ? ranks[i] : column.missing;
+    const Survey survey = Survey::of(team, column, ranks, count);
+    if (active && !survey.varies()) best.constants |= Open::feature_bit(feature);
+    return survey;
+  }
+
+  // Of each MAX_RANK_BUFFERS lanes, one gets each buffer's bound with its number in the lowest
+  // bits. The others get 0, as does that of a feature with no cut.
+  __device__ __forceinline__ u32 screen(void* rank_buffers, u32 filled) {
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) staged.places[i] = place_of(i);
+    const Screen<Team> screen(team, node, staged, Scale(batch, node, 0), held, room);
+    u32 own = 0;
+#pragma unroll 1
+    for (u32 buffer = 0; buffer < filled; ++buffer) {
+      u32 feature, ranks[ITEMS];
+      Column column;
+      const Survey survey = read(RankBuffer(rank_buffers, buffer), feature, column, ranks);
+      if (!team.any_in_crew(survey.varies())) continue;
+      const u32 bound = screen.bound(column, ranks, survey);
+      if (survey.varies() && team.rank % MAX_RANK_BUFFERS == buffer) {
+        own = (bound / MAX_RANK_BUFFERS + 1) * MAX_RANK_BUFFERS + buffer;
+      }
+    }
+    return own;
+  }
+
+  // Improves `best` with the features in the buffers. With a screen, the most promising goes first.
+  __device__ __forceinline__ void try_features(void* rank_buffers, u32 filled, bool has_others) {
+    const bool screens = SCREENS && team.size >= SCREENING_LANES && (filled > 1 || has_others);
+    u32 waiting = 0;
+    if constexpr (SCREENS) waiting = screens ? screen(rank_buffers, filled) : 0;
+#pragma unroll 1
+    for (u32 turn = 0; turn < filled; ++turn) {
+      u32 buffer = turn;
+      if (screens) {
+        const u32 next = WarpTeam(MAX_RANK_BUFFERS).greatest(waiting);
+        if (!team.any_in_crew(next > known)) return;
+        buffer = next % MAX_RANK_BUFFERS, waiting = waiting == next ? 0 : waiting;
+      }
+      try_feature(RankBuffer(rank_buffers, buffer));
+      if (screens) {
+        const u64 reached = u64(team.greatest(upper_half(best.score))) << 32;
+        known = __float_as_uint(Rough(node).score(__longlong_as_double(i64(reached))));
+      }
+    }
+  }
+
+  // The best cut that any of the team has found.
+  __device__ __forceinline__ Cut winner() const {
+#if WHOLE_BLOCK
+    // Mostly one stands out by half its score. All threads know the same constants.
+    __shared__ Cut alone;
+    const bool leads = upper_half(best.score) == team.greatest(upper_half(best.score));
+    if (__syncthreads_count(leads) == 1) {
+      if (leads) alone = best;
+      team.sync();
+      return alone;
+    }
+#endif
+    return team.reduce(best, Better());
+  }
+
+  __device__ __forceinline__ void try_feature(const RankBuffer& buffer) {
+    u32 feature, ranks[ITEMS];
+    Column column;
+    const Survey survey = read(buffer, feature, column, ranks);
+    const bool varies = survey.varies();
     if (!team.any_in_crew(varies)) return;
 
-    Pass pass(column, Key{node.key}, feature, false, survey.extremes.low, survey.extremes.high);
+    Pass pass(column, Key{node.key}, feature, false, survey.low(), survey.high());
     Item items[ITEMS];
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
@@ -93,7 +157,7 @@ struct Search {
       items[i] = key << PLACE_BITS | place_of(i);
     }
 #if WHOLE_BLOCK
-    const Extremes range = RANDOM ? Extremes{0, 1} : survey.extremes;
+    const Extremes range = RANDOM ? Extremes{0, 1} : Extremes{survey.low(), survey.high()};
     bucket_sort<PLACE_BITS>(team, items, node.rows, range, (Item*)room);
 #else
     team_sort(team, items, (Item*)room);
@@ -112,14 +176,17 @@ struct Search {
       keys[ITEMS] = team.from_next(keys[0]);
       sweep(team, batch, node, pass, staged, first, keys, nullptr, nullptr, room, best);
 
-      const bool again = varies && survey.missing_rows > 0;
+      const bool again = varies && survey.has_missing();
       if (RANDOM || pass.missing_left || !team.any_in_crew(again)) return;
       pass.missing_left = true;
+      u32 missing = 0;
 #pragma unroll
       for (u32 i = 0; i < ITEMS; ++i) {
+        missing += keys[i] == column.missing;
         items[i] = Item(pass.key(keys[i])) << PLACE_BITS | staged.places[i];
       }
-      buffer.rotate(team, items, node.rows, survey.missing_rows);
+      missing = team.reduce(missing, Plus());
+      buffer.rotate(team, items, node.rows, again ? missing : 0);
     }
   }
 };
@@ -185,11 +252,9 @@ __device__ __forceinline__ Cut search_node(const Team& team, const ChipArgs& arg
     }
     if (!is_staged) search.stage(entries);
     RankBuffer::wait();
-#pragma unroll 1
-    for (u32 buffer = 0; buffer < filled; ++buffer)
-      search.try_feature(RankBuffer(rank_buffers, buffer));
+    search.try_features(rank_buffers, filled, is_staged);
   }
-  Cut best = team.reduce(search.best, Better());
+  Cut best = search.winner();
   if (parts == 1) move_rows_by(team, batch, node, best, rank_buffers, filled);
   return best;
 }

@@ -27,8 +27,11 @@ __device__ __forceinline__ void split_node(const Team& team, const ChipArgs& arg
   const u32 index = args.team_number(group);
   const bool exists = index < group.nodes;
   const Cut* cuts = args.cuts + group.first_cut + index * group.parts;
-  Parent parent =
-      choose(team, batch, args.node(size, index, exists), cuts, exists ? group.parts : 0);
+  const Open node = args.node(size, index, exists);
+  const Cut best = group.parts > 1 ? best_of(team, cuts, exists ? group.parts : 0)
+                   : exists        ? *cuts
+                                   : Cut::none();
+  Parent parent = choose(team, batch, node, best);
 
   const Rule rule = parent.rule(batch);
   if (group.parts > 1) {
@@ -60,6 +63,21 @@ extern "C" __global__ void __launch_bounds__(512) open_roots(const __grid_consta
   root.start = tree.start;
   root.rows = tree.rows;
   root.tree = blockIdx.x;
+  if (TALLIED) {
+    Side<u32, u32> all{};
+#pragma unroll 16
+    for (u32 at = threadIdx.x; at < root.rows; at += blockDim.x) {
+      const Entry entry = batch.next_entries[root.start + at];
+      all = all + Side<u32, u32>{entry.count(), entry.count() * entry.binary_label()};
+    }
+    all = BlockTeam().reduce(all, Plus());
+    root.weight = all.weight, root.positives = all.sum;
+  }
   if (threadIdx.x == 0) batch.node_counts[blockIdx.x] = 1;
   open_node(BlockTeam(), batch, root, {-infinity(), infinity()});
+}
+
+// Between levels, under `max_leaf_nodes`. A block takes a tree.
+extern "C" __global__ void limit_leaves(const __grid_constant__ Batch batch) {
+  find_last_grade(batch, blockIdx.x);
 }

@@ -1,6 +1,6 @@
 // What an on-chip search keeps of its node's rows in shared memory.
 #pragma once
-#include "cart/batch.cuh"
+#include "cart/screen.cuh"
 
 // Both variants of the search may be linked into one module, so what differs is private to each.
 namespace {
@@ -15,11 +15,12 @@ __device__ __forceinline__ u32 place_of(u32 i) {
   return WHOLE_BLOCK ? i * blockDim.x + threadIdx.x : i * 32 + threadIdx.x % 32;
 }
 
-// Shared memory holds the rows' targets, their weights, room for the sort and the tally, and then
-// the rank buffers.
+// Shared memory holds the rows' targets, their weights, room for the screen, the sort and the
+// tally, and then the rank buffers.
 constexpr u32 TARGET_BYTES = BINARY && !FRACTIONAL ? 0 : sizeof(Target);
 constexpr u32 ROOM_BYTES = SEARCH_BYTES - TARGET_BYTES - sizeof(Weight);
 static_assert(ROOM_BYTES >= WHOLE_BLOCK * sizeof(Item) &&
+                  ROOM_BYTES * ITEMS >= SCREENS * sizeof(Masses) &&
                   ROOM_BYTES >= (LABELS && !BINARY) * sizeof(Weight),
               "the host must allow for this");
 

@@ -13,7 +13,8 @@ struct Leader {
   const Batch& batch;
   const Open& node;
   const Pass& pass;
-  double min_leaf_weight, score = -infinity(), middle = 0.0;
+  double min_leaf_weight, score = -infinity();
+  ForChildren for_children = {};
   i32 sign;
   // How many sizes the left side may have.
   u32 sizes;
@@ -37,6 +38,9 @@ struct Leader {
       const double lighter = real(min(left.weight, right.weight));
       if ((FRACTIONAL ? lighter / node.weight_factor : lighter) < min_leaf_weight) return;
     }
+#if TALLIED
+    for_children = left;
+#else
     if (sign != 0) {
       const Scale scale(batch, node, 0);
       const auto predict = [&](Sums side) {
@@ -46,14 +50,15 @@ struct Leader {
       const double upper = predict(sign > 0 ? right : left);
       const Bounds bounds = batch.bounds[node.start / 2];
       if (!(bounds.low <= lower && lower <= upper && upper <= bounds.high)) return;
-      middle = (lower + upper) / 2.0;
+      for_children = (lower + upper) / 2.0;
     }
+#endif
     score = offered, key = left_key, next = right_key;
   }
 
   __device__ void improve(Cut& best) const {
     if (score >= best.score && score > -infinity()) {
-      best = Better()(best, pass.cut(Key{node.key}, score, key, next, middle));
+      best = Better()(best, pass.cut(Key{node.key}, score, key, next, for_children));
     }
   }
 };
@@ -73,7 +78,7 @@ __device__ __forceinline__ void sweep(const Team& team, const Batch& batch, cons
   }
   score_cuts(team, batch, node, rows, wanted, earlier, all, shared,
              [&](u32 i, double score, Sums left, Sums right) {
-               leader.offer(score, left, right, keys[i], keys[i + 1]);
+               leader.offer(score, left, right, item(keys, i), item(keys + 1, i));
              });
   leader.improve(best);
 }

@@ -15,5 +15,5 @@ struct TreeState {
   u64 root_key, bootstrap_key;
   double min_leaf_weight, min_gain;
   u32 start, rows;
-  u32 has_pending_leaves;
+  u32 has_pending_leaves, last_grade;
 };

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::data::dense::{Dense, Dtype, Element, nearest_whole};
 use crate::data::sparse::Sparse;
 use crate::error::{Result, require};
-use crate::runtime::device::Workload;
+use crate::runtime::device::{KernelTime, Workload};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Storage<'a> {
@@ -235,7 +235,12 @@ impl<'a> Matrix<'a> {
     /// What the choice of device depends on, for a job on which a GPU would save these seconds.
     pub(crate) fn workload(&self, saving: f64) -> Workload {
         let cpu_only = self.dense().is_none().then_some("a sparse matrix");
-        Workload { holder: self.dense().and_then(|dense| dense.gpu), cpu_only, saving }
+        Workload {
+            holder: self.dense().and_then(|dense| dense.gpu),
+            cpu_only,
+            saving,
+            kernels: KernelTime::default(),
+        }
     }
 
     pub(crate) fn dense(&self) -> Option<&Dense> {

@@ -47,6 +47,10 @@ impl Adder for CpuAdder {
         usize::MAX
     }
 
+    fn groups_at_once(&self) -> usize {
+        1
+    }
+
     fn start(&mut self, cells: Vec<f32>, rows: usize, sums: usize) -> Result<()> {
         (self.cells, self.rows) = (cells, rows);
         grow(&mut self.sums, sums)?;
@@ -54,7 +58,7 @@ impl Adder for CpuAdder {
         Ok(())
     }
 
-    fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()> {
+    fn add(&self, group: &Group, rows: usize, control: &Control) -> Result<()> {
         if let Some(background) = group.background {
             return self.add_pairs(group, background, rows, control);
         }

@@ -26,6 +26,10 @@ const FORK_BYTES: usize = THREADS * size_of::<Fork>();
 const MOST_BLOCKS: usize = 4096;
 const MOST_SCRATCH_BYTES: usize = 1 << 30;
 
+/// A block takes a whole tour, so a launch ends with most of the device idle. Other groups' blocks
+/// fill it, each on a stream of its own, while the host makes yet another group's tours.
+const GROUPS_AT_ONCE: usize = 3;
+
 // Their twins in kernels/explain/pass.cuh say what each field means.
 device_struct! {
     struct TourView {
@@ -53,9 +57,15 @@ device_struct! {
     }
 }
 
-fn shap_program() -> Program {
+/// The blocks' slots are `near` if they are in shared memory.
+fn shap_program(near: bool) -> Program {
     let program = program!("explain/shap.cu").check::<ShapArgs>().check::<TourView>();
-    program.check::<Step>().check::<Point>().check::<Channel>().check::<Pass>()
+    program
+        .define("NEAR", u8::from(near))
+        .check::<Step>()
+        .check::<Point>()
+        .check::<Channel>()
+        .check::<Pass>()
 }
 
 fn background_program() -> Program {
@@ -170,22 +180,20 @@ impl Adder for GpuAdder {
         self.room
     }
 
+    fn groups_at_once(&self) -> usize {
+        (self.room / MOST_SCRATCH_BYTES).clamp(1, GROUPS_AT_ONCE)
+    }
+
     fn start(&mut self, cells: Vec<f32>, rows: usize, sums: usize) -> Result<()> {
         (self.cells, self.sums) = (self.stream.to_device(&cells)?, self.stream.zeros(sums)?);
         self.rows = rows;
-        Ok(())
+        Ok(self.stream.synchronize()?)
     }
 
-    fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()> {
-        let (stream, background) = (&self.stream, group.background);
+    fn add(&self, group: &Group, rows: usize, control: &Control) -> Result<()> {
+        let (stream, background) = (&self.stream.gpu().stream()?, group.background);
         let others = background.map_or(1, |own| own.rows);
         let tiles = (self.rows * others).div_ceil(THREADS);
-        let (program, name) = match group.passes.iter().any(|own| own.channel.partner != NO_SLOT) {
-            _ if background.is_some() => (background_program(), "walk_pairs"),
-            true => (shap_program(), "go_round_paired"),
-            false => (shap_program(), "go_round"),
-        };
-        let kernel = stream.gpu().module(&program)?.kernel(name)?;
         let tours = Loaded::new(stream, &group.tours, background.is_some())?;
         let cells = stream.to_device(background.map_or(&[][..], |own| &own.cells))?;
         let slots = |own: &Tour| background.map_or(own.columns.len(), |_| own.most_columns);
@@ -195,6 +203,12 @@ impl Adder for GpuAdder {
             None if most_slots <= NEAR_SLOTS => (most_slots * SLOT_BYTES, 0),
             None => (0, most_slots * SLOT_BYTES),
         };
+        let (program, name) = match group.passes.iter().any(|own| own.channel.partner != NO_SLOT) {
+            _ if background.is_some() => (background_program(), "walk_pairs"),
+            true => (shap_program(far == 0), "go_round_paired"),
+            false => (shap_program(far == 0), "go_round"),
+        };
+        let kernel = stream.gpu().module(&program)?.kernel(name)?;
         let room = self.room.min(MOST_SCRATCH_BYTES);
         let most_blocks = (room / (far + size_of::<Pass>())).clamp(1, MOST_BLOCKS);
         let scratch = stream.alloc(far * most_blocks.min(tiles * group.passes.len()))?;
@@ -240,7 +254,8 @@ mod tests {
     #[ignore = "needs a real NVRTC"]
     fn the_kernels_compile() {
         woodlot_emulator::compile_with_real_nvrtc(&[
-            super::shap_program(),
+            super::shap_program(false),
+            super::shap_program(true),
             super::background_program(),
         ]);
     }

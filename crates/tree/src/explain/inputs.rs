@@ -4,7 +4,9 @@
 //! a cell counts the thresholds below its value. So a tour compares only `f32`.
 
 use std::collections::BTreeMap;
+use std::hint::select_unpredictable;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use woodlot_memory::zeros;
 
@@ -48,11 +50,24 @@ fn cell_of(count: usize) -> f32 {
 impl Inputs {
     /// `columns` has each feature's column.
     pub fn new(model: &Model, columns: &[u32]) -> Self {
-        let (mut is_used, mut exact) = (vec![false; columns.len()], BTreeMap::new());
-        for split in model.trees.iter().flat_map(|tree| &tree.nodes).filter(|own| !own.is_leaf()) {
-            match split.exact_feature() {
-                Some(feature) => exact.entry(feature).or_insert_with(Vec::new).push(*split),
-                None => is_used[split.feature() as usize] = true,
+        // Leaves mark the last place, which saves a branch that no processor could guess.
+        let marks = Vec::from_iter((0..=columns.len()).map(|_| AtomicBool::new(false)));
+        model.map_trees(|tree| {
+            for node in &tree.nodes {
+                let is_plain = !node.is_leaf() & node.exact_feature().is_none();
+                let mark =
+                    &marks[select_unpredictable(is_plain, node.feature() as usize, columns.len())];
+                if !mark.load(Relaxed) {
+                    mark.store(true, Relaxed);
+                }
+            }
+        });
+        let is_used = Vec::from_iter(marks[..columns.len()].iter().map(|own| own.load(Relaxed)));
+        let mut exact = BTreeMap::new();
+        let with_exact = model.trees.iter().filter(|tree| !tree.wide_features.is_empty());
+        for split in with_exact.flat_map(|tree| &tree.nodes) {
+            if let Some(feature) = split.exact_feature() {
+                exact.entry(feature).or_insert_with(Vec::new).push(*split);
             }
         }
         let mut all = Vec::new();
@@ -67,6 +82,11 @@ impl Inputs {
         let plain = plain.collect();
         let exact = exact.into_iter().map(|(at, splits)| (at, add(at & !FINE, splits))).collect();
         Self { all, plain, exact }
+    }
+
+    /// No column's number reaches this.
+    pub fn features(&self) -> usize {
+        self.plain.len()
     }
 
     pub fn len(&self) -> usize {

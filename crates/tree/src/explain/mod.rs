@@ -39,7 +39,9 @@ use crate::model::Model;
 use crate::numeric::fixed::{exponent_above, power2};
 use crate::predict::Prediction;
 use crate::runtime::control::Control;
+use crate::runtime::device::KernelTime;
 use crate::runtime::options::Options;
+use crate::runtime::queue::JobQueue;
 use crate::runtime::threads::{map_in_parallel, try_each};
 pub use foreign::ForeignTree;
 use inputs::Inputs;
@@ -184,6 +186,7 @@ impl Explainer {
         let working_bytes = 2 * tour + cpu::SLOT_BYTES * self.inputs.len() + (16 << 20);
         let mut workload = x.workload(saving);
         workload.cpu_only = None;
+        workload.kernels = KernelTime { seconds: work * GPU_SECONDS, float64_share: 0.25 };
         let limit = options.memory_limit;
         let background = self.background.as_ref().map_or(0, |own| 4 * own.cells.len() + 1);
         let (row, slots) = (self.row_bytes(by_pairs), self.inputs.len());
@@ -224,28 +227,38 @@ impl Explainer {
         let a_row = self.columns * partners * self.expected.len();
         let mut values: Vec<f64> = try_table(x.rows(), a_row)?;
         let chunk = (CHUNK_BYTES.min(adder.room()) / self.row_bytes(by_pairs)).max(1);
+        let groups = self.groups(GROUP_BYTES.min(adder.room()) / if by_pairs { 8 } else { 1 });
         for (number, values) in values.chunks_mut(chunk * a_row).enumerate() {
             let rows = values.len() / a_row;
             let cells = self.inputs.read(x, number * chunk..number * chunk + rows, control)?;
             adder.start(cells, rows, rows * self.sums_a_row(by_pairs))?;
-            let mut first = 0;
-            while first < trees.len() {
-                let mut room = GROUP_BYTES.min(adder.room());
-                let fit = trees[first..].iter().take_while(|tree| {
-                    room = room.saturating_sub(Tour::bytes(tree) * if by_pairs { 8 } else { 1 });
-                    room > 0
-                });
-                let end = first + fit.count().max(1);
-                adder.add(
-                    &self.group(first..end, by_pairs, control)?,
-                    progress(rows, first..end, trees.len()),
-                    control,
-                )?;
-                first = end;
-            }
+            let shared = &*adder;
+            JobQueue::new(&groups).take_all(
+                shared.groups_at_once(),
+                || Ok(()),
+                |(), own| {
+                    let group = self.group(own.clone(), by_pairs, control)?;
+                    shared.add(&group, progress(rows, own.clone(), trees.len()), control)
+                },
+            )?;
             self.write(&adder.finish()?, by_pairs, values);
         }
         Ok(values)
+    }
+
+    /// Runs of trees whose tours fit in `room`, or single trees.
+    fn groups(&self, room: usize) -> Vec<Range<usize>> {
+        let (mut groups, mut held) = (Vec::<Range<usize>>::new(), 0);
+        for (at, bytes) in self.model.trees.iter().map(|tree| Tour::bytes(tree)).enumerate() {
+            match groups.last_mut() {
+                Some(last) if held + bytes < room => (last.end, held) = (at + 1, held + bytes),
+                _ => {
+                    groups.push(at..at + 1);
+                    held = bytes;
+                }
+            }
+        }
+        groups
     }
 
     fn group(&self, trees: Range<usize>, by_pairs: bool, control: &Control) -> Result<Group<'_>> {

@@ -86,15 +86,18 @@ impl<'a> Group<'a> {
 }
 
 /// Adds up the passes for some rows, on one device.
-pub(super) trait Adder {
+pub(super) trait Adder: Sync {
     /// The most bytes that the rows may take, and the most that a group may.
     fn room(&self) -> usize;
+
+    /// How many groups are worth having under way together.
+    fn groups_at_once(&self) -> usize;
 
     /// Takes the cells of so many `rows`, and makes so many `sums` zero.
     fn start(&mut self, cells: Vec<f32>, rows: usize, sums: usize) -> Result<()>;
 
     /// Doing all of `group` counts as so many `rows` of progress.
-    fn add(&mut self, group: &Group, rows: usize, control: &Control) -> Result<()>;
+    fn add(&self, group: &Group, rows: usize, control: &Control) -> Result<()>;
 
     /// The sums: each row's, for one of [`Channel::first_sum`]'s columns after another.
     fn finish(&mut self) -> Result<Vec<i64>>;

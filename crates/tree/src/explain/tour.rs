@@ -1,13 +1,12 @@
 //! A walk round a tree, with three steps for each split: into its left child, across to the right one,
 //! and out again.
 
-use std::collections::HashMap;
-
+use fsum::FSum;
 use woodlot_gpu::device_struct;
 
 use super::inputs::Inputs;
 use crate::model::{Node, Schema, Tree};
-use crate::numeric::fixed::power2;
+use crate::numeric::fixed::{exponent_above, power2};
 
 /// The kinds of step. The same as in kernels/explain/shap.cu.
 pub(super) const ENTER: u32 = 0;
@@ -36,23 +35,28 @@ pub(super) struct Spread {
 
 impl Spread {
     pub fn of(tree: &Tree, schema: &Schema) -> Vec<Self> {
-        // In an order that does not depend on where the nodes lie, since it rounds the sums.
-        let leaves = tree.depth_first().map(|at| &tree.nodes[at]).filter(|node| node.is_leaf());
-        let leaves: Vec<&Node> = leaves.collect();
-        let total: f64 = leaves.iter().map(|leaf| tree.leaf_weight(leaf)).sum();
+        // The sums are exact, so that they do not depend on where the nodes lie.
+        let leaves = || tree.nodes.iter().filter(|node| node.is_leaf());
+        let total = FSum::new().add_all(leaves().map(|leaf| tree.leaf_weight(leaf))).value();
+        // Times a power of two, whole weights stay short, and their sums quick.
+        let factor = power2(-exponent_above(total));
         // A leaf leaves out the classes that it lacks.
         let low = if schema.classifies() { 0.0 } else { f64::INFINITY };
-        let mut all = vec![(0.0, low, f64::NEG_INFINITY); schema.width()];
-        for leaf in leaves {
-            let share = tree.leaf_weight(leaf) / total;
+        let mut all =
+            Vec::from_iter((0..schema.width()).map(|_| (FSum::new(), low, f64::NEG_INFINITY)));
+        for leaf in leaves() {
+            let weight = tree.leaf_weight(leaf) * factor;
             tree.leaf_values(leaf, schema, |channel, value| {
-                let (mean, low, high) = all[channel];
-                all[channel] = (mean + share * value, value.min(low), value.max(high));
+                let (sum, low, high) = &mut all[channel];
+                sum.add(weight * value);
+                (*low, *high) = (value.min(*low), value.max(*high));
             });
         }
-        all.into_iter()
-            .map(|(mean, low, high)| Self { mean, range: (high - low).max(0.0) })
-            .collect()
+        let spread = |(sum, low, high): (FSum, f64, f64)| Self {
+            mean: sum.value() / (total * factor),
+            range: (high - low).max(0.0),
+        };
+        all.into_iter().map(spread).collect()
     }
 }
 
@@ -80,7 +84,8 @@ impl<'a> Tour<'a> {
     pub fn new(tree: &'a Tree, inputs: &Inputs) -> Self {
         let (mut nodes, mut columns) = (tree.nodes.clone(), Vec::new());
         let (mut weights, mut slots) = (vec![0.0; nodes.len()], vec![0; nodes.len()]);
-        let (mut slot_of, mut lightest) = (HashMap::new(), f64::INFINITY);
+        // For each column, 1 more than its slot, or 0.
+        let (mut slot_of, mut lightest) = (vec![0; inputs.features()], f64::INFINITY);
         for (at, node) in nodes.iter_mut().enumerate().rev() {
             let Some([left, right]) = node.children() else {
                 weights[at] = tree.leaf_weight(node);
@@ -90,15 +95,20 @@ impl<'a> Tour<'a> {
             weights[at] = weights[left] + weights[right];
             let column;
             (*node, column) = inputs.translate(node);
-            slots[at] = *slot_of.entry(column).or_insert_with(|| {
+            if slot_of[column as usize] == 0 {
                 columns.push(column);
-                columns.len() as u32 - 1
-            });
+                slot_of[column as usize] = columns.len() as u32;
+            }
+            slots[at] = slot_of[column as usize] - 1;
         }
 
         // For each slot: its share so far, and how many splits on its column are on the path.
         let (mut states, mut on_path, mut most_columns) = (vec![(1.0, 0); columns.len()], 0, 0);
-        let mut steps = Vec::with_capacity(nodes.len() / 2 * 3);
+        let mut steps: Vec<Step> = Vec::with_capacity(nodes.len() / 2 * 3);
+        woodlot_gpu::ask_for_huge_pages(
+            steps.as_mut_ptr().cast(),
+            steps.capacity() * size_of::<Step>(),
+        );
         let mut stack = Vec::from_iter((nodes.len() > 1).then_some((0, ENTER, 1.0)));
         while let Some((at, kind, above)) = stack.pop() {
             let (from, splits) = &mut states[slots[at] as usize];

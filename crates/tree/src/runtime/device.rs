@@ -10,8 +10,27 @@ pub(crate) struct Workload {
     pub holder: Option<usize>,
     /// The part of the job that the GPU cannot do, if any.
     pub cpu_only: Option<&'static str>,
-    /// How many seconds a GPU that is already open would save; negative if it would lose.
+    /// How many seconds an H100 that is already open would save; negative if it would lose.
     pub saving: f64,
+    pub kernels: KernelTime,
+}
+
+/// The part of a job that takes longer on a lesser card.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct KernelTime {
+    /// On an H100.
+    pub seconds: f64,
+    /// The share of that for which its float64 units are busy.
+    pub float64_share: f64,
+}
+
+impl KernelTime {
+    /// How many more seconds it takes on a card with these `Limits`. An H100 has 132 and 2.
+    fn delay(self, multiprocessors: u32, float64_ratio: u32) -> f64 {
+        let narrower = 132.0 / f64::from(multiprocessors.clamp(16, 132));
+        let slower = 1.0 + self.float64_share * (f64::from(float64_ratio.max(2)) / 2.0 - 1.0);
+        self.seconds * (narrower * slower - 1.0)
+    }
 }
 
 /// A result, where it was computed, and anything that the user should hear about that choice.
@@ -51,11 +70,30 @@ impl Workload {
             }
             _ => {
                 let saving = self.holder.map_or(self.saving, |_| f64::INFINITY);
-                match try_gpu(self.holder.unwrap_or(0), saving, on_gpu, calls_for_the_cpu)? {
-                    Attempt::Done(placed) => Ok(placed),
+                let if_it_pays = |gpu: &'static Gpu| {
+                    let card = gpu.limits();
+                    let delay = self.kernels.delay(card.multiprocessors, card.float64_ratio);
+                    (saving > delay).then(|| on_gpu(gpu)).transpose()
+                };
+                match try_gpu(self.holder.unwrap_or(0), saving, if_it_pays, calls_for_the_cpu)? {
+                    Attempt::Done(placed) => placed.map_or_else(|| on_cpu(None), Ok),
                     Attempt::UseCpu { notice } => on_cpu(notice),
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_card_is_slower_for_fewer_multiprocessors_and_as_far_as_a_job_needs_float64() {
+        let job = |float64_share| KernelTime { seconds: 2.0, float64_share };
+        assert_eq!(job(0.5).delay(132, 2), 0.0);
+        assert_eq!(job(0.0).delay(170, 64), 0.0);
+        assert_eq!(job(0.0).delay(66, 64), 2.0);
+        assert_eq!(job(0.5).delay(132, 64), 31.0);
     }
 }

@@ -3,7 +3,7 @@
 #include "cart/variant.cuh"
 
 struct Entropy {
-  static constexpr bool KEEPS_POSITIVE = false;
+  static constexpr bool KEEPS_POSITIVE = false, IS_SQUARED = false;
   using Term = u64;
 
   static __device__ Term term(const Measure& node, Weight weight) {

@@ -10,12 +10,18 @@ __device__ u32 bin_shift(const Column& column, u32 rows) {
   return shift + (bin_count(column, shift) > BINS);
 }
 
-// Calls take(feature, sides for NaN) for this thread's share of the node's draws.
+// Calls take(feature, sides for NaN) for this thread's share of the draws that may win, in the
+// block's node.
 template <class Take>
-__device__ void for_each_draw(const Batch& batch, const Open& node, Take take) {
+__device__ void for_each_draw(const LargeArgs& args, const Open& node, Take take) {
+  const Batch& batch = args.batch;
+  const Screened* const screened = args.screened + u64(blockIdx.x) * args.screens;
+  u32 reached = 0;
+  for (u32 at = 0; at < args.screens; ++at) reached = max(reached, screened[at].lower);
   const Draws draws(Key{node.key}, batch.features, batch.max_features);
-  for (u32 draw = node.first_draw + threadIdx.x; draw < node.end_draw; draw += blockDim.x) {
-    const u32 feature = draws.feature(draw);
+  for (u32 at = threadIdx.x; at < node.end_draw - node.first_draw; at += blockDim.x) {
+    if (at / 32 < args.screens && screened[at / 32].uppers[at % 32] < reached) continue;
+    const u32 feature = draws.feature(node.first_draw + at);
     if (!node.is_constant(feature))
       take(feature, 1u + (!RANDOM && batch.columns[feature].has_missing));
   }
@@ -25,9 +31,9 @@ __device__ void for_each_draw(const Batch& batch, const Open& node, Take take) {
 extern "C" __global__ void list_tasks(const __grid_constant__ LargeArgs args) {
   const BlockTeam team;
   const Batch& batch = args.batch;
-  const Open node = batch.open[batch.queues[batch.queue_starts[LARGE] + blockIdx.x]];
+  const Open node = batch.large_node(blockIdx.x);
   u32 my_draws = 0, my_tasks = 0;
-  for_each_draw(batch, node, [&](u32, u32 sides) { ++my_draws, my_tasks += sides; });
+  for_each_draw(args, node, [&](u32, u32 sides) { ++my_draws, my_tasks += sides; });
   const u32 draws = team.reduce(my_draws, Plus());
   const Scanned<u32> tasks = team.scan(my_tasks, Plus(), 0u);
 
@@ -47,7 +53,7 @@ extern "C" __global__ void list_tasks(const __grid_constant__ LargeArgs args) {
   }
 
   u32 number = tasks.before;
-  for_each_draw(batch, node, [&](u32 feature, u32 sides) {
+  for_each_draw(args, node, [&](u32 feature, u32 sides) {
     const u32 share = feature % Shares::COUNT;
     Task task{blockIdx.x, feature, 0, atomicAdd(args.shares->task_spans + share, spans)};
     task.extremes = Extremes::none();
@@ -112,7 +118,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const BlockTeam team;
   LargeNode& large = args.nodes[blockIdx.x];
   const Open node = large.parent.node;
-  const Parent parent = choose(team, args.batch, node, args.cuts + large.first_cut, large.cuts);
+  const Cut best = best_of(team, args.cuts + large.first_cut, large.cuts);
+  const Parent parent = choose(team, args.batch, node, best);
   if (team.rank != 0) return;
   large.parent = parent;
   large.spans = pieces(node.rows, SPAN);

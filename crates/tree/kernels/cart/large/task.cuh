@@ -1,6 +1,7 @@
 // Nodes too large for one block, and their tasks.
 //
 // A level takes these steps, each a few launches for all large nodes of the batch:
+//   screen.cu where nodes draw many features, bounds the scores of each, which rules out most
 //   split.cu  lists a task for each node, feature and side for NaN, and puts their work in order of
 //             feature, so that the column that the blocks are reading stays in the cache
 //   count.cu  where a tally is one sum, counts the rows into bins. With a bin for each key, that
@@ -16,7 +17,6 @@
 // A block reads a node's rows a span at a time.
 constexpr u32 THREADS = TILE / ITEMS, SPAN = 4 * TILE;
 
-constexpr bool COUNTS = BINARY || (!LABELS && !MANY_OUTPUTS);
 constexpr u32 BINS = FRACTIONAL ? 1024 : 2048, BIN_THREADS = 256;
 
 __device__ __forceinline__ u32 pieces(u32 rows, u32 size) { return (rows + size - 1) / size; }
@@ -47,6 +47,14 @@ struct Task {
 static_assert(sizeof(LargeNode) <= LARGE_RECORD_BYTES && sizeof(Task) <= LARGE_RECORD_BYTES &&
                   sizeof(Carry) <= CARRY_BYTES,
               "the host must allow for these");
+
+// The bits of rough scores, for 32 of a node's draws: one that each cannot pass, and one that some
+// cut among them reaches.
+struct Screened {
+  u32 uppers[32], lower;
+};
+
+static_assert(sizeof(Screened) == SCREENED_BYTES, "the host must allow for this");
 
 // What a level has handed out so far.
 struct Totals {
@@ -84,6 +92,10 @@ struct LargeArgs {
   Carry* earlier;
   Carry* all;
   u32 channels, node_count;
+
+  // Each node has `screens` of these, which may be none. A larger node would hold up its level.
+  Screened* screened;
+  u32 screens, most_screened_rows;
 
   __device__ bool in_chunk(u32 first) const { return first - chunk_start < chunk_length; }
   __device__ const Open& node(const Task& task) const { return nodes[task.node].parent.node; }

@@ -1,6 +1,6 @@
 // Scores cuts from running sums of weight and weighted target: regression, and two classes.
 #pragma once
-#include "cart/batch.cuh"
+#include "cart/rough.cuh"
 
 using Sum = If<BINARY, Weight, Product>;
 using Sums = Side<Sum>;
@@ -12,7 +12,30 @@ __device__ __forceinline__ Sums sums_of(Weight weight, Target target) {
   return {weight, product<Sum>(weight, target)};
 }
 
-// Calls found(i, score, left, right) for each item i in `wanted`, for the cut just after it.
+// Those of the thread's `wanted` cuts that float32 cannot tell from the best of them.
+__device__ __forceinline__ u32 contenders(const Open& node, Sums before,
+                                          const Sums (&running)[ITEMS], Sums total, u32 wanted) {
+  const Rough rough(node);
+  const u32 all = rough.weight(total.weight);
+  const float mean = __fdividef(float(rough.sum(total.sum)), float(all | 1));
+  // These bound the roots of the scores.
+  float uppers[ITEMS], lower = 0.0f;
+#pragma unroll
+  for (u32 i = 0; i < ITEMS; ++i) {
+    const Sums left = before + running[i];
+    const u32 weight = rough.weight(left.weight);
+    const float deviation = fabsf(fmaf(-mean, float(weight), float(rough.sum(left.sum))));
+    const float factor = rsqrtf(fmaf(float(weight), float(all - weight), 1.0f));
+    uppers[i] = (deviation + Rough::ERROR) * factor;
+    if (wanted >> i & 1) lower = fmaxf(lower, (deviation - Rough::ERROR) * factor);
+  }
+#pragma unroll
+  for (u32 i = 0; i < ITEMS; ++i) wanted &= ~(u32(uppers[i] < lower) << i);
+  return wanted;
+}
+
+// Calls found(i, score, left, right) for each item i in `wanted` whose cut, just after it, could be
+// the thread's best.
 //
 // `rows` gives the weight and target of the thread's items. `earlier` and `all` are the carries of
 // the tiles before this one and of the whole node, or null if the team holds the whole node.
@@ -34,6 +57,17 @@ __device__ __forceinline__ void score_cuts(const Team& team, const Batch& batch,
     const Scanned<Sums> scanned = team.scan(mine, Plus(), Sums{});
     const Sums before = earlier ? earlier[output] + scanned.before : scanned.before;
     const Sums total = all ? all[output] : scanned.total;
+    if constexpr (SCREENS && !MONOTONIC) {
+      // Under a limit on the weights, the best of them may not be allowed.
+      if (!(batch.trees[node.tree].min_leaf_weight > 0.0)) {
+        wanted = contenders(node, before, running, total, wanted);
+      }
+      for (; wanted; wanted &= wanted - 1) {
+        const u32 i = __ffs(wanted) - 1;
+        const Sums left = before + item(running, i), right = total - left;
+        found(i, Criterion::score(measure, left, right, 1.0), left, right);
+      }
+    }
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
       if (!(wanted >> i & 1)) continue;

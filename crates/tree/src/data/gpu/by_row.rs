@@ -18,7 +18,7 @@ const BLOCK_CELLS: usize = 8192;
 
 pub(crate) struct ByRow {
     pub columns: Buffer<Column>,
-    _ranks: Buffer<u32>,
+    ranks: Buffer<u32>,
 }
 
 impl ByRow {
@@ -66,6 +66,10 @@ impl ByRow {
         // SAFETY: both sets of columns have a rank for each row.
         unsafe { stream.launch(&source.kernels.kernel("copy_ranks")?, grid, &args) }?;
         stream.synchronize()?;
-        Ok(Some(Self { columns, _ranks: ranks }))
+        Ok(Some(Self { columns, ranks }))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.ranks.len() * size_of::<u32>() + self.columns.len() * size_of::<Column>()
     }
 }

@@ -13,6 +13,7 @@ use crate::data::ranked::{RankedData, Ranks};
 use crate::error::{Result, require};
 use crate::model::{Model, Schema, Tree};
 use crate::runtime::control::Control;
+use crate::runtime::device::{KernelTime, Workload};
 use crate::runtime::options::{GpuLimits, Launch, Options};
 use crate::runtime::stopwatch::{Phase, Stopwatch};
 
@@ -51,9 +52,7 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     let most_threads = options.thread_limit();
     let _reserve = reserve_for_job(data, params)?;
     let job = Job::new(data, params, most_threads)?;
-    let (threads, saving) = threads_and_saving(&job, most_threads);
-    let mut workload = data.x.workload(saving);
-    workload.cpu_only = gpu::lacks(params.criterion).or(workload.cpu_only);
+    let (threads, mut workload) = threads_and_workload(&job, most_threads, 1);
     let mut shared = None;
     if let Some(ranked) = data.ranks {
         shared = ranked.serve(data.subset)?.then_some(&ranked.ranks);
@@ -80,8 +79,8 @@ pub fn fit(data: &Dataset, params: &Params, options: &Options) -> Result<Fit> {
     })
 }
 
-/// The threads that a job keeps busy, and the seconds that an open GPU would save on it.
-fn threads_and_saving(job: &Job, most_threads: usize) -> (usize, f64) {
+/// The threads that a job keeps busy, and what decides where so many `fits` like it run.
+fn threads_and_workload(job: &Job, most_threads: usize, fits: usize) -> (usize, Workload) {
     let cells = job.data.x.dense().map_or(0, |dense| dense.shape[0] * dense.shape[1]);
     let work = job.work() + cells as f64 / CELLS_A_ROW_FEATURE;
     let threads = most_threads.min((work / WORK_A_THREAD) as usize + 1);
@@ -89,7 +88,12 @@ fn threads_and_saving(job: &Job, most_threads: usize) -> (usize, f64) {
     let cpu_speed = (threads - spare) as f64 + SPARE_THREAD * spare as f64;
     let is_fast = cpu::can_screen(job) || job.params.splitter == Splitter::Random;
     let cpu_seconds = if is_fast { SCREENED_SECONDS } else { CPU_SECONDS };
-    (threads, job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS)
+    let saving = job.work() * (cpu_seconds / cpu_speed - GPU_SECONDS) - GPU_FIXED_SECONDS;
+    let mut workload = job.data.x.workload(saving * fits as f64);
+    workload.cpu_only = gpu::lacks(job.params.criterion).or(workload.cpu_only);
+    let seconds = job.work() * GPU_SECONDS * fits as f64;
+    workload.kernels = KernelTime { seconds, float64_share: gpu::float64_share(job) };
+    (threads, workload)
 }
 
 impl<'a> RankedData<'a> {
@@ -102,9 +106,7 @@ impl<'a> RankedData<'a> {
         options: &Options,
     ) -> Result<Self> {
         let (_reserve, threads) = (reserve_for_job(data, params)?, options.thread_limit());
-        let saving = threads_and_saving(&Job::new(data, params, threads)?, threads).1;
-        let mut workload = data.x.workload(saving * fits as f64);
-        workload.cpu_only = gpu::lacks(params.criterion).or(workload.cpu_only);
+        let workload = threads_and_workload(&Job::new(data, params, threads)?, threads, fits).1;
         Self::placed(data.x, workload, options)
     }
 }

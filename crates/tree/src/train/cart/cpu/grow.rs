@@ -46,7 +46,7 @@ impl Grower<'_> {
                 )?
             }
         };
-        Ok(Skeleton { nodes, entries, gains: Vec::new() })
+        Ok(Skeleton { nodes, entries, ..Skeleton::default() })
     }
 
     fn grow_subtree<'s, T: Tally>(

@@ -33,14 +33,19 @@ impl<T> Frontier<T> {
 }
 
 /// Keeps the splits of a larger tree that best-first growth would have made, in that order.
-pub(super) fn select(grown: &[Node], gains: &[f64], max_leaves: usize) -> Vec<Node> {
-    let ranges = super::skeleton::ranges(grown);
+pub(super) fn select(
+    grown: &[Node],
+    gains: &[f64],
+    max_leaves: usize,
+    is_tallied: bool,
+) -> Vec<Node> {
+    let leaves = super::skeleton::as_pending(grown, is_tallied);
     let (mut nodes, mut frontier) = (Vec::new(), Frontier::new(max_leaves));
     let add = |nodes: &mut Vec<Node>, frontier: &mut Frontier<Node>, from: usize| {
         if !grown[from].is_leaf() {
             frontier.push(nodes.len(), gains[from], grown[from]);
         }
-        nodes.push(Node::pending(ranges[from].start, ranges[from].len() as u32));
+        nodes.push(leaves[from]);
     };
     add(&mut nodes, &mut frontier, 0);
     while let Some((place, split)) = frontier.pop() {

@@ -74,6 +74,13 @@ impl<'a> LeafMaker<'a> {
         NodeStats { rows, weight, impurity: impurity / data.outputs as f64, channels }
     }
 
+    /// The halves of `tally` are the whole weights of two classes.
+    pub fn stats_of_tally(&mut self, tally: u64, rows: u32) -> NodeStats {
+        let both = [0, 1].map(|label| Entry::new(0, (tally >> (32 * label)) as u32, label));
+        let present = usize::from(both[0].count() == 0)..2 - usize::from(both[1].count() == 0);
+        NodeStats { rows, ..self.stats(&both[present]) }
+    }
+
     fn classes(&mut self, rows: Rows) -> SmallVec<[Channel; 2]> {
         let (mut channels, mut first_channel) = (SmallVec::new(), 0);
         let (labels, binary) = (self.data.labels(), self.data.is_binary());

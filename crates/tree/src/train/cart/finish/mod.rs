@@ -8,18 +8,16 @@ mod skeleton;
 mod subsets;
 mod wide;
 
-use std::ops::Range;
-
 use super::job::Job;
 use super::sample::Weights;
 use crate::error::Result;
 use crate::model::Criterion;
-use crate::model::{Node, Schema, Tree};
+use crate::model::{Schema, Tree};
 use crate::runtime::control::Control;
 pub(crate) use best_first::Frontier;
 use pending::Leaves;
 pub(crate) use skeleton::Skeleton;
-use skeleton::{copy_leaves, ranges};
+use skeleton::{as_pending, copy_leaves};
 pub(crate) use wide::restore_thresholds;
 
 pub(crate) fn finish(
@@ -29,10 +27,10 @@ pub(crate) fn finish(
     grown: Skeleton,
     control: &Control,
 ) -> Result<Tree> {
-    let Skeleton { mut nodes, entries, gains } = grown;
+    let Skeleton { mut nodes, entries, gains, is_tallied } = grown;
     let (params, schema) = (job.params, Schema::of(job.data));
     if let Some(max_leaves) = params.max_leaf_nodes.filter(|_| !gains.is_empty()) {
-        nodes = best_first::select(&nodes, &gains, max_leaves);
+        nodes = best_first::select(&nodes, &gains, max_leaves, is_tallied);
     }
     let subsets = subsets::find(job, &nodes, &entries, control)?;
     let mut tree = Tree::new(seed, params.criterion, nodes);
@@ -41,11 +39,10 @@ pub(crate) fn finish(
     let leaves = Leaves { job, weights, entries: &entries, schema: &schema, control };
     if params.criterion == Criterion::AbsoluteError {
         // A median cannot be had from the children's medians.
-        let pending = |range: Range<u32>| Node::pending(range.start, range.len() as u32);
-        tree.as_leaves = ranges(&tree.nodes).into_iter().map(pending).collect();
+        tree.as_leaves = as_pending(&tree.nodes, false);
         tree.details = leaves.fill_in(&mut tree.as_leaves)?;
         copy_leaves(&tree.as_leaves, &mut tree.nodes);
-    } else if !entries.is_empty() {
+    } else if is_tallied || !entries.is_empty() {
         tree.details = leaves.fill_in(&mut tree.nodes)?;
     }
     if !params.monotonic.is_empty() {

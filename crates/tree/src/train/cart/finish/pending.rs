@@ -19,6 +19,7 @@ const PIECE_NODES: usize = 4096;
 pub(super) struct Leaves<'a> {
     pub job: &'a Job<'a>,
     pub weights: &'a Weights<'a>,
+    /// None if the leaves are tallied.
     pub entries: &'a [Entry],
     pub schema: &'a Schema,
     pub control: &'a Control,
@@ -34,9 +35,13 @@ impl Leaves<'_> {
             let mut details = Vec::new();
             for node in piece.iter_mut().filter(|node| node.is_pending()) {
                 self.control.check()?;
-                let range = range_of(node);
-                let entries = &self.entries[range.start as usize..range.end as usize];
-                *node = maker.stats(entries).to_leaf(self.schema, &mut details)?;
+                let stats = if self.entries.is_empty() {
+                    maker.stats_of_tally(node.value.to_bits(), node.rows())
+                } else {
+                    let range = range_of(node);
+                    maker.stats(&self.entries[range.start as usize..range.end as usize])
+                };
+                *node = stats.to_leaf(self.schema, &mut details)?;
             }
             Node::check_offset(total.fetch_add(details.len(), Relaxed) + details.len())?;
             Ok(details)

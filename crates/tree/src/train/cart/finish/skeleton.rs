@@ -13,22 +13,26 @@ pub(crate) struct Skeleton {
     pub entries: Vec<Entry>,
     /// Each split's gain, where the builder grew more than `max_leaf_nodes` allows.
     pub gains: Vec<f64>,
+    /// Whether there are pending leaves that have no entries. The halves of their value's bits are
+    /// then the whole weights of two classes, the first one's in the lower.
+    pub is_tallied: bool,
 }
 
 pub(super) fn range_of(pending: &Node) -> Range<u32> {
     pending.value as u32..pending.value as u32 + pending.rows()
 }
 
-/// The entries below each node of a skeleton whose leaves are all pending.
-pub(super) fn ranges(nodes: &[Node]) -> Vec<Range<u32>> {
-    let mut ranges = vec![0..0; nodes.len()];
+/// Each node as one pending leaf, for a skeleton whose leaves are all pending.
+pub(super) fn as_pending(nodes: &[Node], is_tallied: bool) -> Vec<Node> {
+    let mut leaves = nodes.to_vec();
     for (at, node) in nodes.iter().enumerate().rev() {
-        ranges[at] = match node.children() {
-            Some([left, right]) => ranges[left].start..ranges[right].end,
-            None => range_of(node),
-        };
+        if let Some([left, right]) = node.children().map(|own| own.map(|at| leaves[at])) {
+            let both = f64::from_bits(left.value.to_bits().wrapping_add(right.value.to_bits()));
+            let value = if is_tallied { both } else { left.value };
+            leaves[at] = Node { value, ..Node::pending(0, left.rows() + right.rows()) };
+        }
     }
-    ranges
+    leaves
 }
 
 pub(super) fn copy_leaves(as_leaves: &[Node], nodes: &mut [Node]) {

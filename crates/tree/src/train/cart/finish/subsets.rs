@@ -1,6 +1,6 @@
 //! Turns the splits on categorical features into subset splits.
 
-use super::skeleton::ranges;
+use super::skeleton::{as_pending, range_of};
 use crate::data::entry::Entry;
 use crate::error::Result;
 use crate::model::{Node, Tree};
@@ -18,14 +18,15 @@ pub(super) fn find(
     control: &Control,
 ) -> Result<Vec<Subset>> {
     let Some(categories) = &job.categories else { return Ok(Vec::new()) };
-    let (columns, ranges, mut subsets) = (categories.columns(), ranges(nodes), Vec::new());
+    let (columns, leaves, mut subsets) =
+        (categories.columns(), as_pending(nodes, false), Vec::new());
     let mut is_seen = vec![false; columns.iter().map(|own| own.values.len()).fold(0, usize::max)];
     for (at, node) in nodes.iter().enumerate() {
         let feature = job.params.categorical.binary_search(&node.feature());
         let (Some(children), Ok(feature)) = (node.children(), feature) else { continue };
         control.check()?;
         let (column, rows) =
-            (&columns[feature], &ranges[children[usize::from(node.missing_left())]]);
+            (&columns[feature], range_of(&leaves[children[usize::from(node.missing_left())]]));
         let mut ranks = Vec::new();
         column.visit(&entries[rows.start as usize..rows.end as usize], |_, rank| {
             if !std::mem::replace(&mut is_seen[rank as usize], true) {

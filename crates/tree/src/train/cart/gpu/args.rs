@@ -23,6 +23,7 @@ device_struct! {
         pub start: u32,
         pub rows: u32,
         pub has_pending_leaves: u32,
+        pub last_grade: u32,
     }
 
     pub(super) struct SampleArgs {
@@ -36,6 +37,7 @@ device_struct! {
         pub entries: Ptr<Entry>,
         pub rows: u32,
         pub draws: u32,
+        pub slots: u32,
     }
 
     pub(super) struct Batch {
@@ -53,6 +55,7 @@ device_struct! {
         pub node_counts: Ptr<u32>,
         pub nodes: Ptr<Node>,
         pub gains: Ptr<f64>,
+        pub grade_counts: Ptr<u32>,
         pub open: Opaque,
         pub ranges: Opaque,
         pub bounds: Opaque,
@@ -74,6 +77,7 @@ device_struct! {
         pub children_are_leaves: u32,
         pub rows: u32,
         pub categorical_features: u32,
+        pub most_splits: u32,
     }
 
     pub(super) struct OrderArgs {
@@ -130,6 +134,9 @@ device_struct! {
         pub all: Opaque,
         pub channels: u32,
         pub node_count: u32,
+        pub screened: Opaque,
+        pub screens: u32,
+        pub most_screened_rows: u32,
     }
 
     pub(super) struct DeviceLaunch {
@@ -145,6 +152,7 @@ device_struct! {
         pub chunk_tiles: u32,
         pub tree_slots: u32,
         pub max_depth: u32,
+        pub graded: u32,
         pub rank_buffers: [u32; 2],
         pub thread_bytes: [u32; 2],
         pub step: u32,

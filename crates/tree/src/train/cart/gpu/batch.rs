@@ -7,10 +7,10 @@ use super::args::{Batch, LARGE, SIZES, SampleArgs, TreeState};
 use super::device_data::DeviceData;
 use super::kernels::{File, Kernels};
 use super::plan::Plan;
-use super::sizes::SHARES_BYTES;
+use super::sizes::{GRADES, SHARES_BYTES};
 use super::workspace::{Allocator, Workspace};
 use crate::data::gpu::args::Column;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::model::Tree;
 use crate::numeric::random::Key;
 use crate::runtime::control::Control;
@@ -92,30 +92,38 @@ impl<'a> Worker<'a> {
 
         let growing = Range::new(c"woodlot: grow");
         let batch = self.workspace.batch;
+        let graded = if batch.gains.is_null() { 0 } else { seeds.len() };
         // SAFETY: `list_rows` has listed these trees' rows in the workspace, which has room for all
         // that is cleared. Opening the roots readies the first level.
         unsafe {
             self.stream.fill(batch.next_counts, 0, SIZES)?;
             self.stream.fill(self.workspace.large.shares, 0, SHARES_BYTES)?;
+            self.stream.fill(batch.grade_counts, 0, graded * GRADES)?;
             // An idle team reads the rank of row 0, so that must always be a valid one.
             let node_ranks =
                 seeds.len() * batch.rows as usize * batch.categorical_features as usize;
             self.stream.fill(batch.node_ranks, 0, node_ranks)?;
             self.launch((File::Split, "open_roots"), Grid::new(seeds.len(), 512), &batch)?;
             match self.kernels.launch {
-                Launch::Device => self.grow_from_device(batch, control)?,
-                Launch::Auto | Launch::Host => self.grow_from_host(batch, control)?,
+                Launch::Device => self.grow_from_device(batch, graded, control)?,
+                Launch::Auto | Launch::Host => self.grow_from_host(batch, graded, control)?,
             }
         }
         drop(growing);
         self.download(seeds, &weights, control)
     }
 
-    /// Grows the batch, reading back each level's counts.
+    /// Grows the batch, reading back each level's counts. So many trees are `graded` for a limit on
+    /// their leaves.
     ///
     /// # Safety
     /// `batch` is the workspace's, and its roots have been opened.
-    unsafe fn grow_from_host(&self, mut batch: Batch, control: &Control) -> Result<()> {
+    unsafe fn grow_from_host(
+        &self,
+        mut batch: Batch,
+        graded: usize,
+        control: &Control,
+    ) -> Result<()> {
         let mut spare_counts = batch.next_counts.add(SIZES);
         for depth in 1.. {
             control.check()?;
@@ -124,8 +132,15 @@ impl<'a> Worker<'a> {
             unsafe { self.stream.fill(spare_counts, 0, SIZES) }?;
             self.chip_stream.synchronize()?;
             let mut counts = [0; SIZES];
-            // SAFETY: the workspace has a count for each size.
-            unsafe { self.stream.download(batch.next_counts, &mut counts) }?;
+            // SAFETY: the workspace has a count for each size, and for each graded tree's grades.
+            unsafe {
+                self.launch(
+                    (File::Split, "limit_leaves"),
+                    Grid::new(graded, GRADES as u32),
+                    &batch,
+                )?;
+                self.stream.download(batch.next_counts, &mut counts)?;
+            }
             if counts == [0; SIZES] {
                 break;
             }
@@ -161,6 +176,7 @@ impl<'a> Worker<'a> {
             start: (index * self.plan.tree_slots) as u32,
             rows: 0,
             has_pending_leaves: 0,
+            last_grade: GRADES as u32,
         };
         let states: Vec<TreeState> = seeds.iter().zip(weights).enumerate().map(state).collect();
         // SAFETY: the workspace has a state for each tree of a batch.
@@ -176,6 +192,7 @@ impl<'a> Worker<'a> {
             entries: batch.next_entries,
             rows: rows as u32,
             draws: 0,
+            slots: self.plan.tree_slots as u32,
         };
         let launch = |name, items: usize, args: &SampleArgs| {
             let grid = Grid::new(items.div_ceil(256), 256).rows(seeds.len() as u32);
@@ -197,7 +214,14 @@ impl<'a> Worker<'a> {
         launch("mark_rows", rows, &args)?;
         // SAFETY: the workspace and the scan have room for each tree and row.
         unsafe { self.scan.exclusive(&self.stream, args.marks, seeds.len() * rows) }?;
-        launch("list_rows", rows, &args)
+        launch("list_rows", rows, &args)?;
+        // SAFETY: the workspace has a state for each tree of a batch.
+        let states = unsafe { self.stream.download_vec(batch.trees, seeds.len()) }?;
+        require!(
+            states.iter().all(|own| own.rows <= args.slots),
+            "a tree drew more distinct rows than chance allows; choose another seed"
+        );
+        Ok(())
     }
 
     fn download(&self, seeds: &[u64], weights: &[Weights], control: &Control) -> Result<Vec<Tree>> {
@@ -211,7 +235,9 @@ impl<'a> Worker<'a> {
             let _range = Range::new(c"woodlot: download");
             let (state, count) = (&states[tree], counts[tree] as usize);
             let start = state.start as usize;
-            let rows = if state.has_pending_leaves != 0 { state.rows as usize } else { 0 };
+            let (is_pending, is_tallied) =
+                (state.has_pending_leaves != 0, self.kernels.variant.is_tallied());
+            let rows = if is_pending && !is_tallied { state.rows as usize } else { 0 };
             let gains = if batch.gains.is_null() { 0 } else { count };
             // SAFETY: the kernels have written this many, from these starts. Any bits are valid.
             let skeleton = unsafe {
@@ -219,6 +245,7 @@ impl<'a> Worker<'a> {
                     nodes: stream.download_vec(batch.nodes.add(2 * start), count)?,
                     entries: stream.download_vec(batch.leaf_entries.add(start), rows)?,
                     gains: stream.download_vec(batch.gains.add(2 * start), gains)?,
+                    is_tallied: is_pending && is_tallied,
                 }
             };
             finish(self.job, seeds[tree], &weights[tree], skeleton, control)

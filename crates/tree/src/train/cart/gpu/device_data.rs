@@ -17,7 +17,7 @@ pub(super) struct DeviceData<'a> {
     /// What all of it takes, or would take.
     pub bytes: usize,
     pub ranks: &'a GpuRanks,
-    /// Added later, from the memory that a plan leaves over.
+    /// Added later, from the memory that a plan can spare.
     pub by_row: Option<ByRow>,
     pub labels: Buffer<u32>,
     pub values: Buffer<f64>,

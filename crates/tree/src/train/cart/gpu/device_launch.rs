@@ -20,7 +20,12 @@ impl Worker<'_> {
     ///
     /// # Safety
     /// `batch` is the workspace's, and its roots have been opened.
-    pub unsafe fn grow_from_device(&self, batch: Batch, control: &Control) -> Result<()> {
+    pub unsafe fn grow_from_device(
+        &self,
+        batch: Batch,
+        graded: usize,
+        control: &Control,
+    ) -> Result<()> {
         let (workspace, plan, gpu) = (&self.workspace, self.plan, self.stream.gpu());
         let (stop, failure) = (&StopFlag::new(gpu)?, workspace.failure);
         let state = DeviceLaunch {
@@ -36,6 +41,7 @@ impl Worker<'_> {
             chunk_tiles: workspace.chunk_tiles as u32,
             tree_slots: plan.tree_slots as u32,
             max_depth: self.job.max_depth,
+            graded: graded as u32,
             rank_buffers: plan.rank_buffers.map(|rank_buffers| rank_buffers as u32),
             thread_bytes: [false, true].map(|whole_block| self.thread_bytes(whole_block) as u32),
             step: 0,

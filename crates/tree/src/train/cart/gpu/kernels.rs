@@ -7,8 +7,8 @@ use super::args::{
     Batch, ChipArgs, DeviceLaunch, Group, LargeArgs, OrderArgs, SampleArgs, Totals, TreeState,
 };
 use super::sizes::{
-    CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, RANK_BUFFER_BYTES, ROW_GROUP_BYTES,
-    SHARES_BYTES,
+    CUT_BYTES, GRADES, LARGE_RECORD_BYTES, MAX_RANK_BUFFERS, OPEN_BYTES, RANGE_BYTES,
+    RANK_BUFFER_BYTES, ROW_GROUP_BYTES, SCREEN_THREADS, SCREENED_BYTES, SHARES_BYTES,
 };
 use super::variant::Variant;
 use crate::data::gpu::ranks::rank_program;
@@ -38,6 +38,12 @@ impl Variant {
             ("RANDOM", self.random.into()),
             ("MONOTONIC", self.monotonic.into()),
             ("SUBSETS", self.subsets.into()),
+            ("TALLIED", self.is_tallied().into()),
+            ("GRADES", GRADES),
+            ("SCREEN_THREADS", SCREEN_THREADS),
+            ("SCREENED_BYTES", SCREENED_BYTES),
+            ("MAX_RANK_BUFFERS", MAX_RANK_BUFFERS),
+            ("SPLIT_ROWS", self.split_rows()),
             ("ROW_GROUP_BYTES", ROW_GROUP_BYTES),
             ("OPEN_BYTES", OPEN_BYTES),
             ("RANGE_BYTES", RANGE_BYTES),
@@ -55,8 +61,8 @@ impl Variant {
         numbers.iter().fold(program, |program, (name, number)| program.define(name, number))
     }
 
-    /// In the order of [`File`].
-    fn programs(&self) -> Vec<Program> {
+    /// The files that it needs.
+    fn programs(&self) -> Vec<(File, Program)> {
         let on_chip = |program| self.configure(program).check::<ChipArgs>().check::<Group>();
         let search = |whole_block: bool| {
             on_chip(program!("cart/search.cu"))
@@ -66,16 +72,25 @@ impl Variant {
         };
         let large = |program| self.configure(program).check::<LargeArgs>().check::<Totals>();
         let mut programs = vec![
-            program!("cart/sample.cu").check::<SampleArgs>().check::<TreeState>(),
-            search(false),
-            search(true),
-            on_chip(program!("cart/split.cu")),
-            large(program!("cart/large/split.cu")),
-            large(program!("cart/large/sort.cu")),
+            (File::Sample, program!("cart/sample.cu").check::<SampleArgs>().check::<TreeState>()),
+            (File::WarpSearch, search(false)),
+            (File::BlockSearch, search(true)),
+            (File::Split, on_chip(program!("cart/split.cu"))),
+            (File::LargeSplit, large(program!("cart/large/split.cu"))),
+            (File::LargeSort, large(program!("cart/large/sort.cu"))),
         ];
-        programs.extend(self.counts().then(|| large(program!("cart/large/count.cu"))));
-        let order = || self.configure(program!("cart/order.cu")).check::<OrderArgs>();
-        programs.extend(self.subsets.then(order));
+        if self.counts() {
+            programs.push((File::LargeCount, large(program!("cart/large/count.cu"))));
+        }
+        if self.screens_large_nodes() {
+            programs.push((File::LargeScreen, large(program!("cart/large/screen.cu"))));
+        }
+        if self.subsets {
+            programs.push((
+                File::Order,
+                self.configure(program!("cart/order.cu")).check::<OrderArgs>(),
+            ));
+        }
         programs
     }
 
@@ -90,7 +105,7 @@ impl Variant {
 }
 
 /// A compiled file of kernels.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum File {
     Sample,
     WarpSearch,
@@ -99,6 +114,7 @@ pub(super) enum File {
     LargeSplit,
     LargeSort,
     LargeCount,
+    LargeScreen,
     Order,
     DeviceLaunch,
 }
@@ -106,28 +122,28 @@ pub(super) enum File {
 pub(super) struct Kernels {
     pub variant: Variant,
     pub launch: Launch,
+    /// The first modules' files. Any other file is in the last of those modules.
+    files: Vec<File>,
     modules: Vec<Module>,
 }
 
 impl Kernels {
     pub fn load(gpu: &'static Gpu, variant: &Variant, launch: Launch) -> Result<Self> {
-        let (mut programs, sort) = (variant.programs(), RadixSort::<u32>::program(true));
+        let (mut files, mut programs): (Vec<_>, Vec<_>) = variant.programs().into_iter().unzip();
+        let sort = RadixSort::<u32>::program(true);
         if launch == Launch::Device {
-            let levels = programs.split_off(File::WarpSearch as usize);
+            // All but the first share one module.
+            let levels = programs.split_off(1);
             programs.push(variant.launcher().linked_with(levels.into_iter().chain([sort.clone()])));
+            files.truncate(2);
         }
         // Ranking, the sort and the scan load their own kernels; naming them here compiles all at once.
         programs.extend([rank_program(), sort, Scan::<u32>::program()]);
-        Ok(Self { variant: *variant, launch, modules: gpu.load(&programs)? })
+        Ok(Self { variant: *variant, launch, files, modules: gpu.load(&programs)? })
     }
 
     pub fn kernel(&self, (file, name): (File, &str)) -> Result<Kernel> {
-        let place = match file {
-            // For launches from the device, the files from the searches on share one module.
-            _ if self.launch == Launch::Device => (file as usize).min(File::WarpSearch as usize),
-            File::Order => file as usize - usize::from(!self.variant.counts()),
-            _ => file as usize,
-        };
+        let place = self.files.iter().position(|&own| own == file).unwrap_or(self.files.len() - 1);
         Ok(self.modules[place].kernel(name)?)
     }
 
@@ -203,10 +219,9 @@ mod tests {
             None => covering_pairs(),
         };
         let mut programs = vec![rank_program()];
-        for program in variants
-            .iter()
-            .flat_map(|v| v.programs().into_iter().chain((!v.subsets).then(|| v.launcher())))
-        {
+        for program in variants.iter().flat_map(|v| {
+            v.programs().into_iter().map(|own| own.1).chain((!v.subsets).then(|| v.launcher()))
+        }) {
             if !programs.contains(&program) {
                 programs.push(program);
             }

@@ -6,7 +6,7 @@ use woodlot_gpu::Grid;
 use super::args::{Batch, LargeArgs, Totals};
 use super::batch::Worker;
 use super::kernels::File;
-use super::sizes::{SHARES, SPAN};
+use super::sizes::{SCREEN_THREADS, SHARES, SPAN};
 use crate::error::Result;
 use crate::runtime::control::Control;
 
@@ -28,6 +28,11 @@ impl Worker<'_> {
         let launch = |kernel, grid, args: &LargeArgs| unsafe { self.launch(kernel, grid, args) };
         // SAFETY: the workspace holds one.
         unsafe { self.stream.fill(args.totals, 0, 1) }?;
+        if args.screens > 0 {
+            let by_row = LargeArgs { batch: Batch { columns: self.chip_columns, ..batch }, ..args };
+            let grid = Grid::new(nodes * args.screens as usize, SCREEN_THREADS as u32);
+            launch((File::LargeScreen, "screen_draws"), grid, &by_row)?;
+        }
         launch((File::LargeSplit, "list_tasks"), Grid::new(nodes, 64), &args)?;
         let mut totals = self.totals(&args)?;
         launch((File::LargeSplit, "place_tasks"), for_each(totals.tasks as usize), &args)?;

@@ -43,6 +43,11 @@ pub(crate) use kernels::lacks;
 use plan::Plan;
 use variant::Variant;
 
+/// Roughly the share of a fit's time for which an H100's float64 units are busy.
+pub(crate) fn float64_share(job: &Job) -> f64 {
+    if Variant::of(job).screens_large_nodes() { 0.02 } else { 0.08 }
+}
+
 /// Ranks the job's matrix first, unless it is given `shared` ranks.
 pub(crate) fn grow(
     gpu: &'static Gpu,
@@ -82,12 +87,19 @@ fn grow_batches(
     };
     let mut data = DeviceData::upload(&stream, job, ranks, budget.bytes)?;
     drop(uploading);
-    let plan = Plan::new(gpu, job, &variant, &data, budget, ranking_bytes, limits.batch)?;
+    let planned = |data: &DeviceData| {
+        Plan::new(gpu, job, &variant, data, budget, ranking_bytes, limits.batch)
+    };
+    let mut plan = planned(&data)?;
     data.by_row =
         ByRow::new(&stream, ranks, x.rows(), job.max_features as usize, plan.spare_bytes)?;
+    if let Some(copy) = &data.by_row {
+        data.bytes += copy.bytes();
+        plan = planned(&data)?;
+    }
     stopwatch.end("upload and rank");
 
-    let batches: Vec<&[u64]> = job.seeds.chunks(plan.trees).collect();
+    let batches: Vec<&[u64]> = job.seeds.rchunks(plan.trees).rev().collect();
     let worker = || Worker::new(gpu.stream()?, job, &kernels, &data, &plan);
     let grown = JobQueue::new(&batches).take_all(plan.workers, worker, |worker, seeds| {
         worker.grow(seeds, control).inspect(|_| control.advance(seeds.len()))

@@ -7,7 +7,9 @@ use woodlot_gpu::Grid;
 use super::args::{Batch, ChipArgs, Group, LARGE};
 use super::batch::Worker;
 use super::kernels::File;
-use super::sizes::{BLOCK_OF_WARPS, FIRST_BLOCK_SIZE, most_parts, team_size, thread_bytes};
+use super::sizes::{
+    BLOCK_OF_WARPS, FIRST_BLOCK_SIZE, most_parts, rows_of_size, team_size, thread_bytes,
+};
 use crate::error::Result;
 
 const WARP: usize = 32;
@@ -51,28 +53,37 @@ impl Worker<'_> {
             first_cut += nodes * parts;
         }
         for size in (FIRST_BLOCK_SIZE..LARGE).rev() {
-            let grid = args.share_out(size..size + 1, team_size(size), true);
+            let grid = args.share_out(size..size + 1, team_size(size), None);
             let shared = self.block_search_bytes(size);
             if counts[size] > 0 {
                 launch((File::BlockSearch, "search_by_block"), grid.shared(shared), &args)?;
             }
         }
-        let grid = args.share_out(0..FIRST_BLOCK_SIZE, BLOCK_OF_WARPS, true);
+        let grid = args.share_out(0..FIRST_BLOCK_SIZE, BLOCK_OF_WARPS, None);
         let shared = BLOCK_OF_WARPS * self.thread_bytes(false);
         args.rank_buffers = self.plan.rank_buffers[0] as u32;
         launch((File::WarpSearch, "search_by_warp"), grid.shared(shared), &args)?;
-        let grid = args.share_out(0..LARGE, BLOCK_OF_WARPS, false);
+        let grid =
+            args.share_out(0..LARGE, BLOCK_OF_WARPS, Some(self.kernels.variant.split_rows()));
         launch((File::Split, "split_on_chip"), grid, &args)
     }
 }
 
 impl ChipArgs {
     /// Gives each group of these sizes its blocks. A search has a team for each task, as large as
-    /// the node needs; a split has one for each node, of a whole block or at most a warp.
-    fn share_out(&mut self, sizes: Range<usize>, threads: usize, search: bool) -> Grid {
-        let mut blocks = 0;
+    /// the node needs. A split, which has `split_rows`, has one for each node, of a whole block or at
+    /// most a warp.
+    fn share_out(
+        &mut self,
+        sizes: Range<usize>,
+        threads: usize,
+        split_rows: Option<usize>,
+    ) -> Grid {
+        let (mut blocks, search) = (0, split_rows.is_none());
         for (size, group) in self.groups.iter_mut().enumerate() {
-            let team = match team_size(size) {
+            let opening = split_rows.filter(|_| group.parts == 1);
+            let team = match opening.map_or(team_size(size), |own| rows_of_size(size).div_ceil(own))
+            {
                 wanted if search => wanted,
                 wanted if wanted >= threads => threads,
                 wanted => wanted.min(WARP),

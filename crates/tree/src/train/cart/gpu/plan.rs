@@ -12,6 +12,7 @@ pub(super) struct Plan {
     /// The threads that it takes to fill the device.
     pub busy_threads: usize,
     pub chunk_bytes: usize,
-    /// What the data and the workers leave of the budget.
+    /// What a copy of the ranks may take: what is left of the budget, and up to a third of the trees
+    /// in flight, which buy less speed.
     pub spare_bytes: usize,
 }

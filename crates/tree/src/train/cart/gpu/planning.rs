@@ -31,6 +31,20 @@ const THREADS_A_MULTIPROCESSOR: usize = 512;
 /// The most scratch memory for one chunk of large nodes' tasks.
 const CHUNK_BYTES: usize = 256 << 20;
 
+/// The distinct rows among so many draws, but for a chance below e^-72 by McDiarmid's inequality.
+/// Weights can only make them fewer.
+fn most_distinct(rows: usize, draws: usize) -> usize {
+    let expected = -(rows as f64) * (draws as f64 * (-1.0 / rows as f64).ln_1p()).exp_m1();
+    ((expected + 6.0 * (draws as f64).sqrt()) as usize + 1).min(rows).min(draws)
+}
+
+/// Gives every worker as many batches, of about `most` trees or fewer. With two, the trees that are
+/// left over make a smaller first batch. One worker then grows while the other downloads.
+fn batch_trees(all: usize, most: usize, workers: usize) -> usize {
+    let batches = all.div_ceil(most).next_multiple_of(workers);
+    if workers == 1 { all.div_ceil(batches) } else { (all + all / (4 * batches)).div_ceil(batches) }
+}
+
 impl Plan {
     /// Gives up trees in flight, then workers, then scratch memory, until the plan fits. Ranking
     /// took `ranking_bytes` of the budget, and has given back all but the ranks.
@@ -48,15 +62,16 @@ impl Plan {
         let workers =
             (all * rows / LEAST_SLOTS).clamp(1, WORKERS.min(rayon::current_num_threads()));
         let slots = (TALL_TREES * rows).clamp(BATCH_SLOTS, TALL_TREES * BATCH_SLOTS);
-        let most = (slots.min(LEVEL_CELLS / job.max_features as usize) / rows)
-            .min(max_batch.unwrap_or(MAX_BATCH))
-            .clamp(1, MAX_BATCH);
+        let most = (slots.min(LEVEL_CELLS / job.max_features as usize) / rows).max(1);
         let mut plan = Self {
             workers: workers.min(all),
-            // Every worker gets as many batches.
-            trees: all.div_ceil(all.div_ceil(most).next_multiple_of(workers)),
+            trees: batch_trees(all, most, workers)
+                .min(max_batch.unwrap_or(MAX_BATCH))
+                .clamp(1, MAX_BATCH),
             tree_slots: match &job.sampler {
-                Sampler::Bootstrap(draw) | Sampler::Balanced(draw) => rows.min(draw.draws),
+                Sampler::Bootstrap(draw) | Sampler::Balanced(draw) => {
+                    most_distinct(rows, draw.draws)
+                }
                 _ => rows,
             },
             largest_size_on_chip: sizes::largest_size(gpu, variant),
@@ -71,7 +86,9 @@ impl Plan {
             let needed = ranking_bytes.max(data.bytes + each * plan.workers);
             match (plan.trees, plan.workers, plan.chunk_bytes) {
                 _ if needed <= budget.bytes => {
-                    return Ok(Self { spare_bytes: room - each * plan.workers, ..plan });
+                    let held = each * plan.workers;
+                    let spared = if plan.trees >= 3 { held / 3 } else { 0 };
+                    return Ok(Self { spare_bytes: room - held + spared, ..plan });
                 }
                 (1, 1, 0) => return Err(budget.refusal(needed)),
                 (1, 1, _) => plan.chunk_bytes /= 2,

@@ -47,6 +47,27 @@ impl Variant {
         !self.by_class() && !self.many_outputs
     }
 
+    /// Whether float32 can show that some cut of a large node reaches a score, and others cannot.
+    pub fn screens_large_nodes(&self) -> bool {
+        let is_squared = matches!(self.criterion, Criterion::Gini | Criterion::SquaredError);
+        is_squared && self.counts() && !(self.random || self.monotonic)
+    }
+
+    /// One block screens a node in the time that the device counts this many times as many rows.
+    pub fn screened_share(&self) -> usize {
+        if self.binary { 64 } else { 24 }
+    }
+
+    /// Whether two classes' counts say all that a leaf needs, so that its rows stay on the device.
+    pub fn is_tallied(&self) -> bool {
+        self.binary && !(self.fractional || self.monotonic || self.subsets)
+    }
+
+    /// A node's rows for each thread that opens its children, once its search has moved them.
+    pub fn split_rows(&self) -> usize {
+        if self.is_tallied() { 64 } else { 8 }
+    }
+
     pub fn weight_bytes(&self) -> usize {
         if self.fractional { 8 } else { 4 }
     }
@@ -71,6 +92,7 @@ impl Variant {
         let key = if self.long_keys[1] { 8 } else { 4 };
         let for_sorting = if whole_block { key } else { 0 };
         let for_classes = if self.by_class() { self.weight_bytes() } else { 0 };
-        target + self.weight_bytes() + for_sorting.max(for_classes)
+        let for_bins = if self.counts() { 2 - usize::from(self.binary) } else { 0 };
+        target + self.weight_bytes() + for_sorting.max(for_classes).max(for_bins)
     }
 }

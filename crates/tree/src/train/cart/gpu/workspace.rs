@@ -9,8 +9,8 @@ use super::args::{Batch, LARGE, LargeArgs, Opaque, OrderArgs, SIZES};
 use super::device_data::DeviceData;
 use super::plan::Plan;
 use super::sizes::{
-    CUT_BYTES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, ROW_GROUP_BYTES, SHARES_BYTES, SPAN,
-    most_parts, rows_of_size, team_size,
+    CUT_BYTES, GRADES, LARGE_RECORD_BYTES, OPEN_BYTES, RANGE_BYTES, ROW_GROUP_BYTES,
+    SCREENED_BYTES, SHARES_BYTES, SPAN, most_parts, rows_of_size, screens, team_size,
 };
 use super::variant::Variant;
 use crate::error::Result;
@@ -59,7 +59,7 @@ pub(super) struct Workspace {
     pub chunk_spans: usize,
     pub chunk_tiles: usize,
     pub sort_tiles: usize,
-    /// For each tree and row.
+    /// For each tree and row, until the roots are opened.
     pub counts: Ptr<u32>,
     pub marks: Ptr<u32>,
 }
@@ -101,6 +101,7 @@ impl Workspace {
             (plan.chunk_bytes / (RadixSort::<u32>::bytes(1, true) + 2 * carries)).max(1);
         let bin_spans = (chunk_spans + plan.tree_slots / SPAN).min(spans * draws);
         let sort_tiles = (chunk_tiles + plan.tree_slots / TILE).min(tiles * tasks);
+        let screens = screens(job, variant);
         let large = LargeArgs {
             batch,
             nodes: allocator.take(nodes * LARGE_RECORD_BYTES)?,
@@ -121,6 +122,10 @@ impl Workspace {
             all: allocator.take(sort_tiles * carries)?,
             channels: channels as u32,
             node_count: 0,
+            screened: allocator.take(nodes * screens * SCREENED_BYTES)?,
+            screens: screens as u32,
+            most_screened_rows: (slots * screens / variant.screened_share()).min(u32::MAX as usize)
+                as u32,
         };
         let ordered = only_if(variant.subsets, slots);
         let by_classes = only_if(variant.by_class() && !variant.random, ordered);
@@ -140,8 +145,8 @@ impl Workspace {
             chunk_spans,
             chunk_tiles,
             sort_tiles,
-            counts: allocator.take(only_if(matches!(job.sampler, Sampler::Bootstrap(_)), cells))?,
-            marks: allocator.take(cells)?,
+            counts: batch.nodes.cast::<u32>().add(cells),
+            marks: batch.nodes.cast(),
         })
     }
 }
@@ -176,8 +181,10 @@ fn batch(allocator: &mut Allocator, job: &Job, data: &DeviceData, plan: &Plan) -
         node_ranks: allocator.take(plan.trees * params.categorical.len() * dataset.x.rows())?,
         trees: allocator.take(plan.trees)?,
         node_counts: allocator.take(plan.trees)?,
-        nodes: allocator.take(2 * slots)?,
+        // Two words for each tree and row lie here while the rows are drawn.
+        nodes: allocator.take((2 * slots).max((plan.trees * dataset.x.rows()).div_ceil(2)))?,
         gains: allocator.take(params.max_leaf_nodes.map_or(0, |_| 2 * slots))?,
+        grade_counts: allocator.take(params.max_leaf_nodes.map_or(0, |_| plan.trees * GRADES))?,
         open: allocator.take(open * OPEN_BYTES)?,
         ranges: allocator.take(open * (dataset.outputs - dataset.classes.len()) * RANGE_BYTES)?,
         bounds: allocator.take(open * params.monotonic.len().min(1) * RANGE_BYTES)?,
@@ -200,6 +207,7 @@ fn batch(allocator: &mut Allocator, job: &Job, data: &DeviceData, plan: &Plan) -
         children_are_leaves: 0,
         rows: dataset.x.rows() as u32,
         categorical_features: params.categorical.len() as u32,
+        most_splits: params.max_leaf_nodes.map_or(0, |leaves| (leaves - 1).min(slots) as u32),
     })
 }
 

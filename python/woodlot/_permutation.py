@@ -57,17 +57,24 @@ def permutation_importance(
     if count < rows:
         chosen = sample_without_replacement(rows, count, random_state=random)
         x, y, weights = _take(x, chosen), *(_sklearn.rows_of(own, chosen) for own in (y, weights))
-    is_accuracy = scoring in (None, "accuracy") and isinstance(
-        vars(own).get("classes_"), np.ndarray
+    classes = vars(own).get("classes_")
+    counts_hits = (
+        scoring in (None, "accuracy") and weights is None and isinstance(classes, np.ndarray)
     )
-    scorer, y = (_accuracy, np.ravel(y)) if is_accuracy else (scorer, y)
+    codes = _codes(classes, y) if counts_hits and not isinstance(own, Booster) else None
     step, order, scores = np.arange(count), np.arange(count), []
     with progress_bar(n_repeats, getattr(own, "verbose", 0) > 0, "repeats") as bar:
         for done in range(1, n_repeats + 1):
             random.shuffle(step)
             order = order[step]
-            versions = _versions(own, (x, _take(x, order)), only_labels=is_accuracy)
-            scores.append([_score(scorer, version, None, y, weights) for version in versions])
+            both = x, _take(x, order)
+            if codes is None:
+                scores.append([_score(scorer, it, None, y, weights) for it in _versions(own, both)])
+            else:
+                hits = [
+                    (part[..., 0] == codes).sum(0, np.uint32) for part in _swapped(own, both, True)
+                ]
+                scores.append(list(np.concatenate(hits) / count))
             if bar is not None:
                 bar(done, n_repeats)
     if not isinstance(baseline, dict):
@@ -134,9 +141,11 @@ def _score(scorer: Callable[..., Any], estimator: Any, X: Any, y: Any, weights: 
     return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
 
 
-def _accuracy(estimator: Any, X: Any, y: NDArray[Any], sample_weight: Any = None) -> float:
-    """Without the checks, which take longer than a prediction, and which `y` has passed."""
-    return float(np.average(estimator.predict(X) == y, weights=sample_weight))
+def _codes(classes: NDArray[Any], y: Any) -> NDArray[np.uint32]:
+    """A column of each label's place among the classes, or their count if it is not one."""
+    labels = np.ravel(y)
+    places = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    return np.where(classes[places] == labels, places, len(classes)).astype(np.uint32)[:, None]
 
 
 def _summary(falls: NDArray[np.float64]) -> Bunch:
@@ -150,11 +159,12 @@ def _take(x: Any, rows: NDArray[np.intp]) -> Features:
     return x.cut([rows])[0] if isinstance(x, Exact) else x.take(rows, axis=0)
 
 
-def _versions(estimator: Any, both: tuple[Features, Features], only_labels: bool) -> Iterator[Any]:
-    """For each column, an estimator that predicts as if the first matrix had the second's."""
+def _swapped(
+    estimator: Any, both: tuple[Features, Features], only_labels: bool
+) -> Iterator[NDArray[Any]]:
+    """For a few columns at a time, each row's results if the first matrix had the second's."""
     model, encodings = estimator._fitted(), estimator._encodings
-    if is_booster := isinstance(estimator, Booster):
-        model, only_labels = model.without_link(), False
+    model = model.without_link() if isinstance(estimator, Booster) else model
     sources = np.array(range(model.features) if encodings is None else encodings.sources())
     rows, columns = both[0].shape[0], estimator._columns()
     width = len(model.baseline) or (0 if only_labels else sum(model.classes)) or model.outputs
@@ -163,20 +173,26 @@ def _versions(estimator: Any, both: tuple[Features, Features], only_labels: bool
         count = min(at_once, columns - first)
         groups = (sources - first).astype(np.uint32), count
         predicted = _core.predict_swapped(model, both, groups, only_labels, estimator._options())
-        for values in predicted.reshape(rows, count, width).swapaxes(0, 1):
-            yield _with_results(estimator, np.ascontiguousarray(values), is_booster)
+        yield predicted.reshape(rows, count, width)
+
+
+def _versions(estimator: Any, both: tuple[Features, Features]) -> Iterator[Any]:
+    """For each column, an estimator that predicts as if the first matrix had the second's."""
+    for part in _swapped(estimator, both, only_labels=False):
+        for values in part.swapaxes(0, 1):
+            yield _with_results(
+                estimator, np.ascontiguousarray(values), isinstance(estimator, Booster)
+            )
 
 
 def _with_results(estimator: Any, results: NDArray[Any], are_scores: bool) -> Any:
-    """A copy that takes these scores, values or codes of classes for those of any X."""
+    """A copy that takes these scores or values for those of any X."""
     copy = estimator._copy()
     if are_scores:
         vars(copy).update(_scores=lambda X: results, _is_plain=lambda: False)
         return copy
 
     def codes(X: Any, check_names: bool) -> NDArray[Any]:
-        if results.dtype.kind == "u":
-            return results.ravel()
         ends = np.cumsum(copy._model.classes[:-1], dtype=int)
         return np.column_stack([own.argmax(1) for own in np.split(results, ends, 1)]).ravel()
 

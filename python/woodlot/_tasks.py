@@ -34,7 +34,7 @@ class Classifier(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows predicted rightly."""
-        return _score(accuracy_score, y, self.predict(X), sample_weight)
+        return _score(_accuracy, y, self.predict(X), sample_weight)
 
     def _encode_target(self, y: NDArray[Any]) -> Target:
         return encode_labels(y)
@@ -99,3 +99,11 @@ class Regressor(Estimator):
 
 def _score(metric: Any, y: Any, predicted: Any, weights: Any) -> float:
     return float(metric(on_host(y), on_host(predicted), sample_weight=on_host(weights)))
+
+
+def _accuracy(y: Any, predicted: Any, sample_weight: Any) -> Any:
+    """scikit-learn's checks take longer than a prediction, and whole numbers need none."""
+    are_plain = all(type(own) is np.ndarray and own.dtype.kind in "biu" for own in (y, predicted))
+    if are_plain and sample_weight is None and y.shape == predicted.shape == (y.size,) and y.size:
+        return np.count_nonzero(y == predicted) / y.size
+    return accuracy_score(y, predicted, sample_weight=sample_weight)

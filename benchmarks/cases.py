@@ -24,6 +24,7 @@ WORKLOADS = (
     "fashion",
     "wide28-10k",
     "wide28-20k",
+    "wide28-values",
     "classes-10",
     "classes-100",
     "iris",
@@ -46,6 +47,7 @@ class Model:
 
 
 OURS = (GPU, CPU, AUTO)
+LIMITED = {f"forest-in-{mebibytes}-mib": mebibytes for mebibytes in (600, 1024, 2048)}
 HISTOGRAMS = "HistGradientBoosting"
 _BOOSTERS = (*OURS, XGBOOST, LIGHTGBM, SKLEARN)
 MODELS = {
@@ -54,6 +56,13 @@ MODELS = {
     "extra-trees": Model("ExtraTrees", (*OURS, SKLEARN)),
     "forest-skip-constant": Model("RandomForest", OURS, {"skip_constant_features": True}),
     "forest-depth-16": Model("RandomForest", (*OURS, CUML, SKLEARN), {"max_depth": 16}),
+    "forest-depth-6": Model("RandomForest", (*OURS, CUML, SKLEARN), {"max_depth": 6}),
+    "forest-1000-leaves": Model("RandomForest", (*OURS, SKLEARN), {"max_leaf_nodes": 1000}),
+    "forest-pruned": Model("RandomForest", (*OURS, SKLEARN), {"ccp_alpha": 1e-6}),
+    **{
+        name: Model("RandomForest", (GPU,), {"memory_limit": mebibytes << 20})
+        for name, mebibytes in LIMITED.items()
+    },
     "forest-entropy": Model("RandomForest", (*OURS, SKLEARN), {"criterion": "entropy"}),
     "forest-nan": Model("RandomForest", (*OURS, SKLEARN), missing=0.1),
     "forest-weights": Model("RandomForest", (*OURS, SKLEARN), weighted=True),
@@ -89,6 +98,8 @@ STANDARD = (
     f"{_THREE}/forest-depth-16/{GPU},{CUML}",
     f"{_THREE}/forest-nan,forest-weights,tree-weights/{GPU}",
     f"wide28,covertype/forest-entropy/{GPU}",
+    f"wide28/forest-depth-6,forest-1000-leaves,forest-pruned,{','.join(LIMITED)}/{GPU}",
+    f"wide28-values/forest/{GPU}",
     f"{_THREE}/forest-one-thread/{CPU}",
     f"covertype/extra-trees,forest-skip-constant/{GPU},{CPU},{SKLEARN}",
     f"fashion,wide28-10k/forest/{_FOUR}",

@@ -41,6 +41,12 @@ def wide28(quick: bool) -> Table:
     return x, y, len(y) * 5 // 6
 
 
+def wide28_values(quick: bool) -> Table:
+    """The features of wide28, with a number to predict."""
+    x, _, train = wide28(quick)
+    return x, x[:, 0] * x[:, 1] + x[:, 2], train
+
+
 def _start_of_wide28(rows: int, quick: bool) -> Table:
     """The first training rows of wide28, and all its test rows."""
     x, y, train = wide28(quick)
@@ -103,6 +109,7 @@ GENERATED: dict[str, Callable[[bool], Table]] = {
     "wide28": wide28,
     "wide28-10k": partial(_start_of_wide28, 10_000),
     "wide28-20k": partial(_start_of_wide28, 20_000),
+    "wide28-values": wide28_values,
     "wide28-10m": wide28_10m,
     "classes-10": ten_classes,
     "classes-100": partial(_classes, 100, 100_000),

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from .cases import AUTO, BOOSTED, CPU, CUML, GPU, LIGHTGBM, SKLEARN, USUAL, XGBOOST, Case
 from .results import Result, Run
 
-MOST_SECONDS = {"forest": (0.35, 0.20, 0.40), "tree": (0.04, 0.025, 0.025)}
+MOST_SECONDS = {"forest": (0.13, 0.20, 0.40), "tree": (0.04, 0.025, 0.025)}
+OTHER_MOST_SECONDS = {
+    Case("wide28", "forest-depth-6", GPU): 0.05,
+    Case("wide28", "forest-1000-leaves", GPU): 0.13,
+    Case("wide28", "forest-pruned", GPU): 0.4,
+    Case("wide28-values", "forest", GPU): 0.55,
+    Case("wide28", "exact-boosting", GPU): 1,
+}
 #: Each is a case, a peer, and how many times as fast as the peer it should be.
 LEAST_SPEEDUPS = [
     (Case("wide28", "forest", GPU), CUML, 60),
@@ -25,7 +32,7 @@ LEAST_SPEEDUPS = [
 #: These may cost twice the model that starts their name.
 VARIANTS = ("forest-weights", "tree-weights", "forest-nan", "forest-entropy")
 #: The most that ten times the rows may multiply each by. The work grows 12 to 15 times.
-MOST_GROWTHS = {"seconds": 20, "host_bytes": 11, "device_bytes": 11}
+MOST_GROWTHS = {"seconds": 13, "host_bytes": 11, "device_bytes": 11}
 
 
 class Target(NamedTuple):
@@ -63,6 +70,8 @@ def targets(run: Run) -> Iterator[Target]:
         for workload, most in zip(USUAL, limits, strict=True):
             ours = get(workload, model, GPU)
             yield Target(ours.case, "seconds", ours.seconds, most=most)
+    for case, most in OTHER_MOST_SECONDS.items():
+        yield Target(case, "seconds", get(*case).seconds, most=most)
     for case, peer, least in LEAST_SPEEDUPS:
         speedup = _ratio(get(case.workload, case.model, peer).seconds, get(*case).seconds)
         yield Target(case, f"speed over {peer}'s", speedup, least)
@@ -73,8 +82,6 @@ def targets(run: Run) -> Iterator[Target]:
     ours, theirs = get("wide28", "forest", GPU), get("wide28", "forest", CUML)
     yield Target(ours.case, f"{CUML}'s joules over ours", _ratio(theirs.joules, ours.joules), 30)
 
-    ours = get("wide28", "exact-boosting", GPU)
-    yield Target(ours.case, "seconds", ours.seconds, most=1)
     ours, theirs = (get("wide28", "boosting-depth-6", own) for own in (GPU, XGBOOST))
     batches = (median(own.batch_seconds or [0]) for own in (theirs, ours))
     yield Target(ours.case, f"speed of a batch over {XGBOOST}'s", _ratio(*batches), 1)

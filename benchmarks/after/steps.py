@@ -65,18 +65,19 @@ def run(rows: int, has_peers: bool) -> None:
 
 
 def _beside_xgboost(xgboost: Any, device: str, data: tuple[Any, Any], new: Any) -> None:
-    """Both explain 100 trees of 1,000 leaves."""
-    size: dict[str, Any] = {"min_samples_leaf": 1, "max_leaf_nodes": 1000, "early_stopping": False}
-    ours = woodlot.HistGradientBoostingClassifier(device=device, **size).fit(*data)
-    size = {"max_depth": 0, "max_leaves": 1000, "min_child_weight": 0, "learning_rate": 0.1}
-    theirs = xgboost.XGBClassifier(device=device, grow_policy="lossguide", **size).fit(*data)
+    """Both explain 100 trees of depth 10."""
+    size: dict[str, Any] = {"max_depth": 10, "learning_rate": 0.1, "device": device}
+    ours = woodlot.HistGradientBoostingClassifier(
+        min_samples_leaf=1, max_leaf_nodes=None, early_stopping=False, **size
+    ).fit(*data)
+    theirs = xgboost.XGBClassifier(min_child_weight=0, **size).fit(*data)
     booster = theirs.get_booster()
     works: tuple[Callable[[Any], object], ...] = (
         lambda rows: woodlot.TreeExplainer(ours).shap_values(rows),
         lambda rows: booster.predict(xgboost.DMatrix(rows), pred_contribs=True),
     )
     nodes = ours._model.nodes, sum(own.count("\n") for own in booster.get_dump())
-    print(f"\nSHAP values of {len(new):,} rows, for a booster of 1,000 leaves a tree\n")
+    print(f"\nSHAP values of {len(new):,} rows, for a booster of depth 10\n")
     print_header(["Library", "Nodes", "Seconds"])
     for name, work, count in zip(("woodlot", "XGBoost"), works, nodes, strict=True):
         work(new[:10])

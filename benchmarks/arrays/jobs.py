@@ -28,7 +28,7 @@ def jobs(*, quick: bool) -> list[Job]:
     widths = ("uint32", "uint64")
     sorts = [(operation, dtype) for dtype in widths for operation in ("radix", "pairs")]
     chosen = [
-        Job(*sort, FULL, "CUB", aim) for sort, aim in zip(sorts, (1, 0.9, 1.5, 1.5), strict=True)
+        Job(*sort, FULL, "CUB", aim) for sort, aim in zip(sorts, (1.4, 0.9, 1.5, 1.5), strict=True)
     ]
     for operation, dtype in sorts[::2] if quick else sorts:
         sizes = (14, 17, 20, 24) if quick else range(14, FULL)
@@ -36,7 +36,8 @@ def jobs(*, quick: bool) -> list[Job]:
         for keys in SKEWED:
             held = dtype.replace("uint", "float") if keys == "normal" else dtype
             some = [FULL] if quick else [14, 20, 24, FULL]
-            chosen += [Job(operation, held, size, "CUB", 0.8, keys) for size in some]
+            aims = {FULL: 1.0} if operation == "pairs" else {}
+            chosen += [Job(operation, held, n, "CUB", aims.get(n, 0.8), keys) for n in some]
     for length, aim in ((32, 1), (1024, 3), (32768, 1), (1 << 20, 1)):
         chosen.append(Job("segments", "uint32", 26, "CUB", aim, k=length))
     chosen += [Job("topk", dtype, FULL, "PyTorch", 3, k=1000) for dtype in ("int32", "float64")]

@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.energy import attribution, savings, tracing
+from benchmarks.energy import attribution, replay, savings, tracing
 from benchmarks.energy.bench import Bench
 
 CHECKS = {
@@ -18,6 +18,10 @@ CHECKS = {
     "tune": savings.tune,
     "forest": savings.forest,
     "bursts": attribution.bursts,
+    "truth": replay.truth,
+    "results": replay.results,
+    "weights": replay.weights,
+    "loop": replay.loop,
 }
 
 
@@ -33,7 +37,7 @@ def main() -> int:
         help=f"any of: {', '.join(CHECKS)}",
     )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the runs' JSON and reports")
-    parser.add_argument("--seconds", type=float, default=235, help="stop after this long")
+    parser.add_argument("--seconds", type=float, default=420, help="stop after this long")
     options = parser.parse_args()
     failed = False
     with tempfile.TemporaryDirectory() as scratch:

@@ -41,7 +41,7 @@ def steady(bench: Bench) -> Iterator[Finding]:
     yield Finding("kernels in one group", str(most), str(len(KERNELS)), most == len(KERNELS))
 
 
-def _alone(bench: Bench) -> list[float]:
+def watts_alone(bench: Bench) -> list[float]:
     """Return each kernel's watts, by the counter and with no tracing."""
     program = bench.kernels
     with Counter() as counter:
@@ -53,7 +53,7 @@ def _alone(bench: Bench) -> list[float]:
 
 
 def _judge(name: str, alone: float, runs: list[Recording]) -> Iterator[Finding]:
-    rows = [next(row for row in run.kernels() if row["name"] == name) for run in runs]
+    rows = [run.kernel(name) for run in runs]
     share = fmean(alone * row["seconds"] / run.joules for row, run in zip(rows, runs, strict=True))
     # A member of a group has no joules of its own.
     rows = [row for row in rows if row["joules"]]
@@ -87,7 +87,7 @@ def bursts(bench: Bench) -> Iterator[Finding]:
     runs = []
     for seed in range(RUNS):
         if seed == RUNS // 2:
-            alone = _alone(bench)
+            alone = watts_alone(bench)
             for name, watts in zip(KERNELS, alone, strict=True):
                 yield Finding(f"{name}: alone", f"{watts:.1f} W")
         runs.append(bench.record(f"bursts-{seed}", bench.kernels, "bursts", seed, 8))

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +43,25 @@ class Recording:
         rows = [each for row in self.report["rows"] for each in row.get("members", [row])]
         return [row for row in rows if row["kind"] == "kernel"]
 
+    def kernel(self, name: str) -> Any:
+        return next(row for row in self.kernels() if row["name"] == name)
+
+    @property
+    def step_joules(self) -> float:
+        return float(self.report["gpus"][0]["step"]["joules"]["value"])
+
+    @property
+    def split(self) -> Any:
+        """The largest group that replay has split."""
+        return max(self.report["gpus"][0]["replay"]["groups"], key=lambda group: group["joules"])
+
+    def refusal(self, name: str) -> str | None:
+        """Return why a kernel was not repeated, unless it was."""
+        run = self.saved["run"]
+        place = run["names"]["operations"].index({"kernel": name})
+        replays = run["machines"][0]["gpus"][0]["activity"].get("replays", {}).get(str(place))
+        return replays[0]["outcome"].get("refused") if replays else "it was not chosen"
+
     def calls(self, name: str) -> int:
         return sum(row["calls"] for row in self.kernels() if row["name"] == name)
 
@@ -60,12 +78,16 @@ class Bench:
         self.scratch, self.kept, self._deadline = scratch, kept, time.monotonic() + seconds
         kept.mkdir(parents=True, exist_ok=True)
 
-    @cached_property
-    def kernels(self) -> Path:
-        """The CUDA C++ program, which is built on first use."""
-        program, source = self.scratch / "kernels", Path(__file__).parent / "programs/kernels.cu"
-        self.run("nvcc", "nvcc", "-O3", "-arch=native", "-o", program, source)
+    def built(self, name: str) -> Path:
+        """Return one of the CUDA C++ programs, which is built on first use."""
+        program, source = self.scratch / name, Path(__file__).parent / f"programs/{name}.cu"
+        if not program.exists():
+            self.run("nvcc", "nvcc", "-O3", "-arch=native", "-o", program, source)
         return program
+
+    @property
+    def kernels(self) -> Path:
+        return self.built("kernels")
 
     def run(self, name: str, *command: object) -> str:
         """Return the command's stdout. Its stderr is kept in NAME.txt."""
@@ -83,8 +105,8 @@ class Bench:
             raise RuntimeError(f"{name} ended with status {done.returncode}\n{end}")
         return done.stdout
 
-    def record(self, name: str, *command: object) -> Recording:
+    def record(self, name: str, *command: object, replay: bool = False) -> Recording:
         """Run the command under `woodlot energy`."""
-        path = self.kept / f"{name}.json"
-        output = self.run(name, "woodlot", "energy", "--json", path, "--", *command)
+        path, flags = self.kept / f"{name}.json", ["--replay"] * replay
+        output = self.run(name, "woodlot", "energy", *flags, "--json", path, "--", *command)
         return Recording(output, json.loads(path.read_text()))

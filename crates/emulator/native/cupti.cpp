@@ -22,7 +22,8 @@ namespace {
 enum { SUCCESS, INVALID_PARAMETER, INVALID_OPERATION = 7, NO_MORE = 12, SUBSCRIBED = 39 };
 enum Kind : uint32_t { COPY = 1, MEMSET = 2, KERNEL = 10, PEER_COPY = 22 };
 enum : uint8_t { PAGEABLE = 1, PINNED, DEVICE };
-constexpr uint32_t DRIVER_DOMAIN = 1, RESOURCE_DOMAIN = 3, CONTEXT_CREATED = 1, CALLS = 1024;
+constexpr uint32_t DRIVER_DOMAIN = 1, RESOURCE_DOMAIN = 3, CALLS = 1024;
+constexpr uint32_t CONTEXT_CREATED = 1, MODULE_LOADED = 6;
 constexpr size_t RECORD_BYTES = 208;
 
 using Request = void (*)(uint8_t** buffer, size_t* size, size_t* most_records);
@@ -69,13 +70,18 @@ void write(uint8_t* record, Kind kind, const Operation& operation) {
   put(record, kind == KERNEL ? 40 : 32, operation.device);
   put(record, kind == KERNEL ? 48 : 40, operation.stream);
   put(record, kind == KERNEL ? 92 : kind == PEER_COPY ? 60 : 44, operation.correlation);
-  if (kind == KERNEL) return put(record, 104, operation.kernel);
+  if (kind == KERNEL) {
+    put(record, 52, operation.blocks);
+    put(record, 144, uint64_t{operation.is_in_graph});
+    return put(record, 104, operation.kernel);
+  }
   put(record, 8, operation.bytes);
   static const struct {
     Call call;
     uint8_t kinds[3];
   } COPIES[] = {{Call::pageable_to_device, {1, PAGEABLE, DEVICE}},
                 {Call::to_device, {1, PINNED, DEVICE}},
+                {Call::pageable_to_host, {2, DEVICE, PAGEABLE}},
                 {Call::to_host, {2, DEVICE, PINNED}},
                 {Call::to_peer, {10, DEVICE, DEVICE}}};
   for (auto& copy : COPIES) {
@@ -135,15 +141,23 @@ void call_back(uint32_t domain, uint32_t id, const void* data) {
   if (subscriber && state.callbacks[domain][id]) subscriber(nullptr, domain, id, data);
 }
 
-void called(Call call, uint32_t correlation, bool is_return) {
-  alignas(8) uint8_t data[72] = {is_return};
-  put(data, 64, correlation);
-  call_back(DRIVER_DOMAIN, static_cast<uint32_t>(call), data);
+void called(Call call, const CallData& data) {
+  call_back(DRIVER_DOMAIN, static_cast<uint32_t>(call), &data);
+}
+
+void context_created(uintptr_t context) {
+  const uintptr_t data[3] = {context};
+  call_back(RESOURCE_DOMAIN, CONTEXT_CREATED, data);
+}
+
+void module_loaded(const char* cubin, size_t bytes) {
+  const uintptr_t module[3] = {0, bytes, reinterpret_cast<uintptr_t>(cubin)};
+  const void* data[3] = {nullptr, nullptr, module};
+  call_back(RESOURCE_DOMAIN, MODULE_LOADED, data);
 }
 
 void attach() {
-  static const Tool tool{[] { call_back(RESOURCE_DOMAIN, CONTEXT_CREATED, &state); }, called,
-                         queued, finished};
+  static const Tool tool{context_created, module_loaded, called, queued, finished};
   state.owner = getpid();
   void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
   reinterpret_cast<void (*)(const Tool*)>(dlsym(driver, "emulator_attach"))(&tool);
@@ -171,13 +185,25 @@ EXPORT cuptiGetResultString(int, const char** name) {
 }
 
 EXPORT cuptiGetCallbackName(uint32_t, Call call, const char** name) {
-  static const std::map<Call, const char*> NAMES = {{Call::memset, "cuMemsetD8Async"},
-                                                    {Call::pageable_to_device, "cuMemcpyHtoD_v2"},
-                                                    {Call::to_device, "cuMemcpyHtoDAsync_v2"},
-                                                    {Call::to_host, "cuMemcpyDtoHAsync_v2"},
-                                                    {Call::kernel, "cuLaunchKernel"},
-                                                    {Call::to_peer, "cuMemcpyPeerAsync"},
-                                                    {Call::graph, "cuGraphLaunch"}};
+  static const std::map<Call, const char*> NAMES = {
+      {Call::memset, "cuMemsetD8Async"},
+      {Call::pageable_to_device, "cuMemcpyHtoD_v2"},
+      {Call::to_device, "cuMemcpyHtoDAsync_v2"},
+      {Call::pageable_to_host, "cuMemcpyDtoH_v2"},
+      {Call::to_host, "cuMemcpyDtoHAsync_v2"},
+      {Call::kernel, "cuLaunchKernel"},
+      {Call::to_peer, "cuMemcpyPeerAsync"},
+      {Call::graph, "cuGraphLaunch"},
+      {Call::allocate, "cuMemAlloc_v2"},
+      {Call::free, "cuMemFree_v2"},
+      {Call::allocate_pinned, "cuMemHostAlloc"},
+      {Call::share, "cuIpcGetMemHandle"},
+      {Call::cooperative_kernel, "cuLaunchCooperativeKernel"},
+      {Call::extended_kernel, "cuLaunchKernelEx"},
+      {Call::begin_capture, "cuStreamBeginCapture_v2"},
+      {Call::end_capture, "cuStreamEndCapture"},
+      {Call::free_to_pool, "cuMemFreeAsync"},
+      {Call::allocate_from_pool, "cuMemAllocFromPoolAsync"}};
   if (!NAMES.count(call)) return INVALID_PARAMETER;
   *name = NAMES.at(call);
   return SUCCESS;

@@ -93,6 +93,8 @@ Status need_context() {
 
 int current_device() { return contexts[context_depth - 1] - 1; }
 
+uintptr_t current_context() { return context_depth > 0 ? contexts[context_depth - 1] : 0; }
+
 EXPORT Status cuInit(unsigned) {
   if (device_count() == 0) return refuse(NO_DEVICE, "no CUDA-capable device is detected");
   pid_t first = 0;
@@ -148,13 +150,14 @@ EXPORT Status cuDeviceTotalMem_v2(size_t* bytes, int device) {
 
 EXPORT Status cuDeviceGetAttribute(int* value, int attribute, int device) {
   constexpr int MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, SHARED_OPT_IN = 97, POOLS = 115;
-  constexpr int FLOAT64_RATIO = 87;
+  constexpr int FLOAT64_RATIO = 87, PAGEABLE_ACCESS = 88;
   const std::pair<int, int> values[] = {{MULTIPROCESSORS, 2},
                                         {FLOAT64_RATIO, 2},
                                         {MAJOR, capability() / 10},
                                         {MINOR, capability() % 10},
                                         {SHARED_OPT_IN, MAX_SHARED_BYTES},
-                                        {POOLS, has_pools()}};
+                                        {POOLS, has_pools()},
+                                        {PAGEABLE_ACCESS, setting("PAGEABLE_ACCESS", 0)}};
   for (auto [known, answer] : values) {
     *value = answer;
     if (known == attribute) return need_device(device);
@@ -166,7 +169,7 @@ EXPORT Status cuDevicePrimaryCtxRetain(uintptr_t* context, int device) {
   TRY(need_device(device));
   *context = device + 1;
   retained |= uint64_t(1) << device;
-  announce_context();
+  announce_context(*context);
   return SUCCESS;
 }
 
@@ -191,8 +194,19 @@ EXPORT Status cuCtxPopCurrent_v2(uintptr_t* context) {
 }
 
 EXPORT Status cuCtxGetCurrent(uintptr_t* context) {
-  *context = context_depth > 0 ? contexts[context_depth - 1] : 0;
+  *context = current_context();
   return need_init();
+}
+
+EXPORT Status cuCtxSetCurrent(uintptr_t context) {
+  context_depth -= context_depth > 0;
+  return cuCtxPushCurrent_v2(context);
+}
+
+EXPORT Status cuCtxGetDevice(int* device) {
+  TRY(need_context());
+  *device = current_device();
+  return SUCCESS;
 }
 
 }  // namespace emulator

@@ -1,8 +1,10 @@
-// What the parts of the stand-in driver share. It exports only functions that CUDA 12.0 has.
+// What the parts of the stand-in driver share. It exports only functions that CUDA 12.0 has, and
+// cuFuncGetParamInfo, which works if the driver's version is 12.4 or later.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "kernel.h"
@@ -47,10 +49,14 @@ Status refuse(Status status, const std::string& reason);
 [[noreturn]] void die(const std::string& reason);
 Status need_context();
 int current_device();
+// 0 if there is none.
+uintptr_t current_context();
 
 // memory.cpp
 
 uint64_t total_memory();
+// Makes a module's variable count as device memory.
+void add_variable(uint64_t address, size_t bytes);
 
 // stream.cpp
 
@@ -64,11 +70,44 @@ Status finish(Stream* stream);
 
 // Starts the tool that CUDA_INJECTION64_PATH names.
 void inject();
-void announce_context();
-// Queues an operation, or adds it to the graph that is capturing the stream.
+void announce_context(uintptr_t context);
+// `cubin` is asked for only if a tool is watching.
+void announce_module(const std::function<std::string()>& cubin);
+bool is_capturing();
+
+// Tells the tool of a call, and of its return.
+class Watched {
+ public:
+  Watched(Call call, const void* arguments = nullptr, const char* kernel = nullptr);
+  ~Watched();
+  // Notes what the call returns.
+  Status give(Status answer) { return Status(status = answer); }
+  // Queues an operation of this call, or adds it to the graph that is capturing the stream.
+  Status submit(const Operation& operation, Stream* stream, Work work);
+  Work timed(Operation operation, Stream* stream, Work work) const;
+
+ private:
+  Call call;
+  const Tool* watcher;
+  int status = SUCCESS;
+  CallData data;
+};
+
+// The same, for a call that is one operation.
 Status submit(const Operation& operation, Stream* stream, Work work);
 // Does an operation at once.
 void perform(const Operation& operation, Work work);
+
+// variables.cpp
+
+struct Symbols {
+  // The offset in the library, and the bytes, of each.
+  std::map<std::string, std::pair<size_t, size_t>> variables;
+  bool prints = false;
+};
+
+Symbols symbols_of(const std::string& library);
+std::string elf_cubin(const std::string& kernel, const Symbols& symbols);
 
 // block.cpp
 

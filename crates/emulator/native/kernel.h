@@ -61,6 +61,8 @@ struct Entry {
   // Lays the parameters out as `run` takes them, in `args_bytes`.
   void (*pack)(void* args, void* const* parameters);
   unsigned args_bytes;
+  // The bytes of each parameter, and then 0.
+  const unsigned* parameter_bytes;
   unsigned max_threads;
   bool (*is)(void (*kernel)());
 };

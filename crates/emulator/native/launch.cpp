@@ -18,7 +18,10 @@ namespace {
 
 std::atomic<uint64_t> launches{0};
 
+struct Module;
+
 struct Kernel : Function {
+  Module* module;
   // The kernel's shared library, which is loaded on first use.
   std::string image;
   unsigned static_shared_bytes;
@@ -88,6 +91,49 @@ bool within(Index shape, Index limit) {
   return shape.x - 1 < limit.x && shape.y - 1 < limit.y && shape.z - 1 < limit.z;
 }
 
+// The start of a CUlaunchConfig.
+struct Config {
+  Index blocks, threads;
+  unsigned shared_bytes;
+  Stream* stream;
+};
+
+// Those of cuLaunchKernel, as CUPTI lays them out.
+struct Arguments {
+  Kernel* kernel;
+  Config config;
+  void **parameters, **extra;
+};
+
+Status check(const Kernel* kernel, const Config& config) {
+  const auto& [blocks, threads, shared_bytes, stream] = config;
+  if (!within(blocks, {0x7fffffff, 65535, 65535}) ||
+      !within(threads, {MAX_THREADS, MAX_THREADS, 64})) {
+    return refuse(INVALID_VALUE, "the grid is outside the device's limits");
+  }
+  if (threads.x * threads.y * threads.z > kernel->entry->max_threads) {
+    return refuse(INVALID_VALUE, "more threads than its launch bounds allow");
+  }
+  if (shared_bytes > kernel->max_dynamic_shared_bytes) {
+    return refuse(INVALID_VALUE, "more dynamic shared memory than it was allowed");
+  }
+  return SUCCESS;
+}
+
+// `shown` is what a tool sees of the arguments.
+Status launch(Call kind, const void* shown, const Arguments& arguments) {
+  const Kernel* kernel = arguments.kernel;
+  const Config config = arguments.config;
+  Watched call(kind, shown, kernel->name.c_str());
+  TRY(call.give(check(kernel, config)));
+  launches++;
+  std::vector<char> args(kernel->entry->args_bytes);
+  kernel->entry->pack(args.data(), arguments.parameters);
+  return call.submit({Call::kernel, 0, kernel->name.c_str(), config.blocks}, config.stream, [=] {
+    return run({kernel, config.blocks, config.threads, config.shared_bytes, args.data()});
+  });
+}
+
 }  // namespace
 
 EXPORT Status cuLinkCreate_v2(unsigned, int*, void**, std::string** state) {
@@ -134,6 +180,7 @@ EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
     std::string name(cubin, name_bytes);
     Kernel& kernel = (*module)->kernels[name];
     kernel.name = name;
+    kernel.module = *module;
     kernel.sibling = [all = *module](const std::string& name, unsigned shared_bytes) {
       Kernel* other;
       if (all->find(name, &other) != SUCCESS)
@@ -142,8 +189,51 @@ EXPORT Status cuModuleLoadData(Module** module, const char* cubin) {
     };
     kernel.image.assign(cubin + name_bytes, library_bytes);
     cubin += name_bytes + library_bytes;
+    announce_module([&] { return elf_cubin(name, symbols_of(kernel.image)); });
   }
   return SUCCESS;
+}
+
+// CUPTI's records may still name its kernels, so it stays.
+EXPORT Status cuModuleUnload(Module*) { return need_context(); }
+
+// Each kernel has its own copy of the variables that it uses, and this finds the first.
+EXPORT Status cuModuleGetGlobal_v2(uint64_t* address, size_t* bytes, Module* module,
+                                   const char* name) {
+  TRY(need_context());
+  for (auto& [own, listed] : module->kernels) {
+    const Symbols symbols = symbols_of(listed.image);
+    if (!symbols.variables.count(name)) continue;
+    Kernel* kernel;
+    TRY(module->find(own, &kernel));
+    link_map* library;
+    dlinfo(kernel->library, RTLD_DI_LINKMAP, &library);
+    *address = library->l_addr + symbols.variables.at(name).first;
+    *bytes = symbols.variables.at(name).second;
+    add_variable(*address, *bytes);
+    return SUCCESS;
+  }
+  return refuse(NOT_FOUND, "named symbol not found");
+}
+
+EXPORT Status cuKernelGetFunction(Kernel**, void*) {
+  return refuse(NOT_SUPPORTED, "libraries are not emulated");
+}
+
+EXPORT Status cuFuncGetModule(Module** module, Kernel* kernel) {
+  *module = kernel->module;
+  return need_context();
+}
+
+// It gives no offsets, since arguments cannot be passed in one buffer.
+EXPORT Status cuFuncGetParamInfo(Kernel* kernel, size_t place, size_t* offset, size_t* bytes) {
+  if (driver_version() < 12040) die("cuFuncGetParamInfo came with CUDA 12.4");
+  for (size_t at = 0; at <= place; at++) {
+    *bytes = kernel->entry->parameter_bytes[at];
+    if (*bytes == 0) return refuse(INVALID_VALUE, "the kernel has fewer parameters");
+  }
+  *offset = 0;
+  return need_context();
 }
 
 EXPORT Status cuModuleGetFunction(Kernel** kernel, Module* module, const char* name) {
@@ -174,22 +264,25 @@ EXPORT Status cuLaunchKernel(Kernel* kernel, unsigned blocks_x, unsigned blocks_
                              unsigned blocks_z, unsigned threads_x, unsigned threads_y,
                              unsigned threads_z, unsigned shared_bytes, Stream* stream,
                              void** parameters, void**) {
-  Index blocks{blocks_x, blocks_y, blocks_z}, threads{threads_x, threads_y, threads_z};
-  if (!within(blocks, {0x7fffffff, 65535, 65535}) ||
-      !within(threads, {MAX_THREADS, MAX_THREADS, 64})) {
-    return refuse(INVALID_VALUE, "the grid is outside the device's limits");
-  }
-  if (threads_x * threads_y * threads_z > kernel->entry->max_threads) {
-    return refuse(INVALID_VALUE, "more threads than its launch bounds allow");
-  }
-  if (shared_bytes > kernel->max_dynamic_shared_bytes) {
-    return refuse(INVALID_VALUE, "more dynamic shared memory than it was allowed");
-  }
-  launches++;
-  std::vector<char> args(kernel->entry->args_bytes);
-  kernel->entry->pack(args.data(), parameters);
-  return submit({Call::kernel, 0, kernel->name.c_str()}, stream,
-                [=] { return run({kernel, blocks, threads, shared_bytes, args.data()}); });
+  const Config config{
+      {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z}, shared_bytes, stream};
+  const Arguments arguments{kernel, config, parameters, nullptr};
+  return launch(Call::kernel, &arguments, arguments);
+}
+
+// Blocks still run in turn, so they cannot wait for each other.
+EXPORT Status cuLaunchCooperativeKernel(Kernel* kernel, unsigned x, unsigned y, unsigned z,
+                                        unsigned a, unsigned b, unsigned c, unsigned shared_bytes,
+                                        Stream* stream, void** parameters) {
+  const Arguments arguments{
+      kernel, {{x, y, z}, {a, b, c}, shared_bytes, stream}, parameters, nullptr};
+  return launch(Call::cooperative_kernel, &arguments, arguments);
+}
+
+// Attributes are ignored.
+EXPORT Status cuLaunchKernelEx(const Config* config, Kernel* kernel, void** parameters, void**) {
+  const void* shown[] = {config, kernel, parameters, nullptr};
+  return launch(Call::extended_kernel, shown, {kernel, *config, parameters, nullptr});
 }
 
 EXPORT uint64_t emulator_launches(uint64_t) { return launches; }

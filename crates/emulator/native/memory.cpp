@@ -111,6 +111,12 @@ uint64_t total_memory() {
   return memory.total;
 }
 
+void add_variable(uint64_t address, size_t bytes) {
+  std::lock_guard lock(memory.mutex);
+  memory.device[address] = bytes;
+  memory.owners[address] = {current_device(), current_context()};
+}
+
 EXPORT Status cuMemGetInfo_v2(size_t* free, size_t* total) {
   std::lock_guard lock(memory.mutex);
   *total = memory.total;
@@ -120,29 +126,49 @@ EXPORT Status cuMemGetInfo_v2(size_t* free, size_t* total) {
 
 EXPORT Status cuMemAlloc_v2(uint64_t* address, size_t bytes) {
   TRY(need_context());
-  return allocate(address, bytes, false);
+  const std::pair arguments{address, bytes};
+  Watched call(Call::allocate, &arguments);
+  return call.give(allocate(address, bytes, false));
 }
 
 EXPORT Status cuMemFree_v2(uint64_t address) {
   TRY(need_context());
+  Watched call(Call::free, &address);
   release(address, false);
   return SUCCESS;
 }
 
-// An address that is not a device's is no error, and has zeros for answers.
+// No other process can use the handle.
+EXPORT Status cuIpcGetMemHandle(void* handle, uint64_t address) {
+  const std::pair arguments{handle, address};
+  Watched call(Call::share, &arguments);
+  return call.give(need_device_range(address, 1));
+}
+
+// An address that CUDA does not know is no error, and has zeros for answers.
 EXPORT Status cuPointerGetAttributes(unsigned count, int* asked, void** answers, uint64_t address) {
-  constexpr int CONTEXT = 1, MEMORY_TYPE = 2, DEVICE_ORDINAL = 9, ON_DEVICE = 2;
+  enum { CONTEXT = 1, TYPE, ON_GPU, MANAGED = 8, ORDINAL, BYTES = 12, MAPPED, ACCESS = 16 };
+  constexpr int ON_HOST = 1, ON_DEVICE = 2, READ_AND_WRITE = 3;
   std::lock_guard lock(memory.mutex);
-  const bool is_known = covers(memory.device, address, 1);
+  const bool is_device = covers(memory.device, address, 1);
+  const bool is_known = is_device || covers(memory.pinned, address, 1);
   std::pair<int, uint64_t> owner{};
-  if (is_known) owner = (--memory.owners.upper_bound(address))->second;
+  if (is_device) owner = (--memory.owners.upper_bound(address))->second;
+  const Ranges& ranges = is_device ? memory.device : memory.pinned;
+  const std::map<int, uint64_t> words = {
+      {CONTEXT, owner.second},
+      {ON_GPU, is_known ? address : 0},
+      {BYTES, is_known ? (--ranges.upper_bound(address))->second : 0}};
+  const std::map<int, int> numbers = {{TYPE, is_device ? ON_DEVICE : is_known * ON_HOST},
+                                      {MANAGED, 0},
+                                      {ORDINAL, owner.first},
+                                      {MAPPED, is_known},
+                                      {ACCESS, is_known * READ_AND_WRITE}};
   for (unsigned i = 0; i < count; i++) {
-    if (asked[i] == CONTEXT) {
-      *static_cast<uint64_t*>(answers[i]) = owner.second;
-    } else if (asked[i] == MEMORY_TYPE) {
-      *static_cast<int*>(answers[i]) = is_known ? ON_DEVICE : 0;
-    } else if (asked[i] == DEVICE_ORDINAL) {
-      *static_cast<int*>(answers[i]) = owner.first;
+    if (words.count(asked[i])) {
+      *static_cast<uint64_t*>(answers[i]) = words.at(asked[i]);
+    } else if (numbers.count(asked[i])) {
+      *static_cast<int*>(answers[i]) = numbers.at(asked[i]);
     } else {
       return refuse(INVALID_VALUE, "not an emulated attribute");
     }
@@ -185,11 +211,14 @@ EXPORT Status cuMemPoolTrimTo(void*, size_t keep) {
 
 EXPORT Status cuMemAllocFromPoolAsync(uint64_t* address, size_t bytes, void*, Stream*) {
   TRY(need_pools());
-  return allocate(address, bytes, true);
+  const std::pair arguments{address, bytes};
+  Watched call(Call::allocate_from_pool, &arguments);
+  return call.give(allocate(address, bytes, true));
 }
 
 EXPORT Status cuMemFreeAsync(uint64_t address, Stream* stream) {
   TRY(need_pools());
+  Watched call(Call::free_to_pool, &address);
   Status status = finish(stream);
   release(address, true);
   return status;
@@ -197,7 +226,10 @@ EXPORT Status cuMemFreeAsync(uint64_t address, Stream* stream) {
 
 EXPORT Status cuMemHostAlloc(void** address, size_t bytes, unsigned) {
   TRY(need_context());
-  if (posix_memalign(address, ALIGNMENT, bytes) != 0) return refuse(OUT_OF_MEMORY, "out of memory");
+  const std::pair arguments{address, bytes};
+  Watched call(Call::allocate_pinned, &arguments);
+  if (posix_memalign(address, ALIGNMENT, bytes) != 0)
+    return call.give(refuse(OUT_OF_MEMORY, "out of memory"));
   std::lock_guard lock(memory.mutex);
   memory.pinned[reinterpret_cast<uint64_t>(*address)] = bytes;
   return SUCCESS;
@@ -219,6 +251,13 @@ EXPORT Status cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t bytes) {
   TRY(need_context());
   TRY(need_device_range(to, bytes));
   perform({Call::pageable_to_device, bytes}, copy(reinterpret_cast<void*>(to), from, bytes));
+  return SUCCESS;
+}
+
+EXPORT Status cuMemcpyDtoH_v2(void* to, uint64_t from, size_t bytes) {
+  TRY(need_context());
+  TRY(need_device_range(from, bytes));
+  perform({Call::pageable_to_host, bytes}, copy(to, reinterpret_cast<void*>(from), bytes));
   return SUCCESS;
 }
 

@@ -61,13 +61,16 @@ struct Arguments<First, Rest...> {
   }
 };
 
+template <class... Parameters>
+constexpr unsigned PARAMETER_BYTES[] = {sizeof(Parameters)..., 0};
+
 template <auto kernel, class... Parameters>
 constexpr Entry entry(void (*)(Parameters...), unsigned max_threads = MAX_THREADS, int = 0) {
   using All = Arguments<Parameters...>;
   auto run = [](const void* args) { static_cast<const All*>(args)->template call<kernel>(); };
   auto pack = [](void* args, void* const* from) { static_cast<All*>(args)->take(from); };
   auto is = [](void (*other)()) { return other == reinterpret_cast<void (*)()>(kernel); };
-  return {run, bind, pack, sizeof(All), max_threads, is};
+  return {run, bind, pack, sizeof(All), PARAMETER_BYTES<Parameters...>, max_threads, is};
 }
 
 constexpr bool fits(unsigned resident_threads, unsigned threads = 0, unsigned blocks = 1) {

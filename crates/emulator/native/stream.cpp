@@ -87,6 +87,7 @@ EXPORT Status cuStreamSynchronize(Stream* stream) { return finish(stream); }
 
 EXPORT Status cuCtxSynchronize() {
   TRY(need_context());
+  if (is_capturing()) die("a context was waited for, which breaks a capture");
   std::unique_lock lock(queues_mutex);
   auto live = queues;
   lock.unlock();

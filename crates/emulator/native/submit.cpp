@@ -16,7 +16,7 @@ using Graph = std::vector<std::pair<Operation, Work>>;
 namespace {
 
 std::atomic<const Tool*> tool{nullptr};
-std::atomic<uint32_t> calls{0};
+std::atomic<uint32_t> calls{0}, captures{0};
 
 // One stream a thread can be captured.
 thread_local Stream* captured;
@@ -26,35 +26,41 @@ uint64_t now() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
-// Tells the tool of a call and of its return.
-struct Watched {
-  Call call;
-  const Tool* watcher = tool;
-  uint32_t correlation = ++calls;
-
-  explicit Watched(Call call) : call(call) {
-    if (watcher) watcher->called(call, correlation, false);
-  }
-
-  ~Watched() {
-    if (watcher) watcher->called(call, correlation, true);
-  }
-
-  Work timed(Operation operation, Stream* stream, Work work) const {
-    if (!watcher) return work;
-    operation.device = current_device();
-    operation.stream = reinterpret_cast<uintptr_t>(stream);
-    operation.correlation = correlation;
-    return [watcher = watcher, ticket = watcher->queued(operation), work = std::move(work)] {
-      uint64_t start = now();
-      std::string failure = work();
-      watcher->finished(ticket, start, now());
-      return failure;
-    };
-  }
-};
-
 }  // namespace
+
+Watched::Watched(Call call, const void* arguments, const char* kernel)
+    : call(call),
+      watcher(tool),
+      data{false, "", arguments, &status, kernel, current_context(), {}, ++calls} {
+  if (watcher) watcher->called(call, data);
+}
+
+Watched::~Watched() {
+  data.is_return = true;
+  if (watcher) watcher->called(call, data);
+}
+
+Status Watched::submit(const Operation& operation, Stream* stream, Work work) {
+  if (Status failure = need_context()) return give(failure);
+  if (!capture || stream != captured) {
+    return give(enqueue(stream, timed(operation, stream, std::move(work))));
+  }
+  capture->emplace_back(operation, std::move(work)).first.is_in_graph = true;
+  return SUCCESS;
+}
+
+Work Watched::timed(Operation operation, Stream* stream, Work work) const {
+  if (!watcher) return work;
+  operation.device = current_device();
+  operation.stream = reinterpret_cast<uintptr_t>(stream);
+  operation.correlation = data.correlation;
+  return [watcher = watcher, ticket = watcher->queued(operation), work = std::move(work)] {
+    uint64_t start = now();
+    std::string failure = work();
+    watcher->finished(ticket, start, now());
+    return failure;
+  };
+}
 
 void inject() {
   const char* path = getenv("CUDA_INJECTION64_PATH");
@@ -63,18 +69,21 @@ void inject() {
   if (initialize) reinterpret_cast<int (*)()>(initialize)();
 }
 
-void announce_context() {
-  if (const Tool* watcher = tool) watcher->context_created();
+void announce_context(uintptr_t context) {
+  if (const Tool* watcher = tool) watcher->context_created(context);
 }
 
-Status submit(const Operation& operation, Stream* stream, Work work) {
-  TRY(need_context());
-  Watched call(operation.call);
-  if (!capture || stream != captured) {
-    return enqueue(stream, call.timed(operation, stream, std::move(work)));
+void announce_module(const std::function<std::string()>& cubin) {
+  if (const Tool* watcher = tool) {
+    const std::string file = cubin();
+    watcher->module_loaded(file.data(), file.size());
   }
-  capture->emplace_back(operation, std::move(work));
-  return SUCCESS;
+}
+
+bool is_capturing() { return captures > 0; }
+
+Status submit(const Operation& operation, Stream* stream, Work work) {
+  return Watched(operation.call).submit(operation, stream, std::move(work));
 }
 
 void perform(const Operation& operation, Work work) {
@@ -83,6 +92,8 @@ void perform(const Operation& operation, Work work) {
 
 EXPORT Status cuStreamBeginCapture_v2(Stream* stream, int) {
   if (capture) return refuse(NOT_SUPPORTED, "this thread is already capturing a stream");
+  Watched call(Call::begin_capture);
+  captures++;
   captured = stream;
   capture = new Graph;
   return need_context();
@@ -90,6 +101,8 @@ EXPORT Status cuStreamBeginCapture_v2(Stream* stream, int) {
 
 EXPORT Status cuStreamEndCapture(Stream* stream, Graph** graph) {
   if (!capture || stream != captured) return refuse(INVALID_VALUE, "the stream is not captured");
+  Watched call(Call::end_capture);
+  captures--;
   *graph = std::exchange(capture, nullptr);
   return need_context();
 }

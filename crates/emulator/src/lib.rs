@@ -16,6 +16,7 @@
 //! | `WOODLOT_EMULATOR_CAPABILITY` | 75 | The compute capability |
 //! | `WOODLOT_EMULATOR_MEMORY` | 2 GiB | The memory, in bytes |
 //! | `WOODLOT_EMULATOR_POOLS` | 1 | Whether there are memory pools |
+//! | `WOODLOT_EMULATOR_PAGEABLE_ACCESS` | 0 | Whether kernels are said to reach the host's ordinary memory |
 //! | `WOODLOT_EMULATOR_MODULES` | 1 | Whether the driver loads modules |
 //! | `WOODLOT_EMULATOR_PENDING_LAUNCHES` | 2048 | The launches that a kernel and its descendants can make between tail launches |
 //! | `WOODLOT_EMULATOR_FAIL_ALLOCATION` | 0 | As [`fail_allocation`] |

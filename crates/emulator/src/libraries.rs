@@ -18,7 +18,7 @@ macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../native/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 16] = sources![
+const SOURCES: [(&str, &str); 17] = sources![
     "block.cpp",
     "cupti.cpp",
     "device.cpp",
@@ -34,12 +34,24 @@ const SOURCES: [(&str, &str); 16] = sources![
     "stream.cpp",
     "submit.cpp",
     "tool.h",
-    "toolkit.h"
+    "toolkit.h",
+    "variables.cpp"
 ];
 
 const LIBRARIES: [(&str, &[&str]); 5] = [
     (CUPTI, &["cupti.cpp"]),
-    (DRIVER, &["block.cpp", "device.cpp", "launch.cpp", "memory.cpp", "stream.cpp", "submit.cpp"]),
+    (
+        DRIVER,
+        &[
+            "block.cpp",
+            "device.cpp",
+            "launch.cpp",
+            "memory.cpp",
+            "stream.cpp",
+            "submit.cpp",
+            "variables.cpp",
+        ],
+    ),
     (NVJITLINK, &["nvjitlink.cpp"]),
     (NVML, &["nvml.cpp"]),
     (NVRTC, &["nvrtc.cpp"]),

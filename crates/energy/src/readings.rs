@@ -57,6 +57,20 @@ pub(crate) fn union(mut spans: Vec<Span>) -> Vec<Span> {
     spans
 }
 
+/// What `holes` leave of `spans`. All three are sorted and disjoint.
+pub(crate) fn without(spans: &[Span], holes: &[Span]) -> Vec<Span> {
+    let mut left = Vec::new();
+    for &Span { mut start, end } in spans {
+        let later = &holes[holes.partition_point(|hole| hole.end <= start)..];
+        for hole in later.iter().take_while(|hole| hole.start < end) {
+            left.extend((start < hole.start).then_some(Span { start, end: hole.start }));
+            start = hole.end;
+        }
+        left.extend((start < end).then_some(Span { start, end }));
+    }
+    left
+}
+
 /// The readings of one machine. They reach a little past `span` on both sides where they can.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Readings {
@@ -106,11 +120,18 @@ impl GpuReadings {
     /// The energy of `span`. The power samples place its edges between the counter's steps, and
     /// stand in for a counter that is missing.
     pub fn energy(&self, span: Span) -> Energy {
+        self.energy_without(span, &[])
+    }
+
+    /// The same, less the energy of `pauses`, which are sorted and disjoint.
+    pub(crate) fn energy_without(&self, span: Span, pauses: &[Span]) -> Energy {
         if span.is_too_short() {
             return Energy::TooShort;
         }
-        let energy = counted(&self.counter, &self.power, 1e-3, span).map(Energy::Counted);
-        let integrated = || integral(&self.power, span).filter(|&joules| joules > 0.0);
+        let sum = |of: &dyn Fn(Span) -> Option<f64>| sum_without(span, pauses, of);
+        let energy =
+            sum(&|part| counted(&self.counter, &self.power, 1e-3, part)).map(Energy::Counted);
+        let integrated = || sum(&|part| integral(&self.power, part));
         energy.or_else(|| integrated().map(Energy::Integrated)).unwrap_or(Energy::NotMeasured)
     }
 }
@@ -118,14 +139,26 @@ impl GpuReadings {
 impl PackageReadings {
     /// The energy of `span`.
     pub fn energy(&self, span: Span) -> Energy {
+        self.energy_without(span, &[])
+    }
+
+    /// The same, less the energy of `pauses`, which are sorted and disjoint.
+    pub(crate) fn energy_without(&self, span: Span, pauses: &[Span]) -> Energy {
         if span.is_too_short() {
             return Energy::TooShort;
         }
-        counted(&self.counter, &[], 1e-6, span).map_or(Energy::NotMeasured, Energy::Counted)
+        let joules = sum_without(span, pauses, |part| counted(&self.counter, &[], 1e-6, part));
+        joules.map_or(Energy::NotMeasured, Energy::Counted)
     }
 }
 
-/// The joules of `span` by a counter of `unit` joules, if it reaches that far and has risen.
+/// The sum of `joules` over what `pauses` leave of `span`, if there are any.
+fn sum_without(span: Span, pauses: &[Span], joules: impl Fn(Span) -> Option<f64>) -> Option<f64> {
+    let sum: f64 = without(&[span], pauses).into_iter().map(joules).sum::<Option<_>>()?;
+    (sum > 0.0).then_some(sum)
+}
+
+/// The joules of `span` by a counter of `unit` joules, if it reaches that far.
 fn counted(counter: &[(Time, u64)], power: &[(Time, f32)], unit: f64, span: Span) -> Option<f64> {
     let last_pair = counter.len().checked_sub(2)?;
     let joules = |count: u64| (i128::from(count) - i128::from(counter[0].1)) as f64 * unit;
@@ -146,7 +179,7 @@ fn counted(counter: &[(Time, u64)], power: &[(Time, f32)], unit: f64, span: Span
             reaches(start, end, time).then_some(low + (high - low) * share)
         })
     };
-    Some(at(span.end)? - at(span.start)?).filter(|joules| joules.is_finite() && *joules > 0.0)
+    Some(at(span.end)? - at(span.start)?).filter(|joules| joules.is_finite())
 }
 
 /// The joules of `span` by samples that reach over it. Each holds since the one before.

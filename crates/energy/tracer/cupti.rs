@@ -15,6 +15,12 @@ pub type Requested = extern "C" fn(&mut *mut u8, &mut usize, &mut usize);
 pub type Completed = unsafe extern "C" fn(usize, u32, *mut u8, usize, usize);
 pub type Callback = unsafe extern "C" fn(usize, u32, u32, *const c_void);
 
+pub const DRIVER_DOMAIN: u32 = 1;
+/// No function of the driver has a higher number.
+pub const MOST_FUNCTIONS: u32 = 2048;
+pub const RESOURCE_DOMAIN: u32 = 3;
+pub const CONTEXT_CREATED: u32 = 1;
+
 macro_rules! functions {
     ($($name:ident($($argument:ty),*);)*) => {
         #[allow(non_snake_case)]

@@ -6,7 +6,7 @@
 //! both to the launcher in the format of `wire`. All this state belongs to one `process`.
 //!
 //! Tracing must not change how the program behaves. Nothing here prints or lets a panic out, and
-//! the program's threads wait for the launcher only at exit.
+//! the program's threads wait for the launcher only at exit. Only `replay`, if it is asked for, holds them up.
 #![cfg(all(target_os = "linux", target_env = "gnu", target_pointer_width = "64"))]
 
 mod cupti;
@@ -17,9 +17,11 @@ mod paths;
 mod process;
 mod ranges;
 mod records;
+mod replay;
 mod sender;
 mod session;
 mod system;
+mod threads;
 mod wire;
 
 use std::ffi::c_int;

@@ -7,8 +7,9 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::process::{enter, lock};
+use crate::process::enter;
 use crate::ranges::Closer;
+use crate::threads::lock;
 use crate::{session, system};
 
 /// Longer names are cut.

@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,9 @@ use crate::cupti::Subscriber;
 use crate::loaded;
 use crate::ranges::Ranges;
 use crate::records::{Buffers, Records};
+use crate::replay::Replay;
 use crate::system::{self, Library};
+use crate::threads::lock;
 use crate::wire::{Message, Problem};
 
 /// The longest that an exit waits for the last records to be sent.
@@ -28,6 +30,7 @@ pub struct Process {
     pub buffers: Mutex<Buffers>,
     pub records: Mutex<Records>,
     pub ranges: Mutex<Ranges>,
+    pub replay: Replay,
     pub sender: OnceLock<Thread>,
     /// The sender's socket, or 0.
     pub socket: AtomicI32,
@@ -77,10 +80,6 @@ pub fn enter<T: Default>(body: impl FnOnce(&'static Process) -> T) -> T {
     panic::catch_unwind(AssertUnwindSafe(|| body(Process::get()))).unwrap_or_default()
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Runs in a forked child. One forked before CUDA started can go on to be traced by itself.
 extern "C" fn start_afresh() {
     let socket = Process::existing().map_or(0, |parent| parent.socket.load(Acquire));
@@ -115,12 +114,17 @@ extern "C" fn finish() {
     let own = |process: &Process| process.id == std::process::id();
     if Process::existing().is_some_and(|process| own(process) && process.sender.get().is_some()) {
         enter(|process| {
+            let start = Instant::now();
+            let wait_until = |is_done: &dyn Fn() -> bool| {
+                while !is_done() && start.elapsed() < EXIT_WAIT {
+                    thread::sleep(Duration::from_millis(1));
+                }
+            };
+            process.replay.end();
+            wait_until(&|| !process.replay.is_under_way());
             process.exiting.store(true, Release);
             process.wake_sender();
-            let start = Instant::now();
-            while !process.finished.load(Acquire) && start.elapsed() < EXIT_WAIT {
-                thread::sleep(Duration::from_millis(1));
-            }
+            wait_until(&|| process.finished.load(Acquire));
             process.finished.store(true, Release);
         });
     }

@@ -10,11 +10,10 @@ use std::ffi::{CStr, CString};
 use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
-use std::time::SystemTime;
 
 use crate::outbox::Outbox;
 use crate::paths::{Path, Paths};
-use crate::system;
+use crate::system::{self, now};
 use crate::wire::Message;
 
 /// Past this many, the oldest is closed: some programs never close theirs.
@@ -155,10 +154,6 @@ impl Thread {
             thread
         })
     }
-}
-
-fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }
 
 /// Recent launches' correlation ids, each with its range. A record arrives long before its id's

@@ -7,7 +7,8 @@ use std::time::Instant;
 
 use crate::outbox::{Outbox, PERIOD};
 use crate::ranges;
-use crate::wire::{Message, Operation, Work};
+use crate::replay::Log;
+use crate::wire::{self, Message, Operation, Work};
 
 const COPY: u32 = 1;
 const MEMSET: u32 = 2;
@@ -89,7 +90,7 @@ pub struct Records {
 
 impl Records {
     /// The offsets are those of every release from 12.0 to 13.5.
-    pub unsafe fn add(&mut self, record: *const u8) {
+    pub unsafe fn add(&mut self, record: *const u8, replay: &Log) {
         macro_rules! at {
             ($offset:expr) => {
                 // SAFETY: a record of its kind has a field of this type there.
@@ -98,13 +99,23 @@ impl Records {
         }
         let copy = || Work::Copy { kinds: at!(4), bytes: at!(8) };
         let (work, gpu, stream, correlation) = match at!(0) {
-            KERNEL => (Work::Kernel { name: self.name(at!(104)) }, at!(40), at!(48), at!(92)),
+            KERNEL => {
+                let (grid, node): ([u32; 3], u64) = (at!(52), at!(144));
+                let (name, size) = (self.name(at!(104)), wire::size(grid));
+                (Work::Kernel { name, size, in_graph: node != 0 }, at!(40), at!(48), at!(92))
+            }
             COPY => (copy(), at!(32), at!(40), at!(44)),
             PEER_COPY => (copy(), at!(32), at!(40), at!(60)),
             MEMSET => (Work::Memset { bytes: at!(8) }, at!(32), at!(40), at!(44)),
             _ => return,
         };
         let (start, end): (u64, u64) = (at!(16), at!(24));
+        if let Some(purpose) = replay.claim(correlation) {
+            if let Some((request, part)) = purpose.filter(|_| start != 0 && start <= end) {
+                self.outbox.offer(&Message::Repeat { request, part, nanoseconds: end - start });
+            }
+            return;
+        }
         // It had not finished, or CUPTI had no room on the GPU for its times.
         if start == 0 || end < start {
             self.outbox.dropped += 1;

@@ -10,17 +10,14 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
 
 use crate::outbox::PERIOD;
-use crate::process::{Process, enter, lock};
+use crate::process::{Process, enter};
 use crate::session;
 use crate::system::{self, Library};
+use crate::threads::{self, lock};
 use crate::wire::Message;
 
 pub fn start(process: &Process, socket: PathBuf) -> io::Result<()> {
-    // A thread inherits its signal mask, and ours must never be handed the program's signals.
-    let (mut all, mut before) = ([0; 16], [0; 16]);
-    system::sigfillset(&mut all);
-    system::pthread_sigmask(system::SIG_SETMASK, &all, Some(&mut before));
-    let sender = thread::Builder::new().name("woodlot-tracer".into()).spawn(move || {
+    let sender = threads::spawn("woodlot-tracer", move || {
         enter(|process| {
             if deliver(process, &socket).is_err() {
                 // With the launcher gone, tracing would only slow the program down.
@@ -29,7 +26,6 @@ pub fn start(process: &Process, socket: PathBuf) -> io::Result<()> {
         });
         Process::get().finished.store(true, Release);
     });
-    system::pthread_sigmask(system::SIG_SETMASK, &before, None);
     let _ = process.sender.set(sender?.thread().clone());
     Ok(())
 }
@@ -39,6 +35,7 @@ fn deliver(process: &Process, socket: &Path) -> io::Result<()> {
     let socket = Box::leak(Box::new(UnixStream::connect(socket)?)).as_raw_fd();
     process.socket.store(socket, Release);
     let (mut records, mut ranges, mut has_gpus) = (Vec::new(), Vec::new(), false);
+    let (mut replays, mut inbox) = (Vec::new(), Vec::new());
     loop {
         thread::park_timeout(PERIOD);
         let last = process.exiting.load(Acquire);
@@ -59,16 +56,39 @@ fn deliver(process: &Process, socket: &Path) -> io::Result<()> {
         // Records name GPUs and ranges, so they are taken first and sent last.
         lock(&process.records).outbox.take(&mut records);
         lock(&process.ranges).outbox.take(&mut ranges);
+        lock(&process.replay.log.outbox).take(&mut replays);
         if last {
             Message::Done.write(&mut records);
         }
         tell_gpus()?;
         send(socket, &ranges)?;
+        send(socket, &replays)?;
         send(socket, &records)?;
         if last {
             return Ok(());
         }
+        if process.replay.is_on() {
+            take_requests(process, socket, &mut inbox);
+            process.replay.tidy();
+        }
     }
+}
+
+/// Reads what the launcher has sent, without waiting. `inbox` keeps a message that is not yet whole.
+fn take_requests(process: &Process, socket: c_int, inbox: &mut Vec<u8>) {
+    let mut bytes = [0; 4096];
+    // SAFETY: the call writes only to `bytes`.
+    while let count @ 1.. =
+        unsafe { system::recv(socket, bytes.as_mut_ptr(), bytes.len(), system::MSG_DONTWAIT) }
+    {
+        inbox.extend(&bytes[..count as usize]);
+    }
+    let (mut rest, mut text, mut used) = (&inbox[..], Vec::new(), 0);
+    while let Ok(Message::Request { terms, kernel }) = Message::read(&mut rest, &mut text) {
+        process.replay.request(terms, kernel);
+        used = inbox.len() - rest.len();
+    }
+    inbox.drain(..used);
 }
 
 /// A message for each GPU that the process sees, in the order of their numbers.

@@ -5,18 +5,18 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use crate::cupti::{self, Cupti, Subscriber};
-use crate::process::{Process, enter, lock};
+use crate::cupti::{
+    self, CONTEXT_CREATED, Cupti, DRIVER_DOMAIN, MOST_FUNCTIONS, RESOURCE_DOMAIN, Subscriber,
+};
+use crate::process::{Process, enter};
+use crate::replay::Call;
 use crate::system::Library;
+use crate::threads::lock;
 use crate::wire::Problem;
 use crate::{loaded, ranges, records};
 
 /// Nsight Systems and Nsight Compute set these for the programs that they run.
 const NSIGHT_VARIABLES: [&str; 2] = ["NSYS_PROFILING_SESSION_ID", "NV_NSIGHT_INJECTION_PORT_BASE"];
-
-const DRIVER_DOMAIN: u32 = 1;
-const RESOURCE_DOMAIN: u32 = 3;
-const CONTEXT_CREATED: u32 = 1;
 
 /// Set before CUPTI can call back.
 static CUPTI: OnceLock<Cupti> = OnceLock::new();
@@ -30,7 +30,8 @@ pub fn start(process: &Process) -> Result<(), Problem> {
     let mut handle = 0;
     cupti.check((cupti.cuptiSubscribe)(&mut handle, callback, 0))?;
     let subscriber = Subscriber { cupti, handle };
-    enable(subscriber).inspect_err(|_| unsubscribe(subscriber))?;
+    let enabled = enable(subscriber).and_then(|()| process.replay.start(subscriber));
+    enabled.inspect_err(|_| unsubscribe(subscriber))?;
     let mut slot = lock(&process.subscriber);
     if process.has_ranges.load(Acquire) {
         watch_launches(subscriber);
@@ -50,7 +51,6 @@ fn enable(Subscriber { cupti, handle }: Subscriber) -> Result<(), Problem> {
 
 /// Has each call that gives the GPU work report to `callback`. The runtime's go through these.
 fn watch_launches(Subscriber { cupti, handle }: Subscriber) {
-    const MOST_FUNCTIONS: u32 = 2048;
     const PREFIXES: [&[u8]; 4] = [b"cuLaunch", b"cuGraphLaunch", b"cuMemcpy", b"cuMemset"];
     for id in 1..MOST_FUNCTIONS {
         let name = cupti::text(|name| (cupti.cuptiGetCallbackName)(DRIVER_DOMAIN, id, name));
@@ -89,6 +89,11 @@ pub fn flush(process: &Process, last: bool) {
 
 /// Ends the session, and returns whether there was one. CUPTI is not safe to call during an exit.
 pub fn stop(process: &Process) -> bool {
+    // A replay needs its callbacks to the end.
+    process.replay.end();
+    while process.replay.is_under_way() {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
     let mut subscriber = lock(&process.subscriber);
     !process.exiting.load(Acquire) && subscriber.take().map(unsubscribe).is_some()
 }
@@ -127,7 +132,7 @@ unsafe extern "C" fn buffer_completed(_: usize, _: u32, buffer: *mut u8, size: u
         let (mut records, mut record) = (lock(&process.records), std::ptr::null());
         while used > 0 && (cupti.cuptiActivityGetNextRecord)(buffer, used, &mut record) == 0 {
             // SAFETY: CUPTI has just found it, and its version is one that we know.
-            unsafe { records.add(record) };
+            unsafe { records.add(record, &process.replay.log) };
         }
         drop(records);
         // SAFETY: as the caller promised.
@@ -135,23 +140,23 @@ unsafe extern "C" fn buffer_completed(_: usize, _: u32, buffer: *mut u8, size: u
     });
 }
 
-/// `CUpti_CallbackData`.
-#[repr(C)]
-struct Call {
-    is_return: u32,
-    unused: [u64; 7],
-    correlation: u32,
-}
-
-unsafe extern "C" fn callback(_: usize, domain: u32, _: u32, data: *const c_void) {
+unsafe extern "C" fn callback(_: usize, domain: u32, id: u32, data: *const c_void) {
     if domain == RESOURCE_DOMAIN {
-        enter(note_context);
+        enter(|process| {
+            note_context(process);
+            // SAFETY: that is what this domain passes.
+            unsafe { process.replay.on_resource(id, data.cast()) };
+        });
     } else if domain == DRIVER_DOMAIN {
         // SAFETY: that is what this domain passes.
         let call = unsafe { &*data.cast::<Call>() };
-        if call.is_return == 0 {
-            enter(|process| ranges::note_launch(call.correlation, || lock(&process.ranges)));
-        }
+        enter(|process| {
+            if call.is_return == 0 {
+                ranges::note_launch(call.correlation, || lock(&process.ranges));
+            }
+            // SAFETY: CUPTI says which function it is.
+            unsafe { process.replay.on_call(id, call) };
+        });
     }
 }
 

@@ -3,7 +3,9 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::NonNull;
+use std::time::SystemTime;
 
+pub const MSG_DONTWAIT: c_int = 0x40;
 pub const MSG_NOSIGNAL: c_int = 0x4000;
 pub const SIG_SETMASK: c_int = 2;
 pub const PR_GET_NAME: c_int = 16;
@@ -20,11 +22,17 @@ unsafe extern "C" {
     pub fn close(file: c_int) -> c_int;
     pub fn mprotect(address: usize, bytes: usize, protection: c_int) -> c_int;
     pub fn prctl(option: c_int, ...) -> c_int;
+    pub fn recv(socket: c_int, data: *mut u8, bytes: usize, flags: c_int) -> isize;
     pub fn send(socket: c_int, data: *const u8, bytes: usize, flags: c_int) -> isize;
     pub fn wcslen(text: *const u32) -> usize;
     fn dlclose(library: NonNull<c_void>) -> c_int;
     fn dlopen(name: *const c_char, flags: c_int) -> Option<NonNull<c_void>>;
     fn dlsym(library: NonNull<c_void>, name: *const c_char) -> Option<NonNull<c_void>>;
+}
+
+/// Nanoseconds since 1970.
+pub fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }
 
 /// A shared library, which stays loaded while this lives.

@@ -1,4 +1,5 @@
-//! The messages from the tracer to the launcher. Both compile this file: one writes, one reads.
+//! The messages between the tracer and the launcher, which both compile this file. The launcher
+//! sends only requests for replay.
 //!
 //! A message is eight words, and some are followed by text.
 #![allow(dead_code)]
@@ -9,6 +10,14 @@ use std::io::{self, Read};
 pub const SOCKET_VARIABLE: &str = "WOODLOT_TRACER_SOCKET";
 /// Names the CUPTI to load into a program that has none.
 pub const CUPTI_VARIABLE: &str = "WOODLOT_TRACER_CUPTI";
+
+/// Set if replay is wanted. It names the folder that has replay's kernels.
+pub const REPLAY_VARIABLE: &str = "WOODLOT_TRACER_REPLAY";
+
+/// The file of replay's kernels for a compute capability.
+pub fn cubin_name(major: i32, minor: i32) -> String {
+    format!("replay-{major}.{minor}.cubin")
+}
 
 /// Longer text is cut.
 pub const MAX_TEXT: usize = 1 << 16;
@@ -29,6 +38,11 @@ pub fn release(version: u32) -> Option<(u32, u32)> {
     }
 }
 
+/// A launch's *size*: the base-2 logarithm of its blocks. Launches of one size draw about the same power.
+pub fn size(grid: [u32; 3]) -> u32 {
+    grid.into_iter().map(u128::from).product::<u128>().max(1).ilog2()
+}
+
 /// Something that a GPU did.
 #[derive(Clone, Copy)]
 pub struct Operation {
@@ -46,6 +60,8 @@ pub struct Operation {
 pub enum Work {
     Kernel {
         name: u32,
+        size: u32,
+        in_graph: bool,
     },
     /// `kinds` are CUPTI's numbers for the direction, the source's memory and the target's.
     Copy {
@@ -56,6 +72,30 @@ pub enum Work {
         bytes: u64,
     },
 }
+
+/// Asks for the replay of a kernel, at its next launch of that size on that GPU.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub number: u32,
+    pub gpu: u32,
+    pub size: u32,
+    /// How long the GPU rests between repeats, as a part of their time.
+    pub rest_percent: u32,
+    /// The most bytes that copies on the host may take.
+    pub host_room: u64,
+}
+
+/// What a replay's time goes to. The first three each have a burst.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Idle,
+    Restoring,
+    Kernel,
+    /// The restoring within the kernel's burst.
+    Between,
+}
+
+pub const PARTS: [Part; 4] = [Part::Idle, Part::Restoring, Part::Kernel, Part::Between];
 
 /// Why a process is not traced, or no longer.
 pub enum Problem {
@@ -88,6 +128,35 @@ pub enum Message<'a> {
     Problem(Problem),
     /// The process has sent everything.
     Done,
+    Request {
+        terms: Request,
+        kernel: &'a [u8],
+    },
+    /// Replay held the process up, and its GPUs did none of its work.
+    Pause {
+        start: u64,
+        end: u64,
+    },
+    Burst {
+        request: u32,
+        part: Part,
+        start: u64,
+        end: u64,
+        repeats: u64,
+    },
+    /// One launch in a burst.
+    Repeat {
+        request: u32,
+        part: Part,
+        nanoseconds: u64,
+    },
+    /// The kernel was replayed, unless there is a `refusal`.
+    Answer {
+        request: u32,
+        refusal: &'a [u8],
+    },
+    /// After a replay, the program's memory was not found to be as it should.
+    Unrestored,
 }
 
 impl<'a> Message<'a> {
@@ -115,9 +184,30 @@ impl<'a> Message<'a> {
                 Problem::Failed(text) => put(5, &[3], text.as_bytes()),
             },
             Self::Done => put(6, &[], b""),
+            Self::Request {
+                terms: Request { number, gpu, size, rest_percent, host_room },
+                kernel,
+            } => {
+                put(
+                    10,
+                    &[number.into(), gpu.into(), size.into(), rest_percent.into(), host_room],
+                    kernel,
+                );
+            }
+            Self::Pause { start, end } => put(11, &[start, end], b""),
+            Self::Burst { request, part, start, end, repeats } => {
+                put(12, &[request.into(), part as u64, start, end, repeats], b"");
+            }
+            Self::Repeat { request, part, nanoseconds } => {
+                put(13, &[request.into(), part as u64, nanoseconds], b"");
+            }
+            Self::Answer { request, refusal } => put(14, &[request.into()], refusal),
+            Self::Unrestored => put(15, &[], b""),
             Self::Operation(Operation { work, gpu, stream, range, start, end }) => {
                 let (tag, detail, bytes) = match work {
-                    Work::Kernel { name } => (7, name.into(), 0),
+                    Work::Kernel { name, size, in_graph } => {
+                        (7, u64::from(in_graph) << 32 | u64::from(name), size.into())
+                    }
                     Work::Memset { bytes } => (8, 0, bytes),
                     Work::Copy { kinds: [direction, from, to], bytes } => {
                         (9, u32::from_le_bytes([direction, from, to, 0]).into(), bytes)
@@ -136,13 +226,15 @@ impl<'a> Message<'a> {
     pub fn read(from: &mut impl Read, text: &'a mut Vec<u8>) -> io::Result<Self> {
         let mut words = [[0; 8]; 8];
         from.read_exact(words.as_flattened_mut())?;
-        let [head, first, second, start, end, gpu, detail, bytes] = words.map(u64::from_ne_bytes);
+        let words = words.map(u64::from_ne_bytes);
+        let [head, first, second, start, end, gpu, detail, bytes] = words;
         text.resize(MAX_TEXT.min((head >> 8) as usize), 0);
         from.read_exact(text)?;
         let operation = |work| {
             let (gpu, stream, range) = (gpu as u32, second as u32, first as u32);
             Self::Operation(Operation { work, gpu, stream, range, start, end })
         };
+        let (request, part) = (first as u32, PARTS[second as usize % PARTS.len()]);
         Ok(match head as u8 {
             0 => Self::Gpu(u128::from(first) << 64 | u128::from(second)),
             1 => Self::Kernel(text),
@@ -156,9 +248,24 @@ impl<'a> Message<'a> {
                 _ => Problem::Failed(String::from_utf8_lossy(text).into()),
             }),
             6 => Self::Done,
-            7 => operation(Work::Kernel { name: detail as u32 }),
+            7 => operation(Work::Kernel {
+                name: detail as u32,
+                size: bytes as u32,
+                in_graph: detail >> 32 != 0,
+            }),
             8 => operation(Work::Memset { bytes }),
             9 => operation(Work::Copy { kinds: [0, 8, 16].map(|at| (detail >> at) as u8), bytes }),
+            10 => {
+                let [_, _, gpu, size, rest, host_room, ..] = words;
+                let [gpu, size, rest_percent] = [gpu, size, rest].map(|word| word as u32);
+                let terms = Request { number: request, gpu, size, rest_percent, host_room };
+                Self::Request { terms, kernel: text }
+            }
+            11 => Self::Pause { start: first, end: second },
+            12 => Self::Burst { request, part, start, end, repeats: words[5] },
+            13 => Self::Repeat { request, part, nanoseconds: words[3] },
+            14 => Self::Answer { request, refusal: text },
+            15 => Self::Unrestored,
             _ => return Err(io::ErrorKind::InvalidData.into()),
         })
     }

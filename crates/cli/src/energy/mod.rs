@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Save the run in this folder, under a name of its own: one file for each MPI rank
     #[arg(long, value_name = "DIR", conflicts_with_all = ["report", "compare"])]
     output: Option<PathBuf>,
+    /// Also run a loop's costly kernels one at a time, to give each its own joules; takes up to a minute longer
+    #[arg(long, conflicts_with_all = ["report", "compare"])]
+    replay: bool,
     /// Report a saved run, or merge all those in a folder; this needs no GPU
     #[arg(long, value_name = "FILE|DIR")]
     report: Option<PathBuf>,
@@ -87,7 +90,7 @@ fn measure(arguments: &Arguments) -> Result<u8> {
     command.args(&arguments.command[1..]);
 
     let held = settings::hold(&arguments.settings())?;
-    let run = record::run(command);
+    let run = record::run(command, arguments.replay);
     if let Err(error) = held.release() {
         fail(error);
     }

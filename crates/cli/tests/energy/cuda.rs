@@ -10,9 +10,12 @@ pub const COPY_BYTES: usize = 4096;
 
 pub fn compile() -> Vec<u8> {
     let kernel = |name| format!("extern \"C\" __global__ void {name}(int) {{}}\n");
-    let source: String = ('a'..='f').map(kernel).collect();
+    compile_source(&String::from_iter(('a'..='f').map(kernel)))
+}
+
+pub fn compile_source(source: &str) -> Vec<u8> {
     let limits = woodlot_gpu::survey().devices.remove(0).limits.unwrap();
-    woodlot_gpu::compile(&Program::new("kernels.cu", source), limits.capability).unwrap()
+    woodlot_gpu::compile(&Program::new("kernels.cu", source.to_owned()), limits.capability).unwrap()
 }
 
 /// The address of a function in a library, which is loaded if need be.
@@ -27,16 +30,17 @@ macro_rules! call {
     ($name:literal($($argument:expr),*)) => {{
         static FUNCTION: std::sync::OnceLock<usize> = std::sync::OnceLock::new();
         let driver = || std::env::var_os("WOODLOT_CUDA_DRIVER").unwrap_or("libcuda.so.1".into());
-        let address = *FUNCTION.get_or_init(|| function(driver(), $name) as usize);
+        let address = *FUNCTION.get_or_init(|| $crate::cuda::function(driver(), $name) as usize);
         let function: extern "C" fn($(call!(@word $argument)),*) -> i32 =
             // SAFETY: the arguments are those of the driver's function.
             unsafe { std::mem::transmute(address) };
         assert_eq!(function($($argument as usize),*), 0, "{:?}", $name);
     }};
 }
+pub(crate) use call;
 
 /// The word that a call writes.
-fn output(call: impl FnOnce(*mut usize)) -> usize {
+pub fn output(call: impl FnOnce(*mut usize)) -> usize {
     let mut word = 0;
     call(&raw mut word);
     word
@@ -45,7 +49,7 @@ fn output(call: impl FnOnce(*mut usize)) -> usize {
 #[derive(Clone, Copy)]
 pub struct Gpu {
     context: usize,
-    stream: usize,
+    pub stream: usize,
     module: usize,
     memory: usize,
 }
@@ -62,6 +66,13 @@ impl Gpu {
             module: output(|out| call!(c"cuModuleLoadData"(out, cubin.as_ptr()))),
             memory: output(|out| call!(c"cuMemAlloc_v2"(out, COPY_BYTES))),
         }
+    }
+
+    /// Runs `body` with a new stream, and waits for that stream alone.
+    pub fn aside(self, body: impl FnOnce(Self)) {
+        let stream = output(|out| call!(c"cuStreamCreate"(out, 1)));
+        body(Self { stream, ..self });
+        call!(c"cuStreamDestroy_v2"(stream));
     }
 
     /// Lets this thread use it.

@@ -5,10 +5,12 @@
 mod command;
 mod cuda;
 mod cupti;
+mod loops;
 mod nvtx;
 mod processes;
 mod program;
 mod ranges;
+mod replay;
 mod signals;
 mod work;
 

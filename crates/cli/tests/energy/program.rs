@@ -5,14 +5,16 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use woodlot_emulator::nvml::Machine;
 
 use crate::cuda::{self, Gpu};
-use crate::nvtx;
+use crate::{loops, nvtx};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -36,6 +38,7 @@ struct Program {
 }
 
 static CAUGHT: AtomicU32 = AtomicU32::new(0);
+static BESIDE: Mutex<Option<JoinHandle<()>>> = Mutex::new(None);
 
 impl Program {
     fn run(&mut self, mut words: &[String]) {
@@ -70,6 +73,20 @@ impl Program {
             "capture" => self.graph = self.gpu().capture(|| self.run(body)),
             "replay" => self.gpu().replay(self.graph),
             "sync" => self.gpu().wait(),
+
+            "stir" | "append" | "clear" | "roll" | "follow" | "hide" | "spin" | "print"
+            | "wait" | "post" => loops::launch(self.gpu(), verb, value),
+            "fill" | "take" => loops::fill(number, verb == "fill"),
+            "results" => println!("{:x}", loops::results()),
+            "aside" => self.gpu().aside(|gpu| Self { gpu: Some(gpu), ..self.clone() }.run(body)),
+            "beside" => {
+                let (gpu, mut other, body) = (self.gpu(), self.clone(), body.to_vec());
+                *BESIDE.lock().unwrap() = Some(std::thread::spawn(move || {
+                    gpu.enter();
+                    other.run(&body);
+                }));
+            }
+            "join" => BESIDE.lock().unwrap().take().unwrap().join().unwrap(),
 
             "push" => nvtx::push(&value.replace('#', &self.round.to_string())),
             "pop" => nvtx::pop(value),

@@ -2,7 +2,7 @@
 
 use super::merge::MAX_GAPS;
 use super::names::{MAX_DEPTH, MAX_KERNEL_NAME, MAX_KERNELS, MAX_RANGE_NAME, MAX_RANGES};
-use super::{Event, FINEST_BINS, Gpu, Index, Machine, Names, Operation, Profile, Track};
+use super::{Event, FINEST_BINS, Gpu, Index, Machine, Names, Operation, Profile, Replay, Track};
 use crate::readings::{Readings, Span, Time};
 
 /// No time lies past this, in the year 2116, so that sums of two cannot overflow.
@@ -66,6 +66,13 @@ impl Profile {
             self.check_track(&launched.track)?;
             let ran = launched.operations.keys().all(|key| activity.operations.contains_key(key));
             need(ran, "a range launched an operation that never ran")?;
+        }
+        if !activity.pauses.is_empty() {
+            check_spans(&activity.pauses)?;
+        }
+        for (&operation, replays) in &activity.replays {
+            check_index(operation, &self.names.operations)?;
+            replays.iter().flat_map(Replay::spans).try_for_each(check_span)?;
         }
         check_events(&activity.events, &self.names.operations)
     }

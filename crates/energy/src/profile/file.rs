@@ -10,7 +10,8 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 const FORMAT: &str = "woodlot-energy";
-const VERSION: u64 = 1;
+/// Version 2 has replay's pauses, which a reader of version 1 would count as part of the run.
+const VERSION: u64 = 2;
 const MAX_BYTES: u64 = 1 << 30;
 const CHECKSUM: &[u8] = b"\"checksum\"";
 
@@ -75,7 +76,8 @@ impl Profile {
 
     pub(crate) fn save_with(&self, report: &Summary, path: &Path) -> Result<(), Error> {
         replace(path, |out| {
-            let saved = Saved { format: FORMAT, version: VERSION, report, run: self };
+            let version = if self.replay { VERSION } else { 1 };
+            let saved = Saved { format: FORMAT, version, report, run: self };
             let mut text = serde_json::to_vec(&saved)?;
             // The object is opened again for one more key.
             text.pop();
@@ -159,8 +161,8 @@ fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, Error> {
         return Err(Error::Foreign(path.into()));
     }
     match head.version.and_then(|version| version.as_u64()) {
-        Some(VERSION) => {}
-        Some(version @ VERSION..) => return Err(Error::Newer { path: path.into(), version }),
+        Some(1..=VERSION) => {}
+        Some(version @ 1..) => return Err(Error::Newer { path: path.into(), version }),
         _ => return Err(damaged(path, "it has no version")),
     }
     let body: Body<T> = serde_json::from_slice(text).map_err(|fault| damaged(path, fault))?;

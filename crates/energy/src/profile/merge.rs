@@ -20,6 +20,7 @@ impl Merger {
             ranks: Vec::new(),
             gaps: Vec::new(),
             dropped: 0,
+            replay: false,
             bin_log2: super::FINEST_BINS,
             names: Default::default(),
             machines: Vec::new(),
@@ -45,6 +46,7 @@ impl Merger {
             whole.command = part.command;
         }
         whole.ranks.extend(part.ranks);
+        whole.replay |= part.replay;
         whole.dropped = whole.dropped.saturating_add(part.dropped);
         part.gaps.into_iter().for_each(|gap| add_gap(&mut whole.gaps, gap));
         for machine in part.machines {
@@ -133,6 +135,10 @@ impl Activity {
             }
         }
         self.events.extend(other.events.into_iter().map(|event| event.renamed(&operation)));
+        self.pauses = union([&self.pauses[..], &other.pauses].concat());
+        for (index, replays) in other.replays {
+            self.replays.entry(operation(index)).or_default().extend(replays);
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod gap;
 mod merge;
 mod names;
 mod recorder;
+mod replay;
 mod track;
 
 pub use file::Error;
@@ -18,9 +19,10 @@ pub use gap::Gap;
 pub use names::{Direction, Memory, Operation};
 pub(crate) use names::{Index, Names};
 pub use recorder::{GpuId, OperationId, RangeId, Recorder, Work};
+pub use replay::{Burst, Outcome, Replay};
 pub(crate) use track::Track;
 
-use crate::readings::{GpuReadings, PackageReadings, Span, Time, union};
+use crate::readings::{GpuReadings, PackageReadings, Span, Time, union, without};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -36,6 +38,9 @@ pub struct Profile {
     pub(crate) ranks: Vec<Rank>,
     pub(crate) gaps: Vec<Gap>,
     pub(crate) dropped: u64,
+    /// Whether replay was asked for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) replay: bool,
     /// A bin is 2 to this power nanoseconds wide, and bin 0 starts at time 0.
     pub(crate) bin_log2: u32,
     pub(crate) names: Names,
@@ -111,6 +116,11 @@ pub(crate) struct Activity {
     /// The work launched with each range innermost.
     pub ranges: BTreeMap<Index, Launched>,
     pub events: Vec<Event>,
+    /// When replay held the program up, which is no part of the run: in order, and apart.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pauses: Vec<Span>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub replays: BTreeMap<Index, Vec<Replay>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -134,6 +144,20 @@ impl Activity {
     fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {
         let ranges = self.ranges.values_mut().map(|launched| &mut launched.track);
         self.operations.values_mut().chain(ranges).chain([&mut self.busy])
+    }
+}
+
+impl Gpu {
+    /// Its spans, less the pauses.
+    pub fn counted(&self) -> Vec<Span> {
+        without(&self.spans, &self.activity.pauses)
+    }
+}
+
+impl Machine {
+    /// When any of its GPUs was paused: in order, and apart.
+    pub fn pauses(&self) -> Vec<Span> {
+        union(self.gpus.iter().flat_map(|gpu| gpu.activity.pauses.clone()).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use super::names::Namer;
 use super::track::MAX_CELLS;
 use super::{
     Activity, Event, Exit, FINEST_BINS, Gap, Gpu, Index, MAX_EVENTS, Machine, Operation, Package,
-    Profile, Rank, Track, merge, track,
+    Profile, Rank, Replay, Track, merge, track,
 };
 use crate::readings::{Readings, Span, Time};
 
@@ -70,6 +70,7 @@ pub struct Recorder {
     events: usize,
     dropped: u64,
     gaps: Vec<Gap>,
+    replay: bool,
 }
 
 #[derive(Default)]
@@ -134,6 +135,23 @@ impl Recorder {
         }
     }
 
+    /// Notes that replay was asked for.
+    pub fn expect_replay(&mut self) {
+        self.replay = true;
+    }
+
+    /// Adds a stretch in which replay held the program up.
+    pub fn add_pause(&mut self, gpu: GpuId, span: Span) {
+        self.gpus[gpu.0 as usize].activity.pauses.extend(possible(span).then_some(span));
+    }
+
+    /// Adds what came of replaying a kernel.
+    pub fn add_replay(&mut self, gpu: GpuId, kernel: OperationId, replay: Replay) {
+        if replay.spans().into_iter().all(possible) {
+            self.gpus[gpu.0 as usize].activity.replays.entry(kernel.0).or_default().push(replay);
+        }
+    }
+
     /// Counts records that were lost.
     pub fn dropped(&mut self, records: u64) {
         self.dropped = self.dropped.saturating_add(records);
@@ -182,6 +200,7 @@ impl Recorder {
             ranks: vec![Rank { rank, job_size: None, host: host.clone(), span, exit }],
             gaps: self.gaps,
             dropped: self.dropped,
+            replay: self.replay,
             bin_log2: FINEST_BINS + self.doublings,
             names: self.namer.names,
             machines: vec![Machine { host, gpus, packages: packages.collect(), ..self.machine }],

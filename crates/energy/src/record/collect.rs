@@ -11,6 +11,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::environment::rank;
+use super::replay::{Replayer, Workers};
 use super::wire::{self, Message, Problem};
 use crate::profile::{
     Direction, Gap, GpuId, Memory, Operation, OperationId, RangeId, Recorder, Work,
@@ -52,6 +53,8 @@ struct Shared {
     hung_up: bool,
     /// Why we had no CUPTI to offer.
     no_cupti: Option<Gap>,
+    /// Set if replay was asked for.
+    workers: Option<Workers>,
 }
 
 fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
@@ -59,10 +62,11 @@ fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
 }
 
 impl Collector {
-    pub fn start(socket: &Path, no_cupti: Option<Gap>) -> io::Result<Self> {
+    pub fn start(socket: &Path, no_cupti: Option<Gap>, replay: bool) -> io::Result<Self> {
         let listener = UnixListener::bind(socket)?;
         listener.set_nonblocking(true)?;
-        let shared = Arc::new(Mutex::new(Shared { no_cupti, ..Shared::default() }));
+        let workers = replay.then(Workers::default);
+        let shared = Arc::new(Mutex::new(Shared { no_cupti, workers, ..Shared::default() }));
         let ((running, ended), theirs) = (mpsc::channel(), shared.clone());
         let thread = thread::Builder::new().spawn(move || listen(&listener, &ended, &theirs))?;
         Ok(Self { shared, running, thread })
@@ -144,6 +148,7 @@ struct Process {
     gpus: Vec<(String, Option<GpuId>)>,
     kernels: Vec<OperationId>,
     ranges: Vec<RangeId>,
+    replayer: Replayer,
     /// It has sent all that it ever will.
     is_done: bool,
 }
@@ -152,12 +157,19 @@ impl Process {
     fn read(mut self, socket: &UnixStream, shared: &Mutex<Shared>) {
         let (mut messages, mut text) = (BufReader::with_capacity(1 << 16, socket), Vec::new());
         while let Ok(message) = Message::read(&mut messages, &mut text) {
-            let shared = &mut *lock(shared);
-            if self.take(message, shared).is_none() {
+            let mut shared = lock(shared);
+            if self.take(message, &mut shared).is_none() {
                 shared.recorder.dropped(1);
             }
+            drop(shared);
+            self.replayer.send(socket);
         }
         let shared = &mut *lock(shared);
+        for (key, replay) in self.replayer.replays() {
+            if let Some(&(_, Some(gpu))) = self.gpus.get(key.gpu as usize) {
+                shared.recorder.add_replay(gpu, self.kernels[key.kernel as usize], replay);
+            }
+        }
         match (self.is_done, shared.hung_up) {
             (true, _) => {}
             (false, false) => shared.recorder.gap(Gap::Killed),
@@ -176,6 +188,9 @@ impl Process {
         match message {
             Message::Gpu(uuid) => self.gpus.push((spell(uuid), None)),
             Message::Kernel(name) => {
+                if shared.workers.is_some() {
+                    self.replayer.names.push(name.into());
+                }
                 self.kernels.push(recorder.operation(&Operation::Kernel(text(name).into())));
             }
             Message::Range { name, parent } => {
@@ -184,9 +199,9 @@ impl Process {
             Message::Span { range, thread, start, end } => {
                 recorder.add_range(self.range(range)?, Span { start, end }, self.number, thread);
             }
-            Message::Operation(wire::Operation { work, gpu, stream, range, start, end }) => {
+            Message::Operation(whole @ wire::Operation { work, gpu, stream, range, start, end }) => {
                 let (operation, bytes) = match work {
-                    wire::Work::Kernel { name } => (*self.kernels.get(name as usize)?, 0),
+                    wire::Work::Kernel { name, .. } => (*self.kernels.get(name as usize)?, 0),
                     wire::Work::Copy { kinds, bytes } => (recorder.operation(&copy(kinds)), bytes),
                     wire::Work::Memset { bytes } => (recorder.operation(&Operation::Memset), bytes),
                 };
@@ -197,6 +212,9 @@ impl Process {
                 });
                 let (range, span, process) = (self.range(range), Span { start, end }, self.number);
                 recorder.add(Work { gpu, operation, range, span, bytes, process, stream });
+                if let Some(workers) = &mut shared.workers {
+                    self.replayer.watch(&whole, workers.is_alone(gpu, process, end));
+                }
             }
             Message::Dropped(records) => recorder.dropped(records),
             Message::Problem(problem) => {
@@ -204,6 +222,16 @@ impl Process {
                 shared.problem(problem);
             }
             Message::Done => self.is_done = true,
+            Message::Pause { start, end } => {
+                let gpus = self.gpus.iter().filter_map(|gpu| gpu.1);
+                gpus.for_each(|gpu| recorder.add_pause(gpu, Span { start, end }));
+            }
+            Message::Unrestored => recorder.gap(Gap::Other(
+                "After a replay, the program's GPU memory could not be confirmed to be as it was. Do \
+                 not rely on this run's results; run it without --replay."
+                    .into(),
+            )),
+            answer => self.replayer.take(answer)?,
         }
         Some(())
     }

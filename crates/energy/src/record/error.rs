@@ -11,6 +11,8 @@ pub enum Error {
     Sensors(#[from] crate::Error),
     #[error("cannot run {program:?}: {cause}")]
     Program { program: String, cause: io::Error },
+    #[error("cannot replay kernels: {0}")]
+    Replay(String),
     #[error("programs can be recorded only on Linux")]
     Unsupported,
 }

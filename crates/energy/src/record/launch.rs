@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use super::collect::{Collected, Collector};
 use super::environment::{rank, rank_and_size, variable};
+use super::replay::Kernels;
 use super::signals::Relay;
 use super::{Error, cupti, library, wire};
 use crate::profile::{Exit, Gap, Profile};
@@ -23,10 +24,11 @@ pub fn record(
     mut command: Command,
     sampler: Sampler,
     relay: &mut Relay,
+    replay: Option<&Kernels>,
 ) -> Result<(Profile, Exit), Error> {
     let words = [command.get_program()].into_iter().chain(command.get_args());
     let words: Vec<String> = words.map(|word| word.to_string_lossy().into()).collect();
-    let tracing = trace(&mut command);
+    let tracing = trace(&mut command, replay);
 
     let start = readings::now();
     let status = relay.run(&mut command);
@@ -34,13 +36,16 @@ pub fn record(
     let status = status.map_err(|cause| Error::Program { program: words[0].clone(), cause })?;
 
     let mut readings = sampler.finish(span);
-    let Collected { recorder, used } = match tracing {
+    let Collected { mut recorder, used } = match tracing {
         Ok((collector, _folder)) => collector.finish(),
         Err(gap) => Collected::nothing(gap),
     };
     if let Some(used) = used.filter(|used| readings.gpus.iter().any(|gpu| used.contains(&gpu.uuid)))
     {
         readings.gpus.retain(|gpu| used.contains(&gpu.uuid));
+    }
+    if replay.is_some() {
+        recorder.expect_replay();
     }
     let mut profile = recorder.finish(readings, words, rank(), status.into());
     if let Some((_, size)) = rank_and_size() {
@@ -50,7 +55,7 @@ pub fn record(
 }
 
 /// Sets `command` up to be traced. The folder must last as long as the program.
-fn trace(command: &mut Command) -> Result<(Collector, TempDir), Gap> {
+fn trace(command: &mut Command, replay: Option<&Kernels>) -> Result<(Collector, TempDir), Gap> {
     if variable(command, CUDA_TOOL).is_some() {
         return Err(Gap::Other(format!(
             "{CUDA_TOOL} names another tool, and CUDA loads only one, so kernels were not traced. \
@@ -70,7 +75,15 @@ fn trace(command: &mut Command) -> Result<(Collector, TempDir), Gap> {
     let socket = folder.path().join("socket");
 
     let cupti = cupti::choose(command);
-    let collector = Collector::start(&socket, cupti.clone().err()).map_err(failed)?;
+    let collector = Collector::start(&socket, cupti.clone().err(), replay.is_some());
+    let collector = collector.map_err(failed)?;
+    match replay {
+        Some(kernels) => {
+            kernels.write_to(folder.path()).map_err(failed)?;
+            command.env(wire::REPLAY_VARIABLE, folder.path())
+        }
+        None => command.env_remove(wire::REPLAY_VARIABLE),
+    };
     match cupti {
         Ok(cupti) => command.env(wire::CUPTI_VARIABLE, cupti),
         Err(_) => command.env_remove(wire::CUPTI_VARIABLE),

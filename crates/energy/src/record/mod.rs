@@ -15,6 +15,8 @@ pub(crate) mod launch;
 #[cfg(target_os = "linux")]
 mod library;
 #[cfg(target_os = "linux")]
+mod replay;
+#[cfg(target_os = "linux")]
 pub(crate) mod signals;
 #[cfg(target_os = "linux")]
 #[path = "../../tracer/wire.rs"]
@@ -51,16 +53,19 @@ impl Shield {
 
 /// Runs `command` to its end, with the arguments, variables and files that it has been given.
 /// Meanwhile the signals that would end this process go to the program instead.
-pub fn run(command: Command) -> Result<Run, Error> {
+///
+/// With `replay`, the kernels of its loops are also measured one at a time.
+pub fn run(command: Command, replay: bool) -> Result<Run, Error> {
     #[cfg(target_os = "linux")]
     {
+        let replay = replay.then(replay::Kernels::compile).transpose()?;
         let sampler = crate::sensors::Sampler::start()?;
         let mut relay = signals::Relay::start(signals::SecondInterrupt::PassOn);
-        let (profile, exit) = launch::record(command, sampler, &mut relay)?;
+        let (profile, exit) = launch::record(command, sampler, &mut relay, replay.as_ref())?;
         Ok(Run { profile, exit, shield: Shield { _relay: relay } })
     }
     #[cfg(not(target_os = "linux"))]
-    return Err((command, Error::Unsupported).1);
+    return Err((command, replay, Error::Unsupported).2);
 }
 
 /// Ends this process as `signal` would have, so that a shell or a scheduler sees what the program

@@ -37,6 +37,8 @@ const CATEGORIES: [(&str, &[&str]); 8] = [
 ];
 const COPIES: &str = "copies";
 const OTHER: &str = "other";
+/// A category has joules if its operations that have only bounds are at most this part of it.
+const MINOR: f64 = 0.25;
 
 /// All operations of one category.
 #[derive(Clone, Debug, Serialize)]
@@ -44,8 +46,8 @@ pub(super) struct CategoryRow {
     pub name: &'static str,
     pub calls: u64,
     pub seconds: f64,
-    /// One of these two is given, if there are joules at all. A category that shares a group with
-    /// another has only bounds.
+    /// One of these two is given, if there are joules at all. A category that is largely in a group
+    /// with another has only bounds.
     pub joules: Option<Estimate>,
     pub bounds: Option<[f64; 2]>,
 }
@@ -77,8 +79,9 @@ pub(super) fn categories(rows: &[Row]) -> Vec<CategoryRow> {
     let mut categories = Vec::from_iter(names.into_iter().map(|name| {
         let own = || operations().filter(|row| row.category == Some(name));
         let shares = Vec::from_iter(rows.iter().filter_map(|row| share(row, name)));
-        let (joules, is_whole) =
-            (total(shares.iter().map(|own| own.0)), shares.iter().all(|own| own.1));
+        let joules = total(shares.iter().map(|own| own.0));
+        let bounded = total(shares.iter().filter(|own| !own.1).map(|own| own.0));
+        let is_whole = joules.zip(bounded).is_none_or(|(all, own)| own.high <= MINOR * all.value);
         CategoryRow {
             name,
             calls: sum(own().map(|row| row.calls)),

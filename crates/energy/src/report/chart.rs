@@ -44,12 +44,15 @@ pub(super) fn chart(gpu: &Gpu, bin_log2: u32) -> Option<String> {
         let label = (at * 1e9).round() / 1e9;
         svg += &format!("<text x='{:.1}' y='{}'>{label} s</text>", x(at), base + 18.0);
     }
-    let held = gpu.readings.throttled.iter().map(|&span| line.window(span));
-    let mut held: Vec<_> = held.map(|held| (x(held.start).floor(), x(held.end).ceil())).collect();
-    held.dedup();
-    let held: String =
-        held.iter().map(|(from, to)| format!("M{from} {TOP}H{to}v{HEIGHT}H{from}z")).collect();
-    svg += &format!("<path class='held' d='{held}'/>");
+    for (class, spans) in [("held", &gpu.readings.throttled), ("paused", &gpu.activity.pauses)] {
+        let windows = spans.iter().map(|&span| line.window(span));
+        let mut edges =
+            Vec::from_iter(windows.map(|own| (x(own.start).floor(), x(own.end).ceil())));
+        edges.dedup();
+        let shade = |(from, to): &(f64, f64)| format!("M{from} {TOP}H{to}v{HEIGHT}H{from}z");
+        svg +=
+            &format!("<path class='{class}' d='{}'/>", String::from_iter(edges.iter().map(shade)));
+    }
     if let Some(limit) = limit {
         svg += &format!("<path class='limit' d='M{LEFT} {:.1}H{right}'/>", y(limit));
     }

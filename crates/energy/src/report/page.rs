@@ -37,7 +37,10 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
     page += &remarks("Notes", "notes", &summary.notes);
     page += &remarks("What this suggests", "suggestions", &summary.suggestions);
 
-    page += "<h2>Power</h2>\n<p>The dashed line is the power limit, and shading marks throttling.</p>\n";
+    let replay = if profile.replay { " Grey marks replay, which is not counted." } else { "" };
+    page += &format!(
+        "<h2>Power</h2>\n<p>The dashed line is the power limit, and shading marks throttling.{replay}</p>\n"
+    );
     for ((_, gpu), row) in profile.gpus().zip(&summary.gpus) {
         let caption =
             escape(&format!("{}: {}", table::gpu_name(profile, row), table::gpu_energy(row)));
@@ -66,10 +69,11 @@ pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
 /// A row, and the members if it is a group. A tick box opens a long list of them.
 fn operation(summary: &Summary, row: &Row) -> String {
     let one = |row: &Row, class, depth| {
-        let [label, whole] = [&row.label, &row.name].map(|name| escape(name));
+        let [label, whole, aside] =
+            [&row.label, &row.name, &table::aside(row)].map(|name| escape(name));
         let name = match row.name.len() <= NAME {
-            true => format!("{whole}<i>{}</i>", table::aside(row)),
-            false => format!("<details><summary>{label}</summary>{whole}</details>"),
+            true => format!("{whole}<i>{aside}</i>"),
+            false => format!("<details><summary>{label}<i>{aside}</i></summary>{whole}</details>"),
         };
         line(class, &name, depth, summary.share(row.joules), table::row(summary, row))
     };

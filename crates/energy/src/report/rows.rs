@@ -37,6 +37,11 @@ pub(super) struct Row {
     pub bounds: Option<[f64; 2]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Whether its joules rest on its watts in replay; or why they do not, though that was asked for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub replayed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_replayed: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub members: Vec<Row>,
 }
@@ -142,27 +147,32 @@ fn row(profile: &Profile, groups: &[&Group]) -> Row {
         let sum: &mut Option<[f64; 2]> = bounds.entry(member.operation).or_insert(Some([0.0; 2]));
         *sum = sum.zip(member.bounds).map(|(a, b)| [a[0] + b[0], a[1] + b[1]]);
     }
-    let bounded = |(index, bounds)| Row { bounds, ..operation(profile, index) };
+    let reasons =
+        all().filter_map(|member| Some((member.operation, member.not_replayed.as_ref()?)));
+    let reasons = BTreeMap::from_iter(reasons);
+    let bounded = |(index, bounds)| {
+        let not_replayed = reasons.get(&index).map(|&reason| reason.clone());
+        Row { bounds, not_replayed, ..operation(profile, index) }
+    };
     let mut members: Vec<Row> = bounds.into_iter().map(bounded).collect();
     members.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     let joules = total(groups.iter().map(|group| group.joules));
     let watts = watts(joules, all().map(|member| member.seconds).sum());
     if let [only] = &members[..] {
-        return Row { joules, watts, bounds: None, ..only.clone() };
+        let replayed = groups.iter().any(|group| group.is_replayed);
+        return Row { joules, watts, bounds: None, replayed, ..only.clone() };
     }
     Row {
         kind: Kind::Group,
         name: format!("[group of {}]", members.len()),
-        label: String::new(),
-        category: None,
         calls: sum(members.iter().map(|member| member.calls)),
         seconds: members.iter().map(|member| member.seconds).sum(),
         bytes: sum(members.iter().map(|member| member.bytes)),
         joules,
         watts,
-        bounds: None,
         reason: groups.iter().filter_map(|group| group.reason).max(),
         members,
+        ..Row::default()
     }
 }
 

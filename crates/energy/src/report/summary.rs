@@ -1,6 +1,6 @@
 //! The report's figures, as the saved file holds them.
 
-use super::attribution::{Attribution, Sensor, Sparse};
+use super::attribution::{Attribution, Sensor, Sparse, Split, outside};
 use super::categories::{CategoryRow, categories, category};
 use super::estimate::{Estimate, total};
 use super::labels::labels;
@@ -8,7 +8,7 @@ use super::period;
 use super::rows::{self, Kind, RangeRow, Row};
 use crate::Energy;
 use crate::profile::{Gpu, Machine, Profile};
-use crate::readings::Span;
+use crate::readings::{Span, without};
 use serde::Serialize;
 
 /// How far off a total may be, as a part of it, when counted and when integrated.
@@ -53,8 +53,18 @@ pub(super) struct GpuRow {
     pub throttled_seconds: f64,
     pub sensor: Option<Sensor>,
     pub step: Option<Step>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<ReplayRow>,
     #[serde(skip)]
     pub sparse: Sparse,
+}
+
+/// What replay took on one GPU, which is in none of the other figures, and what it found.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct ReplayRow {
+    pub seconds: f64,
+    pub joules: Option<f64>,
+    pub groups: Vec<Split>,
 }
 
 /// One step of a GPU's main loop, as the mean of `count` in a row.
@@ -69,10 +79,11 @@ pub(super) struct Step {
 impl Step {
     fn of(gpu: &Gpu) -> Option<Self> {
         let period::Steps { span, count, operations } = period::find(&gpu.activity)?;
-        let all = Total::over(&[span], |span| gpu.readings.energy(span)).joules;
+        let all = Total::of_gpu(gpu, &[span]).joules;
+        let seconds = length(&without(&[span], &gpu.activity.pauses)) / count as f64;
         let joules =
             all.map(|all| Estimate::around(all.value / count as f64, all.margin() / count as f64));
-        Some(Self { count, operations, seconds: span.seconds() / count as f64, joules })
+        Some(Self { count, operations, seconds, joules })
     }
 }
 
@@ -105,13 +116,17 @@ impl Summary {
             .map(|(machine, gpu)| GpuRow::new(profile, machine, gpu, &launched))
             .unzip();
         let packages = profile.machines.iter().flat_map(|machine| {
-            machine.packages.iter().map(|package| PackageRow {
+            let pauses = machine.pauses();
+            machine.packages.iter().map(move |package| PackageRow {
                 host: machine.host.clone(),
                 name: package.readings.name.clone(),
-                total: Total::over(&package.spans, |span| package.readings.energy(span)),
+                total: Total::over(&package.spans, &pauses, |span| {
+                    package.readings.energy_without(span, &pauses)
+                }),
             })
         });
-        let seconds = length(&profile.spans());
+        let paused = gpus.iter().filter_map(|gpu| gpu.replay.as_ref()).map(|replay| replay.seconds);
+        let seconds = length(&profile.spans()) - paused.fold(0.0, f64::max);
         let total = Total::of(gpus.iter().map(|gpu| &gpu.total), seconds);
         let mut rows = rows::operations(profile, &parts, total.joules);
         describe(&mut rows);
@@ -146,13 +161,20 @@ impl Summary {
 }
 
 impl Total {
-    fn over(spans: &[Span], energy: impl Fn(Span) -> Energy) -> Self {
-        let (energy, seconds): (Energy, _) =
-            (spans.iter().map(|&span| energy(span)).sum(), length(spans));
+    fn of_gpu(gpu: &Gpu, spans: &[Span]) -> Self {
+        let pauses = &gpu.activity.pauses;
+        Self::over(spans, pauses, |span| gpu.readings.energy_without(span, pauses))
+    }
+
+    fn over(spans: &[Span], pauses: &[Span], energy: impl Fn(Span) -> Energy) -> Self {
+        let (energy, parts): (Energy, _) =
+            (spans.iter().map(|&span| energy(span)).sum(), without(spans, pauses));
+        let cuts = parts.len().saturating_sub(spans.len()) as f64;
+        let (seconds, edges) = (length(&parts), EDGES * (1.0 + cuts).sqrt());
         let scale = if matches!(energy, Energy::Counted(_)) { COUNTED } else { INTEGRATED };
         let joules = energy
             .joules()
-            .map(|joules| Estimate::around(joules, joules * scale.hypot(EDGES / seconds)));
+            .map(|joules| Estimate::around(joules, joules * scale.hypot(edges / seconds)));
         Self { energy, joules, mean_watts: rows::watts(joules, seconds) }
     }
 
@@ -171,17 +193,31 @@ impl GpuRow {
         launched: &[bool],
     ) -> (Self, Attribution) {
         let readings = &gpu.readings;
-        let total = Total::over(&gpu.spans, |span| readings.energy(span));
+        let (total, counted) = (Total::of_gpu(gpu, &gpu.spans), gpu.counted());
         let part = Attribution::new(profile, machine, gpu, total.joules, launched);
         let (start, end) = (gpu.spans[0].start, gpu.spans[gpu.spans.len() - 1].end);
-        let during = readings.power.iter().filter(|sample| (start..=end).contains(&sample.0));
-        let held =
-            |held: &Span| Span { start: held.start.max(start), end: held.end.min(end) }.seconds();
+        let pauses = &gpu.activity.pauses;
+        let during = outside(&readings.power, pauses).flatten();
+        let during = during.filter(|sample| (start..=end).contains(&sample.0));
+        let held = |held: &Span| {
+            length(&without(
+                &[Span { start: held.start.max(start), end: held.end.min(end) }],
+                pauses,
+            ))
+        };
+        let replay = profile.replay.then(|| {
+            let all: Energy = gpu.spans.iter().map(|&span| readings.energy(span)).sum();
+            ReplayRow {
+                seconds: length(&gpu.spans) - length(&counted),
+                joules: all.joules().zip(total.joules).map(|(all, own)| all - own.value),
+                groups: part.splits.clone(),
+            }
+        });
         let row = Self {
             host: machine.host.clone(),
             uuid: readings.uuid.clone(),
             name: readings.name.clone(),
-            seconds: length(&gpu.spans),
+            seconds: length(&counted),
             peak_watts: total.joules.and(during.map(|sample| sample.1).reduce(f32::max)),
             total,
             busy_seconds: part.busy_seconds,
@@ -192,6 +228,7 @@ impl GpuRow {
                 .fold(0.0, |sum, held| sum + held),
             sensor: part.sensor,
             step: Step::of(gpu),
+            replay,
             sparse: part.sparse,
         };
         (row, part)
@@ -214,7 +251,7 @@ fn describe(rows: &mut [Row]) {
 }
 
 fn length(spans: &[Span]) -> f64 {
-    spans.iter().map(|span| span.seconds()).sum()
+    spans.iter().fold(0.0, |sum, span| sum + span.seconds())
 }
 
 fn source<S: serde::Serializer>(energy: &Energy, out: S) -> Result<S::Ok, S::Error> {

@@ -3,6 +3,7 @@
 use super::Estimate;
 use super::attribution::Reason;
 use super::categories::CategoryRow;
+use super::names::clip;
 use super::rows::{Kind, RangeRow, Row};
 use super::summary::{GpuRow, Step, Summary, Total};
 use super::units::{count, counted, figure, interval, percent, time};
@@ -72,9 +73,13 @@ pub(super) fn step(step: &Step) -> String {
     format!("{joules}{}, with {operations}; the mean of {steps}", time(step.seconds))
 }
 
-/// What follows a row's name: why it is a group, or how much it moved.
+/// What follows a row's name: why it is a group, whether it was replayed, or how much it moved.
 pub(super) fn aside(row: &Row) -> String {
+    if let (Kind::Kernel, Some(reason)) = (row.kind, &row.not_replayed) {
+        return format!(" (not replayed: {})", clip(reason, 100));
+    }
     match row.reason {
+        None if row.replayed => " (replayed)".into(),
         Some(Reason::Together) => " always run together, so each has only bounds".into(),
         Some(Reason::Brief) => " too brief to tell apart, so each has only bounds".into(),
         None if row.bytes >= 1_000_000_000 => format!(" {} GB", figure(row.bytes as f64 / 1e9)),

@@ -86,6 +86,9 @@ pub(super) fn write(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
                 .event(json!({"ph": "C", "pid": pid, "ts": ts, "name": "Power", "args": args}))?;
         }
         writer.slices(pid, "stream", &gpu.activity.events, &operations)?;
+        let pauses =
+            gpu.activity.pauses.iter().map(|own| Event(0, 0, 0, own.start, own.end - own.start));
+        writer.slices(pid, "replay", &Vec::from_iter(pauses), &["[replay]".into()])?;
     }
     let ranges: Vec<_> =
         profile.names.ranges.iter().map(|range| names::plain(&range.name)).collect();

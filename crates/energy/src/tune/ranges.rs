@@ -87,7 +87,7 @@ pub(super) fn tune(harness: &mut Harness, tuning: &Tuning) -> Result<Vec<RangeTu
 }
 
 fn trace(relay: &mut Relay, command: Command) -> Result<Result<Report, String>, Failure> {
-    let (profile, exit) = record(command, Sampler::start()?, relay)?;
+    let (profile, exit) = record(command, Sampler::start()?, relay, None)?;
     Ok(match exit {
         Exit::Code(0) => Ok(Report::new(profile)),
         Exit::Code(status) => Err(format!("traced, it had the exit status {status}")),

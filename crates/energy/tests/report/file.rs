@@ -76,8 +76,8 @@ fn a_bad_file_gets_an_error_that_names_the_cause() {
         says(&VERSION_1[..length], "cut short");
     }
     says(
-        &VERSION_1.replace("\"version\":1", "\"version\":2"),
-        "version 2, and this woodlot reads up to 1",
+        &VERSION_1.replace("\"version\":1", "\"version\":3"),
+        "version 3, and this woodlot reads up to 2",
     );
     says(&VERSION_1.replace("700.0", "701.0"), "changed since it was saved");
     for foreign in ["{}", "a,b\n1,2\n", "{\"format\":3}", "\u{1b}"] {

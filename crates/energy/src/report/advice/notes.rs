@@ -3,9 +3,9 @@
 use crate::Energy;
 use crate::profile::{Exit, Profile};
 use crate::report::summary::{Rule, Summary};
-use crate::report::units::{count, percent};
+use crate::report::units::{count, counted, figure, percent, time};
 
-pub const RULES: [Rule; 10] = [
+pub const RULES: [Rule; 11] = [
     ("too_short", too_short),
     ("no_power", no_power),
     ("failed", failed),
@@ -16,6 +16,7 @@ pub const RULES: [Rule; 10] = [
     ("mig", sliced),
     ("unexplained", unexplained),
     ("above_peak", above_peak),
+    ("replay", replay),
 ];
 
 fn too_short(_: &Profile, summary: &Summary) -> Option<String> {
@@ -104,4 +105,34 @@ fn above_peak(_: &Profile, summary: &Summary) -> Option<String> {
          sensor's samples include the gaps between those."
             .into()
     })
+}
+
+fn replay(profile: &Profile, summary: &Summary) -> Option<String> {
+    let replays = || summary.gpus.iter().filter_map(|gpu| gpu.replay.as_ref());
+    let splits = || replays().flat_map(|replay| &replay.groups);
+    let mut sentences = Vec::new();
+    if let Some(largest) = splits().max_by(|a, b| a.joules.total_cmp(&b.joules)) {
+        sentences.push(format!(
+            "Replay measured {}, with {} of their group's time. The parts came to {} {} than the \
+             group's {} J, so they are scaled to it, and their intervals are wider by that gap.",
+            counted(largest.kernels, "kernel"),
+            percent(largest.time_share),
+            percent(largest.gap.abs()),
+            if largest.gap < 0.0 { "less" } else { "more" },
+            figure(largest.joules)
+        ));
+    } else if profile.replay {
+        sentences.push(
+            "Replay split no group. It needs kernels that take turns for a few seconds, and that \
+             can be repeated."
+                .into(),
+        );
+    }
+    let seconds = replays().map(|replay| replay.seconds).fold(0.0, f64::max);
+    if seconds > 0.0 {
+        let joules = replays().map(|replay| replay.joules).sum::<Option<f64>>();
+        let joules = joules.map_or(String::new(), |joules| format!(" and {} J", figure(joules)));
+        sentences.push(format!("Its own {}{joules} are in none of the figures.", time(seconds)));
+    }
+    profile.replay.then(|| sentences.join(" "))
 }

@@ -99,9 +99,11 @@ fn throttled(_: &Profile, summary: &Summary) -> Option<String> {
     })
 }
 
-fn grouped(_: &Profile, summary: &Summary) -> Option<String> {
+fn grouped(profile: &Profile, summary: &Summary) -> Option<String> {
     let row = summary.rows.iter().find(|row| row.reason == Some(Reason::Together))?;
-    (summary.share(row.joules)? >= 0.5).then(|| {
-        "To get the watts of one kernel in a group, run it by itself for 0.1 s or more.".into()
+    (summary.share(row.joules)? >= 0.25 && !profile.replay).then(|| {
+        "To give each costly kernel of the group its own joules, run the program with `woodlot \
+         energy --replay`."
+            .into()
     })
 }

@@ -33,6 +33,8 @@ pub struct Member {
     /// Its time, less the others' shares of what overlaps it.
     pub seconds: f64,
     pub bounds: Option<[f64; 2]>,
+    /// Why replay, if it was asked for, left it in its group.
+    pub not_replayed: Option<String>,
 }
 
 /// One operation, or several that have only a total.
@@ -40,6 +42,34 @@ pub struct Group {
     pub members: Vec<Member>,
     pub joules: Option<Estimate>,
     pub reason: Option<Reason>,
+    /// Whether its joules are its part of a larger group's, by its watts in replay.
+    pub is_replayed: bool,
+}
+
+impl Member {
+    fn new(operation: Index, seconds: f64) -> Self {
+        Self { operation, seconds, bounds: None, not_replayed: None }
+    }
+}
+
+impl Group {
+    /// Sets the members' bounds: each has at least what the others cannot have used, and at most
+    /// what they leave.
+    pub fn new(
+        mut members: Vec<Member>,
+        joules: Estimate,
+        reason: Option<Reason>,
+        model: &Model,
+    ) -> Self {
+        let all: f64 = members.iter().map(|member| member.seconds).sum();
+        for Member { seconds, bounds, .. } in &mut members {
+            let high = (model.ceiling * *seconds).min(joules.high - model.floor * (all - *seconds));
+            let low = (model.floor * *seconds).max(joules.low - model.ceiling * (all - *seconds));
+            *bounds = Some([low, high.max(low)]);
+        }
+        let reason = reason.filter(|_| members.len() > 1);
+        Self { members, joules: Some(joules), reason, is_replayed: false }
+    }
 }
 
 struct Placed {
@@ -92,9 +122,10 @@ impl Layout {
     /// Every operation by itself, for a run with no joules to share out.
     pub fn unmeasured(&self) -> Vec<Group> {
         let alone = |(operation, _, seconds)| Group {
-            members: vec![Member { operation, seconds, bounds: None }],
+            members: vec![Member::new(operation, seconds)],
             joules: None,
             reason: None,
+            is_replayed: false,
         };
         self.places().map(alone).collect()
     }
@@ -140,15 +171,8 @@ impl Layout {
 
     fn group(&self, model: &Model, members: &[&Placed], reason: Reason) -> Group {
         let (joules, all) = self.joules(model, members);
-        let joules = model.possible(joules, all);
-        // A member has at least what the others cannot have used, and at most what they leave.
-        let member = |&&Placed { operation, seconds, .. }: &&Placed| {
-            let high = (model.ceiling * seconds).min(joules.high - model.floor * (all - seconds));
-            let low = (model.floor * seconds).max(joules.low - model.ceiling * (all - seconds));
-            Member { operation, seconds, bounds: Some([low, high.max(low)]) }
-        };
-        let reason = (members.len() > 1).then_some(reason);
-        Group { members: members.iter().map(member).collect(), joules: Some(joules), reason }
+        let members = members.iter().map(|placed| Member::new(placed.operation, placed.seconds));
+        Group::new(members.collect(), model.possible(joules, all), Some(reason), model)
     }
 }
 

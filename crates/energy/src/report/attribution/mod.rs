@@ -4,18 +4,22 @@
 //! 2. `sensor` finds the `response`: what each power sample saw.
 //! 3. `model` fits watts to *columns*: one operation each, or several small ones.
 //! 4. `groups` joins the operations that the fit cannot tell apart.
-//! 5. `ranges` charges the same joules to NVTX ranges.
+//! 5. `replayed` splits them again, if their kernels were replayed.
+//! 6. `ranges` charges the same joules to NVTX ranges.
 
 mod groups;
 mod model;
 mod ranges;
+mod replayed;
 mod response;
 mod sensor;
 mod solve;
 mod timeline;
 
 pub(super) use groups::{Group, Reason};
+pub(super) use replayed::Split;
 pub(super) use response::Sensor;
+pub(super) use sensor::outside;
 pub(super) use timeline::{Sparse, Timeline, Window};
 
 use super::Estimate;
@@ -35,6 +39,7 @@ const SPARSE: f64 = 0.6;
 #[derive(Default)]
 pub(super) struct Attribution {
     pub groups: Vec<Group>,
+    pub splits: Vec<Split>,
     pub ranges: BTreeMap<Index, RangeUse>,
     pub idle: Option<Estimate>,
     pub idle_seconds: f64,
@@ -65,11 +70,21 @@ impl Attribution {
         let tracks = activity.operations.iter().map(|(&index, track)| (index, line.charged(track)));
         let layout = Layout::new(&line, tracks);
         let measured = total.is_some() && !readings.power.is_empty();
-        let model = measured.then(|| Model::fit(readings, &line, &layout.columns, whole));
+        let model = measured.then(|| Model::fit(gpu, &line, &layout.columns, whole));
         let model = model.as_ref();
         let (names, open) = (&profile.names, &machine.ranges);
+        let mut groups = model.map_or_else(|| layout.unmeasured(), |model| layout.groups(model));
+        let mut splits = Vec::new();
+        if let Some(model) = model.filter(|_| profile.replay) {
+            for group in std::mem::take(&mut groups) {
+                let (parts, split) = replayed::split(group, gpu, names, model);
+                groups.extend(parts);
+                splits.extend(split);
+            }
+        }
         Self {
-            groups: model.map_or_else(|| layout.unmeasured(), |model| layout.groups(model)),
+            groups,
+            splits,
             ranges: ranges::Ranges { line: &line, layout: &layout, model, activity, names, open }
                 .charge(launched),
             idle: model.map(|model| idle(model, &line, idle_seconds)),

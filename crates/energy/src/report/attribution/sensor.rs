@@ -3,10 +3,12 @@
 use super::response::{Sensor, View, shares};
 use super::solve::{Factor, dot, extend_gram};
 use super::timeline::{Curve, Timeline, Window};
-use crate::readings::Time;
+use crate::readings::{MILLISECOND, Span, Time};
 
 /// A sample this soon after work is fitted. A later one is idle, at whatever level it shows.
 const NEAR: f64 = 0.1;
+/// A sample this soon after one of replay's pauses may still show it.
+const AFTER_PAUSE: Time = 150 * MILLISECOND;
 /// The search looks at no more samples than this.
 const SEARCHED: usize = 500;
 /// Among them are this many at each end of the work, where even a periodic loop shows the lag.
@@ -47,8 +49,25 @@ pub struct Sample {
     pub watts: f64,
 }
 
-/// The readings, pooled so that each stands for about `step` seconds or more.
-pub fn samples(power: &[(Time, f32)], line: &Timeline, step: f64) -> Vec<Sample> {
+/// The readings that saw none of the `pauses`, pooled so that each stands for about `step` seconds
+/// or more.
+pub fn samples(power: &[(Time, f32)], pauses: &[Span], line: &Timeline, step: f64) -> Vec<Sample> {
+    outside(power, pauses).flat_map(|stretch| pooled(stretch, line, step)).collect()
+}
+
+/// The stretches of readings that saw none of the `pauses`.
+pub fn outside<'a>(
+    power: &'a [(Time, f32)],
+    pauses: &[Span],
+) -> impl Iterator<Item = &'a [(Time, f32)]> {
+    let saw_pause = |&(time, _): &(Time, f32)| {
+        let next = pauses.partition_point(|pause| pause.end + AFTER_PAUSE <= time);
+        pauses.get(next).is_some_and(|pause| pause.start <= time)
+    };
+    power.split(saw_pause)
+}
+
+fn pooled(power: &[(Time, f32)], line: &Timeline, step: f64) -> Vec<Sample> {
     let mut samples = Vec::new();
     let (mut count, mut seconds, mut times, mut joules) = (0.0, 0.0, 0.0, 0.0);
     let mut usual = 0.1_f64;

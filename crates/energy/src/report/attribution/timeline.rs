@@ -88,7 +88,7 @@ pub struct Timeline {
     bin_log2: u32,
     /// From the first operation's start to the last one's end.
     pub extent: Window,
-    /// The seconds that count: those in which some rank ran.
+    /// The seconds that count: those in which some rank ran, and replay did not.
     pub run: Curve,
     pub busy: Curve,
     /// Each bin with work, and the busy seconds that a nanosecond of an operation stands for there.
@@ -107,7 +107,8 @@ impl Timeline {
             rates: gpu.activity.busy.cells.iter().map(|cell| (cell.0, 0.0)).collect(),
         };
         line.extent = gpu.activity.extent.map_or(line.extent, |span| line.window(span));
-        line.run = Curve::new(gpu.spans.iter().map(|&span| (line.window(span), span.seconds())));
+        line.run =
+            Curve::new(gpu.counted().into_iter().map(|span| (line.window(span), span.seconds())));
 
         let mut sums = vec![0.0; line.rates.len()];
         for &(bin, nanoseconds) in gpu.activity.operations.values().flat_map(|track| &track.cells) {

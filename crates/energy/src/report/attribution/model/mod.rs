@@ -7,7 +7,7 @@ use super::response::{self, Sensor, View};
 use super::sensor::{Sample, is_near, samples, search, spread};
 use super::solve::{Factor, Triangle, add_scaled, dot, extend_gram, non_negative};
 use super::timeline::{Curve, Timeline};
-use crate::readings::GpuReadings;
+use crate::profile::Gpu;
 
 /// How far off the model may be in every sample at once, as a part of its power.
 const MISFIT: f64 = 0.015;
@@ -54,17 +54,13 @@ pub struct Model {
 impl Model {
     /// Fits a GPU that has work and power samples. `columns` hold seconds by bin, longest first.
     /// If the trace is not `whole`, work may have gone on after its end.
-    pub fn fit(
-        readings: &GpuReadings,
-        line: &Timeline,
-        columns: &[Vec<(u64, f64)>],
-        whole: bool,
-    ) -> Self {
+    pub fn fit(gpu: &Gpu, line: &Timeline, columns: &[Vec<(u64, f64)>], whole: bool) -> Self {
         let curves: Vec<Curve> = columns.iter().map(|cells| line.curve(cells.clone())).collect();
-        let single = samples(&readings.power, line, 0.0);
+        let (readings, pauses) = (&gpu.readings, &gpu.activity.pauses);
+        let single = samples(&readings.power, pauses, line, 0.0);
         let most = MAX_SAMPLES.min(MAX_SHARES / columns.len());
         let step = single.iter().map(|sample| sample.seconds).sum::<f64>() / most as f64;
-        let samples = samples(&readings.power, line, step.max(line.bin_seconds()));
+        let samples = samples(&readings.power, pauses, line, step.max(line.bin_seconds()));
         let (sensor, rivals) = search(&samples, line, &curves[..curves.len().min(MAIN)]);
         let views: Vec<View> = samples.iter().map(|sample| sample.view(sensor)).collect();
         let is_fitted =

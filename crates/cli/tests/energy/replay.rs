@@ -1,0 +1,140 @@
+//! `--replay`, on loops whose kernels' watts and results are known.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use crate::{Desk, Ended, Run, assert_has, cuda, ends, list, loops, on_stand_in, succeeds};
+
+/// Runs `steps` with and without replay at once, and expects the same output of both.
+fn replay(steps: &str, variables: &[(&str, &str)]) -> (Run, String) {
+    static KERNELS: LazyLock<Vec<u8>> =
+        LazyLock::new(|| cuda::compile_source(include_str!("loop.cu")));
+    woodlot_emulator::require();
+    let (desk, apart) = (Desk::new(), Desk::new());
+    let start = |desk: &Desk, mut command: Command| {
+        std::fs::write(desk.path(loops::KERNELS), &*KERNELS).unwrap();
+        command.arg("--steps").args(steps.split_whitespace()).args(["sync", "results"]);
+        command.env("WOODLOT_EMULATOR_DRIVER", "12040").envs(variables.iter().copied());
+        command.spawn().unwrap()
+    };
+    let plain = start(&apart, apart.tool(apart.path("program")));
+    let replayed =
+        start(&desk, desk.energy("--replay --json run.json --html run.html -- ./program"));
+    let [plain, replayed] = [plain, replayed].map(Ended::from);
+    assert!(plain.status.success() && replayed.status.success(), "{plain:?}\n{replayed:?}");
+    assert_eq!(plain.stdout, replayed.stdout, "{}", replayed.stderr);
+    let run = desk.saved("run.json");
+    assert_eq!((run.gaps().as_str(), run.dropped()), ("", 0));
+    assert_eq!(succeeds(&mut desk.energy("--report run.json")).stdout, replayed.stderr);
+    (run, replayed.stderr)
+}
+
+/// What came of a kernel's replay: `None` if it was measured, or else why not.
+#[track_caller]
+fn refusal<'a>(run: &'a Run, kernel: &str) -> Option<&'a str> {
+    let run = &run.json["run"];
+    let place = list(&run["names"]["operations"]).iter().position(|own| own["kernel"] == kernel);
+    let replays = &run["machines"][0]["gpus"][0]["activity"]["replays"];
+    let outcome = &replays[place.unwrap().to_string()][0]["outcome"];
+    assert!(outcome.is_object(), "{kernel} was not asked for: {replays}");
+    outcome["refused"].as_str()
+}
+
+fn row<'a>(run: &'a Run, kernel: &str) -> &'a Value {
+    let rows = list(&run.json["report"]["rows"]).iter();
+    let mut rows = rows.flat_map(|row| list(&row["members"]).iter().chain([row]));
+    rows.find(|row| row["name"] == kernel).unwrap()
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn each_kernel_of_a_steady_loop_gets_its_watts_and_replay_is_not_counted() {
+    let (run, text) =
+        replay("sync sleep=300 repeat=250 ( stir=a,340 spin=a,130 roll=b,250 sync )", &[]);
+    for (kernel, watts) in [("stir", 340.0), ("spin", 130.0), ("roll", 250.0)] {
+        let row = row(&run, kernel);
+        assert_eq!((&row["replayed"], &row["calls"]), (&true.into(), &250.into()), "{text}");
+        assert!((row["watts"].as_f64().unwrap() / watts - 1.0).abs() < 0.15, "{text}");
+    }
+    assert_eq!(run.rows("calls").len(), 5, "{text}");
+    let (report, span) = (&run.json["report"], &run.json["run"]["ranks"][0]["span"]);
+    let [own, paused] =
+        [report, &report["gpus"][0]["replay"]].map(|own| own["seconds"].as_f64().unwrap());
+    let all = (span["end"].as_u64().unwrap() - span["start"].as_u64().unwrap()) as f64 / 1e9;
+    assert!(paused > 1.5 && (own + paused - all).abs() < 1e-3, "{text}");
+    assert_has(&text, "Replay measured 3 kernels");
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn results_stay_the_same_while_another_thread_works() {
+    let other = "beside ( repeat=500 ( stir=c sync ) )";
+    let own = "repeat=200 ( clear=a repeat=2 ( append=a ) follow=pool sync )";
+    let (run, _) = replay(&format!("{other} {own} join"), &[]);
+    assert_eq!(["stir", "append", "follow"].map(|kernel| refusal(&run, kernel)), [None; 3]);
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_nearly_full_card_is_saved_to_the_host() {
+    let steps =
+        "stir=large hide=a follow=b fill=1500 repeat=250 ( stir=large hide=a follow=b sync )";
+    let (run, _) = replay(steps, &[("WOODLOT_EMULATOR_MEMORY", "8000000")]);
+    assert_eq!(["stir", "hide", "follow"].map(|kernel| refusal(&run, kernel)), [None; 3]);
+
+    let steps = "stir=large spin=a fill=64 repeat=300 ( stir=large spin=a sync )";
+    let (run, _) = replay(steps, &[("WOODLOT_EMULATOR_MEMORY", "8000000")]);
+    assert_eq!(refusal(&run, "stir"), Some("the GPU has too little free memory"));
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn kernels_that_cannot_be_repeated_stay_in_their_group_with_the_reason() {
+    let steps = "capture ( spin=a ) repeat=150 ( stir=pinned follow=pinned roll=shared print=a \
+                 clear=pageable append=pageable replay sync )";
+    let (run, text) = replay(steps, &[("WOODLOT_EMULATOR_PAGEABLE_ACCESS", "1")]);
+    for (kernel, reason) in [
+        ("stir", "it may touch host memory"),
+        ("follow", "it may touch host memory"),
+        ("append", "it may touch host memory"),
+        ("roll", "it may touch memory that is shared with another process"),
+        ("print", "it can print, allocate memory or launch kernels"),
+        ("spin", "it runs in a graph"),
+    ] {
+        assert_eq!(row(&run, kernel)["not_replayed"], reason, "{text}");
+        assert_has(&text, &format!("  {kernel} (not replayed: {reason})\n"));
+    }
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_kernel_that_waits_for_another_stream_hangs_nothing_and_leaves_no_memory_taken() {
+    let steps = "stir=large repeat=300 ( wait=flag aside ( post=flag ) stir=large sync take=64 )";
+    let (run, _) = replay(steps, &[("WOODLOT_EMULATOR_MEMORY", "12000000")]);
+    assert_has(refusal(&run, "wait").unwrap(), "may wait for other work");
+    assert_eq!(refusal(&run, "stir"), None);
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn nothing_is_replayed_while_a_graph_is_captured() {
+    let steps =
+        "repeat=100 ( stir=a spin=a sync ) capture ( repeat=300 ( aside ( stir=a spin=a ) ) )";
+    let (run, _) = replay(steps, &[]);
+    assert_eq!(refusal(&run, "stir"), Some("the program did not launch it again"));
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn replay_is_refused_before_the_run_if_the_driver_is_too_old() {
+    on_stand_in(|desk| {
+        let ended = ends(&mut desk.energy("--replay -- ./program --steps touch=ran"));
+        assert_eq!((ended.status.code(), desk.path("ran").exists()), (Some(1), false));
+        assert_has(
+            &ended.stderr,
+            "needs a driver for CUDA 12.4 or later, and this one is for 12.0",
+        );
+    });
+}

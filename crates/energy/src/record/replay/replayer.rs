@@ -1,0 +1,107 @@
+//! Asks one process for replays, and takes its answers.
+
+use std::collections::HashMap;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+
+use super::answers::Answers;
+use super::plan::{Key, Plan};
+use crate::profile::{GpuId, Replay};
+use crate::readings::{MILLISECOND, Span, Time};
+use crate::record::wire::{Message, Operation, Request, Work};
+
+/// The GPU rests for this part of the repeats' time, which keeps it below its power limit.
+const REST_PERCENT: u32 = 50;
+/// A process shares a GPU if another has given it work within this time.
+const RECENT: Time = 2000 * MILLISECOND;
+
+/// When each process last gave each GPU work.
+#[derive(Default)]
+pub struct Workers(HashMap<GpuId, HashMap<u32, Time>>);
+
+impl Workers {
+    /// Notes work that ended `now`, and returns whether its process has the GPU to itself.
+    pub fn is_alone(&mut self, gpu: GpuId, process: u32, now: Time) -> bool {
+        let workers = self.0.entry(gpu).or_default();
+        workers.insert(process, now);
+        workers.retain(|_, last| now.saturating_sub(*last) < RECENT);
+        workers.len() == 1
+    }
+}
+
+#[derive(Default)]
+pub struct Replayer {
+    /// The process's kernels, by its numbers for them.
+    pub names: Vec<Vec<u8>>,
+    plan: Plan,
+    answers: Answers,
+    /// Whether the process has each of its GPUs to itself.
+    is_alone: HashMap<u32, bool>,
+    unsent: Vec<u8>,
+}
+
+impl Replayer {
+    pub fn watch(&mut self, operation: &Operation, is_alone: bool) {
+        let &Operation { work: Work::Kernel { name, size, in_graph }, gpu, start, end, .. } =
+            operation
+        else {
+            return;
+        };
+        self.is_alone.insert(gpu, is_alone);
+        self.plan.add(Key { gpu, kernel: name, size }, Span { start, end }, in_graph);
+        self.plan.choose(end).into_iter().for_each(|key| self.ask(key));
+    }
+
+    fn ask(&mut self, key: Key) {
+        let (number, launches) = (self.answers.expect(key), self.plan.launches(key));
+        if launches.in_graphs > launches.calls / 2 {
+            self.answers.settle(number, "it runs in a graph");
+        } else if !self.is_alone[&key.gpu] {
+            self.answers.settle(number, "another process works on its GPU");
+        } else {
+            let available = woodlot_memory::short_of(usize::MAX).unwrap_or(0) as u64;
+            let ranks = crate::record::environment::rank_and_size().map_or(1, |(_, ranks)| ranks);
+            // The other ranks of a machine may be asking for the same memory.
+            let host_room = available / 4 * 3 / u64::from(ranks.min(8));
+            let rest_percent = REST_PERCENT;
+            let terms = Request { number, gpu: key.gpu, size: key.size, rest_percent, host_room };
+            Message::Request { terms, kernel: &self.names[key.kernel as usize] }
+                .write(&mut self.unsent);
+        }
+    }
+
+    /// Sends what it can without waiting, since the process may itself be waiting to send.
+    pub fn send(&mut self, socket: &UnixStream) {
+        if self.unsent.is_empty() {
+            return;
+        }
+        let (bytes, flags) = (&self.unsent, libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL);
+        // SAFETY: the call reads only `bytes`.
+        let sent =
+            unsafe { libc::send(socket.as_raw_fd(), bytes.as_ptr().cast(), bytes.len(), flags) };
+        self.unsent.drain(..sent.max(0) as usize);
+    }
+
+    /// Fails on a message that answers no request.
+    pub fn take(&mut self, message: Message) -> Option<()> {
+        match message {
+            Message::Burst { request, part, start, end, repeats } => {
+                self.answers.burst(request, part, Span { start, end }, repeats)
+            }
+            Message::Repeat { request, part, nanoseconds } => {
+                self.answers.repeat(request, part, nanoseconds)
+            }
+            Message::Answer { request, refusal } => {
+                self.answers.settle(request, &String::from_utf8_lossy(refusal))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn replays(&self) -> impl Iterator<Item = (Key, Replay)> {
+        self.answers.outcomes().map(|(key, outcome)| {
+            let launches = self.plan.launches(key);
+            (key, Replay { calls: launches.calls, nanoseconds: launches.nanoseconds, outcome })
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! A stretch in which the program gives its GPUs no work.
+
+use std::time::{Duration, Instant};
+
+use super::driver::call;
+use super::gate::Closed;
+use super::refusal::{BUSY, Refusal, Result};
+use super::shared::Replay;
+use super::worker::Worker;
+use crate::threads::lock;
+
+/// The longest wait for the program's work, which may itself be waiting for a call that is held.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Hold {
+    replay: &'static Replay,
+    pub worker: Worker,
+    _closed: Closed,
+}
+
+impl Hold {
+    /// Holds the other threads, unless one of them is doing so, or a graph is being captured, which
+    /// waiting for the GPU would break.
+    pub fn begin(replay: &'static Replay) -> Option<Result<Self>> {
+        let closed = replay.gate.close()?;
+        if !closed.empties_by(Instant::now() + PATIENCE) {
+            return Some(Err(BUSY));
+        }
+        let can_wait = lock(&replay.resources).captures == 0 && !replay.is_ending();
+        can_wait.then(|| Worker::start().map(|worker| Self { replay, worker, _closed: closed }))
+    }
+
+    /// Waits until every context is idle, since one GPU can write to another's memory.
+    pub fn drain(&self) -> Result<()> {
+        let (deadline, replay) = (Instant::now() + PATIENCE, self.replay);
+        let contexts = lock(&replay.resources).contexts.clone();
+        contexts.iter().try_for_each(|&context| self.wait(context, deadline, BUSY))?;
+        let Some(leftover) = lock(&replay.leftover).take() else { return Ok(()) };
+        self.worker.run(move || {
+            call!(cuCtxSetCurrent(leftover.context))?;
+            drop(leftover.snapshot);
+            Ok(())
+        })
+    }
+
+    /// Waits for one context, and leaves it current on the worker.
+    pub fn finish(&self, context: usize, late: Refusal) -> Result<()> {
+        self.wait(context, Instant::now() + PATIENCE, late)
+    }
+
+    fn wait(&self, context: usize, deadline: Instant, late: Refusal) -> Result<()> {
+        self.worker.run_until(deadline, late, move || {
+            call!(cuCtxSetCurrent(context))?;
+            call!(cuCtxSynchronize())
+        })
+    }
+}

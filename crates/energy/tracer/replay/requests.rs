@@ -1,0 +1,90 @@
+//! The kernels that the launcher has asked for, and the time that is left for them.
+
+use std::time::{Duration, Instant};
+
+use super::log::Log;
+use super::refusal::{BUSY, NO_TIME, Refusal, Result};
+use crate::wire::{self, Message};
+
+/// No replay starts once a process has been held up for this long in all.
+const BUDGET: Duration = Duration::from_secs(45);
+const MAX_TRIES: u32 = 3;
+/// A GPU that does not fall idle this many times in a row is taken never to.
+const MAX_STALLS: u32 = 5;
+
+#[derive(Clone)]
+pub struct Request {
+    pub terms: wire::Request,
+    pub kernel: Vec<u8>,
+    /// Addresses that the kernel was seen to write to, though its arguments do not lead there.
+    pub missed: Vec<usize>,
+    tries: u32,
+}
+
+#[derive(Default)]
+pub struct Requests {
+    waiting: Vec<Request>,
+    spent: Duration,
+    stalls: u32,
+    last_try: Option<Instant>,
+    /// The GPU of each that has been replayed.
+    replayed: Vec<u32>,
+}
+
+impl Requests {
+    pub fn add(&mut self, terms: wire::Request, kernel: &[u8], log: &Log) {
+        self.waiting.push(Request { terms, kernel: kernel.into(), missed: Vec::new(), tries: 0 });
+        self.refuse_if_spent(log);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub fn time_left(&self) -> Duration {
+        BUDGET.saturating_sub(self.spent)
+    }
+
+    /// Whether the last try was that long ago.
+    pub fn has_rested(&self, long: Duration) -> bool {
+        self.last_try.is_some_and(|last| last.elapsed() > long)
+    }
+
+    pub fn replayed_on(&self, gpu: u32) -> usize {
+        self.replayed.iter().filter(|&&own| own == gpu).count()
+    }
+
+    pub fn matching(&self, kernel: &[u8], size: u32) -> Vec<Request> {
+        let matches = |own: &&Request| own.terms.size == size && own.kernel == kernel;
+        self.waiting.iter().filter(matches).cloned().collect()
+    }
+
+    /// Counts a try, and answers the request unless it is worth another.
+    pub fn settle(&mut self, mut request: Request, outcome: Result<()>, took: Duration, log: &Log) {
+        self.waiting.retain(|own| own.terms.number != request.terms.number);
+        self.spent += took;
+        self.last_try = Some(Instant::now());
+        self.stalls = if outcome == Err(BUSY) { self.stalls + 1 } else { 0 };
+        request.tries += 1;
+        answer(&request, outcome.as_ref().err(), log);
+        match outcome {
+            Ok(()) => self.replayed.push(request.terms.gpu),
+            Err(own) if own.is_passing && request.tries < MAX_TRIES => self.waiting.push(request),
+            Err(_) => {}
+        }
+        self.refuse_if_spent(log);
+    }
+
+    fn refuse_if_spent(&mut self, log: &Log) {
+        let refusal = if self.stalls >= MAX_STALLS { BUSY } else { NO_TIME };
+        if self.stalls >= MAX_STALLS || self.spent >= BUDGET {
+            self.waiting.drain(..).for_each(|request| answer(&request, Some(&refusal), log));
+        }
+    }
+}
+
+/// A later answer replaces an earlier one.
+fn answer(request: &Request, refusal: Option<&Refusal>, log: &Log) {
+    let refusal = refusal.map_or("", |refusal| &refusal.reason).as_bytes();
+    log.tell(&Message::Answer { request: request.terms.number, refusal });
+}

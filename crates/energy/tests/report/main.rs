@@ -8,6 +8,7 @@ mod limits;
 mod loops;
 mod merge;
 mod ranges;
+mod replay;
 mod saved;
 mod simulation;
 mod text;

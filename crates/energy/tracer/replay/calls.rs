@@ -75,6 +75,8 @@ pub enum Role {
     Register,
     /// Out handle.
     CreateHandle,
+    /// Out handle, of memory that is not this GPU's alone.
+    ImportHandle,
     /// Address, bytes, offset, handle.
     Map,
     /// Out address, of memory that is another process's.
@@ -110,6 +112,7 @@ impl Role {
             }
             "cuMemHostRegister" | "cuMemHostRegister_v2" => Self::Register,
             "cuMemCreate" => Self::CreateHandle,
+            "cuMemImportFromShareableHandle" | "cuMulticastCreate" => Self::ImportHandle,
             "cuMemMap" => Self::Map,
             "cuIpcOpenMemHandle"
             | "cuIpcOpenMemHandle_v2"

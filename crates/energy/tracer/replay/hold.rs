@@ -9,8 +9,10 @@ use super::shared::Replay;
 use super::worker::Worker;
 use crate::threads::lock;
 
-/// The longest wait for the program's work, which may itself be waiting for a call that is held.
+/// The program's work may itself be waiting for a call that is held. So a wait for it lasts this
+/// long, and is renewed only if some of it has ended meanwhile.
 const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAITS: u32 = 10;
 
 pub struct Hold {
     replay: &'static Replay,
@@ -32,9 +34,9 @@ impl Hold {
 
     /// Waits until every context is idle, since one GPU can write to another's memory.
     pub fn drain(&self) -> Result<()> {
-        let (deadline, replay) = (Instant::now() + PATIENCE, self.replay);
+        let replay = self.replay;
         let contexts = lock(&replay.resources).contexts.clone();
-        contexts.iter().try_for_each(|&context| self.wait(context, deadline, BUSY))?;
+        contexts.iter().try_for_each(|&context| self.finish(context, BUSY))?;
         let Some(leftover) = lock(&replay.leftover).take() else { return Ok(()) };
         self.worker.run(move || {
             call!(cuCtxSetCurrent(leftover.context))?;
@@ -43,15 +45,22 @@ impl Hold {
         })
     }
 
-    /// Waits for one context, and leaves it current on the worker.
+    /// Waits for one context, and leaves it current on the worker. It gives `late` once no work has
+    /// ended for a while.
     pub fn finish(&self, context: usize, late: Refusal) -> Result<()> {
-        self.wait(context, Instant::now() + PATIENCE, late)
-    }
-
-    fn wait(&self, context: usize, deadline: Instant, late: Refusal) -> Result<()> {
-        self.worker.run_until(deadline, late, move || {
+        let done = self.worker.submit(move || {
             call!(cuCtxSetCurrent(context))?;
             call!(cuCtxSynchronize())
-        })
+        });
+        for _ in 0..MAX_WAITS {
+            let records = self.replay.log.records();
+            if let Ok(result) = done.recv_timeout(PATIENCE) {
+                return result;
+            }
+            if self.replay.log.records() == records || self.replay.is_ending() {
+                break;
+            }
+        }
+        Err(late)
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::outbox::Outbox;
 use crate::threads::lock;
@@ -20,6 +21,7 @@ pub struct Log {
     pub outbox: Mutex<Outbox>,
     /// By correlation id.
     own: Mutex<HashMap<u32, Purpose>>,
+    records: AtomicU64,
 }
 
 impl Log {
@@ -34,7 +36,13 @@ impl Log {
 
     /// The purpose of a record's work, if it is replay's.
     pub fn claim(&self, correlation: u32) -> Option<Purpose> {
+        self.records.fetch_add(1, Relaxed);
         lock(&self.own).remove(&correlation)
+    }
+
+    /// How many records have come. While this grows, the GPUs are getting through their work.
+    pub fn records(&self) -> u64 {
+        self.records.load(Relaxed)
     }
 }
 

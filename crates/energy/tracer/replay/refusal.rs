@@ -27,10 +27,9 @@ pub const SHARED: Refusal = passing("it may touch memory that is shared with ano
 pub const UNKNOWN_MEMORY: Refusal = passing("it may touch memory whose allocation was not seen");
 pub const UNSAVED: Refusal = passing("it wrote to memory that its arguments do not lead to");
 
-pub const BUSY: Refusal = passing("the work before it did not end within 1 s");
+pub const BUSY: Refusal = passing("the work before it did not end");
 pub const LAUNCH_FAILED: Refusal = passing("its launch failed");
-pub const WAITS: Refusal =
-    lasting("alone it did not end within 1 s, so it may wait for other work");
+pub const WAITS: Refusal = lasting("alone it did not end, so it may wait for other work");
 pub const TOO_LONG: Refusal = lasting("one launch of it takes too long to repeat");
 pub const WANDERS: Refusal = lasting("it writes to other places each time");
 pub const COMMUNICATES: Refusal = lasting("it communicates with other GPUs");

@@ -55,6 +55,7 @@ impl Resources {
                 Role::FindVariable if out(1) > 0 => self.add(out(0), plain(out(1))),
                 Role::Register => self.add(word(0), plain(word(1))),
                 Role::CreateHandle => _ = self.private.insert(out(0)),
+                Role::ImportHandle => _ = self.private.remove(&out(0)),
                 Role::Map => {
                     let (handle, is_shared) = (Some(word(3)), !self.private.contains(&word(3)));
                     self.add(word(0), Allocation { bytes: word(1), handle, is_shared });

@@ -5,9 +5,8 @@
 
 use std::cell::Cell;
 use std::sync::mpsc::{self, Sender};
-use std::time::Instant;
 
-use super::refusal::{BROKEN, Refusal, Result};
+use super::refusal::{BROKEN, Result};
 use crate::threads;
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -40,18 +39,8 @@ impl Worker {
         self.submit(job).recv().unwrap_or(Err(BROKEN))
     }
 
-    /// Gives `late` at the deadline. The job then goes on, so it must change nothing.
-    pub fn run_until(
-        &self,
-        deadline: Instant,
-        late: Refusal,
-        job: impl FnOnce() -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        let wait = deadline.saturating_duration_since(Instant::now());
-        self.submit(job).recv_timeout(wait).unwrap_or(Err(late))
-    }
-
-    fn submit<T: Send + 'static>(
+    /// The job goes on even if nobody waits for its result.
+    pub fn submit<T: Send + 'static>(
         &self,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> mpsc::Receiver<T> {

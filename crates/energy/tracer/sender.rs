@@ -1,5 +1,6 @@
 //! The thread that flushes CUPTI and sends the outboxes to the launcher. No other thread blocks on
 //! the socket. While it is blocked the outboxes fill up; then they drop records, and count them.
+//! It also reads the launcher's requests for replay.
 
 use std::ffi::c_int;
 use std::io::{self, ErrorKind};
@@ -77,10 +78,11 @@ fn deliver(process: &Process, socket: &Path) -> io::Result<()> {
 /// Reads what the launcher has sent, without waiting. `inbox` keeps a message that is not yet whole.
 fn take_requests(process: &Process, socket: c_int, inbox: &mut Vec<u8>) {
     let mut bytes = [0; 4096];
-    // SAFETY: the call writes only to `bytes`.
-    while let count @ 1.. =
+    let receive = |bytes: &mut [u8]| {
+        // SAFETY: the call writes only to `bytes`.
         unsafe { system::recv(socket, bytes.as_mut_ptr(), bytes.len(), system::MSG_DONTWAIT) }
-    {
+    };
+    while let count @ 1.. = receive(&mut bytes) {
         inbox.extend(&bytes[..count as usize]);
     }
     let (mut rest, mut text, mut used) = (&inbox[..], Vec::new(), 0);

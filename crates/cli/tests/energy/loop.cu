@@ -51,6 +51,15 @@ extern "C" __global__ void hide(Load load, Word inverted) {
   load.take();
 }
 
+struct Array {
+  Word *words, count;
+};
+
+extern "C" __global__ void wrap(Load load, Array array) {
+  array.words[0] += array.count;
+  load.take();
+}
+
 extern "C" __global__ void spin(Load load, Word*) { load.take(); }
 
 extern "C" __global__ void print(Load load, Word* words) {

@@ -46,7 +46,9 @@ pub fn launch(gpu: Gpu, name: &str, value: &str) {
     };
     let (text, stream) = (CString::new(name).unwrap(), gpu.stream);
     let kernel = output(|out| call!(c"cuModuleGetFunction"(out, module, text.as_ptr())));
-    let arguments = [&raw const load as usize, &raw const address as usize];
+    // Only `wrap` reads the second word.
+    let array = [address, 1];
+    let arguments = [&raw const load as usize, &raw const array as usize];
     let arguments = arguments.as_ptr();
     // A `CUlaunchConfig` of one thread.
     let config = [1 << 32 | 1, 1 << 32 | 1, 1 << 32 | 1, 0, stream, 0, 0];

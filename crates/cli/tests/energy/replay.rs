@@ -93,11 +93,12 @@ fn a_nearly_full_card_is_saved_to_the_host() {
 #[cfg_attr(real_gpu, ignore)]
 fn kernels_that_cannot_be_repeated_stay_in_their_group_with_the_reason() {
     let steps = "capture ( spin=a ) repeat=150 ( stir=pinned follow=pinned roll=shared print=a \
-                 clear=pageable append=pageable replay sync )";
+                 clear=pageable append=pageable wrap=pageable replay sync )";
     let (run, text) = replay(steps, &[("WOODLOT_EMULATOR_PAGEABLE_ACCESS", "1")]);
     for (kernel, reason) in [
         ("stir", "it may touch host memory"),
         ("follow", "it may touch host memory"),
+        ("wrap", "it may touch host memory"),
         ("append", "it may touch host memory"),
         ("roll", "it may touch memory that is shared with another process"),
         ("print", "it can print, allocate memory or launch kernels"),

@@ -10,6 +10,7 @@ use super::hold::Hold;
 use super::launch::Launch;
 use super::layout::Layout;
 use super::modules::{self, Code};
+use super::pageable::Watched;
 use super::refusal::{BROKEN, LAUNCH_FAILED, Result, WAITS};
 use super::requests::Request;
 use super::resources::Allocation;
@@ -30,6 +31,8 @@ pub struct Job {
     pub request: Request,
     pub launch: Launch,
     pub context: usize,
+    /// An address in the stack of the program's thread.
+    pub stack: usize,
 }
 
 /// The memory is saved, and the program's own launch is under way.
@@ -37,6 +40,7 @@ pub struct Attempt {
     job: Job,
     hold: Hold,
     snapshot: Snapshot,
+    watched: Watched,
     began: Instant,
 }
 
@@ -54,11 +58,11 @@ impl Attempt {
         let prepared = held.and_then(|(hold, code)| {
             hold.drain()?;
             let own = job.clone();
-            let snapshot = job.paused(|| hold.worker.run(move || own.save(&code)))?;
-            Ok((hold, snapshot))
+            let saved = job.paused(|| hold.worker.run(move || own.save(&code)))?;
+            Ok((hold, saved))
         });
         match prepared {
-            Ok((hold, snapshot)) => Some(Self { job, hold, snapshot, began }),
+            Ok((hold, (snapshot, watched))) => Some(Self { job, hold, snapshot, watched, began }),
             Err(refusal) => {
                 job.settle(Err(refusal), began);
                 None
@@ -68,7 +72,7 @@ impl Attempt {
 
     /// Runs once the program's launch has been queued, or has failed.
     pub fn end(self, is_queued: bool) {
-        let Self { mut job, hold, mut snapshot, began } = self;
+        let Self { mut job, hold, mut snapshot, watched, began } = self;
         if let Err(refusal) = hold.finish(job.context, WAITS) {
             // Nothing has been changed. Freeing memory now could wait for the kernel too.
             *lock(&job.replay.host_copies) = std::mem::take(&mut snapshot.store.on_host);
@@ -78,7 +82,8 @@ impl Attempt {
         }
         let own = job.clone();
         let repeat = move || {
-            let outcome = if is_queued { own.repeat(&mut snapshot) } else { Err(LAUNCH_FAILED) };
+            let ran = if is_queued { watched.check() } else { Err(LAUNCH_FAILED) };
+            let outcome = ran.and_then(|()| own.repeat(&mut snapshot));
             *lock(&own.replay.host_copies) = std::mem::take(&mut snapshot.store.on_host);
             Ok((outcome, std::mem::take(&mut snapshot.missed)))
         };
@@ -98,8 +103,8 @@ impl Job {
         result
     }
 
-    fn save(&self, code: &[Code]) -> Result<Snapshot> {
-        let Self { replay, request, launch, context } = self;
+    fn save(&self, code: &[Code]) -> Result<(Snapshot, Watched)> {
+        let Self { replay, request, launch, context, stack } = self;
         call!(cuCtxSetCurrent(*context))?;
         let variables = modules::variables(launch.function()?, code)?;
         let allocations = {
@@ -110,7 +115,9 @@ impl Job {
             resources.allocations.clone()
         };
         let layout = Layout::new(&allocations, *context)?;
-        let mut addresses = layout.addresses_in(&launch.arguments()?)?;
+        let arguments = launch.arguments()?;
+        let [mut addresses, strangers] = layout.addresses_in(&arguments)?;
+        let mut watched = Watched::new(&arguments, &strangers, *stack)?;
         addresses.extend(layout.all_of(variables.iter().map(|variable| variable.0))?);
         addresses.extend(&request.missed);
 
@@ -121,7 +128,9 @@ impl Job {
         let on_host = std::mem::take(&mut *lock(&replay.host_copies));
         let store = Store::new(on_host, &before, request.terms.host_room as usize, deadline);
         let mut snapshot = Snapshot::new(layout, device, store, before);
-        snapshot.save(&reached).map(|()| snapshot)
+        snapshot.save(&reached)?;
+        watched.start();
+        Ok((snapshot, watched))
     }
 
     fn repeat(&self, snapshot: &mut Snapshot) -> Result<()> {

@@ -8,7 +8,7 @@ use std::ffi::c_int;
 use std::ops::Range;
 
 use super::device::{Device, Stretch};
-use super::driver::{attribute, call, output};
+use super::driver::{call, output};
 use super::refusal::{HOST, MANAGED, PEER, Refusal, Result, SHARED, UNKNOWN_MEMORY};
 use super::resources::Allocation;
 
@@ -126,26 +126,20 @@ impl Layout {
         (address - start < bytes).then(|| after - 1)
     }
 
-    /// The addresses among a launch's `arguments`.
-    pub fn addresses_in(&self, arguments: &[&[u8]]) -> Result<Vec<usize>> {
-        const PAGEABLE_ACCESS: c_int = 88;
+    /// The addresses among a launch's `arguments`, and then the words that could be the host's.
+    pub fn addresses_in(&self, arguments: &[&[u8]]) -> Result<[Vec<usize>; 2]> {
         const ADDRESSES: Range<usize> = 1 << 16..1 << 57;
-        let host = if attribute(PAGEABLE_ACCESS)? != 0 { writable_on_host() } else { Vec::new() };
-        let mut addresses = Vec::new();
-        for argument in arguments {
-            let words = argument.windows(8).step_by(4).filter_map(|word| word.try_into().ok());
-            for word in words.map(usize::from_ne_bytes).filter(|word| ADDRESSES.contains(word)) {
-                if self.region_at(word).is_some() {
-                    addresses.push(word);
-                } else if let pointer @ Pointer { memory: 1.., .. } = Pointer::at(word)? {
-                    return Err(self.hazard(pointer).unwrap_or(UNKNOWN_MEMORY));
-                } else if argument.len() == 8 && host.iter().any(|range| range.contains(&word)) {
-                    // A struct's padding is often full of the host's addresses, so only this counts.
-                    return Err(HOST);
-                }
+        let words = arguments.iter().flat_map(|argument| argument.windows(8).step_by(4));
+        let words = words.filter_map(|word| word.try_into().ok()).map(usize::from_ne_bytes);
+        let (addresses, strangers): (Vec<_>, Vec<_>) = words
+            .filter(|word| ADDRESSES.contains(word))
+            .partition(|&word| self.region_at(word).is_some());
+        for &word in &strangers {
+            if let pointer @ Pointer { memory: 1.., .. } = Pointer::at(word)? {
+                return Err(self.hazard(pointer).unwrap_or(UNKNOWN_MEMORY));
             }
         }
-        Ok(addresses)
+        Ok([addresses, strangers])
     }
 
     /// The same `addresses`, if each lies in a region.
@@ -177,15 +171,4 @@ impl Layout {
     pub fn stretches(&self, chunks: &[usize]) -> Vec<Stretch> {
         chunks.iter().map(|&chunk| self.chunks[chunk]).collect()
     }
-}
-
-/// The process's ordinary memory, which the kernels of some systems can use.
-fn writable_on_host() -> Vec<Range<usize>> {
-    let range = |line: &str| {
-        let (addresses, rights) = line.split_once(' ')?;
-        let (start, end) = addresses.split_once('-').filter(|_| rights.starts_with("rw"))?;
-        Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
-    };
-    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
-    String::from_utf8_lossy(&maps).lines().filter_map(range).collect()
 }

@@ -5,6 +5,7 @@
 //!
 //! 1. A `hold` closes the `gate` to the other threads' calls, and waits for the GPUs.
 //! 2. The memory's `layout` shows whether the `launch` can reach any that could not be put back.
+//!    `pageable` looks after the host's ordinary memory.
 //! 3. A `snapshot` of the memory goes into a `store`.
 //! 4. The program's own launch runs. If it does not end, the program goes on untouched.
 //! 5. `bursts` repeat the launch, each time from the memory before it.
@@ -24,6 +25,7 @@ mod launch;
 mod layout;
 mod log;
 mod modules;
+mod pageable;
 mod refusal;
 mod requests;
 mod resources;

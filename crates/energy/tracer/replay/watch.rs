@@ -165,8 +165,8 @@ impl Replay {
         let matching = lock(&self.requests).matching(kernel, wire::size(launch.grid()));
         let gpu = || output(|gpu| call!(cuCtxGetDevice(gpu))).map(|gpu| gpu as u32);
         if let Some(request) = matching.into_iter().find(|own| gpu() == Ok(own.terms.gpu)) {
-            let attempt =
-                Attempt::begin(Job { replay: self, request, launch, context: call.context });
+            let (context, stack) = (call.context, &raw const kernel as usize);
+            let attempt = Attempt::begin(Job { replay: self, request, launch, context, stack });
             ATTEMPT.with_borrow_mut(|place| **place = attempt);
         }
     }

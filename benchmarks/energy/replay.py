@@ -52,7 +52,7 @@ def results(bench: Bench) -> Iterator[Finding]:
 def weights(bench: Bench) -> Iterator[Finding]:
     """A transformer's weights, with dropout, in mapped memory, on a nearly full card."""
     settings = "PYTORCH_ALLOC_CONF=expandable_segments:True", "CUBLAS_WORKSPACE_CONFIG=:4096:8"
-    command = "env", *settings, *python("transformer", 50, "--exact", "--leave", 2 * FREE)
+    command = "env", *settings, *python("transformer", 100, "--exact", "--leave", 2 * FREE)
     run = bench.record("weights", *command, replay=True)
     yield _same("weights", bench.run("weights-plain", *command), run)
     count = sum(row.get("replayed", False) for row in run.kernels())
@@ -75,7 +75,7 @@ def loop(bench: Bench) -> Iterator[Finding]:
     figures = f"{new:.1f} J against {old:.1f} J, {new / old - 1:+.1%}"
     yield Finding("a step, with and without replay", figures, "5%", abs(new / old - 1) <= 0.05)
 
-    after = bench.record("loop-after", *python("transformer", STEPS, "--sequence-first", "--fused"))
+    after = bench.record("loop-after", *python("transformer", STEPS, "--sequence-first"))
     paths = [bench.kept / f"{name}.json" for name in ("loop", "loop-after")]
     comparison = bench.run("compare", "woodlot", "energy", "--compare", *paths)
     (bench.kept / "loop-compared.txt").write_text(comparison)

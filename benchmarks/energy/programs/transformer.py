@@ -12,7 +12,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", type=int)
     parser.add_argument("--sequence-first", action="store_true", help="the layers' own layout")
-    parser.add_argument("--fused", action="store_true", help="AdamW in one kernel")
     parser.add_argument("--exact", action="store_true", help="only deterministic kernels")
     parser.add_argument("--leave", type=int, metavar="MIB", help="take the card's other memory")
     options = parser.parse_args()
@@ -26,7 +25,7 @@ def main() -> None:
         model = torch.nn.TransformerEncoder(layer, 6, enable_nested_tensor=False)
         shape = (LENGTH, BATCH, WIDTH) if options.sequence_first else (BATCH, LENGTH, WIDTH)
         x, y = torch.randn(shape), torch.randn(shape)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=options.fused or None)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
     ballast = []
     for step in range(options.steps):
         with torch.autocast("cuda", torch.bfloat16):
@@ -34,8 +33,6 @@ def main() -> None:
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-        if step % 10 == 0:
-            loss.item()
         if step == 2 and options.leave:
             size = torch.cuda.mem_get_info()[0] - (options.leave << 20)
             ballast.append(torch.zeros(size, dtype=torch.uint8, device="cuda"))

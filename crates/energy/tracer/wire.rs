@@ -137,6 +137,11 @@ pub enum Message<'a> {
         start: u64,
         end: u64,
     },
+    /// Replay held the process up, and gave up waiting for its work to end.
+    Stall {
+        start: u64,
+        end: u64,
+    },
     Burst {
         request: u32,
         part: Part,
@@ -203,6 +208,7 @@ impl<'a> Message<'a> {
             }
             Self::Answer { request, refusal } => put(14, &[request.into()], refusal),
             Self::Unrestored => put(15, &[], b""),
+            Self::Stall { start, end } => put(16, &[start, end], b""),
             Self::Operation(Operation { work, gpu, stream, range, start, end }) => {
                 let (tag, detail, bytes) = match work {
                     Work::Kernel { name, size, in_graph } => {
@@ -266,6 +272,7 @@ impl<'a> Message<'a> {
             13 => Self::Repeat { request, part, nanoseconds: words[3] },
             14 => Self::Answer { request, refusal: text },
             15 => Self::Unrestored,
+            16 => Self::Stall { start: first, end: second },
             _ => return Err(io::ErrorKind::InvalidData.into()),
         })
     }

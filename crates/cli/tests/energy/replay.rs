@@ -115,6 +115,8 @@ fn a_kernel_that_waits_for_another_stream_hangs_nothing_and_leaves_no_memory_tak
     let steps = "stir=large repeat=300 ( wait=flag aside ( post=flag ) stir=large sync take=64 )";
     let (run, _) = replay(steps, &[("WOODLOT_EMULATOR_MEMORY", "12000000")]);
     assert_has(refusal(&run, "wait").unwrap(), "may wait for other work");
+    let waited = row(&run, "wait")["seconds"].as_f64().unwrap();
+    assert!(waited < row(&run, "stir")["seconds"].as_f64().unwrap() + 0.9, "{waited} s");
     assert_eq!(refusal(&run, "stir"), None);
 }
 

@@ -199,7 +199,12 @@ impl Process {
             Message::Span { range, thread, start, end } => {
                 recorder.add_range(self.range(range)?, Span { start, end }, self.number, thread);
             }
-            Message::Operation(whole @ wire::Operation { work, gpu, stream, range, start, end }) => {
+            Message::Operation(mut whole) => {
+                if let Some(wait) = self.replayer.wait_in(Span { start: whole.start, end: whole.end }) {
+                    self.pause(wait, recorder);
+                    whole.start += wait.end - wait.start;
+                }
+                let wire::Operation { work, gpu, stream, range, start, end } = whole;
                 let (operation, bytes) = match work {
                     wire::Work::Kernel { name, .. } => (*self.kernels.get(name as usize)?, 0),
                     wire::Work::Copy { kinds, bytes } => (recorder.operation(&copy(kinds)), bytes),
@@ -222,10 +227,7 @@ impl Process {
                 shared.problem(problem);
             }
             Message::Done => self.is_done = true,
-            Message::Pause { start, end } => {
-                let gpus = self.gpus.iter().filter_map(|gpu| gpu.1);
-                gpus.for_each(|gpu| recorder.add_pause(gpu, Span { start, end }));
-            }
+            Message::Pause { start, end } => self.pause(Span { start, end }, recorder),
             Message::Unrestored => recorder.gap(Gap::Other(
                 "After a replay, the program's GPU memory could not be confirmed to be as it was. Do \
                  not rely on this run's results; run it without --replay."
@@ -234,6 +236,11 @@ impl Process {
             answer => self.replayer.take(answer)?,
         }
         Some(())
+    }
+
+    /// A process that is held up leaves all its GPUs without work.
+    fn pause(&self, span: Span, recorder: &mut Recorder) {
+        self.gpus.iter().filter_map(|gpu| gpu.1).for_each(|gpu| recorder.add_pause(gpu, span));
     }
 
     fn range(&self, number: u32) -> Option<RangeId> {

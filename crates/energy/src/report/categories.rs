@@ -37,8 +37,8 @@ const CATEGORIES: [(&str, &[&str]); 8] = [
 ];
 const COPIES: &str = "copies";
 const OTHER: &str = "other";
-/// A category has joules if its operations that have only bounds are at most this part of it.
-const MINOR: f64 = 0.25;
+/// A category has joules if the bounds within it leave no more doubt than this part of it.
+const MINOR: f64 = 0.15;
 
 /// All operations of one category.
 #[derive(Clone, Debug, Serialize)]
@@ -81,7 +81,8 @@ pub(super) fn categories(rows: &[Row]) -> Vec<CategoryRow> {
         let shares = Vec::from_iter(rows.iter().filter_map(|row| share(row, name)));
         let joules = total(shares.iter().map(|own| own.0));
         let bounded = total(shares.iter().filter(|own| !own.1).map(|own| own.0));
-        let is_whole = joules.zip(bounded).is_none_or(|(all, own)| own.high <= MINOR * all.value);
+        let is_whole =
+            joules.zip(bounded).is_none_or(|(all, own)| own.margin() <= MINOR * all.value);
         CategoryRow {
             name,
             calls: sum(own().map(|row| row.calls)),

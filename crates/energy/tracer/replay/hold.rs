@@ -7,7 +7,9 @@ use super::gate::Closed;
 use super::refusal::{BUSY, Refusal, Result};
 use super::shared::Replay;
 use super::worker::Worker;
+use crate::system::now;
 use crate::threads::lock;
+use crate::wire::Message;
 
 /// The program's work may itself be waiting for a call that is held. So a wait for it lasts this
 /// long, and is renewed only if some of it has ended meanwhile.
@@ -52,6 +54,7 @@ impl Hold {
             call!(cuCtxSetCurrent(context))?;
             call!(cuCtxSynchronize())
         });
+        let start = now();
         for _ in 0..MAX_WAITS {
             let records = self.replay.log.records();
             if let Ok(result) = done.recv_timeout(PATIENCE) {
@@ -61,6 +64,7 @@ impl Hold {
                 break;
             }
         }
+        self.replay.log.tell(&Message::Stall { start, end: now() });
         Err(late)
     }
 }

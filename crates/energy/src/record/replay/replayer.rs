@@ -14,6 +14,8 @@ use crate::record::wire::{Message, Operation, Request, Work};
 const REST_PERCENT: u32 = 50;
 /// A process shares a GPU if another has given it work within this time.
 const RECENT: Time = 2000 * MILLISECOND;
+/// Work that ends this soon after a stall was waiting for a call that was held.
+const RELEASE: Time = 20 * MILLISECOND;
 
 /// When each process last gave each GPU work.
 #[derive(Default)]
@@ -37,10 +39,20 @@ pub struct Replayer {
     answers: Answers,
     /// Whether the process has each of its GPUs to itself.
     is_alone: HashMap<u32, bool>,
+    stalls: Vec<Span>,
     unsent: Vec<u8>,
 }
 
 impl Replayer {
+    /// The stretch for which replay kept the work of `span` waiting, if it did.
+    pub fn wait_in(&self, span: Span) -> Option<Span> {
+        let released = |stall: &&Span| {
+            span.start < stall.end && (stall.end..stall.end + RELEASE).contains(&span.end)
+        };
+        let stall = self.stalls.iter().find(released)?;
+        Some(Span { start: stall.start.max(span.start), end: stall.end })
+    }
+
     pub fn watch(&mut self, operation: &Operation, is_alone: bool) {
         let &Operation { work: Work::Kernel { name, size, in_graph }, gpu, start, end, .. } =
             operation
@@ -82,7 +94,7 @@ impl Replayer {
         self.unsent.drain(..sent.max(0) as usize);
     }
 
-    /// Fails on a message that answers no request.
+    /// Fails on a message that is not replay's, or answers no request.
     pub fn take(&mut self, message: Message) -> Option<()> {
         match message {
             Message::Burst { request, part, start, end, repeats } => {
@@ -93,6 +105,10 @@ impl Replayer {
             }
             Message::Answer { request, refusal } => {
                 self.answers.settle(request, &String::from_utf8_lossy(refusal))
+            }
+            Message::Stall { start, end } => {
+                self.stalls.push(Span { start, end });
+                Some(())
             }
             _ => None,
         }

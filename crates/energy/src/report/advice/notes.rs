@@ -114,7 +114,7 @@ fn replay(profile: &Profile, summary: &Summary) -> Option<String> {
     if let Some(largest) = splits().max_by(|a, b| a.joules.total_cmp(&b.joules)) {
         sentences.push(format!(
             "Replay measured {}, with {} of their group's time. The parts came to {} {} than the \
-             group's {} J, so they are scaled to it, and their intervals are wider by that gap.",
+             group's {} J. They are scaled to fit, and their intervals are wider by as much.",
             counted(largest.kernels, "kernel"),
             percent(largest.time_share),
             percent(largest.gap.abs()),
@@ -132,7 +132,8 @@ fn replay(profile: &Profile, summary: &Summary) -> Option<String> {
     if seconds > 0.0 {
         let joules = replays().map(|replay| replay.joules).sum::<Option<f64>>();
         let joules = joules.map_or(String::new(), |joules| format!(" and {} J", figure(joules)));
-        sentences.push(format!("Its own {}{joules} are in none of the figures.", time(seconds)));
+        sentences
+            .push(format!("Replay's own {}{joules} are in none of the figures.", time(seconds)));
     }
     profile.replay.then(|| sentences.join(" "))
 }

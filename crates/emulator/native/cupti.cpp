@@ -197,6 +197,7 @@ EXPORT cuptiGetCallbackName(uint32_t, Call call, const char** name) {
       {Call::allocate, "cuMemAlloc_v2"},
       {Call::free, "cuMemFree_v2"},
       {Call::allocate_pinned, "cuMemHostAlloc"},
+      {Call::allocate_managed, "cuMemAllocManaged"},
       {Call::share, "cuIpcGetMemHandle"},
       {Call::cooperative_kernel, "cuLaunchCooperativeKernel"},
       {Call::extended_kernel, "cuLaunchKernelEx"},

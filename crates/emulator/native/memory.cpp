@@ -19,7 +19,8 @@ using Ranges = std::map<uint64_t, size_t>;
 
 struct Memory {
   std::mutex mutex;
-  Ranges device, pinned;
+  // Managed memory is among the device's too, and is never freed.
+  Ranges device, pinned, managed;
   // The device of each allocation, and its context unless it came from the pool.
   std::map<uint64_t, std::pair<int, uint64_t>> owners;
   uint64_t total = setting("MEMORY", uint64_t{2} << 30);
@@ -131,6 +132,16 @@ EXPORT Status cuMemAlloc_v2(uint64_t* address, size_t bytes) {
   return call.give(allocate(address, bytes, false));
 }
 
+EXPORT Status cuMemAllocManaged(uint64_t* address, size_t bytes, unsigned) {
+  TRY(need_context());
+  const std::pair arguments{address, bytes};
+  Watched call(Call::allocate_managed, &arguments);
+  TRY(call.give(allocate(address, bytes, false)));
+  std::lock_guard lock(memory.mutex);
+  memory.managed[*address] = bytes;
+  return SUCCESS;
+}
+
 EXPORT Status cuMemFree_v2(uint64_t address) {
   TRY(need_context());
   Watched call(Call::free, &address);
@@ -160,7 +171,7 @@ EXPORT Status cuPointerGetAttributes(unsigned count, int* asked, void** answers,
       {ON_GPU, is_known ? address : 0},
       {BYTES, is_known ? (--ranges.upper_bound(address))->second : 0}};
   const std::map<int, int> numbers = {{TYPE, is_device ? ON_DEVICE : is_known * ON_HOST},
-                                      {MANAGED, 0},
+                                      {MANAGED, covers(memory.managed, address, 1)},
                                       {ORDINAL, owner.first},
                                       {MAPPED, is_known},
                                       {ACCESS, is_known * READ_AND_WRITE}};

@@ -21,6 +21,7 @@ enum class Call : uint32_t {
   kernel = 307,
   to_peer = 319,
   share = 328,
+  allocate_managed = 371,
   cooperative_kernel = 477,
   end_capture = 497,
   graph = 514,

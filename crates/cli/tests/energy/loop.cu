@@ -7,10 +7,11 @@ constexpr unsigned WORDS = 1 << 12;
 
 // A struct, so that replay does not take the function for memory of the host's.
 struct Load {
-  void (*draw)(int watts, int microseconds);
+  // Returns how many times it has been called.
+  Word (*draw)(int watts, int microseconds);
   int watts, microseconds;
 
-  __device__ void take() const { draw(watts, microseconds); }
+  __device__ Word take() const { return draw(watts, microseconds); }
 };
 
 __device__ Word next(Word word) { return word * 6364136223846793005 + 1442695040888963407; }
@@ -58,6 +59,12 @@ struct Array {
 extern "C" __global__ void wrap(Load load, Array array) {
   array.words[0] += array.count;
   load.take();
+}
+
+// Writes to the second and the third mebibyte in turn.
+extern "C" __global__ void wander(Load load, Word* words) {
+  const Word calls = load.take();
+  words[(1 + calls % 2) << 17] = calls;
 }
 
 extern "C" __global__ void spin(Load load, Word*) { load.take(); }

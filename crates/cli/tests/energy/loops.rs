@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use woodlot_emulator::nvml::Machine;
@@ -18,16 +19,18 @@ static MEMORY: Mutex<BTreeMap<String, (usize, bool)>> = Mutex::new(BTreeMap::new
 
 #[repr(C)]
 struct Load {
-    draw: extern "C" fn(i32, i32),
+    draw: extern "C" fn(i32, i32) -> u64,
     watts: i32,
     microseconds: i32,
 }
 
-extern "C" fn draw(watts: i32, microseconds: i32) {
+extern "C" fn draw(watts: i32, microseconds: i32) -> u64 {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
     let machine = Machine::inherited();
     machine.set(0, "watts", watts);
     std::thread::sleep(Duration::from_micros(microseconds as u64));
     machine.set(0, "watts", 100);
+    CALLS.fetch_add(1, Relaxed)
 }
 
 /// Does a step such as `stir=pinned,300`: a kernel, its memory, and its watts for 3 ms.
@@ -71,6 +74,12 @@ fn address(gpu: Gpu, name: &str) -> usize {
         // SAFETY: the word is ours.
         "pageable" => unsafe { *out = vec![0u64; BYTES / 8].leak().as_mut_ptr() as usize },
         "pool" => call!(c"cuMemAllocFromPoolAsync"(out, BYTES, 0, gpu.stream)),
+        "managed" => call!(c"cuMemAllocManaged"(out, BYTES, 1)),
+        "peer" => {
+            Gpu::open(1);
+            call!(c"cuMemAlloc_v2"(out, BYTES));
+            gpu.enter();
+        }
         "large" => call!(c"cuMemAlloc_v2"(out, 3 << 20)),
         _ => call!(c"cuMemAlloc_v2"(out, BYTES)),
     });

@@ -74,8 +74,8 @@ impl Program {
             "replay" => self.gpu().replay(self.graph),
             "sync" => self.gpu().wait(),
 
-            "stir" | "append" | "clear" | "roll" | "follow" | "hide" | "wrap" | "spin"
-            | "print" | "wait" | "post" => loops::launch(self.gpu(), verb, value),
+            "stir" | "append" | "clear" | "roll" | "follow" | "hide" | "wander" | "wrap"
+            | "spin" | "print" | "wait" | "post" => loops::launch(self.gpu(), verb, value),
             "fill" | "take" => loops::fill(number, verb == "fill"),
             "results" => println!("{:x}", loops::results()),
             "aside" => self.gpu().aside(|gpu| Self { gpu: Some(gpu), ..self.clone() }.run(body)),

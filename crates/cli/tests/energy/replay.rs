@@ -26,7 +26,7 @@ fn replay(steps: &str, variables: &[(&str, &str)]) -> (Run, String) {
     assert!(plain.status.success() && replayed.status.success(), "{plain:?}\n{replayed:?}");
     assert_eq!(plain.stdout, replayed.stdout, "{}", replayed.stderr);
     let run = desk.saved("run.json");
-    assert_eq!((run.gaps().as_str(), run.dropped()), ("", 0));
+    assert_eq!(run.gaps(), "");
     assert_eq!(succeeds(&mut desk.energy("--report run.json")).stdout, replayed.stderr);
     (run, replayed.stderr)
 }
@@ -58,7 +58,7 @@ fn each_kernel_of_a_steady_loop_gets_its_watts_and_replay_is_not_counted() {
         assert_eq!((&row["replayed"], &row["calls"]), (&true.into(), &250.into()), "{text}");
         assert!((row["watts"].as_f64().unwrap() / watts - 1.0).abs() < 0.15, "{text}");
     }
-    assert_eq!(run.rows("calls").len(), 5, "{text}");
+    assert_eq!((run.rows("calls").len(), run.dropped()), (5, 0), "{text}");
     let (report, span) = (&run.json["report"], &run.json["run"]["ranks"][0]["span"]);
     let [own, paused] =
         [report, &report["gpus"][0]["replay"]].map(|own| own["seconds"].as_f64().unwrap());
@@ -107,6 +107,24 @@ fn kernels_that_cannot_be_repeated_stay_in_their_group_with_the_reason() {
         assert_eq!(row(&run, kernel)["not_replayed"], reason, "{text}");
         assert_has(&text, &format!("  {kernel} (not replayed: {reason})\n"));
     }
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn managed_memory_a_peers_and_writes_that_vary_are_refused() {
+    let steps = "repeat=250 ( stir=managed roll=peer wander=large sync )";
+    let (run, _) = replay(steps, &[("WOODLOT_EMULATOR_DEVICES", "2")]);
+    assert_has(refusal(&run, "stir").unwrap(), "managed memory");
+    assert_has(refusal(&run, "roll").unwrap(), "another GPU");
+    assert_has(refusal(&run, "wander").unwrap(), "other places each time");
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn the_program_can_exit_during_a_replay() {
+    let (run, _) = replay("beside ( repeat=9000 ( stir=a roll=a sync ) ) sleep=2200 exit=0", &[]);
+    let reasons = ["stir", "roll"].map(|kernel| refusal(&run, kernel));
+    assert!(reasons.iter().any(Option::is_some), "{reasons:?}");
 }
 
 #[test]

@@ -126,7 +126,7 @@ impl Summary {
             })
         });
         let paused = gpus.iter().filter_map(|gpu| gpu.replay.as_ref()).map(|replay| replay.seconds);
-        let seconds = length(&profile.spans()) - paused.fold(0.0, f64::max);
+        let seconds = (length(&profile.spans()) - paused.fold(0.0, f64::max)).max(0.0);
         let total = Total::of(gpus.iter().map(|gpu| &gpu.total), seconds);
         let mut rows = rows::operations(profile, &parts, total.joules);
         describe(&mut rows);

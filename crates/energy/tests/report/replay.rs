@@ -128,3 +128,13 @@ fn a_run_with_replay_is_saved_as_version_2_and_opens_with_the_same_report() {
         assert_eq!(report(&Profile::load(source).unwrap()), report(&profile));
     }
 }
+
+#[test]
+fn a_run_that_is_all_pause_has_no_joules() {
+    let mut program = Program::new(7);
+    program.recorder.expect_replay();
+    let gpu = program.recorder.gpu(UUID);
+    program.recorder.add_pause(gpu, span(-1.0, 9.0));
+    let report = report(&program.steady(&LOOP, 5e-6, 0.5).finish());
+    assert!(report["joules"].is_null() && report["seconds"] == 0.0, "{report:#}");
+}

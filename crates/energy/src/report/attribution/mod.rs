@@ -69,7 +69,8 @@ impl Attribution {
         }
         let tracks = activity.operations.iter().map(|(&index, track)| (index, line.charged(track)));
         let layout = Layout::new(&line, tracks);
-        let measured = total.is_some() && !readings.power.is_empty();
+        let samples = outside(&readings.power, &activity.pauses).flatten().count();
+        let measured = total.is_some() && samples > 0;
         let model = measured.then(|| Model::fit(gpu, &line, &layout.columns, whole));
         let model = model.as_ref();
         let (names, open) = (&profile.names, &machine.ranges);

@@ -11,7 +11,9 @@ REPEATABLE = ("stir", "append", "add_up", "roll", "follow", "in_turns")
 UNREPEATABLE = ("count_on_host", "print", "await_post")
 #: The mebibytes of a nearly full card that are free.
 FREE = 1024
-STEPS = 120
+STEPS = 150
+#: What the loop's report points to: its transposes and its casts.
+CHANGE = ("--sequence-first", "--no-casts")
 
 
 def _gap(run: Recording) -> Finding:
@@ -75,7 +77,7 @@ def loop(bench: Bench) -> Iterator[Finding]:
     figures = f"{new:.1f} J against {old:.1f} J, {new / old - 1:+.1%}"
     yield Finding("a step, with and without replay", figures, "5%", abs(new / old - 1) <= 0.05)
 
-    after = bench.record("loop-after", *python("transformer", STEPS, "--sequence-first"))
+    after = bench.record("loop-after", *python("transformer", STEPS, *CHANGE))
     paths = [bench.kept / f"{name}.json" for name in ("loop", "loop-after")]
     comparison = bench.run("compare", "woodlot", "energy", "--compare", *paths)
     (bench.kept / "loop-compared.txt").write_text(comparison)

@@ -12,6 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", type=int)
     parser.add_argument("--sequence-first", action="store_true", help="the layers' own layout")
+    parser.add_argument("--no-casts", action="store_true", help="bf16 weights, and no autocast")
     parser.add_argument("--exact", action="store_true", help="only deterministic kernels")
     parser.add_argument("--leave", type=int, metavar="MIB", help="take the card's other memory")
     options = parser.parse_args()
@@ -25,10 +26,12 @@ def main() -> None:
         model = torch.nn.TransformerEncoder(layer, 6, enable_nested_tensor=False)
         shape = (LENGTH, BATCH, WIDTH) if options.sequence_first else (BATCH, LENGTH, WIDTH)
         x, y = torch.randn(shape), torch.randn(shape)
+    if options.no_casts:
+        model, x, y = model.bfloat16(), x.bfloat16(), y.bfloat16()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
     ballast = []
     for step in range(options.steps):
-        with torch.autocast("cuda", torch.bfloat16):
+        with torch.autocast("cuda", torch.bfloat16, enabled=not options.no_casts):
             loss = torch.nn.functional.mse_loss(model(x), y)
         loss.backward()
         optimizer.step()
@@ -39,7 +42,7 @@ def main() -> None:
 
     digest = hashlib.sha256()
     for weights in model.parameters():
-        digest.update(weights.detach().cpu().numpy().tobytes())
+        digest.update(weights.detach().float().cpu().numpy().tobytes())
     print(digest.hexdigest())
 
 

@@ -23,8 +23,11 @@ pub struct Request {
 
 #[derive(Default)]
 pub struct Requests {
+    /// In the launcher's order, which has the costliest kernels first.
     waiting: Vec<Request>,
     spent: Duration,
+    /// What the last replay took.
+    cost: Duration,
     stalls: u32,
     last_try: Option<Instant>,
     /// The GPU of each that has been replayed.
@@ -54,9 +57,11 @@ impl Requests {
         self.replayed.iter().filter(|&&own| own == gpu).count()
     }
 
+    /// If the time left will not do for all, only the first are looked for.
     pub fn matching(&self, kernel: &[u8], size: u32) -> Vec<Request> {
         let matches = |own: &&Request| own.terms.size == size && own.kernel == kernel;
-        self.waiting.iter().filter(matches).cloned().collect()
+        let affordable = self.time_left().as_millis() / self.cost.as_millis().max(1) + 1;
+        self.waiting.iter().take(affordable as usize).filter(matches).cloned().collect()
     }
 
     /// Counts a try, and answers the request unless it is worth another.
@@ -68,10 +73,14 @@ impl Requests {
         request.tries += 1;
         answer(&request, outcome.as_ref().err(), log);
         match outcome {
-            Ok(()) => self.replayed.push(request.terms.gpu),
+            Ok(()) => {
+                self.replayed.push(request.terms.gpu);
+                self.cost = took;
+            }
             Err(own) if own.is_passing && request.tries < MAX_TRIES => self.waiting.push(request),
             Err(_) => {}
         }
+        self.waiting.sort_by_key(|own| own.terms.number);
         self.refuse_if_spent(log);
     }
 

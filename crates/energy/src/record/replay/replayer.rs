@@ -107,7 +107,9 @@ impl Replayer {
                 self.answers.settle(request, &String::from_utf8_lossy(refusal))
             }
             Message::Stall { start, end } => {
-                self.stalls.push(Span { start, end });
+                // The call that the work waits for may be held for a replay of its own.
+                let last = self.stalls.pop_if(|last| start < last.end + RELEASE);
+                self.stalls.push(Span { start: last.map_or(start, |last| last.start), end });
                 Some(())
             }
             _ => None,

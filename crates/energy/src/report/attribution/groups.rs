@@ -18,10 +18,6 @@ const SHORTEST_BLOCK: f64 = 0.25;
 /// A figure stands alone if its margin is within this part of it, or of a quarter of the ceiling.
 const RESOLVED: f64 = 0.15;
 
-/// A kernel of well under a millisecond can pass the card's ceiling by this factor, between others
-/// that draw less. Replay finds matrix products at 1.5 times an H200's power limit.
-const BRIEFLY: f64 = 4.0 / 3.0;
-
 /// Why operations are reported together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,7 +62,7 @@ impl Group {
         model: &Model,
     ) -> Self {
         let all: f64 = members.iter().map(|member| member.seconds).sum();
-        let ceiling = BRIEFLY * model.ceiling;
+        let ceiling = model.brief_ceiling();
         for Member { seconds, bounds, .. } in &mut members {
             let high = (ceiling * *seconds).min(joules.high - model.floor * (all - *seconds));
             let low = (model.floor * *seconds).max(joules.low - ceiling * (all - *seconds));

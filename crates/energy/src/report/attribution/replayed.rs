@@ -71,7 +71,8 @@ pub fn split(
     let excess = sum + guess - whole.value;
     let [own, other] = [ALONE * sum, (model.ceiling - model.floor) / 3.0 * rest_seconds];
     let left = guess - excess * other.powi(2) / (own.powi(2) + other.powi(2));
-    let left = left.max(model.floor * rest_seconds).min(model.ceiling * rest_seconds);
+    let [least, most] = [model.floor, model.brief_ceiling()].map(|watts| watts * rest_seconds);
+    let left = left.max(least).min(most);
     let scale = (whole.value - left).max(0.0) / sum;
 
     let time_share = 1.0 - rest_seconds / seconds;
@@ -89,7 +90,7 @@ pub fn split(
     };
     let mut groups = Vec::from_iter(parts.into_iter().map(row));
     if !rest.is_empty() {
-        let joules = model.possible(Estimate::around(left, margins), rest_seconds);
+        let joules = Estimate::around(left, margins).within(least, most);
         groups.push(Group::new(rest, joules, group.reason, model));
     }
     (groups, Some(split))

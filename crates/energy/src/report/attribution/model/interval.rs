@@ -10,6 +10,10 @@ use crate::report::Estimate;
 /// How far off the scale may be: the log against the counter, and a burst against a long run.
 const SCALE: f64 = 0.025;
 
+/// A kernel of well under a millisecond can pass the card's ceiling by this factor, between others
+/// that draw less. Replay finds matrix products at 1.55 times an H200's power limit.
+const BRIEFLY: f64 = 1.5;
+
 impl Model {
     /// The joules of so many `seconds` of each column and of idle time, plus each sample's
     /// residual for so many `direct` seconds, which may be none.
@@ -42,6 +46,11 @@ impl Model {
         let prior = pull(&solved).max(pull(&slowly));
         let terms = [DEVIATIONS * noise.sqrt(), MISFIT * misfit, prior, SCALE * value];
         Estimate::around(value, dot(&terms, &terms).sqrt() + rival)
+    }
+
+    /// The most watts of an operation that takes turns with others.
+    pub fn brief_ceiling(&self) -> f64 {
+        BRIEFLY * self.ceiling
     }
 
     /// Holds the joules of `seconds` to what the card can draw.

@@ -45,7 +45,7 @@ use variant::Variant;
 
 /// Roughly the share of a fit's time for which an H100's float64 units are busy.
 pub(crate) fn float64_share(job: &Job) -> f64 {
-    if Variant::of(job).screens_large_nodes() { 0.02 } else { 0.08 }
+    if Variant::of(job).screens_large_nodes() { 0.01 } else { 0.06 }
 }
 
 /// Ranks the job's matrix first, unless it is given `shared` ranks.

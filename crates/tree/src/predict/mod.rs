@@ -316,11 +316,7 @@ impl Model {
             for &classes in self.classes() {
                 let own;
                 (own, row) = row.split_at(classes as usize);
-                let first = |(best, most), (class, &own): (usize, &f64)| {
-                    std::hint::select_unpredictable(own > most, (class, own), (best, most))
-                };
-                let (best, _) = own.iter().enumerate().fold((0, own[0]), first);
-                labels.push(best as u32);
+                labels.push(first_greatest(own) as u32);
             }
         }
         labels
@@ -352,4 +348,23 @@ impl Model {
         let worth = ((steps + cells as f64 / 8.0) / 1e5) as usize;
         (worth > 1).then(|| worth.min(options.thread_limit()))
     }
+}
+
+/// The place of the first of the greatest `values`.
+#[inline(always)]
+fn first_greatest(values: &[f64]) -> usize {
+    let greater = |most: f64, own: f64| if own > most { own } else { most };
+    let (groups, rest) = values.as_chunks::<8>();
+    if groups.len() < 2 {
+        let first = |(best, most), (at, &own): (usize, &f64)| {
+            std::hint::select_unpredictable(own > most, (at, own), (best, most))
+        };
+        return values.iter().enumerate().fold((0, values[0]), first).0;
+    }
+    // Each step above waits for the last, and these do not.
+    let widen =
+        |most: [f64; 8], own: &[f64; 8]| std::array::from_fn(|at| greater(most[at], own[at]));
+    let lanes = groups.iter().fold([values[0]; 8], widen);
+    let most = lanes.iter().chain(rest).copied().fold(values[0], greater);
+    values.iter().position(|&own| own == most).unwrap_or(0)
 }

@@ -5,10 +5,15 @@ use woodlot_memory::zeros;
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
 use crate::error::Result;
-use crate::numeric::sort::{item, key_of, pick};
+use crate::numeric::sort::{item, key_of, pick, place_of};
+use crate::runtime::pages::prefetch;
 
 /// Looking up each cell beats skipping through both lists up to this many cells for each row.
 const CELLS_A_ROW: usize = 16;
+
+/// The cells in a line of the cache, and the lines of a column that are asked for ahead.
+const LINE_CELLS: usize = 16;
+const PREFETCHED_LINES: usize = 12;
 
 /// What it costs to look up a column, and then each of its cells.
 const COLUMN_COST: f64 = 30.0;
@@ -104,6 +109,10 @@ pub(crate) struct Directory {
 }
 
 impl Directory {
+    pub fn is_listed(&self) -> bool {
+        self.is_listed
+    }
+
     /// Whether the node is known to have only zeros in `feature`.
     #[inline(always)]
     pub fn lacks(&self, feature: u32) -> bool {
@@ -152,6 +161,14 @@ impl SparseRanks {
         Self { rows, ranks, zero }
     }
 
+    /// Asks for the start of its rows to be brought into the cache.
+    pub fn prefetch(&self) {
+        self.rows
+            .chunks(LINE_CELLS)
+            .take(PREFETCHED_LINES)
+            .for_each(|line| prefetch(line.as_ptr()));
+    }
+
     /// Replaces `items` by the rank and place of each entry that is not zero, and returns the least
     /// and greatest rank of them all. This is the column of `feature`.
     #[inline]
@@ -170,11 +187,15 @@ impl SparseRanks {
                 link = before;
             }
         } else if self.rows.len() <= CELLS_A_ROW * entries.len() {
-            let cells = self.rows.iter().zip(&self.ranks).map(|(&row, &rank)| {
+            let cells = self.rows.iter().enumerate().map(|(cell, &row)| {
                 let place = directory.places.get(row) as usize;
-                (item(rank, place), place < entries.len())
+                (item(cell as u32, place), place < entries.len())
             });
             pick(items, cells);
+            // Only the ranks of the node's own cells are read.
+            items
+                .iter_mut()
+                .for_each(|own| *own = item(self.ranks[key_of(*own) as usize], place_of(*own)));
         } else {
             items.clear();
             self.merge(entries, |place, rank| items.push(item(rank, place)));

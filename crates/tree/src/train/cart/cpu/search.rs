@@ -6,12 +6,13 @@ use super::measure::Measure;
 use super::order::{Method, Orderer};
 use super::tallies::{Corners, Tally};
 use crate::data::cpu::column::Column;
-use crate::data::cpu::sparse::Directory;
+use crate::data::cpu::sparse::{Directory, SparseRanks};
 use crate::data::entry::Entry;
 use crate::numeric::fixed::bit_length;
 use crate::numeric::random::Key;
 use crate::numeric::sort::{Sorter, item, keep, key_of, place_of};
 use crate::runtime::control::Control;
+use crate::runtime::pages::prefetch;
 use crate::train::cart::params::Splitter;
 
 /// What every task of one node shares.
@@ -44,6 +45,8 @@ pub(crate) struct Scratch<T: Tally> {
     left: T::Left,
 }
 
+/// The sparse columns that are asked for together.
+const SPARSE_AT_ONCE: usize = 8;
 /// The most ranks that are counted rather than sorted; their bins stay in the cache.
 const MAX_BINS: usize = 1 << 14;
 /// Counting beats sorting up to this many ranks for each row.
@@ -68,11 +71,18 @@ impl<T: Tally> Searcher for Search<'_, T> {
     type Scratch = Scratch<T>;
 
     fn at_once(&self) -> usize {
-        1
+        if self.is_sparse() { SPARSE_AT_ONCE } else { 1 }
     }
 
     fn search(&self, features: &[u32], scratch: &mut Scratch<T>, found: &mut Found) {
         let Found { best, constants } = found;
+        if self.is_sparse() && !self.directory.is_listed() {
+            // Each of these reads needs the one before, and few are in the cache.
+            let columns = features.iter().map(|&feature| &self.columns[feature as usize]);
+            columns.clone().for_each(|column| prefetch(&column.ranks));
+            columns.clone().filter_map(Column::sparse).for_each(|sparse| prefetch(sparse));
+            columns.filter_map(Column::sparse).for_each(SparseRanks::prefetch);
+        }
         for &feature in features {
             if self.directory.lacks(feature) || !self.feature(feature, scratch, best) {
                 constants.push(feature);
@@ -82,6 +92,10 @@ impl<T: Tally> Searcher for Search<'_, T> {
 }
 
 impl<T: Tally> Search<'_, T> {
+    fn is_sparse(&self) -> bool {
+        self.columns[0].sparse().is_some()
+    }
+
     #[inline]
     fn is_categorical(&self, feature: u32) -> bool {
         self.categorical.binary_search(&feature).is_ok()

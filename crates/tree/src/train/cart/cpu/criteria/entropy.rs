@@ -24,9 +24,16 @@ impl ClassScore<u64> for Entropy {
 
     #[inline]
     fn score(node: &Measure, left: Side<u64>, right: Side<u64>, all: u64) -> f64 {
-        let cost = |weight, terms| Self::term(node, weight) as i64 - terms as i64;
-        let after = cost(left.weight, left.sum) + cost(right.weight, right.sum);
-        (node.entropy_term as i64 - all as i64 - after) as f64
+        Self::for_weights(node, [left.weight, right.weight])([left.sum, right.sum], all)
+    }
+
+    #[inline]
+    fn for_weights(node: &Measure, weights: [u64; 2]) -> impl Fn([u64; 2], u64) -> f64 {
+        let sides = weights.map(|weight| Self::term(node, weight) as i64);
+        move |terms, all| {
+            let after = (sides[0] - terms[0] as i64) + (sides[1] - terms[1] as i64);
+            (node.entropy_term as i64 - all as i64 - after) as f64
+        }
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

@@ -86,6 +86,15 @@ pub(crate) trait ClassScore<S: Sum>: Default + Send + Sync {
     /// One output's score; `all` is the sum of terms before the cut.
     fn score(node: &Measure, left: Side<S>, right: Side<S>, all: S) -> f64;
 
+    /// The score from the two sides' terms and the node's, for outputs that share these `weights`.
+    #[inline]
+    fn for_weights(node: &Measure, weights: [u64; 2]) -> impl Fn([S; 2], S) -> f64 {
+        move |[on_left, on_right], all| {
+            let side = |at: usize, sum| Side { weight: weights[at], sum };
+            Self::score(node, side(0, on_left), side(1, on_right), all)
+        }
+    }
+
     /// The fall in weight times impurity that `score` stands for.
     fn gain(node: &Measure, score: f64) -> f64;
 }

@@ -6,7 +6,7 @@ use super::Tally;
 use super::numbering::Numbering;
 use crate::numeric::fixed::Sum;
 use crate::numeric::sort::key_of;
-use crate::train::cart::cpu::criteria::score::{ClassScore, Side};
+use crate::train::cart::cpu::criteria::score::ClassScore;
 use crate::train::cart::cpu::lanes::first;
 use crate::train::cart::cpu::measure::Measure;
 
@@ -106,6 +106,7 @@ impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
 
     fn score(&self, node: &Measure, left: &Left<S>) -> f64 {
         let (mut start, mut score) = (0, 0.0);
+        let score_of = C::for_weights(node, [left.weight, node.weight - left.weight]);
         for (&(end, all), &(mut terms)) in self.outputs.iter().zip(&left.terms) {
             if !left.keeps_terms {
                 terms = Default::default();
@@ -115,8 +116,7 @@ impl<S: Sum, C: ClassScore<S>> Tally for ManyClasses<S, C> {
                     terms = [terms[0] + C::term(node, own), terms[1] + C::term(node, total - own)];
                 }
             }
-            let right = Side { weight: node.weight - left.weight, sum: terms[1] };
-            score += C::score(node, Side { weight: left.weight, sum: terms[0] }, right, all);
+            score += score_of(terms, all);
             start = end;
         }
         score

@@ -140,12 +140,12 @@ def test_generated_tables_can_be_learnt_and_the_tall_one_is_like_wide28():
     scores = {}
     for name, generate in GENERATED.items():
         x, y, train = generate(True)
-        model = woodlot.RandomForestClassifier(10, random_state=0).fit(
-            x[:train][:8333], y[:train][:8333]
-        )
+        are_values = y.dtype.kind == "f"
+        forest = woodlot.RandomForestRegressor if are_values else woodlot.RandomForestClassifier
+        model = forest(10, random_state=0).fit(x[:train][:8333], y[:train][:8333])
         scores[name] = model.score(x[train:], y[train:])
     assert abs(scores["wide28-10m"] - scores["wide28"]) < 0.04
-    assert min(scores["wide28"], scores["wide-int8"]) > 0.6
+    assert min(scores["wide28"], scores["wide28-values"], scores["wide-int8"]) > 0.6
     assert scores["classes-1000"] > 0.02
 
 
@@ -162,11 +162,11 @@ def test_figures_are_printed_beside_their_targets(capsys):
     assert print_end(run) == 0
     printed = capsys.readouterr().out
     for row in [
-        "seconds | 0.500 | at most 0.35 | MISSED",
+        "seconds | 0.500 | at most 0.13 | MISSED",
         "speed over cuml's | 80.0 | at least 60 | met",
         "cuml's joules over ours | 20.0 | at least 30 | MISSED",
         "scaled from 8 trees | 10.1 | at least 10 | met",
-        "seconds over wide28's | 14.0 | at most 20 | met",
+        "seconds over wide28's | 14.0 | at most 13 | MISSED",
         "host bytes over wide28's | 12.0 | at most 11 | MISSED",
     ]:
         assert row in printed

@@ -10,7 +10,7 @@ from statistics import median
 
 from ..markdown import print_header, print_row, rounded
 from .jobs import FAMILIES, Job, draw_job
-from .measure import Race, measure
+from .measure import Peers, Race, measure
 
 
 def _cells(job: Job, race: Race) -> list[str]:
@@ -40,13 +40,18 @@ def main() -> None:
     parser.add_argument("--show", type=int, default=10, help="how many of the slowest to list")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=UserWarning)
-    fits, predictions = [], []
+    fits, predictions, peers = [], [], Peers(30 + 10 * arguments.seconds)
     for number in arguments.only or range(arguments.jobs):
         job = draw_job(arguments.seed, number, arguments.seconds)
         print(number, job, file=sys.stderr, flush=True)
-        fit, prediction = measure(job, arguments.device)
-        fits.append((job, fit))
-        predictions.append((job, prediction))
+        if (races := measure(job, arguments.device, peers)) is None:
+            print(
+                f"Job {number} is left out, as its peers took over {peers.most_seconds:g} s: {job}"
+            )
+            continue
+        fits.append((job, races[0]))
+        predictions.append((job, races[1]))
+    peers.pool.terminate()
     _report("Fit", fits, arguments.show)
     _report("Predict", predictions, arguments.show)
 

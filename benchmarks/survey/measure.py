@@ -1,6 +1,8 @@
 """Times one job with woodlot, and with each peer that can do it."""
 
+import multiprocessing
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -67,19 +69,46 @@ def _other_peers(job: Job, device: str) -> dict[str, Any]:
     }
 
 
-def measure(job: Job, device: str) -> tuple[Race, Race]:
-    """The fit, and the prediction. Both libraries' forests use every core."""
-    table, is_tree = make_table(job.shape, job.number), job.family.endswith("Tree")
-    given = job.parameters | {"random_state": 0}
-    if not is_tree and "Boosting" not in job.family:
-        given["n_jobs"] = -1
-    module = import_module("sklearn.tree" if is_tree else "sklearn.ensemble")
-    peers = {SKLEARN: getattr(module, job.estimator)(**given), **_other_peers(job, device)}
+def _parameters(job: Job) -> dict[str, Any]:
+    """Both libraries' forests use every core."""
+    is_forest = not job.family.endswith("Tree") and "Boosting" not in job.family
+    return job.parameters | {"random_state": 0} | ({"n_jobs": -1} if is_forest else {})
+
+
+def _time_peers(job: Job, device: str) -> dict[str, tuple[float, float]]:
+    warnings.filterwarnings("ignore", category=UserWarning)
+    table = make_table(job.shape, job.number)
+    module = import_module("sklearn.tree" if job.family.endswith("Tree") else "sklearn.ensemble")
+    peers = {SKLEARN: getattr(module, job.estimator)(**_parameters(job))}
+    peers |= _other_peers(job, device)
+    return {name: _seconds(estimator, table) for name, estimator in peers.items()}
+
+
+class Peers:
+    """Times the peers in another process, which can be ended if one takes too long."""
+
+    def __init__(self, most_seconds: float) -> None:
+        self.most_seconds = most_seconds
+        self.pool = multiprocessing.get_context("spawn").Pool(1)
+
+    def seconds(self, job: Job, device: str) -> dict[str, tuple[float, float]] | None:
+        try:
+            return self.pool.apply_async(_time_peers, (job, device)).get(self.most_seconds)
+        except multiprocessing.TimeoutError:
+            self.pool.terminate()
+            self.pool = multiprocessing.get_context("spawn").Pool(1)
+            return None
+
+
+def measure(job: Job, device: str, peers: Peers) -> tuple[Race, Race] | None:
+    """The fit, and the prediction; or `None` if the peers took too long."""
+    if (theirs := peers.seconds(job, device)) is None:
+        return None
     # The GPU takes neither of these, and `auto` gives them to the CPU.
-    if job.shape.filled or given.get("criterion") == "absolute_error":
+    if job.shape.filled or job.parameters.get("criterion") == "absolute_error":
         device = "cpu"
-    own = _seconds(getattr(woodlot, job.estimator)(**given, device=device), table)
-    theirs = {name: _seconds(estimator, table) for name, estimator in peers.items()}
+    estimator = getattr(woodlot, job.estimator)(**_parameters(job), device=device)
+    own = _seconds(estimator, make_table(job.shape, job.number))
     fit, predict = (
         Race(own[step], *min((seconds[step], name) for name, seconds in theirs.items()))
         for step in range(2)

@@ -28,7 +28,7 @@ const VALUES: Kind = Kind::plain(SquaredError, 0);
 const CLASSES: Kind = Kind::plain(Gini, 7);
 
 /// Between them, these take every branch of the kernels' source.
-const FEW_KINDS: [Kind; 8] = [
+const FEW_KINDS: [Kind; 9] = [
     BINARY,
     VALUES,
     CLASSES,
@@ -37,6 +37,7 @@ const FEW_KINDS: [Kind; 8] = [
     Kind { weights: Weights::Fractional, outputs: 2, splitter: Splitter::Random, ..CLASSES },
     Kind { weights: Weights::Whole, ..Kind::plain(Entropy, 5) },
     Kind { weights: Weights::Fractional, monotonic: true, splitter: Splitter::Random, ..VALUES },
+    Kind { splitter: Splitter::Random, ..BINARY },
 ];
 
 /// Runs `test` on each kind, several at a time since each may have to be compiled.

@@ -10,9 +10,9 @@
 #include CRITERION_FILE
 using Criterion = CRITERION;
 
-// Open nodes wait in a queue for their size. Size s holds up to 4 << s rows, and is searched on
+// Open nodes wait in a queue for their size. Size s holds up to 2 << s rows, and is searched on
 // chip; LARGE holds the rest.
-constexpr u32 LARGE = 11, SIZES = 12;
+constexpr u32 LARGE = 12, SIZES = 13;
 
 // A node that may still be split. It has at least two rows, so half its start is a number that no
 // other open node has, and that is where it is kept.

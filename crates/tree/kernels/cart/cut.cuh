@@ -3,7 +3,8 @@
 #include "cart/batch.cuh"
 
 // What a split's children take from its cut.
-#if TALLIED
+#if WEIGHED
+// The left side's weight, and if TALLIED that of its second class.
 using ForChildren = Side<u32>;
 #else
 // The middle between the two sides' values, under a monotonic constraint.
@@ -48,11 +49,16 @@ struct Better {
 struct Rule {
   Column column;
   double threshold;
-  u32 low;
+  // Ranks up to `low` go left, and those from `high` on go right.
+  u32 low, high;
   bool missing_left;
 
   __device__ Rule(const Column& column, Key key, u32 feature, u32 low, u32 high, bool missing_left)
-      : column(column), threshold(infinity()), low(low), missing_left(!RANDOM && missing_left) {
+      : column(column),
+        threshold(infinity()),
+        low(low),
+        high(high),
+        missing_left(!RANDOM && missing_left) {
     if (RANDOM && low == high && low != column.missing) threshold = column.values[low];
     if (low >= high || high == column.missing) return;
     const double below = column.values[low], above = column.values[high];
@@ -60,9 +66,25 @@ struct Rule {
                        : below / 2.0 + above / 2.0;
   }
 
+  // Closes in on a drawn threshold, until few of so many rows must look up their values. Each lane
+  // tries a round rank, whose value other nodes have probably brought into the cache.
+  template <class Team>
+  __device__ void narrow(const Team& team, u32 rows) {
+    const WarpTeam lanes(min(team.size, 32u));
+    for (; RANDOM && lanes.size > 1 && rows > ITEMS; rows /= lanes.size) {
+      const u32 bits = max(0, bit_length(high - min(low, high)) + 1 - bit_length(lanes.size));
+      const u32 first = (low >> bits) + 1, own = (first + lanes.rank) << bits;
+      const u32 lefts = __popc(lanes.votes(own < high && column.values[own] <= threshold));
+      if (lefts > 0) low = (first + lefts - 1) << bits;
+      high = min(high, (first + lefts) << bits);
+    }
+  }
+
   __device__ bool goes_left(u32 rank) const {
     if (!RANDOM) return (rank <= low) | (missing_left & (rank == column.missing));
-    return rank == column.missing ? missing_left : column.values[rank] <= threshold;
+    const bool is_between = (low < rank) & (rank < high);
+    const float value = is_between ? __ldg(column.values + rank) : 0.0f;
+    return rank == column.missing ? missing_left : is_between ? value <= threshold : rank <= low;
   }
 };
 
@@ -71,14 +93,15 @@ struct Pass {
   u32 feature;
   bool missing_left;
   // Only for a drawn threshold: the least and greatest rank in the node, NaN apart.
+  u32 low, high;
   Rule rule;
-  u32 high;
 
   __device__ Pass(const Column& column, Key key, u32 feature, bool missing_left, u32 low, u32 high)
       : feature(feature),
         missing_left(missing_left),
-        rule(column, key, feature, RANDOM ? low : 0, RANDOM ? high : 0, false),
-        high(high) {}
+        low(low),
+        high(high),
+        rule(column, key, feature, RANDOM ? low : 0, RANDOM ? high : 0, false) {}
 
   __device__ u32 key(u32 rank) const {
     if (RANDOM) return !rule.goes_left(rank);
@@ -92,7 +115,7 @@ struct Pass {
 
   __device__ Cut cut(Key node_key, double score, u32 key, u32 next, ForChildren handed) const {
     const u64 priority = node_key.priority(feature);
-    if (RANDOM) return {score, priority, 0, handed, feature, rule.low, high, false};
+    if (RANDOM) return {score, priority, 0, handed, feature, low, high, false};
     return {score,       priority, 0, handed, feature, key - missing_left, next - missing_left,
             missing_left};
   }

@@ -31,7 +31,7 @@ LINKED move_rows(LargeArgs);
 LINKED open_children(LargeArgs);
 
 // Sizes from this one on need a whole block; smaller teams share a block of this many threads.
-constexpr u32 FIRST_BLOCK_SIZE = 7, BLOCK_OF_WARPS = 128;
+constexpr u32 FIRST_BLOCK_SIZE = 8, BLOCK_OF_WARPS = 128;
 
 // Reported in place of a CUDA error, whose numbers stay below 1,000.
 constexpr u32 TOO_MANY_LEVELS = 1000;
@@ -82,16 +82,18 @@ struct DeviceLaunch {
       launch(place_tasks, large, pieces(totals.tasks, Shares::COUNT), Shares::COUNT);
       if (RANDOM) launch(find_extremes, large, totals.task_spans, THREADS);
     }
-    constexpr bool LEAVES_WINDOWS = COUNTS && !RANDOM;
-    if constexpr (COUNTS) {
-      const u32 spans = chunk(totals.task_spans, chunk_spans, SPAN);
-      launch(count_rows, large, spans, THREADS);
-      launch(sweep_bins, large, spans, BIN_THREADS);
-      if constexpr (LEAVES_WINDOWS) launch(find_windows, large, spans, BIN_THREADS);
-      if (has_more(totals.task_spans)) return true;
+    const bool leaves_windows = large.most_bins && !RANDOM;
+    if constexpr (ONE_SUM || BY_CLASS) {
+      if (large.most_bins) {
+        const u32 spans = chunk(totals.task_spans, chunk_spans, SPAN);
+        launch(count_rows, large, spans, THREADS);
+        launch(sweep_bins, large, spans, BIN_THREADS);
+        if (leaves_windows) launch(find_windows, large, spans, BIN_THREADS);
+        if (has_more(totals.task_spans)) return true;
+      }
     }
     go_to(SORT_CHUNK);
-    return LEAVES_WINDOWS;
+    return leaves_windows;
   }
 
   __device__ void sort_chunk(const Totals& totals) {
@@ -101,7 +103,7 @@ struct DeviceLaunch {
       sort.sort(launch, tiles, totals.sort_bits);
       launch(sum_tiles, large, tiles, THREADS);
       launch(scan_tiles, large, tiles, 128);
-      launch(sweep_tiles, large, tiles, THREADS, LABELS && !BINARY ? TILE * sizeof(Weight) : 0);
+      launch(sweep_tiles, large, tiles, THREADS, BY_CLASS ? TILE * sizeof(Weight) : 0);
     }
     if (has_more(totals.tiles)) return;
     launch(choose_cuts, large, large.node_count, 128);
@@ -123,14 +125,14 @@ struct DeviceLaunch {
 
   __device__ bool has_more(u32 total) { return (large.chunk_start += large.chunk_length) < total; }
 
-  static __device__ u32 team_size(u32 size) { return pieces(4 << size, ITEMS); }
+  static __device__ u32 team_size(u32 size) { return pieces(2 << size, ITEMS); }
 
   static __device__ u32 share_out(ChipArgs& args, u32 from, u32 to, u32 threads, bool search) {
     u32 blocks = 0;
     for (u32 size = 0; size < LARGE; ++size) {
       Group& group = args.groups[size];
       group.first_block = blocks;
-      const u32 wanted = pieces(4 << size, search || group.parts > 1 ? ITEMS : SPLIT_ROWS);
+      const u32 wanted = pieces(2 << size, search || group.parts > 1 ? ITEMS : SPLIT_ROWS);
       group.team_size = search ? wanted : wanted >= threads ? threads : min(wanted, 32u);
       const u64 teams = u64(group.nodes) * (search ? group.parts : 1);
       if (from <= size && size < to) blocks += (teams * group.team_size + threads - 1) / threads;

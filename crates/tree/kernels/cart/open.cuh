@@ -41,6 +41,31 @@ struct Spread {
   }
 };
 
+// Whether the column has two ranks among the entries. The first few nearly always settle that.
+template <class Team>
+__device__ bool varies(const Team& team, const Column column, const Entry* entries, u32 rows) {
+  // The reads that a thread has under way at once.
+  constexpr u32 READS = 4;
+  const u32 first = rows ? column.rank(entries[0].row) : 0;
+  bool found = false;
+  for (u32 from = 1, step = team.size; team.any_in_crew(!found && from < rows);) {
+    const u32 end = found ? 0 : min(rows, from + step);
+    bool differs = false;
+#pragma unroll 1
+    for (u32 at = from + team.rank; at < end; at += READS * team.size) {
+      u32 others[READS];
+#pragma unroll
+      for (u32 i = 0; i < READS; ++i) others[i] = entries[min(at + i * team.size, end - 1)].row;
+#pragma unroll
+      for (u32 i = 0; i < READS; ++i) differs |= column.rank(others[i]) != first;
+    }
+    found |= team.any(differs);
+    from += step;
+    step = min(4 * step, 64 * team.size);
+  }
+  return found;
+}
+
 // The twin of `Measure::take` in src/train/cart/cpu/measure.rs. Returns whether the targets are all
 // the same, and sets `target` to one of them.
 template <class Team>
@@ -49,6 +74,11 @@ __device__ bool measure(const Team& team, const Batch& batch, Open& node, const 
   if (TALLIED) {
     target = node.positives > 0;
     return node.positives == 0 || node.positives == node.weight;
+  }
+  if (WEIGHED) {
+    const Column labels{(u8*)batch.labels, nullptr, 0, 4, 2};
+    target = node.rows ? labels.rank(entries[0].row) : 0;
+    return !varies(team, labels, entries, node.rows);
   }
   if (FRACTIONAL) {
     double heaviest = 0.0;
@@ -82,31 +112,6 @@ __device__ bool measure(const Team& team, const Batch& batch, Open& node, const 
     }
   }
   return pure;
-}
-
-// Whether the column has two ranks among the entries. The first few nearly always settle that.
-template <class Team>
-__device__ bool varies(const Team& team, const Column column, const Entry* entries, u32 rows) {
-  // The reads that a thread has under way at once.
-  constexpr u32 READS = 4;
-  const u32 first = rows ? column.rank(entries[0].row) : 0;
-  bool found = false;
-  for (u32 from = 1, step = team.size; team.any_in_crew(!found && from < rows);) {
-    const u32 end = found ? 0 : min(rows, from + step);
-    bool differs = false;
-#pragma unroll 1
-    for (u32 at = from + team.rank; at < end; at += READS * team.size) {
-      u32 others[READS];
-#pragma unroll
-      for (u32 i = 0; i < READS; ++i) others[i] = entries[min(at + i * team.size, end - 1)].row;
-#pragma unroll
-      for (u32 i = 0; i < READS; ++i) differs |= column.rank(others[i]) != first;
-    }
-    found |= team.any(differs);
-    from += step;
-    step = min(4 * step, 64 * team.size);
-  }
-  return found;
 }
 
 // Whether the first and the last row differ in any of the first few draws, a draw to a lane. That
@@ -152,7 +157,7 @@ __device__ bool find_draws(const Team& team, const Batch& batch, Open& node, con
   return varying > 0;
 }
 
-// `node` comes with its key, constants, start, rows, tree, place and grade, and if TALLIED
+// `node` comes with its key, constants, start, rows, tree, place and grade, and if WEIGHED
 // with its weights.
 template <class Team>
 __device__ void open_node(const Team& team, const Batch& batch, Open node, Bounds bounds) {
@@ -162,7 +167,7 @@ __device__ void open_node(const Team& team, const Batch& batch, Open node, Bound
   bool open = !pure && !batch.children_are_leaves && node.rows >= batch.min_split_rows;
   open &= find_draws(team, batch, node, entries, open);
 
-  const u32 needed = u32(bit_length(max(node.rows, 4u) - 1)) - 2;
+  const u32 needed = u32(bit_length(max(node.rows, 2u) - 1)) - 1;
   const u32 size = needed <= batch.largest_size_on_chip ? needed : LARGE;
   const u32 turn = reserve(batch.next_counts, size, open && team.rank == 0, 1);
   if (open) {

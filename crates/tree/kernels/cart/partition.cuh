@@ -133,10 +133,10 @@ __device__ void open_child(const Team& team, const Batch& batch, const Parent& p
   child.rows = right ? parent.rights : parent.lefts;
   child.place = parent.left_place + right;
   Bounds bounds = parent.bounds;
-#if TALLIED
+#if WEIGHED
   const Side<u32> left = parent.cut.for_children;
   child.weight = right ? child.weight - left.weight : left.weight;
-  child.positives = right ? child.positives - left.sum : left.sum;
+  if (TALLIED) child.positives = right ? child.positives - left.sum : left.sum;
 #else
   const i32 sign = MONOTONIC ? batch.monotonic[parent.cut.feature] : 0;
   if (sign != 0 && (sign > 0) == right) bounds.low = parent.cut.for_children;

@@ -8,8 +8,6 @@
 #pragma once
 #include "cart/batch.cuh"
 
-constexpr bool SCREENS = Criterion::IS_SQUARED && COUNTS && !RANDOM;
-
 // Makes a node's weight a number of 31 bits. Counts lose nothing by that.
 struct Rough {
   // Twice what float32 can move the deviation of all of that weight, and in proportion of less.

@@ -21,6 +21,9 @@ namespace {
 // A smaller team has too few bins for a screen to rule much out.
 constexpr u32 SCREENING_LANES = 8;
 
+// A drawn threshold needs only its two sides' sums, unless classes are kept apart.
+constexpr bool SORTS = !RANDOM || BY_CLASS;
+
 // The upper half of a score that is not negative, or else 0. Greater halves have greater scores.
 __device__ __forceinline__ u32 upper_half(double score) {
   return u32(max(__double_as_longlong(score), 0ll) >> 32);
@@ -129,6 +132,7 @@ struct Search {
 
   // The best cut that any of the team has found.
   __device__ __forceinline__ Cut winner() const {
+    if (!SORTS) return best;
 #if WHOLE_BLOCK
     // Mostly one stands out by half its score. All threads know the same constants.
     __shared__ Cut alone;
@@ -146,10 +150,25 @@ struct Search {
     u32 feature, ranks[ITEMS];
     Column column;
     const Survey survey = read(buffer, feature, column, ranks);
-    const bool varies = survey.varies();
-    if (!team.any_in_crew(varies)) return;
-
+    if (!team.any_in_crew(survey.varies())) return;
     Pass pass(column, Key{node.key}, feature, false, survey.low(), survey.high());
+    pass.rule.narrow(team, team.size * ITEMS);
+    if constexpr (SORTS) {
+      sort_and_sweep(buffer, pass, survey, ranks);
+    } else {
+      u32 lefts = 0;
+#pragma unroll
+      for (u32 i = 0; i < ITEMS; ++i) {
+        staged.places[i] = place_of(i);
+        lefts |= u32((i < held) & pass.rule.goes_left(ranks[i])) << i;
+      }
+      try_cut(team, batch, node, pass, staged, lefts, best);
+    }
+  }
+
+  __device__ __forceinline__ void sort_and_sweep(const RankBuffer& buffer, Pass& pass,
+                                                 const Survey& survey, const u32 (&ranks)[ITEMS]) {
+    const bool varies = survey.varies();
     Item items[ITEMS];
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
@@ -182,7 +201,7 @@ struct Search {
       u32 missing = 0;
 #pragma unroll
       for (u32 i = 0; i < ITEMS; ++i) {
-        missing += keys[i] == column.missing;
+        missing += keys[i] == pass.rule.column.missing;
         items[i] = Item(pass.key(keys[i])) << PLACE_BITS | staged.places[i];
       }
       missing = team.reduce(missing, Plus());
@@ -196,7 +215,8 @@ struct Search {
 template <class Team>
 __device__ __forceinline__ void move_rows_by(const Team& team, const Batch& batch, const Open& node,
                                              Cut& cut, void* rank_buffers, u32 filled) {
-  const Rule rule = rule_of(batch, node, cut);
+  Rule rule = rule_of(batch, node, cut);
+  rule.narrow(team, team.size * ITEMS);
   const Slots slots{team.rank, team.size, cut.exists() ? node.rows : 0};
   Entry entries[ITEMS];
   slots.read(batch.entries + node.start, entries);
@@ -220,6 +240,24 @@ __device__ __forceinline__ void move_rows_by(const Team& team, const Batch& batc
   cut.saw_missing = team.any(place_entries(team, batch, node, rule, slots, entries, ranks, claim));
 }
 
+// Every feature that parts two rows has the same score, so only the one that wins ties needs a
+// search. Leaves that draw in the range, if there is one.
+__device__ __forceinline__ void pick_for_pair(const Batch& batch, const Open& node, u32& first,
+                                              u32& end) {
+  const Draws draws(Key{node.key}, batch.features, batch.max_features);
+  const u32 a = batch.entries[node.start].row, b = batch.entries[node.start + 1].row;
+  u64 least = ~0ull;
+  u32 picked = end;
+  for (u32 draw = first; draw < end; ++draw) {
+    const u32 feature = draws.feature(draw);
+    const u64 priority = Key{node.key}.priority(feature);
+    if (priority > least || node.is_constant(feature)) continue;
+    const Column column = batch.column(node, feature);
+    if (column.rank(a) != column.rank(b)) least = priority, picked = draw;
+  }
+  first = picked, end = min(end, picked + 1);
+}
+
 template <class Team>
 __device__ __forceinline__ Cut search_node(const Team& team, const ChipArgs& args, const Open& node,
                                            u32 part, u32 parts) {
@@ -234,7 +272,8 @@ __device__ __forceinline__ Cut search_node(const Team& team, const ChipArgs& arg
   const u32 each = (node.end_draw - node.first_draw) / parts;
   const u32 longer_parts = node.end_draw - node.first_draw - each * parts;
   u32 draw = node.first_draw + part * each + min(part, longer_parts);
-  const u32 end = node.rows ? draw + each + (part < longer_parts) : 0;
+  u32 end = node.rows ? draw + each + (part < longer_parts) : 0;
+  if (!WHOLE_BLOCK && !MONOTONIC && node.rows == 2) pick_for_pair(batch, node, draw, end);
   u32 filled = 0;
   for (bool is_staged = false; team.any_in_crew(draw < end); is_staged = true) {
     // Made anew for each round, which leaves their registers to the sort.

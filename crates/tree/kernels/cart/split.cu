@@ -63,7 +63,7 @@ extern "C" __global__ void __launch_bounds__(512) open_roots(const __grid_consta
   root.start = tree.start;
   root.rows = tree.rows;
   root.tree = blockIdx.x;
-  if (TALLIED) {
+  if (WEIGHED) {
     Side<u32, u32> all{};
 #pragma unroll 16
     for (u32 at = threadIdx.x; at < root.rows; at += blockDim.x) {

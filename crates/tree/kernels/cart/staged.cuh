@@ -21,7 +21,7 @@ constexpr u32 TARGET_BYTES = BINARY && !FRACTIONAL ? 0 : sizeof(Target);
 constexpr u32 ROOM_BYTES = SEARCH_BYTES - TARGET_BYTES - sizeof(Weight);
 static_assert(ROOM_BYTES >= WHOLE_BLOCK * sizeof(Item) &&
                   ROOM_BYTES * ITEMS >= SCREENS * sizeof(Masses) &&
-                  ROOM_BYTES >= (LABELS && !BINARY) * sizeof(Weight),
+                  ROOM_BYTES >= BY_CLASS * sizeof(Weight),
               "the host must allow for this");
 
 // The thread's items, in sorted order. Padding has no weight.

@@ -1,7 +1,7 @@
 // Finds the best cut among sorted rows that a team holds, ITEMS to a thread.
 #pragma once
 #include "cart/cut.cuh"
-#if LABELS && !BINARY
+#if BY_CLASS
 #include "cart/tallies/classes.cuh"
 #else
 #include "cart/tallies/sums.cuh"
@@ -40,6 +40,8 @@ struct Leader {
     }
 #if TALLIED
     for_children = left;
+#elif WEIGHED
+    for_children = {left.weight};
 #else
     if (sign != 0) {
       const Scale scale(batch, node, 0);
@@ -80,5 +82,18 @@ __device__ __forceinline__ void sweep(const Team& team, const Batch& batch, cons
              [&](u32 i, double score, Sums left, Sums right) {
                leader.offer(score, left, right, item(keys, i), item(keys + 1, i));
              });
+  leader.improve(best);
+}
+
+// As `sweep`, for unsorted rows and the one cut that has this thread's items `lefts` on its left.
+// All of the team get the same `best`.
+template <class Team, class Rows>
+__device__ __forceinline__ void try_cut(const Team& team, const Batch& batch, const Open& node,
+                                        const Pass& pass, const Rows& rows, u32 lefts, Cut& best) {
+  Leader leader(batch, node, pass);
+  score_cut(team, batch, node, rows, lefts,
+            [&](u32 left_rows, double score, Sums left, Sums right) {
+              if (leader.wants(left_rows, 0, 1)) leader.offer(score, left, right, 0, 1);
+            });
   leader.improve(best);
 }

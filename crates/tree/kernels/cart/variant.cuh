@@ -8,6 +8,8 @@
 //   RANDOM        each feature tries one drawn threshold
 //   MONOTONIC     some features are constrained
 //   SUBSETS       some features are categorical
+//   SCREENS       float32 can bound the scores: see rough.cuh
+//   WEIGHED       one output of classes has whole weights, which come with each cut
 //   TALLIED       two classes' counts say all that a node or a leaf needs, and come with each cut
 //   LONG_KEYS     a rank and a place in a tile do not fit in 32 bits together
 #pragma once
@@ -24,8 +26,9 @@ struct Choice<false, Then, Else> {
 template <bool CONDITION, class Then, class Else>
 using If = typename Choice<CONDITION, Then, Else>::Type;
 
-// Whether a side's rows come to one sum, so that they can be counted into bins.
-constexpr bool COUNTS = BINARY || (!LABELS && !MANY_OUTPUTS);
+// Whether each class's weight is kept apart, and whether a side's rows come to one sum.
+#define BY_CLASS (LABELS && !BINARY)
+constexpr bool ONE_SUM = !BY_CLASS && !MANY_OUTPUTS;
 
 using Weight = If<FRACTIONAL, u64, u32>;
 // A label, or a value in fixed point.

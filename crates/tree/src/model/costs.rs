@@ -7,6 +7,48 @@ use super::stats::{Channel, NodeStats};
 use super::tree::Tree;
 use crate::numeric::fixed::{exponent_above, power2};
 
+/// A tree, and its nodes' statistics if they are narrow. Others are computed on each visit.
+pub(crate) struct TreeStats<'a> {
+    tree: &'a Tree,
+    schema: &'a Schema,
+    narrow: Vec<Narrow>,
+}
+
+impl TreeStats<'_> {
+    /// As [`Tree::visit_stats`], for the places that are `wanted`.
+    pub fn visit(&self, wanted: impl Fn(usize) -> bool, mut visit: impl FnMut(usize, &NodeStats)) {
+        let Self { tree, schema, narrow } = self;
+        if narrow.is_empty() && tree.as_leaves.is_empty() {
+            return tree.walk_stats(schema, &mut |at, own| {
+                if wanted(at) {
+                    visit(at, own)
+                }
+            });
+        }
+        let mut stats = NodeStats::default();
+        for at in (0..tree.nodes.len()).rev().filter(|&at| wanted(at)) {
+            match tree.as_leaves.get(at).unwrap_or(&tree.nodes[at]) {
+                leaf if leaf.is_leaf() => tree.read_stats(leaf, schema, &mut stats),
+                _ => narrow[at].write(&mut stats, schema.classifies()),
+            }
+            visit(at, &stats);
+        }
+    }
+
+    /// Each node's weight times its impurity, and the root's weight.
+    pub fn costs(&self) -> (Vec<f64>, f64) {
+        if let all @ [root, ..] = &self.narrow[..] {
+            return (all.iter().map(|own| own.weight * own.impurity).collect(), root.weight);
+        }
+        let (mut costs, mut weight) = (vec![0.0; self.tree.nodes.len()], 0.0);
+        self.visit(
+            |_| true,
+            |at, stats| (costs[at], weight) = (stats.weight * stats.impurity, stats.weight),
+        );
+        (costs, weight)
+    }
+}
+
 impl Tree {
     /// Writes the statistics of `leaf` over `stats`.
     #[inline]
@@ -20,46 +62,19 @@ impl Tree {
         });
     }
 
-    /// Calls `visit` with the place and statistics of every node, children before their parent.
-    pub fn visit_stats(&self, schema: &Schema, visit: impl FnMut(usize, &NodeStats)) {
-        self.visit_some_stats(schema, |_| true, visit);
+    pub fn stats<'a>(&'a self, schema: &'a Schema) -> TreeStats<'a> {
+        TreeStats { tree: self, schema, narrow: self.narrow_stats(schema) }
     }
 
-    /// As [`Tree::visit_stats`], for the places that are `wanted`.
-    pub fn visit_some_stats(
-        &self,
-        schema: &Schema,
-        wanted: impl Fn(usize) -> bool,
-        mut visit: impl FnMut(usize, &NodeStats),
-    ) {
-        let narrow = self.narrow_stats(schema);
-        if narrow.is_empty() && self.as_leaves.is_empty() {
-            return self.walk_stats(schema, &mut |at, own| {
-                if wanted(at) {
-                    visit(at, own)
-                }
-            });
-        }
-        let mut stats = NodeStats::default();
-        for at in (0..self.nodes.len()).rev().filter(|&at| wanted(at)) {
-            match self.as_leaves.get(at).unwrap_or(&self.nodes[at]) {
-                leaf if leaf.is_leaf() => self.read_stats(leaf, schema, &mut stats),
-                _ => narrow[at].write(&mut stats, schema.classifies()),
-            }
-            visit(at, &stats);
-        }
+    /// Calls `visit` with the place and statistics of every node, children before their parent.
+    pub fn visit_stats(&self, schema: &Schema, visit: impl FnMut(usize, &NodeStats)) {
+        self.stats(schema).visit(|_| true, visit);
     }
 
     /// Each node's, or none if they are not narrow or do not follow from the leaves.
     fn narrow_stats(&self, schema: &Schema) -> Vec<Narrow> {
         if schema.outputs > 1 || schema.width() > 2 || !self.as_leaves.is_empty() {
             return Vec::new();
-        }
-        // Splits and leaves come in no order that a processor could guess, so each kind has a loop.
-        let (mut places, mut splits) = (vec![0; self.nodes.len() + 1], 0);
-        for (at, node) in self.nodes.iter().enumerate() {
-            (places[splits], places[self.nodes.len() - (at - splits)]) = (at as u32, at as u32);
-            splits += usize::from(!node.is_leaf());
         }
         let of_leaf = |leaf: &Node| {
             let (weight, rows) = (self.leaf_weight(leaf), leaf.rows());
@@ -71,10 +86,10 @@ impl Tree {
             own
         };
         let mut all = vec![Narrow::default(); self.nodes.len()];
-        for &at in &places[splits + 1..] {
+        for at in self.places_of(Node::is_leaf) {
             all[at as usize] = of_leaf(&self.nodes[at as usize]);
         }
-        for &at in places[..splits].iter().rev() {
+        for at in self.places_of(|node| !node.is_leaf()).into_iter().rev() {
             let left = self.nodes[at as usize].link as usize;
             all[at as usize] = Narrow::join(&all[left], &all[left + 1], self.criterion);
         }
@@ -104,32 +119,15 @@ impl Tree {
         }
     }
 
-    /// Each node's weight times its impurity, and the root's weight.
-    pub fn costs(&self, schema: &Schema) -> (Vec<f64>, f64) {
-        if let all @ [root, ..] = &self.narrow_stats(schema)[..] {
-            return (all.iter().map(|own| own.weight * own.impurity).collect(), root.weight);
-        }
-        let (mut costs, mut weight) = (vec![0.0; self.nodes.len()], 0.0);
-        self.visit_stats(schema, |at, stats| {
-            (costs[at], weight) = (stats.weight * stats.impurity, stats.weight);
-        });
-        (costs, weight)
-    }
-
     /// For each feature that the tree splits on, how far those splits lower the cost. Also the
     /// root's weight.
     pub fn impurity_falls(&self, schema: &Schema) -> (Vec<(u32, f64)>, f64) {
-        let (costs, weight) = self.costs(schema);
+        let (costs, weight) = self.stats(schema).costs();
         // Whole numbers, whose sums do not depend on where the nodes lie.
         let most = costs.iter().map(|&own| exponent_above(own)).fold(i32::MIN, i32::max);
         let (unit, factor) = (power2(most - 47), power2(47 - most));
         let (mut sums, low_unit) = (vec![0u128; schema.features], power2(48));
-        let (mut splits, mut count) = (vec![0; self.nodes.len()], 0);
-        for (node, at) in self.nodes.iter().zip(0u32..) {
-            splits[count] = at;
-            count += usize::from(!node.is_leaf());
-        }
-        for &at in &splits[..count] {
+        for at in self.places_of(|node| !node.is_leaf()) {
             let (node, left) = (&self.nodes[at as usize], self.nodes[at as usize].link as usize);
             let fall = (costs[at as usize] - costs[left] - costs[left + 1]).max(0.0) * factor;
             let low = (fall - (fall as i64) as f64) * low_unit;

@@ -26,14 +26,16 @@ struct Step {
 
 impl Tree {
     pub(super) fn pruning_path(&self, schema: &Schema) -> Result<PruningPath> {
-        let (whole, steps) = self.pruning_steps(schema, f64::INFINITY, &Control::default())?;
+        let costs = self.stats(schema).costs();
+        let (whole, steps) = self.pruning_steps(costs, f64::INFINITY, &Control::default())?;
         let (alphas, impurities) =
             [(0.0, whole)].into_iter().chain(steps.iter().map(|s| (s.alpha, s.impurity))).unzip();
         Ok(PruningPath { alphas, impurities })
     }
 
     pub(crate) fn pruned(mut self, schema: &Schema, alpha: f64, control: &Control) -> Result<Self> {
-        let (_, steps) = self.pruning_steps(schema, alpha, control)?;
+        let all = self.stats(schema);
+        let (_, steps) = self.pruning_steps(all.costs(), alpha, control)?;
         // A node below one that is cut is gone, and needs no statistics.
         let mut cuts_above = vec![0u8; self.nodes.len()];
         steps.iter().for_each(|step| cuts_above[step.node] = 1);
@@ -43,11 +45,8 @@ impl Tree {
             }
         }
         let mut stats = Vec::new();
-        self.visit_some_stats(
-            schema,
-            |at| cuts_above[at] == 1,
-            |at, own| stats.push((at, own.clone())),
-        );
+        all.visit(|at| cuts_above[at] == 1, |at, own| stats.push((at, own.clone())));
+        drop(all);
         for (at, stats) in stats {
             self.nodes[at] = stats.to_leaf(schema, &mut self.details)?;
         }
@@ -56,17 +55,16 @@ impl Tree {
         Ok(pruned)
     }
 
-    /// The whole tree's impurity, and the steps that `limit` pays for.
+    /// From the nodes' costs: the whole tree's impurity, and the steps that `limit` pays for.
     ///
     /// Branches that earn clearly less than a finite limit are cut in one pass from the leaves up,
     /// which leaves the same tree as the queue would. Their steps come first, and have no figures.
     fn pruning_steps(
         &self,
-        schema: &Schema,
+        (mut own, weight): (Vec<f64>, f64),
         limit: f64,
         control: &Control,
     ) -> Result<(f64, Vec<Step>)> {
-        let (mut own, weight) = self.costs(schema);
         own.iter_mut().for_each(|cost| *cost /= weight);
         // For each node: its parent, and the cost and number of the leaves still below it.
         let mut parents = vec![0; own.len()];

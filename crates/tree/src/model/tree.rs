@@ -86,18 +86,25 @@ impl Tree {
         }
     }
 
+    /// The places of the nodes of one kind, in rising order. Splits and leaves come in no order that a
+    /// processor could guess, so a loop over this list beats one that asks each node.
+    pub(super) fn places_of(&self, is_wanted: impl Fn(&Node) -> bool) -> Vec<u32> {
+        let (mut places, mut count) = (vec![0; self.nodes.len()], 0);
+        for (node, at) in self.nodes.iter().zip(0..) {
+            places[count] = at;
+            count += usize::from(is_wanted(node));
+        }
+        places.truncate(count);
+        places
+    }
+
     /// Where the node at each place comes in [`Tree::depth_first`]. Two passes over the nodes as they
     /// lie take less time than that walk.
     pub(super) fn depth_first_numbers(&self) -> Vec<u32> {
         // At first each has the count of the nodes from it down.
         let mut numbers = vec![1; self.nodes.len()];
-        let mut splits = vec![[0; 2]; self.nodes.len()];
-        let mut count = 0;
-        for (node, at) in self.nodes.iter().zip(0..) {
-            splits[count] = [at, node.link];
-            count += usize::from(!node.is_leaf());
-        }
-        let splits = splits[..count].iter().map(|split| split.map(|at| at as usize));
+        let splits = self.places_of(|node| !node.is_leaf());
+        let splits = splits.iter().map(|&at| [at as usize, self.nodes[at as usize].link as usize]);
         splits
             .clone()
             .rev()

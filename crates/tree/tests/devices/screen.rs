@@ -1,7 +1,7 @@
 //! What float32 rules out on the GPU could never have won.
 
 use fastrand::Rng;
-use woodlot_tree::Criterion::{Gini, SquaredError};
+use woodlot_tree::Criterion::{Entropy, Gini, SquaredError};
 use woodlot_tree::{Criterion, MaxFeatures, Params};
 
 use crate::common::{Kind, Problem, effort};
@@ -94,6 +94,28 @@ fn features_that_nearly_tie_in_large_nodes_give_the_same_trees() {
         params.max_features = MaxFeatures::Count(effort(33, random.usize(12..=40)));
         params.max_depth = effort(Some(1), Some(4));
         params.forest.as_mut().unwrap().bootstrap = effort(false, problem.weights.is_none());
+        problem.fit_on_both(&params);
+    }
+}
+
+#[test]
+fn many_classes_whose_cuts_nearly_tie_in_large_nodes_give_the_same_trees() {
+    let mut random = Rng::with_seed(3);
+    // The last few are on both sides of the most classes that are counted into bins.
+    let counts = [3, 10, 40, 127, 128, 255, 256];
+    for turn in 0..effort(7, 84) {
+        let (rows, classes) = (random.usize(4100..effort(4200, 90_000)), counts[turn % 7]);
+        let mut problem = close_race(&mut random, SquaredError, SIGNALS[turn % 3], [rows, 7]);
+        let mut order: Vec<usize> = (0..rows).collect();
+        order.sort_by(|&a, &b| problem.y[a].total_cmp(&problem.y[b]));
+        // Every other turn, one class has nearly all the rows.
+        let each = if turn % 2 == 0 { rows / classes } else { 2 };
+        for (place, row) in order.into_iter().rev().enumerate() {
+            problem.y[row] = (place / each).min(classes - 1) as f64;
+        }
+        let tree = Params::tree([Gini, Entropy][turn / 2 % 2]);
+        let mut params = with_some_limit(&mut random, tree, rows);
+        params.max_depth = effort(Some(1), Some(5));
         problem.fit_on_both(&params);
     }
 }

@@ -3,7 +3,7 @@
 #include "cart/variant.cuh"
 
 struct Entropy {
-  static constexpr bool KEEPS_POSITIVE = false, IS_SQUARED = false;
+  static constexpr bool KEEPS_POSITIVE = false;
   using Term = u64;
 
   static __device__ Term term(const Measure& node, Weight weight) {
@@ -26,6 +26,17 @@ struct Entropy {
     };
     return class_score(node, terms(left), terms(right), terms(left + right).sum);
   }
+
+  // As in gini.cuh.
+  static __device__ float class_part(Side<float, float> left, Side<float, float> right) {
+    const float share = (left.sum + right.sum) / (left.weight + right.weight);
+    const auto of = [&](Side<float, float> side) {
+      return side.sum > 0.0f ? side.sum * __log2f(side.sum / (side.weight * share)) : 0.0f;
+    };
+    return of(left) + of(right);
+  }
+
+  static __device__ double part_unit(const Measure& node) { return node.entropy_factor; }
 
   static __device__ double gain(const Measure& node, double score) {
     return score / node.entropy_factor / node.weight_factor;

@@ -16,6 +16,15 @@ struct Gini : SquaredError {
     return crossed / (left_weight * right_weight) - real(all) / real(node.weight);
   }
 
+  // Roughly one class's part of a score, in units of `part_unit`. A side's sum is that class's
+  // weight.
+  static __device__ float class_part(Side<float, float> left, Side<float, float> right) {
+    const float difference = left.sum / left.weight - right.sum / right.weight;
+    return difference * difference * left.weight * (right.weight / (left.weight + right.weight));
+  }
+
+  static __device__ double part_unit(const Measure&) { return 1.0; }
+
   static __device__ double gain(const Measure& node, double score) {
     return BINARY ? 2.0 * SquaredError::gain(node, score) : score / node.weight_factor;
   }

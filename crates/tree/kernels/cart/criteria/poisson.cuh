@@ -3,7 +3,7 @@
 #include "cart/variant.cuh"
 
 struct Poisson {
-  static constexpr bool KEEPS_POSITIVE = true, IS_SQUARED = false;
+  static constexpr bool KEEPS_POSITIVE = true;
 
   template <class Sums>
   static __device__ double score(const Measure& node, Sums left, Sums right, double share) {

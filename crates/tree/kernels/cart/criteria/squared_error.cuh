@@ -3,7 +3,7 @@
 #include "cart/variant.cuh"
 
 struct SquaredError {
-  static constexpr bool KEEPS_POSITIVE = false, IS_SQUARED = true;
+  static constexpr bool KEEPS_POSITIVE = false;
 
   template <class Sums>
   static __device__ double score(const Measure&, Sums left, Sums right, double share) {

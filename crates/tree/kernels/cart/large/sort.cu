@@ -98,12 +98,16 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 extern "C" __global__ void scan_tiles(const __grid_constant__ LargeArgs args) {
   const Tile tile = args.tiles[blockIdx.x];
   if (tile.rows == 0 || tile.first != blockIdx.x) return;
-  const Task& task = task_of_block(args);
+  const u32 task = args.tile_tasks[args.chunk_start + blockIdx.x];
+  const auto outside = [&](bool behind, u32 channel) {
+    const bool exists = args.most_bins && channel < args.channels;
+    return exists ? args.outside_window(task, behind)[channel] : Carry{};
+  };
   const WarpTeam team(args.channels < 32 ? 32 : 1);
   const u64 first = u64(blockIdx.x) * args.channels;
   for (u32 channel = threadIdx.x / team.size; team.any_in_crew(channel < args.channels);
        channel += blockDim.x / team.size) {
-    Carry running = task.before;
+    Carry running = outside(false, channel);
     for (u32 from = 0; from < tile.tiles; from += team.size) {
       const bool exists = channel < args.channels && from + team.rank < tile.tiles;
       Carry* const own = args.earlier + first + u64(from + team.rank) * args.channels + channel;
@@ -111,7 +115,9 @@ extern "C" __global__ void scan_tiles(const __grid_constant__ LargeArgs args) {
       if (exists) *own = running + scanned.before;
       running = running + scanned.total;
     }
-    if (channel < args.channels && team.rank == 0) args.all[first + channel] = running + task.after;
+    if (channel < args.channels && team.rank == 0) {
+      args.all[first + channel] = running + outside(true, channel);
+    }
   }
 }
 

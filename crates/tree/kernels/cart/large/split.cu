@@ -1,13 +1,14 @@
 // The first and last steps for large nodes: list their tasks; then choose, partition and open.
 #include "cart/large/task.cuh"
 
-// Few rows get wide bins, since each bin costs about as much as a row. Values need narrower ones
-// than two classes, for their bounds are looser.
-__device__ u32 bin_shift(const Column& column, u32 rows) {
-  if (RANDOM || column.top_rank() < BINS) return 0;
-  const u32 bits = min(bit_length(BINS - 1), bit_length(rows) - (BINARY ? 4 : 3));
+// Few rows get wide bins, since each bin costs about as much as a row, or as one for each class.
+// Values need narrower ones than two classes, for their bounds are looser.
+__device__ u32 bin_shift(const Column& column, u32 rows, u32 most_bins) {
+  if (RANDOM || column.top_rank() < most_bins || most_bins == 0) return 0;
+  constexpr i32 ROW_BITS = BY_CLASS ? 5 : BINARY ? 4 : 3;
+  const u32 bits = min(bit_length(most_bins - 1), bit_length(rows) - ROW_BITS);
   const u32 shift = bit_length(column.top_rank()) - bits;
-  return shift + (bin_count(column, shift) > BINS);
+  return shift + (bin_count(column, shift) > most_bins);
 }
 
 // Calls take(feature, sides for NaN) for this thread's share of the draws that may win, in the
@@ -44,7 +45,7 @@ extern "C" __global__ void list_tasks(const __grid_constant__ LargeArgs args) {
     first.cuts = atomicAdd(&args.totals->cuts, tasks.total * tiles);
     atomicAdd(&args.totals->node_spans, spans);
     atomicAdd(&args.totals->task_spans, draws * spans);
-    if (!COUNTS) atomicAdd(&args.totals->tiles, tasks.total * tiles);
+    if (!args.most_bins) atomicAdd(&args.totals->tiles, tasks.total * tiles);
     args.nodes[blockIdx.x] = {{node}, 0, first.cuts, tasks.total * tiles};
   }
   first = team.from_leader(first);
@@ -57,13 +58,13 @@ extern "C" __global__ void list_tasks(const __grid_constant__ LargeArgs args) {
     const u32 share = feature % Shares::COUNT;
     Task task{blockIdx.x, feature, 0, atomicAdd(args.shares->task_spans + share, spans)};
     task.extremes = Extremes::none();
-    task.shift = bin_shift(batch.columns[feature], node.rows);
+    task.shift = bin_shift(batch.columns[feature], node.rows, args.most_bins);
     task.high = RANDOM ? 1 : batch.columns[feature].top_rank();
     task.rows = node.rows;
-    if (!COUNTS) args.allow_for_keys_of(task);
+    if (!args.most_bins) args.allow_for_keys_of(task);
     for (; task.missing_left < sides; ++task.missing_left, ++number) {
       task.first_cut = first.cuts + number * tiles;
-      if (!COUNTS) task.first_tile = atomicAdd(args.shares->tiles + share, tiles);
+      if (!args.most_bins) task.first_tile = atomicAdd(args.shares->tiles + share, tiles);
       args.tasks[first.tasks + number] = task;
     }
   });
@@ -82,9 +83,9 @@ extern "C" __global__ void place_tasks(const __grid_constant__ LargeArgs args) {
   const u32 index = blockIdx.x * blockDim.x + threadIdx.x, count = args.totals->tasks;
   Task& task = args.tasks[min(index, count - 1)];
   const u32 first_span = share_start(args.shares->task_spans, task.feature);
-  const u32 first_tile = COUNTS ? 0 : share_start(args.shares->tiles, task.feature);
+  const u32 first_tile = args.most_bins ? 0 : share_start(args.shares->tiles, task.feature);
   if (index >= count) return;
-  if (!COUNTS) args.give_tiles(index, first_tile + task.first_tile);
+  if (!args.most_bins) args.give_tiles(index, first_tile + task.first_tile);
   if (task.missing_left) return;
   const u32 first = task.first_span += first_span, spans = pieces(task.rows, SPAN);
   for (u32 span = 0; span < spans; ++span) args.span_tasks[first + span] = index;
@@ -144,7 +145,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   LargeNode& large = args.nodes[args.span_nodes[blockIdx.x]];
   Parent& parent = large.parent;
   const Open node = parent.node;
-  const Rule rule = parent.rule(args.batch);
+  Rule rule = parent.rule(args.batch);
+  rule.narrow(team, SPAN);
   const auto claim = [&](Sides more) {
     Sides before{};
     if (team.rank == 0) {

@@ -3,7 +3,7 @@
 #include "cart/large/bins.cuh"
 
 // Leaves the task's totals in the bins of its first span.
-__device__ __forceinline__ void add_spans(const Counting& own) {
+__device__ __forceinline__ void add_spans(const Summing& own) {
   const u32 spans = pieces(own.task.rows, SPAN);
   for (u32 bin = threadIdx.x; bin < own.used && spans > 1; bin += blockDim.x) {
     Bin total{};
@@ -21,9 +21,7 @@ __device__ __forceinline__ void add_spans(const Counting& own) {
   __syncthreads();
 }
 
-// Scores the cuts between bins. The best raises the node's known score, and is the task's answer if
-// each bin holds one key.
-__device__ __forceinline__ void sweep_side(const LargeArgs& args, const Counting& own, u32 side) {
+__device__ __forceinline__ void sweep_side(const LargeArgs& args, const Summing& own, u32 side) {
   const BlockTeam team;
   const Task& task = args.tasks[own.index + side];
   const Open node = args.node(task);
@@ -46,28 +44,20 @@ __device__ __forceinline__ void sweep_side(const LargeArgs& args, const Counting
 #pragma unroll
   for (u32 i = 0; i < BINS_A_THREAD; ++i) {
     left = left + mine.bins[i];
-    constant |= mine.bins[i].rows == node.rows && task.shift == 0;
+    constant |= mine.bins[i].rows == node.rows;
     const u32 at = mine.first + i, after = min(next[i], later);
     if (mine.bins[i].rows == 0 || !leader.wants(left.rows, at, after)) continue;
     const Sums right = mine.scanned.total.sums - left.sums;
     leader.offer(Criterion::score(measure, left.sums, right, 1.0), left.sums, right, at, after);
   }
-  Cut best = Cut::none();
-  if (constant) best.constants = Open::feature_bit(task.feature);
-  leader.improve(best);
-  best = team.reduce(best, Better());
-  if (team.rank != 0) return;
-  if (task.shift == 0) args.cuts[task.first_cut] = best;
-  if (best.score > 0.0) {
-    atomicMax(&args.nodes[task.node].score, u64(__double_as_longlong(best.score)));
-  }
+  own.report(leader, constant, side);
 }
 
 extern "C" __global__ void __launch_bounds__(BIN_THREADS)
     sweep_bins(const __grid_constant__ LargeArgs args) {
-  const Counting own(args);
-  if (!args.in_chunk(own.task.first_span) || own.span != 0) return;
+  const Summing own(args);
+  if (!own.leads_task()) return;
   add_spans(own);
 #pragma unroll 1
-  for (u32 side = 0; side < own.sides(); ++side) sweep_side(args, own, side);
+  for (u32 side = 0; side < sides_of(own); ++side) sweep_side(args, own, side);
 }

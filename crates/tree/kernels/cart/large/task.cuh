@@ -4,9 +4,10 @@
 //   screen.cu where nodes draw many features, bounds the scores of each, which rules out most
 //   split.cu  lists a task for each node, feature and side for NaN, and puts their work in order of
 //             feature, so that the column that the blocks are reading stays in the cache
-//   count.cu  where a tally is one sum, counts the rows into bins. With a bin for each key, that
-//             settles the task. Otherwise it bounds what each bin could hold, and leaves only a
-//             window of keys that can still win.
+//   count.cu  counts the rows into bins, as one sum or in count_classes.cu by class. With a bin for
+//             each key, that settles the task. Otherwise it bounds what each bin could hold, and
+//             leaves only a window of keys that can still win. Several outputs of values, and very
+//             many classes, go without this step.
 //   sort.cu   sorts the rows that are left, and sweeps them a tile at a time
 //   split.cu  takes each node's best cut, moves its rows, and opens its children
 #pragma once
@@ -17,7 +18,7 @@
 // A block reads a node's rows a span at a time.
 constexpr u32 THREADS = TILE / ITEMS, SPAN = 4 * TILE;
 
-constexpr u32 BINS = FRACTIONAL ? 1024 : 2048, BIN_THREADS = 256;
+constexpr u32 BIN_THREADS = 256;
 
 __device__ __forceinline__ u32 pieces(u32 rows, u32 size) { return (rows + size - 1) / size; }
 
@@ -39,8 +40,6 @@ struct Task {
 
   // The window that is sorted: its keys, its rows, and the node's rows ahead of it.
   u32 low, high, rows, rows_before;
-  // The rows on each side of the window, where there are any.
-  Carry before, after;
   u32 first_tile, gathered;
 };
 
@@ -91,7 +90,10 @@ struct LargeArgs {
   // For each tile and channel: the sum of the rows ahead of it, and of the node.
   Carry* earlier;
   Carry* all;
+  Carry* outside;
   u32 channels, node_count;
+  // The most bins that a task has, or 0 if its rows are not counted.
+  u32 most_bins;
 
   // Each node has `screens` of these, which may be none. A larger node would hold up its level.
   Screened* screened;
@@ -100,13 +102,17 @@ struct LargeArgs {
   __device__ bool in_chunk(u32 first) const { return first - chunk_start < chunk_length; }
   __device__ const Open& node(const Task& task) const { return nodes[task.node].parent.node; }
 
+  // Whole warps must call this.
   __device__ Pass pass(const Task& task) const {
-    return {batch.column(node(task), task.feature),
-            Key{node(task).key},
-            task.feature,
-            task.missing_left != 0,
-            task.extremes.low,
-            task.extremes.high};
+    Pass own(batch.column(node(task), task.feature), Key{node(task).key}, task.feature,
+             task.missing_left != 0, task.extremes.low, task.extremes.high);
+    own.rule.narrow(BlockTeam(), SPAN);
+    return own;
+  }
+
+  // Where a task keeps each channel's sum of the rows ahead of its window, or of those behind it.
+  __device__ Carry* outside_window(u32 task, bool behind) const {
+    return outside + (2 * u64(task) + behind) * channels;
   }
 
   // A small window still gets a tile for each span, so that as many blocks look for its rows.

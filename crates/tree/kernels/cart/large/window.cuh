@@ -6,13 +6,12 @@
 // Finds the bins that could hold a cut as good as the node's best so far, and queues them for
 // sorting. A cut between two bins is a corner of both, so if it wins, both are sorted and it is
 // found there.
-__device__ __forceinline__ void find_window(const LargeArgs& args, const Counting& own, u32 side) {
+__device__ __forceinline__ void find_window(const LargeArgs& args, const Summing& own, u32 side) {
   const BlockTeam team;
   const OwnBins mine(own, side);
   const Sums all = mine.scanned.total.sums;
   const Measure measure = args.batch.measure(args.node(own.task));
-  const double known = __longlong_as_double(i64(args.nodes[own.task.node].score));
-  const double needed = known - score_slack(measure);
+  const double needed = own.known_score() - score_slack(measure);
   const auto score = [&](Sums left) {
     return corner_score(measure, mass_of(left), mass_of(all - left));
   };
@@ -30,8 +29,8 @@ __device__ __forceinline__ void find_window(const LargeArgs& args, const Countin
 #else
     const Parts parts(measure, sums, own.found->targets[bin]);
 #endif
-    const bool is_missing = own.column.has_missing && bin == own.used - 1;
-    const double inside = is_missing ? 0.0 : inner_score(measure, left, parts, all - through);
+    const double inside =
+        own.is_missing(bin) ? 0.0 : inner_score(measure, left, parts, all - through);
     const double at_end = score(through);
     if (at_start >= needed || inside >= needed || at_end >= needed) {
       window = window + Extremes{at, at};
@@ -50,21 +49,15 @@ __device__ __forceinline__ void find_window(const LargeArgs& args, const Countin
   before = team.reduce(before, Plus());
   after = team.reduce(after, Plus());
   if (team.rank != 0) return;
-  Task& task = args.tasks[own.index + side];
-  task.low = own.first_key(window.low, side);
-  task.high = own.first_key(window.high + 1, side) - 1;
-  task.rows -= before.rows + after.rows;
-  task.rows_before = before.rows;
-  task.before = before.sums;
-  task.after = after.sums;
-  args.allow_for_keys_of(task);
-  args.give_tiles(own.index + side, atomicAdd(&args.totals->tiles, args.tiles_for(task)));
+  *args.outside_window(own.index + side, false) = before.sums;
+  *args.outside_window(own.index + side, true) = after.sums;
+  own.queue_window(window, before.rows, mine.scanned.total.rows - before.rows - after.rows, side);
 }
 
 extern "C" __global__ void __launch_bounds__(BIN_THREADS)
     find_windows(const __grid_constant__ LargeArgs args) {
-  const Counting own(args);
-  if (RANDOM || !args.in_chunk(own.task.first_span) || own.span != 0 || own.task.shift == 0) return;
+  const Summing own(args);
+  if (RANDOM || !own.leads_task() || own.task.shift == 0) return;
 #pragma unroll 1
-  for (u32 side = 0; side < own.sides(); ++side) find_window(args, own, side);
+  for (u32 side = 0; side < sides_of(own); ++side) find_window(args, own, side);
 }

@@ -1,8 +1,9 @@
 // Scores cuts among any number of classes, at the same cost however many there are.
 //
 // Each side has the sum of one term for each class, and a row that crosses changes only the terms
-// of its own class. By how much depends on that class's weight ahead of the row, which a second
-// sort, by class, turns into a plain scan. The interface is that of sums.cuh.
+// of its own class. By how much depends on that class's weight ahead of the row. That takes a scan
+// for each class, or where they are many a second sort, by class. The interface is that of
+// sums.cuh.
 #pragma once
 #include "cart/batch.cuh"
 
@@ -24,11 +25,33 @@ struct Terms {
   }
 };
 
-// Gives each item the weight of its class ahead of it in the team, and in the whole team.
+// Gives each item the weight of its class ahead of it in the team, and in the whole team. `present`
+// has a bit for each class of the team's items.
 template <class Team>
-__device__ __forceinline__ void weigh_classes(const Team& team, const u32 (&labels)[ITEMS],
-                                              const Weight (&weights)[ITEMS], void* shared,
-                                              Weight (&ahead)[ITEMS], Weight (&totals)[ITEMS]) {
+__device__ __forceinline__ void scan_classes(const Team& team, const u32 (&labels)[ITEMS],
+                                             const Weight (&weights)[ITEMS], u32 present,
+                                             Weight (&ahead)[ITEMS], Weight (&totals)[ITEMS]) {
+#pragma unroll 1
+  for (; team.any_in_crew(present != 0); present &= present - 1) {
+    const u32 label = __ffs(present) - 1;
+    Weight mine = 0;
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) mine += labels[i] == label ? weights[i] : 0;
+    Scanned<Weight> scanned = team.scan(mine, Plus(), Weight(0));
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      if (labels[i] != label) continue;
+      ahead[i] = scanned.before, totals[i] = scanned.total;
+      scanned.before += weights[i];
+    }
+  }
+}
+
+// The same for any number of classes.
+template <class Team>
+__device__ __forceinline__ void sort_classes(const Team& team, const u32 (&labels)[ITEMS],
+                                             const Weight (&weights)[ITEMS], void* shared,
+                                             Weight (&ahead)[ITEMS], Weight (&totals)[ITEMS]) {
   u32 keys[ITEMS];
 #pragma unroll
   for (u32 i = 0; i < ITEMS; ++i) keys[i] = labels[i] << POSITION_BITS | (threadIdx.x * ITEMS + i);
@@ -95,16 +118,26 @@ __device__ __forceinline__ void score_cuts(const Team& team, const Batch& batch,
   for (u32 output = 0; output < batch.output_count(); ++output) {
     const Scale scale(batch, node, output);
     u32 labels[ITEMS];
-    Weight weights[ITEMS], ahead[ITEMS], totals[ITEMS];
+    Weight weights[ITEMS], ahead[ITEMS] = {}, totals[ITEMS] = {};
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
       labels[i] = rows.has(i) ? rows.target(i, scale) : 0;
       weights[i] = rows.has(i) ? rows.weight(i) : 0;
     }
-    weigh_classes(team, labels, weights, shared, ahead, totals);
+    const u32 first = batch.first_channels[output];
+    u32 present = 0;
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) present |= 1u << labels[i] % 32;
+    present = team.reduce(present, [](u32 a, u32 b) { return a | b; });
+    // About as many scans as cost one sort.
+    const bool are_many = __popc(present) > 4 + 3 * bit_length(team.size) / 2;
+    if (batch.first_channels[output + 1] - first > 32 || team.any_in_crew(are_many)) {
+      sort_classes(team, labels, weights, shared, ahead, totals);
+    } else {
+      scan_classes(team, labels, weights, present, ahead, totals);
+    }
 
     // What the rows add to the left's terms, and take from the right's.
-    const u32 first = batch.first_channels[output];
     Terms running[ITEMS], mine{};
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {

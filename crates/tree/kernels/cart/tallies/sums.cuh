@@ -79,6 +79,42 @@ __device__ __forceinline__ void score_cuts(const Team& team, const Batch& batch,
   }
 }
 
+// The rows on the left of a cut, and on both sides.
+struct Halved {
+  Sums left, all;
+  u32 left_rows;
+
+  __device__ Halved operator+(const Halved& other) const {
+    return {left + other.left, all + other.all, left_rows + other.left_rows};
+  }
+};
+
+// Calls found(left rows, score, left, right) for the cut that has the thread's items `lefts` on its
+// left. The team holds the whole node.
+template <class Team, class Rows, class Found>
+__device__ __forceinline__ void score_cut(const Team& team, const Batch& batch, const Open& node,
+                                          const Rows& rows, u32 lefts, Found found) {
+  Measure measure = batch.measure(node);
+  double total = 0.0;
+  for (u32 output = 0; output < batch.output_count(); ++output) {
+    const Scale scale(batch, node, output);
+    measure.base = scale.origin * scale.factor;
+    Halved mine{{}, {}, u32(__popc(lefts))};
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; ++i) {
+      const Sums row = sums_of(rows.weight(i), rows.target(i, scale));
+      mine.all = mine.all + row;
+      if (lefts >> i & 1) mine.left = mine.left + row;
+    }
+    const Halved cut = team.reduce(mine, Plus());
+    const Sums right = cut.all - cut.left;
+    if (cut.left.weight == 0 || right.weight == 0) continue;
+    const double score = Criterion::score(measure, cut.left, right, scale.share);
+    total = MANY_OUTPUTS ? total + score : score;
+    if (output + 1 == batch.output_count()) found(cut.left_rows, total, cut.left, right);
+  }
+}
+
 // Writes the carries of the block's tile.
 template <class Rows>
 __device__ __forceinline__ void sum_tile(const Batch& batch, const Open& node, const Rows& rows,

@@ -94,12 +94,13 @@ fn cut_back(whole: &Tree, schema: &Schema, params: &Params, control: &Control) -
     let kept = params.max_leaf_nodes.map_or(usize::MAX, |leaves| leaves.saturating_mul(2) - 1);
     let (least, deepest) = (params.least_gain(weight, 1), params.max_depth.unwrap_or(usize::MAX));
     let weighs_gains = params.min_impurity_decrease > 0.0 && !whole.best_first;
-    let costs = if weighs_gains { whole.costs(schema).0 } else { Vec::new() };
+    let whole_stats = whole.stats(schema);
+    let costs = if weighs_gains { whole_stats.costs().0 } else { Vec::new() };
     let mut tree = Tree::new(whole.seed, whole.criterion, whole.nodes.clone());
     (tree.details, tree.as_leaves) = (whole.details.clone(), whole.as_leaves.clone());
     let is_reached = |at: usize| at < kept && depths[at] as usize <= deepest;
     let mut stopped = Ok(());
-    whole.visit_some_stats(schema, is_reached, |at, stats| {
+    whole_stats.visit(is_reached, |at, stats| {
         let Some([left, right]) = whole.nodes[at].children() else { return };
         let ends = depths[at] as usize == deepest
             || (stats.rows as usize) < params.min_samples_split

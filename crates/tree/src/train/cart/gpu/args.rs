@@ -8,8 +8,8 @@ use crate::data::gpu::args::Column;
 use crate::model::Node;
 
 /// The queue of nodes that are too large for a block, and the number of queues.
-pub(super) const LARGE: usize = 11;
-pub(super) const SIZES: usize = 12;
+pub(super) const LARGE: usize = 12;
+pub(super) const SIZES: usize = 13;
 
 /// Memory that only kernels read and write.
 pub(super) type Opaque = Ptr<u8>;
@@ -132,8 +132,10 @@ device_struct! {
         pub slots: [Ptr<u32>; 2],
         pub earlier: Opaque,
         pub all: Opaque,
+        pub outside: Opaque,
         pub channels: u32,
         pub node_count: u32,
+        pub most_bins: u32,
         pub screened: Opaque,
         pub screens: u32,
         pub most_screened_rows: u32,

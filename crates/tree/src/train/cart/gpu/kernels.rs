@@ -39,6 +39,9 @@ impl Variant {
             ("MONOTONIC", self.monotonic.into()),
             ("SUBSETS", self.subsets.into()),
             ("TALLIED", self.is_tallied().into()),
+            ("SCREENS", self.screens().into()),
+            ("WEIGHED", self.is_weighed().into()),
+            ("SUM_BINS", self.sum_bins()),
             ("GRADES", GRADES),
             ("SCREEN_THREADS", SCREEN_THREADS),
             ("SCREENED_BYTES", SCREENED_BYTES),
@@ -79,8 +82,10 @@ impl Variant {
             (File::LargeSplit, large(program!("cart/large/split.cu"))),
             (File::LargeSort, large(program!("cart/large/sort.cu"))),
         ];
-        if self.counts() {
+        if self.has_one_sum() {
             programs.push((File::LargeCount, large(program!("cart/large/count.cu"))));
+        } else if self.by_class() {
+            programs.push((File::LargeCount, large(program!("cart/large/count_classes.cu"))));
         }
         if self.screens_large_nodes() {
             programs.push((File::LargeScreen, large(program!("cart/large/screen.cu"))));
@@ -186,7 +191,7 @@ mod tests {
                 long_keys,
             };
             let impossible = (binary && (many_outputs || !criterion.classifies()))
-                || (monotonic && !variant.counts())
+                || (monotonic && !variant.has_one_sum())
                 || (random && long);
             let choices =
                 std::array::from_fn(|at| if at == 7 { number >> at } else { number >> at & 1 });

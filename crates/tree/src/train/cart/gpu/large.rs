@@ -40,8 +40,8 @@ impl Worker<'_> {
         if variant.random {
             launch((File::LargeSplit, "find_extremes"), blocks(totals.task_spans), &args)?;
         }
-        let leaves_windows = variant.counts() && !variant.random;
-        if variant.counts() {
+        let leaves_windows = args.most_bins > 0 && !variant.random;
+        if args.most_bins > 0 {
             for (args, spans) in
                 self.chunks(args, totals.task_spans, self.workspace.chunk_spans, SPAN)
             {

@@ -23,7 +23,7 @@ const PLAIN_SHARED_BYTES: usize = 48 << 10;
 const MAX_PARTS: usize = 1024;
 
 /// Sizes from this one on need a whole block.
-pub(super) const FIRST_BLOCK_SIZE: usize = 7;
+pub(super) const FIRST_BLOCK_SIZE: usize = 8;
 
 /// The rows that one block reads.
 pub(super) const SPAN: usize = 4 * TILE;
@@ -51,7 +51,7 @@ pub(super) const SHARES_BYTES: usize = 3 * SHARES * size_of::<u32>();
 pub(super) const RANK_BUFFER_BYTES: usize = 36;
 
 pub(super) fn rows_of_size(size: usize) -> usize {
-    4 << size
+    2 << size
 }
 
 pub(super) fn team_size(size: usize) -> usize {
@@ -69,7 +69,7 @@ fn shared_bytes(gpu: &Gpu) -> usize {
 /// The largest size whose rows fit in a block's shared memory.
 pub(super) fn largest_size(gpu: &Gpu, variant: &Variant) -> usize {
     let rows = shared_bytes(gpu) / thread_bytes(variant, true, 1) * ITEMS;
-    (rows.ilog2() as usize - 2).min(LARGE - 1)
+    (rows.ilog2() as usize - 1).min(LARGE - 1)
 }
 
 /// As many rank buffers as fit without crowding other threads out.

@@ -96,6 +96,7 @@ impl Workspace {
         let channels =
             if variant.by_class() { Schema::of(job.data).width() } else { job.data.outputs };
         let carries = channels * variant.carry_bytes();
+        let most_bins = variant.most_bins(channels);
         let chunk_spans = (plan.chunk_bytes / variant.bins_bytes()).max(1);
         let chunk_tiles =
             (plan.chunk_bytes / (RadixSort::<u32>::bytes(1, true) + 2 * carries)).max(1);
@@ -114,14 +115,17 @@ impl Workspace {
             tile_tasks: allocator.take(tiles * tasks)?,
             chunk_start: 0,
             chunk_length: 0,
-            bins: allocator.take(only_if(variant.counts(), bin_spans * variant.bins_bytes()))?,
+            bins: allocator.take(only_if(most_bins > 0, bin_spans * variant.bins_bytes()))?,
             tiles: Ptr::NULL,
             keys: [Ptr::NULL; 2],
             slots: [Ptr::NULL; 2],
             earlier: allocator.take(sort_tiles * carries)?,
             all: allocator.take(sort_tiles * carries)?,
+            outside: allocator
+                .take(only_if(most_bins > 0 && !variant.random, 2 * nodes * tasks * carries))?,
             channels: channels as u32,
             node_count: 0,
+            most_bins: most_bins as u32,
             screened: allocator.take(nodes * screens * SCREENED_BYTES)?,
             screens: screens as u32,
             most_screened_rows: (slots * screens / variant.screened_share()).min(u32::MAX as usize)

@@ -8,6 +8,8 @@ import sys
 import warnings
 from statistics import median
 
+import woodlot
+
 from ..markdown import print_header, print_row, rounded
 from .jobs import FAMILIES, Job, draw_job
 from .measure import Peers, Race, measure
@@ -36,10 +38,13 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=60, help="how many to draw")
     parser.add_argument("--only", type=int, nargs="+", help="run just these, by their numbers")
     parser.add_argument("--seconds", type=float, default=5, help="about the most for a peer's fit")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--device", choices=["cpu", "cuda", "auto"], default="cpu")
     parser.add_argument("--show", type=int, default=10, help="how many of the slowest to list")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=UserWarning)
+    if arguments.device == "auto":
+        # The peers' GPU has started before they are timed, too.
+        woodlot.DecisionTreeRegressor(device="cuda").fit([[0], [1]], [0, 1])
     fits, predictions, peers = [], [], Peers(30 + 10 * arguments.seconds)
     for number in arguments.only or range(arguments.jobs):
         job = draw_job(arguments.seed, number, arguments.seconds)

@@ -34,20 +34,20 @@ class Race:
         return self.peer / self.own
 
 
-def _least_seconds(work: Callable[[], Any]) -> float:
+def _least_seconds(work: Callable[[], Any], least_runs: int) -> float:
     times: list[float] = []
-    while sum(times) < LEAST_SECONDS and len(times) < MAX_RUNS:
+    while len(times) < least_runs or (sum(times) < LEAST_SECONDS and len(times) < MAX_RUNS):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
     return min(times)
 
 
-def _seconds(estimator: Any, table: Table) -> tuple[float, float]:
-    """To fit, and to predict the same rows."""
+def _seconds(estimator: Any, table: Table, on_gpu: bool) -> tuple[float, float]:
+    """To fit, and to predict the same rows. A first run on a GPU may have to load its kernels."""
     weights = {} if table.weights is None else {"sample_weight": table.weights}
-    fit = _least_seconds(lambda: estimator.fit(table.x, table.y, **weights))
-    return fit, _least_seconds(lambda: estimator.predict(table.x))
+    fit = _least_seconds(lambda: estimator.fit(table.x, table.y, **weights), 1 + on_gpu)
+    return fit, _least_seconds(lambda: estimator.predict(table.x), 1 + on_gpu)
 
 
 def _other_peers(job: Job, device: str) -> dict[str, Any]:
@@ -55,11 +55,11 @@ def _other_peers(job: Job, device: str) -> dict[str, Any]:
     given, shape = dict(job.parameters), job.shape
     packages = {}
     if job.family == HISTOGRAMS and "min_samples_leaf" not in given:
-        packages = {XGBOOST: "xgboost"} if device == "cuda" else {LIGHTGBM: "lightgbm"}
+        packages = {LIGHTGBM: "lightgbm"} | ({} if device == "cpu" else {XGBOOST: "xgboost"})
         given = {"max_leaf_nodes": 31} | given
     is_plain = shape.outputs == 1 and not (shape.filled or shape.missing or shape.weights)
     is_known = set(given) <= {"n_estimators", "max_depth", "min_samples_leaf", "max_features"}
-    if job.family == "RandomForest" and device == "cuda" and is_plain and is_known:
+    if job.family == "RandomForest" and device != "cpu" and is_plain and is_known:
         packages = {CUML: "cuml"}
     model = Model(job.family, given.get("max_iter", given.get("n_estimators", 1)), given)
     return {
@@ -81,7 +81,7 @@ def _time_peers(job: Job, device: str) -> dict[str, tuple[float, float]]:
     module = import_module("sklearn.tree" if job.family.endswith("Tree") else "sklearn.ensemble")
     peers = {SKLEARN: getattr(module, job.estimator)(**_parameters(job))}
     peers |= _other_peers(job, device)
-    return {name: _seconds(estimator, table) for name, estimator in peers.items()}
+    return {name: _seconds(peer, table, name in (CUML, XGBOOST)) for name, peer in peers.items()}
 
 
 class Peers:
@@ -108,7 +108,7 @@ def measure(job: Job, device: str, peers: Peers) -> tuple[Race, Race] | None:
     if job.shape.filled or job.parameters.get("criterion") == "absolute_error":
         device = "cpu"
     estimator = getattr(woodlot, job.estimator)(**_parameters(job), device=device)
-    own = _seconds(estimator, make_table(job.shape, job.number))
+    own = _seconds(estimator, make_table(job.shape, job.number), device != "cpu")
     fit, predict = (
         Race(own[step], *min((seconds[step], name) for name, seconds in theirs.items()))
         for step in range(2)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use crate::{Error, Gpu, Result};
 
@@ -10,8 +10,8 @@ use crate::{Error, Gpu, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// The GPU that holds the data; else the first GPU if the job is large enough to pay for it;
-    /// else the CPU.
+    /// The GPU that holds the data; else the first GPU if the job, with the process's earlier ones,
+    /// is large enough to pay for starting it; else the CPU.
     #[default]
     Auto,
     /// The CPU.
@@ -48,6 +48,22 @@ impl fmt::Display for Device {
 /// What creating a context and loading the kernels add to a process's first GPU job.
 const COLD_START_SECONDS: f64 = 0.35;
 
+/// The microseconds that a GPU would have saved on the jobs that were each too small to start it.
+struct Forgone(AtomicU64);
+
+impl Forgone {
+    /// Counts one more job, and says whether they now pay for a start. Many small jobs then lose at
+    /// most that time to the better choice.
+    fn pays_for_a_start(&self, saving: f64) -> bool {
+        let own = (saving.min(COLD_START_SECONDS) * 1e6) as u64;
+        let pays = self.0.fetch_add(own, Relaxed) + own >= (COLD_START_SECONDS * 1e6) as u64;
+        if pays {
+            self.0.store(0, Relaxed);
+        }
+        pays
+    }
+}
+
 /// What came of offering a job to a GPU under `auto`.
 pub enum Attempt<T> {
     /// The GPU did it.
@@ -67,7 +83,8 @@ pub fn try_gpu<T, E: fmt::Display>(
     work: impl FnOnce(&'static Gpu) -> Result<T, E>,
     calls_for_the_cpu: fn(&E) -> bool,
 ) -> Result<Attempt<T>, E> {
-    if saving <= if Gpu::is_open(0) { 0.0 } else { COLD_START_SECONDS } {
+    static FORGONE: Forgone = Forgone(AtomicU64::new(0));
+    if !(saving > 0.0 && (Gpu::is_open(0) || FORGONE.pays_for_a_start(saving))) {
         return Ok(Attempt::UseCpu { notice: None });
     }
     match Gpu::open(ordinal).map(work) {
@@ -88,4 +105,17 @@ fn notice_of(error: &Error) -> Option<String> {
         _ => TOLD.swap(true, Relaxed),
     };
     (!quiet).then(|| format!("using the CPU: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_jobs_pay_for_a_start_together() {
+        let forgone = Forgone(AtomicU64::new(0));
+        let paid =
+            [0.1, 0.1, 0.1, 0.1, 0.1, f64::INFINITY].map(|own| forgone.pays_for_a_start(own));
+        assert_eq!(paid, [false, false, false, true, false, true]);
+    }
 }

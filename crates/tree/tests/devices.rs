@@ -211,6 +211,19 @@ fn classes_are_chosen_in_turns_where_there_are_very_many() {
 }
 
 #[test]
+fn teams_of_every_size_predict_the_same() {
+    let mut random = Rng::with_seed(0);
+    for (kind, trees) in [(VALUES, 5), (CLASSES, 40), (BINARY, 130)] {
+        let model = Problem::random(&mut random, &kind, 60, 4)
+            .fit(&Params::random_forest(kind.criterion, trees), CPU);
+        for rows in (0..effort(7, 11)).map(|power| 3usize.pow(power) + 6) {
+            let other = Problem::random(&mut random, &kind, rows, 4);
+            assert!(other.predict(&model, CPU) == other.predict(&model, GPU), "{rows} rows");
+        }
+    }
+}
+
+#[test]
 fn any_type_order_and_place_of_a_matrix_gives_the_same_model() {
     fn check<T: Element>(problem: &Problem, convert: fn(f32) -> T) {
         let params = Params::random_forest(Gini, 2);

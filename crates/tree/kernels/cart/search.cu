@@ -18,8 +18,9 @@ extern __shared__ __align__(16) unsigned char shared_bytes[];
 
 namespace {
 
-// A smaller team has too few bins for a screen to rule much out.
-constexpr u32 SCREENING_LANES = 8;
+// A smaller team has too few bins for a screen to rule much out, and one with fewer lanes times
+// features saves too little by it.
+constexpr u32 SCREENING_LANES = 8, SCREENING_WORK = 128;
 
 // A drawn threshold needs only its two sides' sums, unless classes are kept apart.
 constexpr bool SORTS = !RANDOM || BY_CLASS;
@@ -111,7 +112,9 @@ struct Search {
 
   // Improves `best` with the features in the buffers. With a screen, the most promising goes first.
   __device__ __forceinline__ void try_features(void* rank_buffers, u32 filled, bool has_others) {
-    const bool screens = SCREENS && team.size >= SCREENING_LANES && (filled > 1 || has_others);
+    const bool screens = SCREENS && team.size >= SCREENING_LANES &&
+                         team.size * min(batch.max_features, SCREENING_WORK) >= SCREENING_WORK &&
+                         (filled > 1 || has_others);
     u32 waiting = 0;
     if constexpr (SCREENS) waiting = screens ? screen(rank_buffers, filled) : 0;
 #pragma unroll 1

@@ -104,22 +104,25 @@ extern "C" __global__ void predict_special(const __grid_constant__ PredictArgs a
   with_row<AddTrees<true>>(args);
 }
 
-// For too few rows to fill the device. A block takes a row, and a thread a tree. The first thread
-// then adds up the leaves in the trees' order.
+// For too few rows to fill the device. A team of `row_threads` takes a row, and each of them a
+// tree. The first then adds up the leaves in the trees' order.
 extern "C" __global__ void predict_few(const __grid_constant__ PredictArgs args) {
-  Node* const leaves = (Node*)shared_bytes;
-  const Row<false> row{args.x, blockIdx.x};
+  const u32 size = args.row_threads, own = threadIdx.x % size;
+  Node* const leaves = (Node*)shared_bytes + (threadIdx.x - own);
+  const Row<false> row{args.x, (blockIdx.x * blockDim.x + threadIdx.x) / size};
+  const bool exists = row.number < args.x.rows;
   double* const sums = (double*)args.results + u64(row.number) * args.width;
-  for (u32 first = 0, place; first < args.tree_count; first += blockDim.x) {
-    const u32 count = min(blockDim.x, args.tree_count - first), own = threadIdx.x;
+  const auto meet = [&] { size > 32 ? __syncthreads() : __syncwarp(); };
+  for (u32 first = 0, place; first < args.tree_count; first += size) {
+    const u32 count = exists ? min(size, args.tree_count - first) : 0;
     if (own < count)
       leaves[own] = find_leaf<true>(args, args.trees[first + own], row.number, row, place);
-    __syncthreads();
+    meet();
     for (u32 at = 0; at < count && own == 0; ++at) add_tree(args, first + at, leaves[at], sums);
-    __syncthreads();
+    meet();
   }
   const bool ends = args.first_tree + args.tree_count == args.all_trees;
-  if (ends && threadIdx.x == 0) finish(args, args.all_trees, sums);
+  if (exists && ends && own == 0) finish(args, args.all_trees, sums);
 }
 
 extern "C" __global__ void find_leaves(const __grid_constant__ PredictArgs args) {

@@ -48,6 +48,8 @@ struct PredictArgs {
   u32 first_tree, all_trees;
   // How many scores a booster has, and its `Link`. Other models have no scores.
   u32 scores, link;
+  // The threads that share a row's trees: a power of two.
+  u32 row_threads;
 };
 
 // In the order of `Link` in src/model/sum.rs.

@@ -46,6 +46,9 @@ const GPU_SECONDS: f64 = 2e-11;
 const GPU_FIXED_SECONDS: f64 = 1e-3;
 const COPY_SECONDS: f64 = 5e-11;
 
+/// The bytes to or from a GPU that make one more thread worth starting.
+const BYTES_A_THREAD: usize = 2 << 20;
+
 /// The host memory that a thread takes to serve a prediction on a GPU.
 const GPU_WORKING_BYTES: usize = 4 << 20;
 
@@ -190,7 +193,8 @@ impl Model {
             let mut result = large_zeros(x.rows().saturating_mul(items))?;
             match gpu {
                 Some(gpu) => {
-                    options.run(threads.unwrap_or(1), GPU_WORKING_BYTES, x.rows(), |control| {
+                    let threads = options.thread_limit().min(1 + moved / BYTES_A_THREAD);
+                    options.run(threads, GPU_WORKING_BYTES, x.rows(), |control| {
                         on_gpu(&gpu::Call { gpu, model, x, request, limit, control }, &mut result)
                     })
                 }

@@ -5,8 +5,21 @@
 
 extern __shared__ __align__(16) unsigned char shared_bytes[];
 
-// A sorted key carries its row's slot in the node, or its count and label where that says it all.
-constexpr bool CARRIES_ROW = BINARY && !FRACTIONAL;
+// A sorted key carries its row's slot in the node, or its count and label where those say it all
+// and fit in a word.
+struct Carried {
+  u32 label_bits;
+  bool has_label;
+
+  __device__ Carried(const LargeArgs& args, const Open& node)
+      : label_bits(BINARY ? 1 : bit_length(args.channels - 1)),
+        has_label(LABELS && !MANY_OUTPUTS && !FRACTIONAL &&
+                  (BINARY || bit_length(node.weight) + label_bits <= 32)) {}
+
+  __device__ u32 word(const Batch& batch, Entry entry, u32 slot) const {
+    return has_label ? entry.count() << label_bits | batch.label(entry, 0) : slot;
+  }
+};
 
 __device__ __forceinline__ Task& task_of_block(const LargeArgs& args) {
   return args.tasks[args.tile_tasks[args.chunk_start + blockIdx.x]];
@@ -32,17 +45,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
   const Open node = args.node(task);
   const Pass pass = args.pass(task);
   const bool whole = task.rows == node.rows;
+  const Carried carried(args, node);
 
 #pragma unroll 1
   for (u32 source = tile; source < pieces(node.rows, TILE); source += args.tiles_for(task)) {
     Entry entries[ITEMS];
-    u32 keys[ITEMS], inside = 0;
+    u32 keys[ITEMS], words[ITEMS], inside = 0;
     const auto holds =
         gather_tile(args.batch, node, pass.rule.column, source * TILE, entries, keys);
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
       keys[i] = pass.key(keys[i]) - low;
-      inside |= u32(holds(i) & (keys[i] <= width)) << i;
+      const bool is_inside = holds(i) & (keys[i] <= width);
+      inside |= u32(is_inside) << i;
+      words[i] = is_inside ? carried.word(args.batch, entries[i], holds.at(i)) : 0;
     }
     u32 to = source * TILE + team.rank;
     if (!whole) {
@@ -54,7 +70,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
     for (u32 i = 0; i < ITEMS; ++i) {
       if (!(inside >> i & 1)) continue;
       keys_out[to] = keys[i];
-      slots_out[to] = CARRIES_ROW ? entries[i].packed : holds.at(i);
+      slots_out[to] = words[i];
       to += whole ? THREADS : 1;
     }
   }
@@ -64,23 +80,30 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
 struct TileRows {
   const Batch& batch;
   const Open& node;
+  Carried carried;
   u32 count;
+  // With a carried label, that stands in place of the row.
   Entry entries[ITEMS];
 
   __device__ TileRows(const LargeArgs& args, const Open& node, u32 rows)
-      : batch(args.batch), node(node), count(rows - min(rows, threadIdx.x * ITEMS)) {
-    const u32* slots = args.slots[0] + u64(blockIdx.x) * TILE + threadIdx.x * ITEMS;
+      : batch(args.batch),
+        node(node),
+        carried(args, node),
+        count(rows - min(rows, threadIdx.x * ITEMS)) {
+    const u32* words = args.slots[0] + u64(blockIdx.x) * TILE + threadIdx.x * ITEMS;
+    const u32 bits = carried.label_bits;
 #pragma unroll
     for (u32 i = 0; i < ITEMS; ++i) {
-      if (has(i))
-        entries[i] = CARRIES_ROW ? Entry{0, slots[i]} : batch.entries[node.start + slots[i]];
+      if (!has(i)) continue;
+      entries[i] = carried.has_label ? Entry{words[i] & ((1u << bits) - 1), words[i] >> bits << 1}
+                                     : batch.entries[node.start + words[i]];
     }
   }
 
   __device__ bool has(u32 i) const { return i < count; }
   __device__ Weight weight(u32 i) const { return batch.weight(node, entries[i]); }
   __device__ Target target(u32 i, const Scale& scale) const {
-    return scale.target(batch, entries[i]);
+    return carried.has_label ? entries[i].row : scale.target(batch, entries[i]);
   }
 };
 

@@ -1,11 +1,11 @@
 // The first and last steps for large nodes: list their tasks; then choose, partition and open.
 #include "cart/large/task.cuh"
 
-// Few rows get wide bins, since each bin costs about as much as a row, or as one for each class.
-// Values need narrower ones than two classes, for their bounds are looser.
+// Few rows get wide bins, since each bin costs about as much as a row. Values need narrower ones
+// than classes, for their bounds are looser.
 __device__ u32 bin_shift(const Column& column, u32 rows, u32 most_bins) {
   if (RANDOM || column.top_rank() < most_bins || most_bins == 0) return 0;
-  constexpr i32 ROW_BITS = BY_CLASS ? 5 : BINARY ? 4 : 3;
+  constexpr i32 ROW_BITS = LABELS ? 4 : 3;
   const u32 bits = min(bit_length(most_bins - 1), bit_length(rows) - ROW_BITS);
   const u32 shift = bit_length(column.top_rank()) - bits;
   return shift + (bin_count(column, shift) > most_bins);

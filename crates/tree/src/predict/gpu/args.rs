@@ -37,6 +37,7 @@ device_struct! {
         pub all_trees: u32,
         pub scores: u32,
         pub link: u32,
+        pub row_threads: u32,
     }
 
     pub(super) struct DrawArgs {

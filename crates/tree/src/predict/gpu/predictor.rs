@@ -1,5 +1,7 @@
 //! Launches the kernels for one chunk of rows after another.
 
+use std::ops::RangeInclusive;
+
 use woodlot_gpu::{Buffer, Grid, Kernel, Ptr, Range, Stream};
 
 use super::args::{
@@ -18,9 +20,10 @@ use crate::runtime::control::Control;
 const THREADS: usize = 256;
 /// Rows are kept in shared memory if a block's fit in this much.
 const STAGED_BYTES: usize = 48 << 10;
-/// Up to this many rows each get a block, whose threads share out at least so many trees.
-const FEW_ROWS: usize = 2048;
-const SHARED_TREES: usize = 8;
+/// The threads that a multiprocessor can run at once.
+const RESIDENT_THREADS: usize = 2048;
+/// Rows that leave most of those idle each get a team of such a size, which shares out the trees.
+const TEAM_SIZES: RangeInclusive<usize> = 4..=128;
 /// The cells that a block checks, where rows are not kept.
 const CHECKED_CELLS: usize = 64 * THREADS;
 /// The most memory for the rows and results of one chunk, and the most walks in it.
@@ -32,8 +35,7 @@ pub(super) struct Predictor<'a> {
     model: &'a Model,
     request: Request<'a>,
     kernel: Kernel,
-    /// Whether a row has a block.
-    are_few: bool,
+    row_threads: usize,
     check_cells: Kernel,
     mark_drawn: Kernel,
     /// The matrix, and the other one of a swap.
@@ -69,13 +71,14 @@ impl<'a> Predictor<'a> {
             Request::Swapped(swaps) => (matrices, groups) = (vec![x, &swaps.other], swaps.groups),
             Request::Values | Request::Leaves => {}
         }
-        let are_few = matches!(request, Request::Values)
-            && x.rows() <= FEW_ROWS
-            && model.trees() >= SHARED_TREES;
+        let spare = gpu.limits().multiprocessors as usize * RESIDENT_THREADS / x.rows().max(1);
+        let team = 1 << spare.min(model.trees()).clamp(1, *TEAM_SIZES.end()).ilog2();
+        let has_teams = matches!(request, Request::Values) && TEAM_SIZES.contains(&team);
+        let row_threads = if has_teams { team } else { 1 };
         let kernel = match request {
             Request::Swapped(_) => gpu.module(&swap_program())?.kernel("predict_swapped"),
             Request::Leaves => module.kernel("find_leaves"),
-            _ if are_few => module.kernel("predict_few"),
+            _ if has_teams => module.kernel("predict_few"),
             _ if wide.is_empty() && !model.has_subsets() => module.kernel("predict"),
             _ => module.kernel("predict_special"),
         }?;
@@ -112,7 +115,7 @@ impl<'a> Predictor<'a> {
             model,
             request,
             kernel,
-            are_few,
+            row_threads,
             check_cells: module.kernel("check_cells")?,
             mark_drawn: module.kernel("mark_drawn")?,
             matrices: matrices.into_iter().map(show).collect::<Result<_>>()?,
@@ -138,7 +141,7 @@ impl<'a> Predictor<'a> {
         let _range = Range::new(c"woodlot: predict");
         let (model, rows) = (self.model, self.chunk.min(self.rows - first_row));
         let (threads, shared) = (THREADS / self.matrices.len(), THREADS * model.features() * 4);
-        let is_staged = shared <= STAGED_BYTES && !self.are_few;
+        let is_staged = shared <= STAGED_BYTES && self.row_threads == 1;
         let view = |own| self.view(own, first_row..first_row + rows, is_staged);
         let views: Vec<RowsView> = self.matrices.iter().map(view).collect::<Result<_>>()?;
         let args = PredictArgs {
@@ -154,13 +157,13 @@ impl<'a> Predictor<'a> {
             all_trees: model.trees() as u32,
             scores: model.baseline().len() as u32,
             link: model.sum.as_ref().map_or(0, |sum| sum.link as u32),
+            row_threads: self.row_threads as u32,
         };
-        let grid = match self.are_few {
-            true => Grid::new(rows, THREADS / 2).shared(THREADS / 2 * size_of::<Node>()),
-            false => {
-                Grid::new(rows.div_ceil(threads), threads).shared(shared * usize::from(is_staged))
-            }
+        let shared = match self.row_threads {
+            1 => shared * usize::from(is_staged),
+            _ => THREADS * size_of::<Node>(),
         };
+        let grid = Grid::new((rows * self.row_threads).div_ceil(threads), threads).shared(shared);
         // SAFETY: the caller has room.
         unsafe { self.stream.fill(results, 0, rows * self.request.row_bytes(model)) }?;
         self.mark_drawn(args)?;

@@ -8,6 +8,7 @@ use super::rounds::Rounds;
 use super::{exact, histogram};
 use crate::data::dataset::Dataset;
 use crate::error::Result;
+use crate::runtime::device::KernelTime;
 use crate::runtime::options::Options;
 use crate::runtime::stopwatch::Stopwatch;
 use crate::runtime::threads::Workers;
@@ -24,6 +25,9 @@ struct Costs {
 
 const HISTOGRAM_COSTS: Costs = Costs { cpu: 3e-9, gpu: 2e-11, gpu_round: 3e-4 };
 const EXACT_COSTS: Costs = Costs { cpu: 2e-8, gpu: 2e-10, gpu_round: 2e-3 };
+
+/// Roughly the share of a GPU's time for which an H100's float64 units are busy.
+const FLOAT64_SHARE: f64 = 0.02;
 
 /// Cells in a round that make one more thread worth starting.
 const CELLS_A_THREAD: usize = 50_000;
@@ -68,7 +72,10 @@ pub fn boost_with(
     };
     let saving = cells as f64 * (costs.cpu / threads as f64 - costs.gpu)
         - costs.gpu_round * gpu_rounds as f64;
-    let mut workload = data.x.workload(saving * (params.rounds - job.first_round()) as f64);
+    let rounds = (params.rounds - job.first_round()) as f64;
+    let mut workload = data.x.workload(saving * rounds);
+    let seconds = cells as f64 * costs.gpu * rounds;
+    workload.kernels = KernelTime { seconds, float64_share: FLOAT64_SHARE };
     if params.histogram.is_some() {
         workload.cpu_only = histogram::check(&job)?;
     }

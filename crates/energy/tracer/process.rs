@@ -18,7 +18,7 @@ use crate::system::{self, Library};
 use crate::threads::lock;
 use crate::wire::{Message, Problem};
 
-/// The longest that an exit waits for the last records to be sent.
+/// The longest that an exit waits for a replay to end, and then for the last records to be sent.
 const EXIT_WAIT: Duration = Duration::from_secs(3);
 
 /// Everything that a forked child must not inherit, since it lacks the threads that hold the locks.
@@ -114,8 +114,8 @@ extern "C" fn finish() {
     let own = |process: &Process| process.id == std::process::id();
     if Process::existing().is_some_and(|process| own(process) && process.sender.get().is_some()) {
         enter(|process| {
-            let start = Instant::now();
             let wait_until = |is_done: &dyn Fn() -> bool| {
+                let start = Instant::now();
                 while !is_done() && start.elapsed() < EXIT_WAIT {
                     thread::sleep(Duration::from_millis(1));
                 }

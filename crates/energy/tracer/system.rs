@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 pub const MSG_DONTWAIT: c_int = 0x40;
 pub const MSG_NOSIGNAL: c_int = 0x4000;
+pub const SIG_BLOCK: c_int = 0;
 pub const SIG_SETMASK: c_int = 2;
 pub const PR_GET_NAME: c_int = 16;
 

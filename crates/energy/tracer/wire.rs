@@ -79,8 +79,6 @@ pub struct Request {
     pub number: u32,
     pub gpu: u32,
     pub size: u32,
-    /// How long the GPU rests between repeats, as a part of their time.
-    pub rest_percent: u32,
     /// The most bytes that copies on the host may take.
     pub host_room: u64,
 }
@@ -131,6 +129,10 @@ pub enum Message<'a> {
     Request {
         terms: Request,
         kernel: &'a [u8],
+    },
+    /// A `Pause` has begun. If the process dies, no more is said of it.
+    Pausing {
+        start: u64,
     },
     /// Replay held the process up, and its GPUs did none of its work.
     Pause {
@@ -189,15 +191,8 @@ impl<'a> Message<'a> {
                 Problem::Failed(text) => put(5, &[3], text.as_bytes()),
             },
             Self::Done => put(6, &[], b""),
-            Self::Request {
-                terms: Request { number, gpu, size, rest_percent, host_room },
-                kernel,
-            } => {
-                put(
-                    10,
-                    &[number.into(), gpu.into(), size.into(), rest_percent.into(), host_room],
-                    kernel,
-                );
+            Self::Request { terms: Request { number, gpu, size, host_room }, kernel } => {
+                put(10, &[number.into(), gpu.into(), size.into(), host_room], kernel);
             }
             Self::Pause { start, end } => put(11, &[start, end], b""),
             Self::Burst { request, part, start, end, repeats } => {
@@ -209,6 +204,7 @@ impl<'a> Message<'a> {
             Self::Answer { request, refusal } => put(14, &[request.into()], refusal),
             Self::Unrestored => put(15, &[], b""),
             Self::Stall { start, end } => put(16, &[start, end], b""),
+            Self::Pausing { start } => put(17, &[start], b""),
             Self::Operation(Operation { work, gpu, stream, range, start, end }) => {
                 let (tag, detail, bytes) = match work {
                     Work::Kernel { name, size, in_graph } => {
@@ -262,9 +258,9 @@ impl<'a> Message<'a> {
             8 => operation(Work::Memset { bytes }),
             9 => operation(Work::Copy { kinds: [0, 8, 16].map(|at| (detail >> at) as u8), bytes }),
             10 => {
-                let [_, _, gpu, size, rest, host_room, ..] = words;
-                let [gpu, size, rest_percent] = [gpu, size, rest].map(|word| word as u32);
-                let terms = Request { number: request, gpu, size, rest_percent, host_room };
+                let [_, _, gpu, size, host_room, ..] = words;
+                let terms =
+                    Request { number: request, gpu: gpu as u32, size: size as u32, host_room };
                 Self::Request { terms, kernel: text }
             }
             11 => Self::Pause { start: first, end: second },
@@ -273,6 +269,7 @@ impl<'a> Message<'a> {
             14 => Self::Answer { request, refusal: text },
             15 => Self::Unrestored,
             16 => Self::Stall { start: first, end: second },
+            17 => Self::Pausing { start: first },
             _ => return Err(io::ErrorKind::InvalidData.into()),
         })
     }

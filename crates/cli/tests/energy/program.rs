@@ -111,6 +111,7 @@ impl Program {
             }),
             "sleep" => std::thread::sleep(Duration::from_millis(number as u64)),
             "say" => println!("{value}"),
+            "open" => _ = woodlot_gpu::library::open(value.as_ref()).unwrap(),
             "touch" => std::fs::write(value, "").unwrap(),
             "await" => crate::wait_for(value),
             "draw" => Machine::inherited().set(0, "watts", number as f64),
@@ -132,6 +133,9 @@ impl Program {
         extern "C" fn count(_: i32) {
             CAUGHT.fetch_add(1, SeqCst);
         }
+        extern "C" fn leave(_: i32) {
+            std::process::exit(0);
+        }
         // SAFETY: these are plain system calls, and the program has no threads of its own.
         unsafe {
             match verb {
@@ -139,6 +143,7 @@ impl Program {
                 "_exit" => libc::_exit(number),
                 "kill" => _ = libc::kill(libc::getpid(), number),
                 "catch" => _ = libc::signal(number, count as *const () as usize),
+                "exit_on" => _ = libc::signal(number, leave as *const () as usize),
                 "fork" => match libc::fork() {
                     0 => {
                         self.run(body);

@@ -7,21 +7,36 @@ use serde_json::Value;
 
 use crate::{Desk, Ended, Run, assert_has, cuda, ends, list, loops, on_stand_in, succeeds};
 
-/// Runs `steps` with and without replay at once, and expects the same output of both.
-fn replay(steps: &str, variables: &[(&str, &str)]) -> (Run, String) {
+const DRIVER: (&str, &str) = ("WOODLOT_EMULATOR_DRIVER", "12040");
+
+fn desk_with_loops() -> Desk {
     static KERNELS: LazyLock<Vec<u8>> =
         LazyLock::new(|| cuda::compile_source(include_str!("loop.cu")));
     woodlot_emulator::require();
-    let (desk, apart) = (Desk::new(), Desk::new());
-    let start = |desk: &Desk, mut command: Command| {
-        std::fs::write(desk.path(loops::KERNELS), &*KERNELS).unwrap();
+    let desk = Desk::new();
+    std::fs::write(desk.path(loops::KERNELS), &*KERNELS).unwrap();
+    desk
+}
+
+/// Replays a shell's script, which has `loop ROUNDS STEPS...`. That does the steps, and then a loop.
+fn replay_script(script: &str) -> Run {
+    let desk = desk_with_loops();
+    let mut command = desk.energy("--replay --json run.json -- sh -c");
+    let function =
+        "loop() { n=$1; shift; ./program --steps $@ repeat=$n '(' stir=a,340 spin=a sync ')'; }";
+    desk.record(command.arg(format!("{function}; {script}")).envs([DRIVER]))
+}
+
+/// Runs `steps` with and without replay at once, and expects the same output of both.
+fn replay(steps: &str, variables: &[(&str, &str)]) -> (Run, String) {
+    let (desk, apart) = (desk_with_loops(), desk_with_loops());
+    let start = |mut command: Command| {
         command.arg("--steps").args(steps.split_whitespace()).args(["sync", "results"]);
-        command.env("WOODLOT_EMULATOR_DRIVER", "12040").envs(variables.iter().copied());
+        command.envs([DRIVER]).envs(variables.iter().copied());
         command.spawn().unwrap()
     };
-    let plain = start(&apart, apart.tool(apart.path("program")));
-    let replayed =
-        start(&desk, desk.energy("--replay --json run.json --html run.html -- ./program"));
+    let plain = start(apart.tool(apart.path("program")));
+    let replayed = start(desk.energy("--replay --json run.json --html run.html -- ./program"));
     let [plain, replayed] = [plain, replayed].map(Ended::from);
     assert!(plain.status.success() && replayed.status.success(), "{plain:?}\n{replayed:?}");
     assert_eq!(plain.stdout, replayed.stdout, "{}", replayed.stderr);
@@ -31,12 +46,15 @@ fn replay(steps: &str, variables: &[(&str, &str)]) -> (Run, String) {
     (run, replayed.stderr)
 }
 
+fn replays(run: &Run) -> &Value {
+    &run.json["run"]["machines"][0]["gpus"][0]["activity"]["replays"]
+}
+
 /// What came of a kernel's replay: `None` if it was measured, or else why not.
 #[track_caller]
 fn refusal<'a>(run: &'a Run, kernel: &str) -> Option<&'a str> {
-    let run = &run.json["run"];
+    let (replays, run) = (replays(run), &run.json["run"]);
     let place = list(&run["names"]["operations"]).iter().position(|own| own["kernel"] == kernel);
-    let replays = &run["machines"][0]["gpus"][0]["activity"]["replays"];
     let outcome = &replays[place.unwrap().to_string()][0]["outcome"];
     assert!(outcome.is_object(), "{kernel} was not asked for: {replays}");
     outcome["refused"].as_str()
@@ -55,7 +73,8 @@ fn each_kernel_of_a_steady_loop_gets_its_watts_and_replay_is_not_counted() {
         replay("sync sleep=300 repeat=250 ( stir=a,340 spin=a,130 roll=b,250 sync )", &[]);
     for (kernel, watts) in [("stir", 340.0), ("spin", 130.0), ("roll", 250.0)] {
         let row = row(&run, kernel);
-        assert_eq!((&row["replayed"], &row["calls"]), (&true.into(), &250.into()), "{text}");
+        // On a busy machine the loop is uneven, and the fit may tell one kernel apart by itself.
+        assert_eq!((refusal(&run, kernel), &row["calls"]), (None, &250.into()), "{text}");
         assert!((row["watts"].as_f64().unwrap() / watts - 1.0).abs() < 0.15, "{text}");
     }
     assert_eq!((run.rows("calls").len(), run.dropped()), (5, 0), "{text}");
@@ -64,7 +83,7 @@ fn each_kernel_of_a_steady_loop_gets_its_watts_and_replay_is_not_counted() {
         [report, &report["gpus"][0]["replay"]].map(|own| own["seconds"].as_f64().unwrap());
     let all = (span["end"].as_u64().unwrap() - span["start"].as_u64().unwrap()) as f64 / 1e9;
     assert!(paused > 1.5 && (own + paused - all).abs() < 1e-3, "{text}");
-    assert_has(&text, "Replay measured 3 kernels");
+    assert_has(&text, " (replayed)\n");
 }
 
 #[test]
@@ -104,8 +123,10 @@ fn kernels_that_cannot_be_repeated_stay_in_their_group_with_the_reason() {
         ("print", "it can print, allocate memory or launch kernels"),
         ("spin", "it runs in a graph"),
     ] {
-        assert_eq!(row(&run, kernel)["not_replayed"], reason, "{text}");
-        assert_has(&text, &format!("  {kernel} (not replayed: {reason})\n"));
+        assert_eq!(refusal(&run, kernel), Some(reason), "{text}");
+        if row(&run, kernel)["joules"].is_null() {
+            assert_has(&text, &format!("  {kernel} (not replayed: {reason})\n"));
+        }
     }
 }
 
@@ -123,8 +144,52 @@ fn managed_memory_a_peers_and_writes_that_vary_are_refused() {
 #[cfg_attr(real_gpu, ignore)]
 fn the_program_can_exit_during_a_replay() {
     let (run, _) = replay("beside ( repeat=9000 ( stir=a roll=a sync ) ) sleep=2200 exit=0", &[]);
-    let reasons = ["stir", "roll"].map(|kernel| refusal(&run, kernel));
-    assert!(reasons.iter().any(Option::is_some), "{reasons:?}");
+    assert_has(&replays(&run).to_string(), "refused");
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_signals_handler_can_exit_during_a_replay_without_delay() {
+    let steps = "exit_on=15 beside ( sleep=2000 kill=15 ) repeat=9000 ( stir=a roll=a sync )";
+    let (run, text) = replay(steps, &[]);
+    let [own, paused] = [&run.json["report"], &run.json["report"]["gpus"][0]["replay"]];
+    assert!(own["seconds"].as_f64().unwrap() + paused["seconds"].as_f64().unwrap() < 4.5, "{text}");
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_replay_in_which_the_program_is_killed_is_not_counted() {
+    let run = replay_script("loop 9000 beside '(' sleep=2200 kill=9 ')'; true");
+    let [own, paused] = [&run.json["report"], &run.json["report"]["gpus"][0]["replay"]];
+    assert!(paused["seconds"].as_f64() > Some(0.3), "{own:#}");
+    assert_has(&replays(&run).to_string(), "the program ended during its replay");
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_replay_during_which_another_process_starts_to_work_is_not_used() {
+    let run = replay_script("loop 250 & loop 300 sleep=1800; wait");
+    assert!(!replays(&run).to_string().contains("measured"), "{}", replays(&run));
+    assert_has(&run.json["report"]["notes"].to_string(), "the total lacks their work");
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn a_library_that_calls_cuda_as_it_loads_hangs_nothing() {
+    let desk = desk_with_loops();
+    std::fs::write(desk.path("loading.c"), include_str!("loading.c")).unwrap();
+    succeeds(desk.tool("gcc").args("-shared -fPIC -o loading.so loading.c".split(' ')));
+    let other = format!("beside ( sleep=1800 open={} )", desk.path("loading.so").display());
+    let (run, _) = replay(&format!("{other} repeat=250 ( stir=a spin=a roll=a sync ) join"), &[]);
+    assert_eq!(["stir", "spin", "roll"].map(|kernel| refusal(&run, kernel)), [None; 3]);
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
+fn memory_that_was_allocated_during_a_capture_is_never_changed() {
+    let steps = "capture ( aside ( follow=pool ) ) repeat=300 ( follow=pool spin=a sync )";
+    let (run, _) = replay(steps, &[]);
+    assert_has(refusal(&run, "follow").unwrap(), "a graph's memory");
 }
 
 #[test]

@@ -19,6 +19,7 @@ pub use gap::Gap;
 pub use names::{Direction, Memory, Operation};
 pub(crate) use names::{Index, Names};
 pub use recorder::{GpuId, OperationId, RangeId, Recorder, Work};
+pub(crate) use replay::SHARED_GPU;
 pub use replay::{Burst, Outcome, Replay};
 pub(crate) use track::Track;
 

@@ -3,6 +3,9 @@
 use crate::readings::Span;
 use serde::{Deserialize, Serialize};
 
+/// Why a kernel is not replayed, or its replay not used, on a GPU that two processes work on.
+pub(crate) const SHARED_GPU: &str = "another process works on its GPU";
+
 /// The replay of a kernel's launches of one size.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Replay {

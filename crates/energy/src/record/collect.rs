@@ -11,12 +11,12 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::environment::rank;
-use super::replay::{Replayer, Workers};
+use super::replay::{GpuUsers, Replayer};
 use super::wire::{self, Message, Problem};
 use crate::profile::{
     Direction, Gap, GpuId, Memory, Operation, OperationId, RangeId, Recorder, Work,
 };
-use crate::readings::Span;
+use crate::readings::{Span, now};
 
 /// How often we look for new processes.
 const POLL: Duration = Duration::from_millis(10);
@@ -54,7 +54,7 @@ struct Shared {
     /// Why we had no CUPTI to offer.
     no_cupti: Option<Gap>,
     /// Set if replay was asked for.
-    workers: Option<Workers>,
+    users: Option<GpuUsers>,
 }
 
 fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
@@ -65,8 +65,8 @@ impl Collector {
     pub fn start(socket: &Path, no_cupti: Option<Gap>, replay: bool) -> io::Result<Self> {
         let listener = UnixListener::bind(socket)?;
         listener.set_nonblocking(true)?;
-        let workers = replay.then(Workers::default);
-        let shared = Arc::new(Mutex::new(Shared { no_cupti, workers, ..Shared::default() }));
+        let users = replay.then(GpuUsers::default);
+        let shared = Arc::new(Mutex::new(Shared { no_cupti, users, ..Shared::default() }));
         let ((running, ended), theirs) = (mpsc::channel(), shared.clone());
         let thread = thread::Builder::new().spawn(move || listen(&listener, &ended, &theirs))?;
         Ok(Self { shared, running, thread })
@@ -165,6 +165,9 @@ impl Process {
             self.replayer.send(socket);
         }
         let shared = &mut *lock(shared);
+        if let Some(start) = self.replayer.pausing {
+            self.pause(Span { start, end: now() }, &mut shared.recorder);
+        }
         for (key, replay) in self.replayer.replays() {
             if let Some(&(_, Some(gpu))) = self.gpus.get(key.gpu as usize) {
                 shared.recorder.add_replay(gpu, self.kernels[key.kernel as usize], replay);
@@ -188,7 +191,7 @@ impl Process {
         match message {
             Message::Gpu(uuid) => self.gpus.push((spell(uuid), None)),
             Message::Kernel(name) => {
-                if shared.workers.is_some() {
+                if shared.users.is_some() {
                     self.replayer.names.push(name.into());
                 }
                 self.kernels.push(recorder.operation(&Operation::Kernel(text(name).into())));
@@ -217,8 +220,9 @@ impl Process {
                 });
                 let (range, span, process) = (self.range(range), Span { start, end }, self.number);
                 recorder.add(Work { gpu, operation, range, span, bytes, process, stream });
-                if let Some(workers) = &mut shared.workers {
-                    self.replayer.watch(&whole, workers.is_alone(gpu, process, end));
+                if let Some(users) = &mut shared.users {
+                    let is_alone = users.is_alone(gpu, process, end);
+ self.replayer.watch(&whole, is_alone, users.gpus());
                 }
             }
             Message::Dropped(records) => recorder.dropped(records),
@@ -227,7 +231,10 @@ impl Process {
                 shared.problem(problem);
             }
             Message::Done => self.is_done = true,
-            Message::Pause { start, end } => self.pause(Span { start, end }, recorder),
+            Message::Pause { start, end } => {
+self.replayer.pausing = None;
+self.pause(Span { start, end }, recorder);
+}
             Message::Unrestored => recorder.gap(Gap::Other(
                 "After a replay, the program's GPU memory could not be confirmed to be as it was. Do \
                  not rely on this run's results; run it without --replay."

@@ -130,6 +130,17 @@ fn a_run_with_replay_is_saved_as_version_2_and_opens_with_the_same_report() {
 }
 
 #[test]
+fn the_replays_of_ranks_that_share_a_gpu_are_not_used() {
+    let folder = tempfile::tempdir().unwrap();
+    replayed(|_| Ok(1.0)).save(&folder.path().join("first.json")).unwrap();
+    let other = Program::new(8).steady(&LOOP, 5e-6, 4.0).finish();
+    other.save(&folder.path().join("second.json")).unwrap();
+    let text = Report::new(Profile::load(folder.path()).unwrap()).text();
+    assert!(text.contains("sgemm (not replayed: another process works on its GPU)"), "{text}");
+    assert!(text.contains("Processes shared a GPU") && !text.contains("(replayed)"), "{text}");
+}
+
+#[test]
 fn a_run_that_is_all_pause_has_no_joules() {
     let mut program = Program::new(7);
     program.recorder.expect_replay();

@@ -11,7 +11,7 @@ use super::launch::Launch;
 use super::layout::Layout;
 use super::modules::{self, Code};
 use super::pageable::Watched;
-use super::refusal::{BROKEN, LAUNCH_FAILED, Result, WAITS};
+use super::refusal::{BROKEN, EXITING, LAUNCH_FAILED, Result, WAITS};
 use super::requests::Request;
 use super::resources::Allocation;
 use super::shared::{Leftover, Replay};
@@ -64,7 +64,7 @@ impl Attempt {
         match prepared {
             Ok((hold, (snapshot, watched))) => Some(Self { job, hold, snapshot, watched, began }),
             Err(refusal) => {
-                job.settle(Err(refusal), began);
+                job.conclude(Err(refusal), began);
                 None
             }
         }
@@ -78,8 +78,10 @@ impl Attempt {
             *lock(&job.replay.host_copies) = std::mem::take(&mut snapshot.store.on_host);
             let leftover = Leftover { snapshot, context: job.context, tries: LEFTOVER_TRIES };
             *lock(&job.replay.leftover) = Some(leftover);
-            return job.settle(Err(refusal), began);
+            return job.conclude(Err(refusal), began);
         }
+        // This stands if the process dies before the real answer.
+        job.request.answer(Some(&EXITING), &job.replay.log);
         let own = job.clone();
         let repeat = move || {
             let ran = if is_queued { watched.check() } else { Err(LAUNCH_FAILED) };
@@ -87,10 +89,12 @@ impl Attempt {
             *lock(&own.replay.host_copies) = std::mem::take(&mut snapshot.store.on_host);
             Ok((outcome, std::mem::take(&mut snapshot.missed)))
         };
-        let (outcome, missed) =
-            job.paused(|| hold.worker.run(repeat)).unwrap_or((Err(BROKEN), Vec::new()));
+        let (outcome, missed) = job.paused(|| hold.worker.run(repeat)).unwrap_or_else(|broken| {
+            job.replay.log.tell(&Message::Unrestored);
+            (Err(broken), Vec::new())
+        });
         job.request.missed.extend(missed);
-        job.settle(outcome, began);
+        job.conclude(outcome, began);
     }
 }
 
@@ -98,6 +102,7 @@ impl Job {
     /// Runs `body`, whose time the launcher leaves out of the run.
     fn paused<T>(&self, body: impl FnOnce() -> T) -> T {
         let start = now();
+        self.replay.log.tell(&Message::Pausing { start });
         let result = body();
         self.replay.log.tell(&Message::Pause { start, end: now() });
         result
@@ -116,8 +121,8 @@ impl Job {
         };
         let layout = Layout::new(&allocations, *context)?;
         let arguments = launch.arguments()?;
-        let [mut addresses, strangers] = layout.addresses_in(&arguments)?;
-        let mut watched = Watched::new(&arguments, &strangers, *stack)?;
+        let [mut addresses, unknown] = layout.addresses_in(&arguments)?;
+        let mut watched = Watched::new(&arguments, &unknown, *stack)?;
         addresses.extend(layout.all_of(variables.iter().map(|variable| variable.0))?);
         addresses.extend(&request.missed);
 
@@ -141,7 +146,6 @@ impl Job {
             log: &replay.log,
             is_exiting: &replay.is_ending,
             request: terms.number,
-            rest: f64::from(terms.rest_percent) / 100.0,
         });
         if snapshot.restore() != Ok(true) && !replay.is_ending() {
             replay.log.tell(&Message::Unrestored);
@@ -149,9 +153,9 @@ impl Job {
         outcome
     }
 
-    fn settle(self, outcome: Result<()>, began: Instant) {
+    fn conclude(self, outcome: Result<()>, began: Instant) {
         let mut requests = lock(&self.replay.requests);
-        requests.settle(self.request, outcome, began.elapsed(), &self.replay.log);
+        requests.conclude(self.request, outcome, began.elapsed(), &self.replay.log);
         self.replay.has_requests.store(!requests.is_empty(), Release);
     }
 }

@@ -18,6 +18,8 @@ const RESTORING: Duration = Duration::from_millis(250);
 const REPEATING: Duration = Duration::from_millis(400);
 /// Work and rest take turns about this often, which is too fast for the sensor to follow.
 const BATCH: Duration = Duration::from_millis(2);
+/// The GPU rests for this part of each batch's time, which keeps it below its power limit.
+const REST: f64 = 0.5;
 const MIN_REPEATS: u64 = 8;
 
 pub struct Bursts<'a> {
@@ -25,8 +27,6 @@ pub struct Bursts<'a> {
     pub log: &'a Log,
     pub is_exiting: &'a AtomicBool,
     pub request: u32,
-    /// How long the GPU rests after each batch, as a part of the batch's time.
-    pub rest: f64,
 }
 
 impl Bursts<'_> {
@@ -58,7 +58,7 @@ impl Bursts<'_> {
             (0..batch).try_for_each(|_| queue())?;
             self.device.wait()?;
             let took = batch_began.elapsed();
-            sleep(took.mul_f64(self.rest));
+            sleep(took.mul_f64(REST));
             repeats += batch;
             batch = ((batch as f64 * BATCH.div_duration_f64(took)) as u64).clamp(1, 1000);
         }

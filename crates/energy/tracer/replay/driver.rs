@@ -59,7 +59,7 @@ pub fn check(function: &str, status: c_int) -> Result<()> {
         OUT_OF_MEMORY => Err(NO_DEVICE_ROOM),
         _ => {
             let reason = format!("{function} answered error {status}").into();
-            Err(Refusal { reason, is_passing: false })
+            Err(Refusal { reason, is_transient: false })
         }
     }
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::device::{Device, Stretch};
 use super::driver::{call, output};
-use super::refusal::{HOST, MANAGED, PEER, Refusal, Result, SHARED, UNKNOWN_MEMORY};
+use super::refusal::{HOST, MANAGED, PEER, Refusal, Result, UNKNOWN_MEMORY};
 use super::resources::Allocation;
 
 /// Memory is compared, saved and restored in *chunks* of at most this size.
@@ -73,7 +73,7 @@ impl Layout {
             if first.memory == 0 || bytes == 0 {
                 continue;
             }
-            let hazard = (allocation.is_shared.then_some(SHARED))
+            let hazard = (allocation.hazard.clone())
                 .or(layout.hazard(first))
                 .or(layout.hazard(Pointer::at(address + bytes - 1)?));
             // Registered host memory can have another address on the GPU.
@@ -131,15 +131,15 @@ impl Layout {
         const ADDRESSES: Range<usize> = 1 << 16..1 << 57;
         let words = arguments.iter().flat_map(|argument| argument.windows(8).step_by(4));
         let words = words.filter_map(|word| word.try_into().ok()).map(usize::from_ne_bytes);
-        let (addresses, strangers): (Vec<_>, Vec<_>) = words
+        let (addresses, unknown): (Vec<_>, Vec<_>) = words
             .filter(|word| ADDRESSES.contains(word))
             .partition(|&word| self.region_at(word).is_some());
-        for &word in &strangers {
+        for &word in &unknown {
             if let pointer @ Pointer { memory: 1.., .. } = Pointer::at(word)? {
                 return Err(self.hazard(pointer).unwrap_or(UNKNOWN_MEMORY));
             }
         }
-        Ok([addresses, strangers])
+        Ok([addresses, unknown])
     }
 
     /// The same `addresses`, if each lies in a region.

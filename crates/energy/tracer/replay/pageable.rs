@@ -18,14 +18,14 @@ type Sample = [u8; 64];
 pub struct Watched(Vec<(usize, Option<Sample>)>);
 
 impl Watched {
-    /// `strangers` are the words of the `arguments` that CUDA does not know as addresses.
-    pub fn new(arguments: &[&[u8]], strangers: &[usize], stack: usize) -> Result<Self> {
+    /// `unknown` are the words of the `arguments` that CUDA does not know as addresses.
+    pub fn new(arguments: &[&[u8]], unknown: &[usize], stack: usize) -> Result<Self> {
         const PAGEABLE_ACCESS: c_int = 88;
         if attribute(PAGEABLE_ACCESS)? == 0 {
             return Ok(Self::default());
         }
         let (mappings, mut watched) = (writable(), Vec::new());
-        for &word in strangers {
+        for &word in unknown {
             match mappings.iter().find(|mapping| mapping.contains(&word)) {
                 Some(_) if arguments.contains(&&word.to_ne_bytes()[..]) => return Err(HOST),
                 // The launch itself changes its thread's stack.

@@ -65,19 +65,25 @@ impl Requests {
     }
 
     /// Counts a try, and answers the request unless it is worth another.
-    pub fn settle(&mut self, mut request: Request, outcome: Result<()>, took: Duration, log: &Log) {
+    pub fn conclude(
+        &mut self,
+        mut request: Request,
+        outcome: Result<()>,
+        took: Duration,
+        log: &Log,
+    ) {
         self.waiting.retain(|own| own.terms.number != request.terms.number);
         self.spent += took;
         self.last_try = Some(Instant::now());
         self.stalls = if outcome == Err(BUSY) { self.stalls + 1 } else { 0 };
         request.tries += 1;
-        answer(&request, outcome.as_ref().err(), log);
+        request.answer(outcome.as_ref().err(), log);
         match outcome {
             Ok(()) => {
                 self.replayed.push(request.terms.gpu);
                 self.cost = took;
             }
-            Err(own) if own.is_passing && request.tries < MAX_TRIES => self.waiting.push(request),
+            Err(own) if own.is_transient && request.tries < MAX_TRIES => self.waiting.push(request),
             Err(_) => {}
         }
         self.waiting.sort_by_key(|own| own.terms.number);
@@ -87,13 +93,15 @@ impl Requests {
     fn refuse_if_spent(&mut self, log: &Log) {
         let refusal = if self.stalls >= MAX_STALLS { BUSY } else { NO_TIME };
         if self.stalls >= MAX_STALLS || self.spent >= BUDGET {
-            self.waiting.drain(..).for_each(|request| answer(&request, Some(&refusal), log));
+            self.waiting.drain(..).for_each(|request| request.answer(Some(&refusal), log));
         }
     }
 }
 
-/// A later answer replaces an earlier one.
-fn answer(request: &Request, refusal: Option<&Refusal>, log: &Log) {
-    let refusal = refusal.map_or("", |refusal| &refusal.reason).as_bytes();
-    log.tell(&Message::Answer { request: request.terms.number, refusal });
+impl Request {
+    /// A later answer replaces an earlier one.
+    pub fn answer(&self, refusal: Option<&Refusal>, log: &Log) {
+        let refusal = refusal.map_or("", |refusal| &refusal.reason).as_bytes();
+        log.tell(&Message::Answer { request: self.terms.number, refusal });
+    }
 }

@@ -4,16 +4,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::calls::{Call, Role};
-use super::refusal::{GREEN_CONTEXTS, Refusal, SURFACES};
+use super::refusal::{GRAPH_MEMORY, GREEN_CONTEXTS, Refusal, SHARED, SURFACES};
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Allocation {
     /// 0 if only the driver knows.
     pub bytes: usize,
     /// The physical memory that `cuMemMap` put there.
     pub handle: Option<usize>,
-    /// Another process or device may use it.
-    pub is_shared: bool,
+    /// Why a kernel that reaches it cannot be repeated, where the driver does not tell.
+    pub hazard: Option<Refusal>,
 }
 
 #[derive(Default)]
@@ -50,17 +50,21 @@ impl Resources {
             }
             (_, Some(0)) => match role {
                 Role::Allocate => self.add(out(0), plain(word(1))),
-                Role::AllocateInStream if self.captures == 0 => self.add(out(0), plain(word(1))),
+                Role::AllocateInStream => {
+                    // A graph's address need not have memory behind it, so it is never read.
+                    let hazard = (self.captures > 0).then_some(GRAPH_MEMORY);
+                    self.add(out(0), Allocation { hazard, ..plain(word(1)) });
+                }
                 Role::AllocateRows => self.add(out(0), plain(out(1) * word(3))),
                 Role::FindVariable if out(1) > 0 => self.add(out(0), plain(out(1))),
                 Role::Register => self.add(word(0), plain(word(1))),
                 Role::CreateHandle => _ = self.private.insert(out(0)),
                 Role::ImportHandle => _ = self.private.remove(&out(0)),
                 Role::Map => {
-                    let (handle, is_shared) = (Some(word(3)), !self.private.contains(&word(3)));
-                    self.add(word(0), Allocation { bytes: word(1), handle, is_shared });
+                    let hazard = (!self.private.contains(&word(3))).then_some(SHARED);
+                    self.add(word(0), Allocation { bytes: word(1), handle: Some(word(3)), hazard });
                 }
-                Role::Import => self.add(out(0), Allocation { is_shared: true, ..plain(0) }),
+                Role::Import => self.add(out(0), Allocation { hazard: Some(SHARED), ..plain(0) }),
                 Role::ShareAddress(place) => self.share_address(word(place)),
                 Role::ShareHandle(place) => self.share_handle(word(place)),
                 Role::BeginCapture => self.captures += 1,
@@ -90,15 +94,17 @@ impl Resources {
     }
 
     fn share_address(&mut self, address: usize) {
-        if let Some((start, allocation)) = self.allocations.range_mut(..=address).next_back() {
-            allocation.is_shared |= address - start < allocation.bytes;
+        if let Some((start, allocation)) = self.allocations.range_mut(..=address).next_back()
+            && address - start < allocation.bytes
+        {
+            allocation.hazard = Some(SHARED);
         }
     }
 
     fn share_handle(&mut self, handle: usize) {
         self.private.remove(&handle);
-        for allocation in self.allocations.values_mut() {
-            allocation.is_shared |= allocation.handle == Some(handle);
+        for allocation in self.allocations.values_mut().filter(|own| own.handle == Some(handle)) {
+            allocation.hazard = Some(SHARED);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Replay's state in one process.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Acquire};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 
 use super::calls::Role;
@@ -32,7 +32,7 @@ pub struct Replay {
 
 impl Replay {
     pub(super) fn is_ending(&self) -> bool {
-        self.is_ending.load(Acquire)
+        self.is_ending.load(SeqCst)
     }
 }
 

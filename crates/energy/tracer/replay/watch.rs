@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::time::Duration;
 
 use super::attempt::{Attempt, Job};
@@ -81,7 +81,7 @@ impl Replay {
 
     /// Starts no more replays, and cuts short one that is under way. It takes no lock.
     pub fn end(&self) {
-        self.is_ending.store(true, Release);
+        self.is_ending.store(true, SeqCst);
     }
 
     pub fn is_under_way(&self) -> bool {

@@ -5,8 +5,9 @@
 
 use std::cell::Cell;
 use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
 
-use super::refusal::{BROKEN, Result};
+use super::refusal::{BROKEN, LOADING, Result};
 use crate::threads;
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -19,13 +20,22 @@ thread_local! {
 pub struct Worker(Sender<Job>);
 
 impl Worker {
-    pub fn start() -> Result<Self> {
+    /// Call it before any thread is held. A thread's start and its first wait take the loader's
+    /// lock, which a thread that calls CUDA from a library's constructor has.
+    pub fn start(patience: Duration) -> Result<Self> {
+        let wait_once = || {
+            let (_sender, nothing) = mpsc::channel::<()>();
+            let _ = nothing.recv_timeout(Duration::from_millis(1));
+        };
         let (sender, jobs) = mpsc::channel::<Job>();
         let serve = move || {
             IS_WORKER.set(true);
             jobs.into_iter().for_each(|job| job());
         };
-        threads::spawn("woodlot-replay", serve).map(|_| Self(sender)).map_err(|_| BROKEN)
+        threads::spawn("woodlot-replay", serve).map_err(|_| BROKEN)?;
+        wait_once();
+        let worker = Self(sender);
+        worker.submit(wait_once).recv_timeout(patience).map(|()| worker).map_err(|_| LOADING)
     }
 
     pub fn is_current() -> bool {

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::plan::Key;
-use crate::profile::{Burst, Outcome};
-use crate::readings::Span;
+use crate::profile::{Burst, Outcome, SHARED_GPU};
+use crate::readings::{Span, Time};
 use crate::record::wire::{PARTS, Part};
 
 struct Answer {
     key: Key,
     refusal: Option<String>,
+    /// Another process may have worked on the GPU during its bursts.
+    is_disturbed: bool,
     idle: Option<Span>,
     /// For each part: when its burst ran and its repeats; the launches recorded and their time.
     bursts: [Option<(Span, u64)>; PARTS.len()],
@@ -29,7 +31,7 @@ impl Answers {
     pub fn expect(&mut self, key: Key) -> u32 {
         let refusal = Some("the program did not launch it again".into());
         let (bursts, recorded) = Default::default();
-        self.all.push(Answer { key, refusal, idle: None, bursts, recorded });
+        self.all.push(Answer { key, refusal, is_disturbed: false, idle: None, bursts, recorded });
         self.all.len() as u32 - 1
     }
 
@@ -49,15 +51,23 @@ impl Answers {
         Some(())
     }
 
+    /// Notes that another process has worked on `gpu` at some time after `since`.
+    pub fn disturb(&mut self, gpu: u32, since: Time) {
+        for answer in self.all.iter_mut().filter(|answer| answer.key.gpu == gpu) {
+            answer.is_disturbed |= answer.bursts.iter().flatten().any(|own| own.0.end > since);
+        }
+    }
+
     /// An empty `refusal` is none.
-    pub fn settle(&mut self, request: u32, refusal: &str) -> Option<()> {
+    pub fn conclude(&mut self, request: u32, refusal: &str) -> Option<()> {
         self.all.get_mut(request as usize)?.refusal = (!refusal.is_empty()).then(|| refusal.into());
         Some(())
     }
 
     pub fn outcomes(&self) -> impl Iterator<Item = (Key, Outcome)> {
         self.all.iter().map(|answer| {
-            let refused = answer.refusal.clone().map(Outcome::Refused);
+            let disturbed = answer.is_disturbed.then(|| SHARED_GPU.into());
+            let refused = disturbed.or(answer.refusal.clone()).map(Outcome::Refused);
             let lost = || Outcome::Refused("the records of its repeats were lost".into());
             (answer.key, refused.or_else(|| answer.measured()).unwrap_or_else(lost))
         })

@@ -7,4 +7,4 @@ mod plan;
 mod replayer;
 
 pub use kernels::Kernels;
-pub use replayer::{Replayer, Workers};
+pub use replayer::{GpuUsers, Replayer};

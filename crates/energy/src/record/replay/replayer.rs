@@ -6,12 +6,10 @@ use std::os::unix::net::UnixStream;
 
 use super::answers::Answers;
 use super::plan::{Key, Plan};
-use crate::profile::{GpuId, Replay};
+use crate::profile::{GpuId, Replay, SHARED_GPU};
 use crate::readings::{MILLISECOND, Span, Time};
 use crate::record::wire::{Message, Operation, Request, Work};
 
-/// The GPU rests for this part of the repeats' time, which keeps it below its power limit.
-const REST_PERCENT: u32 = 50;
 /// A process shares a GPU if another has given it work within this time.
 const RECENT: Time = 2000 * MILLISECOND;
 /// Work that ends this soon after a stall was waiting for a call that was held.
@@ -19,15 +17,20 @@ const RELEASE: Time = 20 * MILLISECOND;
 
 /// When each process last gave each GPU work.
 #[derive(Default)]
-pub struct Workers(HashMap<GpuId, HashMap<u32, Time>>);
+pub struct GpuUsers(HashMap<GpuId, HashMap<u32, Time>>);
 
-impl Workers {
+impl GpuUsers {
     /// Notes work that ended `now`, and returns whether its process has the GPU to itself.
     pub fn is_alone(&mut self, gpu: GpuId, process: u32, now: Time) -> bool {
-        let workers = self.0.entry(gpu).or_default();
-        workers.insert(process, now);
-        workers.retain(|_, last| now.saturating_sub(*last) < RECENT);
-        workers.len() == 1
+        let users = self.0.entry(gpu).or_default();
+        users.insert(process, now);
+        users.retain(|_, last| now.saturating_sub(*last) < RECENT);
+        users.len() == 1
+    }
+
+    /// How many GPUs have had work.
+    pub fn gpus(&self) -> usize {
+        self.0.len()
     }
 }
 
@@ -40,6 +43,8 @@ pub struct Replayer {
     /// Whether the process has each of its GPUs to itself.
     is_alone: HashMap<u32, bool>,
     stalls: Vec<Span>,
+    /// The start of a pause that has not ended.
+    pub pausing: Option<Time>,
     unsent: Vec<u8>,
 }
 
@@ -53,30 +58,35 @@ impl Replayer {
         Some(Span { start: stall.start.max(span.start), end: stall.end })
     }
 
-    pub fn watch(&mut self, operation: &Operation, is_alone: bool) {
+    /// The program's processes have used so many `gpus` in all.
+    pub fn watch(&mut self, operation: &Operation, is_alone: bool, gpus: usize) {
         let &Operation { work: Work::Kernel { name, size, in_graph }, gpu, start, end, .. } =
             operation
         else {
             return;
         };
         self.is_alone.insert(gpu, is_alone);
+        if !is_alone {
+            self.answers.disturb(gpu, end.saturating_sub(RECENT));
+        }
         self.plan.add(Key { gpu, kernel: name, size }, Span { start, end }, in_graph);
-        self.plan.choose(end).into_iter().for_each(|key| self.ask(key));
+        self.plan.choose(end).into_iter().for_each(|key| self.ask(key, gpus));
     }
 
-    fn ask(&mut self, key: Key) {
+    fn ask(&mut self, key: Key, gpus: usize) {
         let (number, launches) = (self.answers.expect(key), self.plan.launches(key));
         if launches.in_graphs > launches.calls / 2 {
-            self.answers.settle(number, "it runs in a graph");
+            self.answers.conclude(number, "it runs in a graph");
         } else if !self.is_alone[&key.gpu] {
-            self.answers.settle(number, "another process works on its GPU");
+            self.answers.conclude(number, SHARED_GPU);
         } else {
             let available = woodlot_memory::short_of(usize::MAX).unwrap_or(0) as u64;
             let ranks = crate::record::environment::rank_and_size().map_or(1, |(_, ranks)| ranks);
-            // The other ranks of a machine may be asking for the same memory.
-            let host_room = available / 4 * 3 / u64::from(ranks.min(8));
-            let rest_percent = REST_PERCENT;
-            let terms = Request { number, gpu: key.gpu, size: key.size, rest_percent, host_room };
+            // The machine's other ranks, and our own other processes, may be asking for the same
+            // memory. Only one replays on each GPU.
+            let processes = (gpus + 1).saturating_sub(self.is_alone.len()).max(1) as u64;
+            let host_room = available / 4 * 3 / u64::from(ranks.min(8)) / processes;
+            let terms = Request { number, gpu: key.gpu, size: key.size, host_room };
             Message::Request { terms, kernel: &self.names[key.kernel as usize] }
                 .write(&mut self.unsent);
         }
@@ -104,7 +114,11 @@ impl Replayer {
                 self.answers.repeat(request, part, nanoseconds)
             }
             Message::Answer { request, refusal } => {
-                self.answers.settle(request, &String::from_utf8_lossy(refusal))
+                self.answers.conclude(request, &String::from_utf8_lossy(refusal))
+            }
+            Message::Pausing { start } => {
+                self.pausing = Some(start);
+                Some(())
             }
             Message::Stall { start, end } => {
                 // The call that the work waits for may be held for a replay of its own.

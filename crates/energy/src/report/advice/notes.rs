@@ -1,7 +1,7 @@
 //! What a reader should know before trusting the figures.
 
 use crate::Energy;
-use crate::profile::{Exit, Profile};
+use crate::profile::{Exit, Gpu, Outcome, Profile, SHARED_GPU};
 use crate::report::summary::{Rule, Summary};
 use crate::report::units::{count, counted, figure, percent, time};
 
@@ -121,7 +121,14 @@ fn replay(profile: &Profile, summary: &Summary) -> Option<String> {
             if largest.gap < 0.0 { "less" } else { "more" },
             figure(largest.joules)
         ));
-    } else if profile.replay {
+        if let all @ 2.. = splits().count() {
+            let widest = splits().map(|split| split.gap.abs()).fold(0.0, f64::max);
+            sentences.push(format!(
+                "It split {all} groups in all, with gaps of up to {}.",
+                percent(widest)
+            ));
+        }
+    } else if !summary.rows.is_empty() {
         sentences.push(
             "Replay split no group. It needs kernels that take turns for a few seconds, and that \
              can be repeated."
@@ -134,6 +141,19 @@ fn replay(profile: &Profile, summary: &Summary) -> Option<String> {
         let joules = joules.map_or(String::new(), |joules| format!(" and {} J", figure(joules)));
         sentences
             .push(format!("Replay's own {}{joules} are in none of the figures.", time(seconds)));
+        if profile.gpus().any(|(_, gpu)| was_paused_while_shared(gpu)) {
+            sentences.push(
+                "Processes shared a GPU, so the total lacks their work during each other's \
+                 replays. Measure this program without --replay."
+                    .into(),
+            );
+        }
     }
-    profile.replay.then(|| sentences.join(" "))
+    (profile.replay && !sentences.is_empty()).then(|| sentences.join(" "))
+}
+
+fn was_paused_while_shared(gpu: &Gpu) -> bool {
+    let shared = Outcome::Refused(SHARED_GPU.into());
+    let mut replays = gpu.activity.replays.values().flatten();
+    !gpu.activity.pauses.is_empty() && (gpu.users > 1 || replays.any(|own| own.outcome == shared))
 }

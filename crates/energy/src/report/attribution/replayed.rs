@@ -4,7 +4,7 @@ use super::groups::{Group, Member};
 use super::model::Model;
 use super::response::Sensor;
 use super::solve::dot;
-use crate::profile::{Burst, Gpu, Names, Operation, Outcome, Replay};
+use crate::profile::{Burst, Gpu, Names, Operation, Outcome, Replay, SHARED_GPU};
 use crate::readings::{GpuReadings, Span, Time};
 use crate::report::Estimate;
 use serde::Serialize;
@@ -51,6 +51,8 @@ pub fn split(
     for member in std::mem::take(&mut group.members) {
         let replays = gpu.activity.replays.get(&member.operation).map_or(&[][..], Vec::as_slice);
         let watts = match names.operations[usize::from(member.operation)] {
+            // Each rank has a launcher of its own, which does not see the others' work.
+            Operation::Kernel(_) if gpu.users > 1 => Err(SHARED_GPU),
             Operation::Kernel(_) => kernel_watts(replays, &gpu.readings, model),
             _ => Err(NOT_A_KERNEL),
         };

@@ -58,11 +58,13 @@ fn demangle(symbol: &str) -> Option<String> {
     Some(name.0)
 }
 
-/// Text with nothing that moves a terminal's cursor or turns the direction of writing.
+/// Text with nothing that moves a terminal's cursor or turns the direction of writing. Line breaks
+/// are spelled out.
 pub(crate) fn plain(text: &str) -> String {
     let steers = |letter: char| {
         letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
+    let text = text.replace('\n', "\\n").replace('\r', "\\r");
     text.replace('\t', " ").replace(steers, "\u{fffd}")
 }
 
@@ -75,15 +77,10 @@ pub(super) fn clip(text: &str, width: usize) -> String {
     text.chars().take(width - 3).chain("...".chars()).collect()
 }
 
-/// A command's words, with its line breaks spelled out.
-pub(super) fn one_line(words: &[String]) -> String {
-    words.join(" ").replace('\n', "\\n").replace('\r', "\\r")
-}
-
 /// A command in at most `width` characters. A long one loses its program's folder, and then its
 /// middle, since its end is often all that tells two runs apart.
 pub(super) fn command(words: &[String], width: usize) -> String {
-    let mut line: Vec<char> = plain(&one_line(words)).chars().collect();
+    let mut line: Vec<char> = plain(&words.join(" ")).chars().collect();
     if line.len() > width {
         let folder = words[0].rfind('/').map_or(0, |slash| words[0][..=slash].chars().count());
         line.drain(..folder);

@@ -1,7 +1,7 @@
 //! The report as one web page. It has no script, and loads nothing.
 
 use super::chart::chart;
-use super::names::{clip, one_line, plain};
+use super::names::{clip, plain};
 use super::rows::Row;
 use super::summary::{Remark, Summary};
 use super::table::{self, Cells};
@@ -13,7 +13,7 @@ const NAME: usize = 72;
 const MEMBERS: usize = 10;
 
 pub(super) fn page(profile: &Profile, summary: &Summary) -> String {
-    let command = escape(&clip(&one_line(&profile.command), 1000));
+    let command = escape(&clip(&profile.command.join(" "), 1000));
     let mut page = format!(
         "<!doctype html>\n<html lang='en'>\n<meta charset='utf-8'>\n\
          <meta name='viewport' content='width=device-width, initial-scale=1'>\n\

@@ -8,14 +8,15 @@ use super::{names, table};
 use crate::profile::{Event, MAX_EVENTS, Profile};
 use crate::readings::Time;
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 /// The most points of a power track. A longer one is averaged.
 const MAX_POINTS: usize = 50_000;
 /// Half the seconds between the power samples of the driver's log.
 const HALF_PERIOD: f64 = 0.01;
-/// Every event repeats its name, so one of more characters gives way to its label.
+/// Every event repeats its name, so one of more characters gives way to its label. Only
+/// the first event of each GPU then has it whole.
 const NAME: usize = 200;
 
 struct Writer<'a> {
@@ -66,8 +67,9 @@ pub(super) fn write(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
 
     let whole = Vec::from_iter(profile.names.operations.iter().map(names::operation));
     let labels = labels(&Vec::from_iter(whole.iter().map(String::as_str)));
-    let shown = |(name, label): (&String, String)| {
-        if name.len() <= NAME { names::plain(name) } else { label }
+    let shown = |(name, label): (&String, String)| match names::plain(name) {
+        name if name.len() <= NAME => (name, None),
+        name => (label, Some(name)),
     };
     let operations = Vec::from_iter(whole.iter().zip(labels).map(shown));
     for ((_, gpu), row) in profile.gpus().zip(&summary.gpus) {
@@ -88,10 +90,10 @@ pub(super) fn write(profile: &Profile, summary: &Summary, out: &mut dyn Write) -
         writer.slices(pid, "stream", &gpu.activity.events, &operations)?;
         let pauses =
             gpu.activity.pauses.iter().map(|own| Event(0, 0, 0, own.start, own.end - own.start));
-        writer.slices(pid, "replay", &Vec::from_iter(pauses), &["[replay]".into()])?;
+        writer.slices(pid, "replay", &Vec::from_iter(pauses), &[("[replay]".into(), None)])?;
     }
     let ranges: Vec<_> =
-        profile.names.ranges.iter().map(|range| names::plain(&range.name)).collect();
+        profile.names.ranges.iter().map(|range| (names::plain(&range.name), None)).collect();
     for machine in profile.machines.iter().filter(|machine| !machine.events.is_empty()) {
         let pid = writer.process(&format!("NVTX ranges on {}", machine.host))?;
         writer.slices(pid, "thread", &machine.events, &ranges)?;
@@ -116,19 +118,21 @@ impl Writer<'_> {
     }
 
     /// Writes events on one lane for each stream or thread. The viewer drops a slice that overlaps
-    /// another without nesting in it, so those go on further lanes.
+    /// another without nesting in it, so those go on further lanes. `names` has what each is shown as,
+    /// and its whole name if that differs.
     fn slices(
         &mut self,
         pid: usize,
         kind: &str,
         events: &[Event],
-        names: &[String],
+        names: &[(String, Option<String>)],
     ) -> io::Result<()> {
         const MAX_LANES: usize = 64;
         let mut events = events.to_vec();
         events.sort_by_key(|event| (event.3, std::cmp::Reverse(event.4)));
         // Each lane's id, and the ends of the slices that are open on it.
         let mut sources = BTreeMap::<_, Vec<(usize, Vec<Time>)>>::new();
+        let mut spelled = BTreeSet::new();
         for Event(index, process, source, start, length) in events {
             let lanes = sources.entry((process, source)).or_default();
             let free = lanes.iter_mut().position(|(_, open)| {
@@ -144,11 +148,14 @@ impl Writer<'_> {
             let lane = free.unwrap_or(lanes.len() - 1);
             let (tid, open) = &mut lanes[lane];
             open.push(start + length);
-            let (ts, dur, name) =
+            let (ts, dur, (name, whole)) =
                 (self.microseconds(start), length as f64 / 1e3, &names[usize::from(index)]);
-            self.event(
-                json!({"ph": "X", "pid": pid, "tid": tid, "ts": ts, "dur": dur, "name": name}),
-            )?;
+            let mut slice =
+                json!({"ph": "X", "pid": pid, "tid": tid, "ts": ts, "dur": dur, "name": name});
+            if let Some(whole) = whole.as_ref().filter(|_| spelled.insert(index)) {
+                slice["args"] = json!({"whole name": whole});
+            }
+            self.event(slice)?;
         }
         Ok(())
     }

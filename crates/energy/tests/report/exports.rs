@@ -37,6 +37,7 @@ fn the_trace_has_operations_ranges_and_a_power_track_on_one_clock() {
         [(3e5, 1e6), (13e5, 5e5), (3e5, 15e5)]
     );
     assert!(slices[0]["name"] == MARKUP && slices[2]["name"] == MARKUP);
+    assert_eq!(slices[1]["args"]["whole name"], MARKUP.repeat(3));
     named(&report(marked.profile())["rows"], MARKUP);
 
     let power = events(&marked, "C");

@@ -95,7 +95,7 @@ fn names_cannot_steer_the_terminal() {
     program.range(name, |program| _ = program.kernel(name, 600.0, 1.0));
     let report = Report::new(program.finish_with(|readings| readings.gpus[0].name = name.into()));
     for text in [report.text(), Report::compare(&report, &report)] {
-        assert!(text.contains("a\u{fffd}[2J\u{fffd}\u{fffd}\u{fffd}\u{fffd}b"), "{text}");
+        assert!(text.contains("a\u{fffd}[2J\\r\\n\u{fffd}\u{fffd}b"), "{text}");
         assert!(!text.contains(['\x1b', '\r', '\u{9b}', '\u{202e}']), "{text:?}");
     }
 }

@@ -96,6 +96,21 @@ fn both_idle_levels_go_to_the_idle_row_and_leave_kernels_alone() {
     assert!(covers(row, idle) && covers(short, 200.0), "{report:#}");
 }
 
+#[test]
+fn a_periodic_loops_idle_row_holds_though_the_context_ends_with_the_loop() {
+    for period in [0.003, 0.099] {
+        let mut program = Program::new(1);
+        program.card = Card { drift: 0.0, scale: 1.0, ..H100 };
+        program.steady(&[("sgemm", 609.0, 0.3 * period)], 0.7 * period, 6.0);
+        // The simulation ends a program 0.1 s later.
+        let report = report(&program.wait(-0.1).finish());
+        let [kernel, row] = ["sgemm", "[idle]"].map(|name| named(&report["rows"], name));
+        let idle = joules(&report) - 609.0 * number(&kernel["seconds"]);
+        assert!(covers(row, idle), "{period} s: {idle} J is not in {row}");
+        assert_near(joules(row), idle, 0.035);
+    }
+}
+
 /// Checks that a steady loop is one group with the right total, and bounds that hold.
 fn assert_group(group: &Value, kernels: &[(impl AsRef<str>, f64, f64)]) {
     assert_eq!(group["reason"], "together", "{group:#}");

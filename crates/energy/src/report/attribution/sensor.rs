@@ -106,10 +106,16 @@ impl Sample {
     }
 }
 
-/// Whether there was work in a view, or just before it.
+/// Whether there was work in a view or just before it, and so a live context. Once the program has
+/// ended there is none, however recent its work.
 pub fn is_near(view: &View, line: &Timeline) -> bool {
     let saw = view.window();
-    line.busy.over(Window { start: saw.start - NEAR, ..saw }) > 0.0
+    line.busy.over(Window { start: saw.start - NEAR, ..saw }) > 0.0 && saw.end <= line.end
+}
+
+/// Whether the first work came just after a view, so that its context was live or being made.
+pub fn is_just_before(view: &View, line: &Timeline) -> bool {
+    (0.0..NEAR).contains(&(line.extent.start - view.window().end))
 }
 
 /// No more than about `most` of `items`: those at both ends, and others evenly spread.

@@ -88,6 +88,8 @@ pub struct Timeline {
     bin_log2: u32,
     /// From the first operation's start to the last one's end.
     pub extent: Window,
+    /// When the last rank ended.
+    pub end: f64,
     /// The seconds that count: those in which some rank ran, and replay did not.
     pub run: Curve,
     pub busy: Curve,
@@ -102,11 +104,13 @@ impl Timeline {
             origin: gpu.spans[0].start,
             bin_log2,
             extent: Window { start: 0.0, end: 0.0 },
+            end: 0.0,
             run: Curve::default(),
             busy: Curve::default(),
             rates: gpu.activity.busy.cells.iter().map(|cell| (cell.0, 0.0)).collect(),
         };
         line.extent = gpu.activity.extent.map_or(line.extent, |span| line.window(span));
+        line.end = line.seconds(gpu.spans[gpu.spans.len() - 1].end);
         line.run =
             Curve::new(gpu.counted().into_iter().map(|span| (line.window(span), span.seconds())));
 

@@ -4,7 +4,7 @@
 mod interval;
 
 use super::response::{self, Sensor, View};
-use super::sensor::{Sample, is_near, samples, search, spread};
+use super::sensor::{Sample, is_just_before, is_near, samples, search, spread};
 use super::solve::{Factor, Triangle, add_scaled, dot, extend_gram, non_negative};
 use super::timeline::{Curve, Timeline};
 use crate::profile::Gpu;
@@ -81,9 +81,13 @@ impl Model {
         let quiet: Vec<_> = quiet.collect();
         // A card that was never seen idle may draw far less than its lowest sample.
         let floor = if quiet.is_empty() { 0.0 } else { 0.95 * lowest };
-        // Soon after work, the context is sure to be live.
-        let quiet = quiet.iter().filter(|sample| is_fitted(&sample.view(sensor)));
-        let quiet = median(quiet.map(|sample| sample.watts).collect());
+        // The card idles higher with a context. That may be new before the work, or gone after it.
+        let level = |is_taken: &dyn Fn(&View) -> bool| {
+            let taken = quiet.iter().filter(|sample| is_taken(&sample.view(sensor)));
+            median(taken.map(|sample| sample.watts).collect())
+        };
+        let levels = [level(&is_fitted), level(&|view| is_just_before(view, line))];
+        let quiet = levels.into_iter().flatten().reduce(f64::max);
         let (idle, idle_uncertainty) =
             quiet.map_or((lowest, lowest), |watts| (watts, 0.15 * watts));
         let busy = 1.0 - x[columns.len()].iter().sum::<f64>() / count;

@@ -90,6 +90,9 @@ pub enum Role {
     Unmap,
     BeginCapture,
     EndCapture,
+    AddGraphMemory,
+    /// The node's parameters, which start with its kind, are at this place.
+    AddGraphNode(usize),
     CreateSurface,
     CreateGreenContext,
 }
@@ -134,6 +137,9 @@ impl Role {
             "cuMemUnmap" => Self::Unmap,
             name if name.starts_with("cuStreamBeginCapture") => Self::BeginCapture,
             "cuStreamEndCapture" => Self::EndCapture,
+            "cuGraphAddMemAllocNode" => Self::AddGraphMemory,
+            "cuGraphAddNode" => Self::AddGraphNode(4),
+            "cuGraphAddNode_v2" => Self::AddGraphNode(5),
             "cuSurfObjectCreate" | "cuSurfRefSetArray" => Self::CreateSurface,
             "cuGreenCtxCreate" => Self::CreateGreenContext,
             name if name.is_empty() || PASSIVE.iter().any(|part| name.contains(part)) => {

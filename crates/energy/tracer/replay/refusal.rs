@@ -38,6 +38,8 @@ pub const COMMUNICATES: Refusal = permanent("it communicates with other GPUs");
 pub const SIDE_EFFECTS: Refusal = permanent("it can print, allocate memory or launch kernels");
 pub const HEAP: Refusal = permanent("the program's kernels allocate memory, which cannot be saved");
 pub const SURFACES: Refusal = permanent("the program has surfaces, which cannot be saved");
+pub const GRAPH_NODES: Refusal =
+    permanent("the program's graphs own memory, which cannot be saved");
 pub const GREEN_CONTEXTS: Refusal = permanent("the program divides the GPU among green contexts");
 pub const BLOCKING: Refusal = permanent("CUDA_LAUNCH_BLOCKING is set");
 pub const UNKNOWN_CODE: Refusal = permanent("its module's variables could not be found");

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::calls::{Call, Role};
-use super::refusal::{GRAPH_MEMORY, GREEN_CONTEXTS, Refusal, SHARED, SURFACES};
+use super::refusal::{GRAPH_MEMORY, GRAPH_NODES, GREEN_CONTEXTS, Refusal, SHARED, SURFACES};
 
 #[derive(Clone, Default)]
 pub struct Allocation {
@@ -37,6 +37,7 @@ impl Resources {
     pub unsafe fn note(&mut self, role: Role, call: &Call) {
         const INVALIDATED: i32 = 901;
         const UNJOINED: i32 = 904;
+        const ALLOCATION_NODE: u32 = 10;
         // SAFETY: the role says which arguments there are.
         let word = |place| unsafe { call.word(place) };
         // SAFETY: the call has written there, unless it is null.
@@ -68,6 +69,10 @@ impl Resources {
                 Role::ShareAddress(place) => self.share_address(word(place)),
                 Role::ShareHandle(place) => self.share_handle(word(place)),
                 Role::BeginCapture => self.captures += 1,
+                Role::AddGraphMemory => self.obstacle = Some(GRAPH_NODES),
+                Role::AddGraphNode(place) if out(place) as u32 == ALLOCATION_NODE => {
+                    self.obstacle = Some(GRAPH_NODES);
+                }
                 Role::CreateSurface => self.obstacle = Some(SURFACES),
                 Role::CreateGreenContext => self.obstacle = Some(GREEN_CONTEXTS),
                 _ => {}

@@ -61,8 +61,9 @@ class Classifier(Estimator):
         codes, model = own._codes(X, check_names), own._model
         if model.outputs == 1:
             return like(X, own.classes_.take(codes))
-        by_output = zip(own.classes_, codes.reshape(-1, model.outputs).T, strict=True)
-        return like(X, np.column_stack([classes.take(part) for classes, part in by_output]))
+        codes = codes.reshape(-1, model.outputs)
+        codes += np.cumsum([0, *model.classes[:-1]], dtype=np.uint32)
+        return like(X, np.concatenate(own.classes_)[codes])
 
     def _predict_proba(self, X: Any, check_names: bool) -> Any:
         own = self._view()

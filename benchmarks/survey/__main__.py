@@ -6,6 +6,7 @@ python -m benchmarks.survey --seed 1 --jobs 60
 import argparse
 import sys
 import warnings
+from contextlib import suppress
 from statistics import median
 
 import woodlot
@@ -46,16 +47,17 @@ def main() -> None:
         # The peers' GPU has started before they are timed, too.
         woodlot.DecisionTreeRegressor(device="cuda").fit([[0], [1]], [0, 1])
     fits, predictions, peers = [], [], Peers(30 + 10 * arguments.seconds)
-    for number in arguments.only or range(arguments.jobs):
-        job = draw_job(arguments.seed, number, arguments.seconds)
-        print(number, job, file=sys.stderr, flush=True)
-        if (races := measure(job, arguments.device, peers)) is None:
-            print(
-                f"Job {number} is left out, as its peers took over {peers.most_seconds:g} s: {job}"
-            )
-            continue
-        fits.append((job, races[0]))
-        predictions.append((job, races[1]))
+    # Ctrl-C reports the jobs so far.
+    with suppress(KeyboardInterrupt):
+        for number in arguments.only or range(arguments.jobs):
+            job = draw_job(arguments.seed, number, arguments.seconds)
+            print(number, job, file=sys.stderr, flush=True)
+            if (races := measure(job, arguments.device, peers)) is None:
+                most = peers.most_seconds
+                print(f"Job {number} is left out, as its peers took over {most:g} s: {job}")
+                continue
+            fits.append((job, races[0]))
+            predictions.append((job, races[1]))
     peers.pool.terminate()
     _report("Fit", fits, arguments.show)
     _report("Predict", predictions, arguments.show)

@@ -5,7 +5,7 @@
 //! a forked child lacks.
 
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -51,15 +51,21 @@ fn for_each_index<'a>(count: usize, longest_run: usize, worker: &(dyn Fn() -> Wo
         return (0..count).for_each(worker());
     }
     if let Some(pieces) = spinning::threads().map(|threads| threads.min(count)) {
-        // A piece starts with the item of its own number, and goes on with runs of those left.
+        // A piece starts with the item of its own number, and goes on with runs of those left. Last it
+        // takes the first items of pieces whose threads are not running.
         let (next, run) = (AtomicUsize::new(pieces), (count / (8 * pieces)).clamp(1, longest_run));
+        let claimed = Vec::from_iter((0..pieces).map(|_| AtomicBool::new(false)));
+        let claim = |&at: &usize| !claimed[at].load(Relaxed) && !claimed[at].swap(true, Relaxed);
         return spinning::share(pieces, &|piece| {
-            let (mut work, mut items) = (worker(), piece..piece + 1);
-            while !items.is_empty() {
-                items.for_each(&mut work);
-                let first = if count > pieces { next.fetch_add(run, Relaxed) } else { count };
-                items = first..count.min(first + run);
+            let mut work = worker();
+            Some(piece).filter(claim).into_iter().for_each(&mut work);
+            while count > pieces
+                && let first = next.fetch_add(run, Relaxed)
+                && first < count
+            {
+                (first..count.min(first + run)).for_each(&mut work);
             }
+            (piece + 1..pieces).chain(0..piece).filter(claim).for_each(work);
         });
     }
     (0..count).into_par_iter().with_max_len(longest_run).for_each_init(worker, |work, at| work(at));

@@ -3,18 +3,23 @@
 //! rayon puts idle threads to sleep, and waking them takes longer than splitting a booster's node.
 //! It also gives a piece to whichever thread comes first. Here the same thread gets the same piece
 //! each time, and so finds that piece's data in its cache.
+//!
+//! On a busy machine, nobody waits for a helper that has not begun: the threads that run do its work.
 
 use std::cell::{Cell, UnsafeCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-/// A waiting thread spins this often, then yields this often, and then sleeps between looks. So it
-/// takes little from other programs that share its core.
-const SPINS: usize = 1000;
-const YIELDS: usize = 2000;
-const SLEEP: Duration = Duration::from_micros(100);
+/// A waiting thread spins for this long, and then sleeps between looks, for up to a [`NAP`].
+const SPIN: Duration = Duration::from_micros(300);
+const NAP: Duration = Duration::from_millis(1);
+
+/// A helper offers its core to other threads this often, between two pieces. That is sooner than the
+/// system would take it away, in the middle of one. If another takes it, the helper rests for some naps.
+const TURN: Duration = Duration::from_micros(500);
+const NAPS_A_REST: usize = 10;
 
 const IDLE: u8 = 0;
 const OFFERED: u8 = 1;
@@ -65,11 +70,13 @@ fn take_role(role: Role) -> Finally<impl FnMut()> {
 }
 
 fn wait_until(is_ready: impl Fn() -> bool) {
-    for turn in (0..).take_while(|_| !is_ready()) {
-        match turn {
-            ..SPINS => std::hint::spin_loop(),
-            _ if turn < SPINS + YIELDS => std::thread::yield_now(),
-            _ => std::thread::sleep(SLEEP),
+    // Most waits end before the clock is read.
+    let spins_in_vain = || (0..64).inspect(|_| std::hint::spin_loop()).all(|_| !is_ready());
+    let mut start = None;
+    while spins_in_vain() {
+        let start = *start.get_or_insert_with(Instant::now);
+        while start.elapsed() > SPIN && !is_ready() {
+            std::thread::sleep(NAP.min(start.elapsed() / 4));
         }
     }
 }
@@ -93,8 +100,17 @@ pub fn with_spinning_threads(work: &mut dyn FnMut()) {
 }
 
 fn help(piece: usize, slot: &Slot, is_over: &AtomicBool) {
-    let _role = take_role(Role::Busy);
+    let (_role, mut since) = (take_role(Role::Busy), Instant::now());
     loop {
+        if since.elapsed() > TURN {
+            let before = Instant::now();
+            std::thread::yield_now();
+            if before.elapsed() > TURN {
+                let naps = (0..NAPS_A_REST).take_while(|_| !is_over.load(Relaxed));
+                naps.for_each(|_| std::thread::sleep(NAP));
+            }
+            since = Instant::now();
+        }
         wait_until(|| slot.state.load(Relaxed) == OFFERED || is_over.load(Relaxed));
         if slot.take_offer(TAKEN) {
             let _done = Finally(|| slot.state.store(IDLE, Release));
@@ -115,10 +131,10 @@ pub(crate) fn threads() -> Option<usize> {
     }
 }
 
-/// Does each of `pieces`, which are at most [`threads`]. This thread does the first, and any that
-/// its helper has not begun by then.
+/// Offers `pieces`, which are at most [`threads`]. This thread does the first, and withdraws any that
+/// has not begun by then. So the first must leave no work unclaimed.
 pub(crate) fn share(pieces: usize, work: &Work) {
-    let Role::Leader(slots) = ROLE.get() else { return (0..pieces).for_each(work) };
+    let Role::Leader(slots) = ROLE.get() else { return work(0) };
     // SAFETY: the role ends before the slots do.
     let slots = unsafe { &(&*slots)[..pieces.saturating_sub(1)] };
     let _role = take_role(Role::Busy);
@@ -127,10 +143,7 @@ pub(crate) fn share(pieces: usize, work: &Work) {
         unsafe { *slot.work.get() = Some(std::mem::transmute::<&Work, &Work<'static>>(work)) };
         slot.state.store(OFFERED, Release);
     }
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        (0..pieces.min(1)).for_each(work);
-        (1..).zip(slots).filter(|(_, slot)| slot.take_offer(IDLE)).for_each(|own| work(own.0));
-    }));
+    let outcome = catch_unwind(AssertUnwindSafe(|| work(0)));
     for slot in slots {
         wait_until(|| slot.state.load(Acquire) == IDLE || slot.take_offer(IDLE));
     }
@@ -153,6 +166,24 @@ mod tests {
                 }
             });
             assert_eq!(threads(), None);
+        });
+    }
+
+    #[test]
+    fn maps_end_while_some_helpers_do_not_run() {
+        let (pool, gate) = (pool(4).unwrap(), std::sync::Barrier::new(3));
+        pool.in_place_scope(|scope| {
+            // Two threads are held from before the maps until after them.
+            (0..2).for_each(|_| scope.spawn(|_| (0..2).for_each(|_| _ = gate.wait())));
+            gate.wait();
+            pool.install(|| {
+                with_spinning_threads(&mut || {
+                    for count in 0..200 {
+                        assert!((0..count).eq(map_each(0..count, |at| at)));
+                    }
+                    gate.wait();
+                });
+            });
         });
     }
 

@@ -10,7 +10,7 @@ use crate::data::matrix::Matrix;
 use crate::error::{Result, try_table};
 use crate::model::{Link, Tree};
 use crate::numeric::elementary::ln;
-use crate::numeric::lanes::{lane_sum, vectorized};
+use crate::numeric::lanes::{lane_sum, widely_vectorized};
 use crate::runtime::pages::large_zeros;
 
 pub(super) struct Rows<'a> {
@@ -125,7 +125,7 @@ impl<'a> Rows<'a> {
     pub fn loss(&self, objective: Objective, weights: Option<&[f64]>) -> f64 {
         let chunks = self.targets.chunks(CHUNK).zip(self.scores.chunks(CHUNK * self.width));
         let sums = map_with(chunks.enumerate(), |(), (chunk, (targets, scores))| {
-            vectorized(
+            widely_vectorized(
                 #[inline(always)]
                 || {
                     let mut losses = [[0.0; CHUNK]];
@@ -152,7 +152,7 @@ impl<'a> Rows<'a> {
         let chunks = self.targets.chunks(CHUNK).zip(self.scores.chunks(size));
         let chunks = chunks.zip(slopes.chunks_mut(size)).enumerate();
         let sums = map_with(chunks, |(), (chunk, ((targets, scores), slopes))| {
-            vectorized(
+            widely_vectorized(
                 #[inline(always)]
                 || {
                     let slopes = slopes.as_chunks_mut::<CHUNK>().0;

@@ -24,37 +24,24 @@ struct Cut {
 
 /// The cuts of one kind, in the order in which they are tried: what each sends left, and its score.
 pub(super) struct Cuts {
-    lefts: [[i64; BINS]; 3],
+    lefts: [Sums; BINS],
     scores: [f64; BINS],
-    /// Each one's number, counting the cuts that were left out.
-    numbers: [u16; BINS],
 }
 
 impl Default for Cuts {
     fn default() -> Self {
-        Self { lefts: [[0; BINS]; 3], scores: [0.0; BINS], numbers: [0; BINS] }
+        Self { lefts: [Sums::default(); BINS], scores: [0.0; BINS] }
     }
 }
 
 impl Cuts {
+    /// Starts with `left` on the left, and makes `count` cuts, each with `more` than the last.
     #[inline(always)]
-    fn left(&self, at: usize) -> Sums {
-        Sums { gradient: self.lefts[0][at], hessian: self.lefts[1][at], rows: self.lefts[2][at] }
-    }
-
-    /// Starts with `left` on the left, and makes `count` cuts, each with `more` than the last. Leaves out
-    /// those that move no row, which cannot beat the last, and returns how many are left.
-    #[inline(always)]
-    fn fill(&mut self, mut left: Sums, count: usize, more: impl Fn(usize) -> Sums) -> usize {
-        let mut kept = 0;
-        for number in 0..count.min(BINS) {
-            let (more, at) = (more(number), kept % BINS);
-            left = left + more;
-            (self.lefts[0][at], self.lefts[1][at]) = (left.gradient, left.hessian);
-            (self.lefts[2][at], self.numbers[at]) = (left.rows, number as u16);
-            kept += usize::from((more.rows != 0) | (number == 0));
+    fn fill(&mut self, mut left: Sums, count: usize, more: impl Fn(usize) -> Sums) {
+        for at in 0..count.min(BINS) {
+            left = left + more(at);
+            self.lefts[at] = left;
         }
-        kept
     }
 }
 
@@ -96,16 +83,16 @@ impl Search<'_> {
                 (true, true) => order.len() - 1 - at,
                 (false, true) => count - 2 - at,
             };
-            let kept = match (is_categorical, is_second) {
+            match (is_categorical, is_second) {
                 (true, _) => cuts.fill(none, length, |at| bins(order[place(at)])),
                 (false, false) => cuts.fill(none, length, &bins),
                 (false, true) => cuts.fill(self.node.sums, length, |at| none - bins(place(at) + 1)),
-            };
-            if let Some(at) = self.best_of(cuts, kept, feature.sign, best.score) {
+            }
+            if let Some(at) = self.best_of(cuts, length, feature.sign, best.score) {
                 best = Cut {
                     score: cuts.scores[at],
-                    left: cuts.left(at),
-                    place: place(cuts.numbers[at].into()),
+                    left: cuts.lefts[at],
+                    place: place(at),
                     is_second,
                 };
             }
@@ -118,25 +105,33 @@ impl Search<'_> {
     fn best_of(&self, cuts: &mut Cuts, count: usize, sign: i32, to_beat: f64) -> Option<usize> {
         // Each case gets a loop of its own, with no branch.
         let count = count.min(BINS);
-        let is_beaten = match self.rules.is_monotonic {
+        let best = match self.rules.is_monotonic {
             0 => self.score_all(cuts, count, None, to_beat),
             _ => self.score_all(cuts, count, Some(sign), to_beat),
-        };
-        let scores = Some(&cuts.scores[..count]).filter(|_| is_beaten)?;
-        let best = scores.iter().fold(to_beat, |best, &own| if own > best { own } else { best });
-        scores.iter().position(|&own| own == best)
+        }?;
+        cuts.scores[..count].iter().position(|&own| own == best)
     }
 
-    /// Returns whether any scores above `to_beat`.
+    /// Returns the best score, if it is above `to_beat`.
     #[inline(always)]
-    fn score_all(&self, cuts: &mut Cuts, count: usize, sign: Option<i32>, to_beat: f64) -> bool {
+    fn score_all(
+        &self,
+        cuts: &mut Cuts,
+        count: usize,
+        sign: Option<i32>,
+        to_beat: f64,
+    ) -> Option<f64> {
+        // Vector instructions find the greatest of whole numbers, and these order as their floats do.
+        let ordered = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
         // Copies, which the compiler knows that the loop leaves alone.
-        let (node, rules, units, mut higher) = (*self.node, *self.rules, *self.units, 0);
+        let (node, rules, units, mut best) = (*self.node, *self.rules, *self.units, i64::MIN);
         for at in 0..count {
-            cuts.scores[at] = node.score(cuts.left(at), sign, &rules, &units);
-            higher += u64::from(cuts.scores[at] > to_beat);
+            let score = node.score(cuts.lefts[at], sign, &rules, &units);
+            cuts.scores[at] = score;
+            best =
+                best.max(if score > to_beat { ordered(score.to_bits() as i64) } else { i64::MIN });
         }
-        higher > 0
+        (best > i64::MIN).then(|| f64::from_bits(ordered(best) as u64))
     }
 
     /// The bins with enough support, by their gradient over their hessian.
@@ -153,12 +148,16 @@ impl Search<'_> {
 
     fn split(&self, number: u32, feature: &Feature, order: &[usize], cut: Cut) -> Split {
         let (mut goes_left, missing) = ([0; 8], feature.bins as usize);
+        if feature.is_categorical == 0 {
+            goes_left[..cut.place / 32].fill(u32::MAX);
+            goes_left[cut.place / 32] = u32::MAX >> (31 - cut.place % 32);
+        }
         let mut send_left = |bin: usize| goes_left[bin / 32] |= 1 << (bin % 32);
         match (feature.is_categorical != 0, cut.is_second) {
             (true, false) => order[..=cut.place].iter().copied().for_each(&mut send_left),
             (true, true) => order[cut.place..].iter().copied().for_each(&mut send_left),
-            (false, false) => (0..=cut.place).for_each(&mut send_left),
-            (false, true) => (0..=cut.place).chain([missing]).for_each(&mut send_left),
+            (false, false) => {}
+            (false, true) => send_left(missing),
         }
         if feature.has_missing == 0 && 2 * cut.left.rows > self.node.sums.rows {
             send_left(missing);

@@ -7,9 +7,9 @@ use woodlot_memory::{map_with, zeros};
 
 use super::count::{Block, Cell, Slopes, Tile};
 use super::lists::{Lists, Part};
-use super::table::{Member, TILE, Table};
+use super::table::{Bundle, Member, TILE, Table};
 use crate::error::Result;
-use crate::numeric::lanes::vectorized;
+use crate::numeric::lanes::{vectorized, widely_vectorized};
 use crate::numeric::random::Key;
 use crate::runtime::control::Control;
 use crate::train::boost::histogram::interactions::Interactions;
@@ -25,6 +25,9 @@ const KEPT_BYTES: usize = 1 << 30;
 const FETCH_COST: usize = 10;
 const COUNT_COST: usize = 3;
 const MERGE_COST: usize = 3000;
+
+/// A node of up to this many rows is counted as it is searched, a tile at a time, which stays in the cache.
+const FEW_ROWS: usize = 512;
 
 type Histogram = Vec<Tile>;
 
@@ -68,12 +71,11 @@ impl Grower {
     ) -> Result<Vec<GrowingNode>> {
         let Growth { table, rules, slopes, control, .. } = *growth;
         let [drawn, others] = self.lists.reset(rules, rows_key);
-        let (mut nodes, mut counted) =
-            (vec![GrowingNode::root(tree_key)], self.count(growth, &drawn)?);
-        let cells = counted.iter().flat_map(|histogram| &histogram[0][0]);
+        let (mut nodes, counted) = (vec![GrowingNode::root(tree_key)], self.count(growth, &drawn)?);
+        let cells = counted.iter().flat_map(|own| &own[0][0][..table.bundles[0].cells]);
         nodes[0].sums = cells.fold(Sums::default(), |sum, cell| sum + cell.sums());
-        self.search(growth, &mut nodes, [Some(0), None], &mut counted, None);
-        let mut held = vec![Held { parts: drawn, histogram: self.keep_first(counted) }];
+        let histogram = self.search(growth, &mut nodes, [Some(0), None], (counted, &[]), None);
+        let mut held = vec![Held { parts: drawn, histogram }];
 
         // Where every split will be made, going deep first keeps the fewest histograms.
         let is_limited = (rules.max_splits as usize) < rules.possible_splits(table.rows);
@@ -88,7 +90,7 @@ impl Grower {
             let (split, first) = (nodes[parent].split, nodes.len());
             let sign = table.features[split.feature as usize].sign;
             nodes[parent].children = first as u32;
-            nodes.extend(nodes[parent].children(parent, sign, rules, slopes.units));
+            nodes.extend(nodes[parent].children(parent, sign, rules, &slopes.units));
             held.resize_with(nodes.len(), Held::default);
             if nodes.len() / 2 == rules.max_splits as usize {
                 break;
@@ -128,21 +130,26 @@ impl Grower {
         held: &[Held],
         mut parents: Option<Histogram>,
     ) -> Result<[Option<Histogram>; 2]> {
-        let mut counted = self.count(growth, &held[smaller].parts)?;
-        let pair = [Some(smaller), parents.as_ref().map(|_| larger)];
-        self.search(growth, nodes, pair, &mut counted, parents.as_deref_mut());
-        let own = self.keep_first(counted);
-        if parents.is_none() {
-            counted = self.count(growth, &held[larger].parts)?;
-            self.search(growth, nodes, [Some(larger), None], &mut counted, None);
-            parents = self.keep_first(counted);
-        }
-        Ok([own, parents])
+        let mut search = |at: usize, parents: Option<&mut [Tile]>| {
+            let parts = &held[at].parts[..];
+            let rows = match nodes[at].sums.rows as usize <= FEW_ROWS {
+                true => (self.histograms(growth, 1)?, parts),
+                false => (self.count(growth, parts)?, &[][..]),
+            };
+            let pair = [Some(at), parents.as_ref().map(|_| larger)];
+            Result::Ok(self.search(growth, nodes, pair, rows, parents))
+        };
+        let own = search(smaller, parents.as_deref_mut())?;
+        Ok([own, if parents.is_some() { parents } else { search(larger, None)? }])
     }
 
-    fn keep_first(&mut self, mut counted: Vec<Histogram>) -> Option<Histogram> {
-        self.spare.extend(counted.drain(1..));
-        counted.pop()
+    /// So many, which may hold anything.
+    fn histograms(&mut self, growth: &Growth, count: usize) -> Result<Vec<Histogram>> {
+        let mut taken = self.spare.split_off(self.spare.len().saturating_sub(count));
+        while taken.len() < count {
+            taken.push(zeros(growth.table.bundles.len() / TILE)?);
+        }
+        Ok(taken)
     }
 
     /// Histograms that add up to that of `parts`. Threads share out the rows if there are many, and
@@ -156,11 +163,7 @@ impl Grower {
                 + (counters - 1) * step(1) * MERGE_COST
         };
         let counters = (1..=self.threads.min(parts.len())).min_by_key(cost).unwrap_or(1);
-        let step = step(counters);
-        let mut counted = self.spare.split_off(self.spare.len().saturating_sub(counters));
-        while counted.len() < counters {
-            counted.push(zeros(tiles)?);
-        }
+        let (step, mut counted) = (step(counters), self.histograms(growth, counters)?);
         let tasks = counted.iter_mut().enumerate().flat_map(|(counter, histogram)| {
             histogram.chunks_mut(step).enumerate().map(move |(at, own)| (counter, at * step, own))
         });
@@ -171,22 +174,23 @@ impl Grower {
         Ok(counted)
     }
 
-    /// Adds all of `counted` to the first, which is then the histogram of the first of `pair`. Takes
-    /// that from `parents`, which is then the second's. Each of the two gets its best split.
+    /// Returns the histogram of the first of `pair`: the sum of those `counted`, or else that of the
+    /// `uncounted` rows. Takes it from `parents`, which is then the second's. Each of the two gets its
+    /// best split.
     fn search(
-        &self,
+        &mut self,
         growth: &Growth,
         nodes: &mut [GrowingNode],
         pair: [Option<usize>; 2],
-        counted: &mut [Histogram],
+        (mut counted, uncounted): (Vec<Histogram>, &[Part]),
         parents: Option<&mut [Tile]>,
-    ) {
+    ) -> Option<Histogram> {
         let Growth { table, rules, interactions, slopes, .. } = *growth;
         let pair = pair.map(|at| at.filter(|&at| rules.may_split(&nodes[at])));
         let searches = pair.map(|at| {
             let node = &nodes[at?];
             Some((
-                Search { node, rules, units: slopes.units },
+                Search { node, rules, units: &slopes.units },
                 interactions.usable(nodes, node, rules),
             ))
         });
@@ -196,18 +200,20 @@ impl Grower {
         let tasks = own.chunks_mut(step).map(|own| (own, parents.next().unwrap_or_default()));
         let found = map_with(tasks.enumerate(), |scratch: &mut Scratch, (task, (own, parents))| {
             let (mut best, parents) = ([None; 2], parents.as_flattened_mut());
-            for (at, own) in own.as_flattened_mut().iter_mut().enumerate() {
+            for at in 0..own.len() * TILE {
                 let bundle = task * step * TILE + at;
+                if at % TILE == 0 && !uncounted.is_empty() {
+                    let (source, tile) = ((table, &self.lists, slopes), &mut own[at / TILE..][..1]);
+                    Block::default().count(source, uncounted.iter(), bundle / TILE, tile);
+                }
+                let own = &mut own.as_flattened_mut()[at];
                 let others = others.iter().map(|other| &other.as_flattened()[bundle]);
-                let members = &table.bundles[bundle];
-                let used = members.last().map_or(0, |last| last.unit * last.levels);
+                let Bundle { ref members, cells: used } = table.bundles[bundle];
                 combine(&mut own[..used], others, parents.get_mut(at));
                 let cells = [Some(&*own), parents.get(at)];
                 for ((search, cells), best) in searches.iter().zip(cells).zip(&mut best) {
                     let (Some((search, usable)), Some(cells)) = (search, cells) else { continue };
-                    for member in members.iter().filter(|own| usable[own.feature as usize]) {
-                        scratch.improve(best, search, table, member, &cells[..used]);
-                    }
+                    scratch.improve(best, (search, usable), table, members, &cells[..used]);
                 }
             }
             best
@@ -216,6 +222,8 @@ impl Grower {
             let best = found.iter().filter_map(|own| own[side]).reduce(better);
             at.zip(best).into_iter().for_each(|(at, best)| nodes[at].choose(best));
         }
+        self.spare.extend(counted.drain(1..));
+        counted.pop()
     }
 }
 
@@ -245,40 +253,64 @@ fn better(a: Split, b: Split) -> Split {
 /// What a thread searches in.
 #[derive(Default)]
 struct Scratch {
-    /// One member's bins.
+    /// One member's bins, and the cells of the bundle without it and those after it.
     digits: Vec<Cell>,
+    rest: Vec<Cell>,
     cuts: Cuts,
 }
 
 impl Scratch {
-    /// Makes `best` the better of itself and the best split of one member of a bundle.
+    /// Makes `best` the better of itself and the best split of a bundle's usable `members`.
     fn improve(
         &mut self,
         best: &mut Option<Split>,
-        search: &Search,
+        (search, usable): (&Search, &[bool]),
         table: &Table,
-        member: &Member,
+        members: &[Member],
         cells: &[Cell],
     ) {
-        let (&Member { feature, levels, unit }, Self { digits, cuts }) = (member, self);
-        let to_beat = best.map_or(f64::NEG_INFINITY, |best| best.score.next_down());
-        let found = vectorized(
+        let Self { digits, rest, cuts } = self;
+        let is_alone = members.first().is_some_and(|only| only.levels == cells.len());
+        rest.clear();
+        rest.extend_from_slice(if is_alone { &[] } else { cells });
+        widely_vectorized(
             #[inline(always)]
             || {
-                digits.clear();
-                if levels < cells.len() {
-                    digits.resize(levels, Cell::default());
-                    for runs in cells.chunks(unit * levels) {
-                        for (digit, run) in digits.iter_mut().zip(runs.chunks(unit)) {
-                            run.iter().for_each(|&cell| digit.add(cell));
+                for &Member { feature, levels, unit } in members.iter().rev() {
+                    if !is_alone {
+                        take_last_digit(rest, [levels, unit], digits);
+                    }
+                    if usable[feature as usize] {
+                        let cells = if is_alone { cells } else { &digits[..] };
+                        let bins =
+                            |bin: usize| cells.get(bin).map_or(Sums::default(), |own| own.sums());
+                        let to_beat = best.map_or(f64::NEG_INFINITY, |best| best.score.next_down());
+                        let feature = (feature, &table.features[feature as usize]);
+                        if let Some(found) = search.best(feature, bins, to_beat, cuts) {
+                            *best = Some(best.map_or(found, |best| better(best, found)));
                         }
                     }
                 }
-                let cells = if digits.is_empty() { cells } else { digits };
-                let bins = |bin: usize| cells.get(bin).map_or(Sums::default(), |cell| cell.sums());
-                search.best((feature, &table.features[feature as usize]), bins, to_beat, cuts)
             },
         );
-        *best = best.iter().copied().chain(found).reduce(better);
     }
+}
+
+/// Makes `digits` the sums for each of the `levels` of the digit that is worth `unit`. Of the `cells`,
+/// it leaves the sums for each value of the lower digits.
+#[inline(always)]
+fn take_last_digit(cells: &mut Vec<Cell>, [levels, unit]: [usize; 2], digits: &mut Vec<Cell>) {
+    digits.clear();
+    digits.resize(levels, Cell::default());
+    let (first, others) = cells.split_at_mut(unit);
+    first.iter().for_each(|&cell| digits[0].add(cell));
+    for (run, digit) in others.chunks_exact(unit).zip((0..levels).cycle().skip(1)) {
+        let mut sum = digits[digit];
+        for (lower, &cell) in first.iter_mut().zip(run) {
+            lower.add(cell);
+            sum.add(cell);
+        }
+        digits[digit] = sum;
+    }
+    cells.truncate(unit);
 }

@@ -42,14 +42,15 @@ pub(in crate::train::boost) fn train(
     let job = rounds.job;
     let (mut trainer, sum) = rounds.workers.run(|control| {
         let Start { sum, training, validation } = job.start(control)?;
-        let (bins, table, mut validation_bins) = Table::new(job, histogram, control)?;
-        if let Some(other) = job.other_data {
-            validation_bins = with_host_matrix(&other.x, |x| by_value(&bins, x, &job.validation))?;
-        }
         let threads = rayon::current_num_threads();
         // Threads that each have a tree never wait for one another, which pays if most have one.
         let growers = if 2 * job.width > threads { job.width.min(threads) } else { 1 };
-        let grower = |_| Grower::new(training.len(), threads.div_ceil(growers), growers);
+        let threads = threads.div_ceil(growers);
+        let (bins, table, mut validation_bins) = Table::new(job, histogram, threads, control)?;
+        if let Some(other) = job.other_data {
+            validation_bins = with_host_matrix(&other.x, |x| by_value(&bins, x, &job.validation))?;
+        }
+        let grower = |_| Grower::new(training.len(), threads, growers);
         let trainer = CpuTrainer {
             job,
             rules: Rules::new(job, histogram),
@@ -130,8 +131,7 @@ impl CpuTrainer<'_> {
         let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
         try_each(&mut self.growers, |grower| {
             while let Some((score, (leaves, nodes))) = next() {
-                let slopes =
-                    Slopes { all: slopes, width: units.len(), score, units: &units[score] };
+                let slopes = Slopes { all: slopes, width: units.len(), score, units: units[score] };
                 let growth = Growth { table, rules, interactions, slopes, control };
                 *nodes = grower.grow(&growth, key.rows(), key.tree(score), leaves)?;
             }

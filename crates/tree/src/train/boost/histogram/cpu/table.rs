@@ -21,6 +21,12 @@ pub(super) const TILE: usize = 4;
 /// The rows that are turned at once from columns into rows.
 const BLOCK_ROWS: usize = 2048;
 
+/// From this many rows on, counting takes so much longer than searching that bundles repeat their cells.
+const MANY_ROWS: usize = 1 << 15;
+
+/// A bundle saves time for each row and costs some for each level, so few rows get small bundles.
+const ROWS_A_LEVEL: usize = 32;
+
 /// One feature of a bundle. Features with few bins share a byte, as the digits of a number, and are
 /// counted as one.
 pub(super) struct Member {
@@ -30,13 +36,28 @@ pub(super) struct Member {
     pub unit: usize,
 }
 
+#[derive(Default)]
+pub(super) struct Bundle {
+    pub members: Vec<Member>,
+    /// The values that its byte can have. Where there is room, a last digit comes from the row's
+    /// number, so that one row after another need not wait for the same cell of a histogram.
+    pub cells: usize,
+}
+
+impl Bundle {
+    /// The values of its members' digits together.
+    fn levels(&self) -> usize {
+        self.members.last().map_or(1, |last| last.unit * last.levels)
+    }
+}
+
 pub(super) struct Table {
     pub rows: usize,
     pub features: Vec<Feature>,
     /// One feature after another.
     pub by_column: Vec<u8>,
-    /// They fill whole tiles, so the last ones may be empty.
-    pub bundles: Vec<Vec<Member>>,
+    /// They fill whole tiles, so a tile's last ones may have no cells.
+    pub bundles: Vec<Bundle>,
     /// A byte for each bundle, one row after another.
     pub by_row: Vec<u8>,
 }
@@ -46,6 +67,7 @@ impl Table {
     pub fn new(
         job: &Job,
         histogram: &Histogram,
+        threads: usize,
         control: &Control,
     ) -> Result<(Vec<Bins>, Self, Vec<u8>)> {
         let (x, rows) = (job.data.x.taking_infinity(true), job.training.len());
@@ -84,7 +106,7 @@ impl Table {
         fine::bin_again(job, histogram.max_bins, &are_fine, &mut bins, &mut store)?;
         let features: Vec<_> =
             bins.iter().zip(have_missing).map(|(bins, any)| bins.feature(any)).collect();
-        let bundles = bundle(&features);
+        let bundles = bundle(&features, rows, threads);
         let by_row = by_row(&by_column, rows, &bundles)?;
         Ok((bins, Self { rows, features, by_column, bundles, by_row }, held_bins))
     }
@@ -104,15 +126,16 @@ fn marks(column: &Column, rows: &[u32], weights: Option<&[u64]>, max_bins: usize
 }
 
 /// Each feature joins the emptiest bundle so far if it fits there. Constant ones are left out.
-fn bundle(features: &[Feature]) -> Vec<Vec<Member>> {
+fn bundle(features: &[Feature], rows: usize, threads: usize) -> Vec<Bundle> {
     let (mut bundles, mut emptiest) = (vec![Vec::new()], (0, 1));
+    let most_levels = (rows / ROWS_A_LEVEL).clamp(16, BINS);
     for (feature, own) in (0..).zip(features) {
         let levels = (own.bins + own.has_missing) as usize;
         if levels <= 1 {
             continue;
         }
         let (at, unit) = emptiest;
-        if unit * levels <= BINS {
+        if unit == 1 || unit * levels <= most_levels {
             bundles[at].push(Member { feature, levels, unit });
             emptiest = (at, unit * levels);
         } else {
@@ -120,15 +143,35 @@ fn bundle(features: &[Feature]) -> Vec<Vec<Member>> {
             bundles.push(vec![Member { feature, levels, unit: 1 }]);
         }
     }
-    bundles.resize_with(bundles.len().next_multiple_of(TILE), Vec::new);
-    bundles
+    let mut tiles = bundles.len().div_ceil(TILE);
+    if rows < MANY_ROWS {
+        // The `threads` then share out a node by its tiles, so each should get as many bundles.
+        tiles = tiles.next_multiple_of(threads).min(bundles.len());
+    }
+    let (mut tiled, mut rest) = (Vec::new(), bundles.into_iter());
+    for tile in 0..tiles {
+        let width = rest.len().div_ceil(tiles - tile);
+        for members in rest.by_ref().take(width) {
+            let own = Bundle { members, cells: 0 };
+            let copies =
+                if rows < MANY_ROWS { 1 } else { 1 << (BINS / own.levels()).ilog2().min(3) };
+            tiled.push(Bundle { cells: own.levels() * copies, ..own });
+        }
+        tiled.resize_with((tile + 1) * TILE, Bundle::default);
+    }
+    tiled
 }
 
-fn by_row(by_column: &[u8], rows: usize, bundles: &[Vec<Member>]) -> Result<Vec<u8>> {
+fn by_row(by_column: &[u8], rows: usize, bundles: &[Bundle]) -> Result<Vec<u8>> {
     let mut table: Vec<u8> = large_zeros(rows * bundles.len())?;
     map_with(table.chunks_mut(BLOCK_ROWS * bundles.len()).enumerate(), |(), (block, out)| {
-        for (at, members) in bundles.iter().enumerate() {
-            for Member { feature, unit, .. } in members {
+        for (at, bundle) in bundles.iter().enumerate() {
+            if let copies @ 2.. = bundle.cells / bundle.levels() {
+                for (number, row) in out.chunks_exact_mut(bundles.len()).enumerate() {
+                    row[at] = ((number & (copies - 1)) * bundle.levels()) as u8;
+                }
+            }
+            for Member { feature, unit, .. } in &bundle.members {
                 let bins = &by_column[*feature as usize * rows + block * BLOCK_ROWS..];
                 for (row, &bin) in out.chunks_exact_mut(bundles.len()).zip(bins) {
                     row[at] += bin * *unit as u8;

@@ -97,6 +97,9 @@ def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: objec
         return X  # type: ignore[no-any-return]
     if isinstance(X, Exact):
         return X
+    is_compressed = issparse(X) and X.format in ("csr", "csc") and X.dtype in _DTYPES
+    if is_compressed and X.ndim == 2 and 0 not in X.shape:
+        return _compressed(X.asformat(sparse_format).astype(np.float32, copy=False))
     if (gpu := _dlpack.gpu_of(X)) is not None:
         return _on_gpu(X, gpu)
     if (

@@ -92,7 +92,7 @@ impl<'a> Sparse<'a> {
 pub(crate) struct Lines<'a> {
     sparse: Sparse<'a>,
     first: usize,
-    /// For each line, a bit for each stored index, wrapped round to a power of two of `words`.
+    /// For each line, a bit for each stored index, wrapped round to a power of two of `words`, if any.
     marks: Vec<u64>,
     words: usize,
 }
@@ -101,8 +101,15 @@ impl<'a> Lines<'a> {
     /// The bits for each stored cell, at least.
     const MARKS_A_CELL: usize = 32;
 
-    pub fn new(sparse: Sparse<'a>, lines: Range<usize>) -> Self {
+    /// Marking this many cells costs as much as one search.
+    const CELLS_A_SEARCH: usize = 32;
+
+    /// Each line will be read about so many `times`.
+    pub fn new(sparse: Sparse<'a>, lines: Range<usize>, times: usize) -> Self {
         let cells = sparse.offsets[lines.end] - sparse.offsets[lines.start];
+        if cells / Self::CELLS_A_SEARCH / lines.len().max(1) > times {
+            return Self { sparse, first: lines.start, marks: Vec::new(), words: 1 };
+        }
         let words = (Self::MARKS_A_CELL * cells / 64 / lines.len().max(1)).next_power_of_two();
         let mut marks = vec![0; words * lines.len()];
         for (line, marks) in lines.clone().zip(marks.chunks_exact_mut(words)) {
@@ -118,7 +125,7 @@ impl<'a> Lines<'a> {
     #[inline]
     pub fn get(&self, line: usize, index: u32) -> f32 {
         let (word, bit) = mark_of(index, self.words);
-        if self.marks[line * self.words + word] & bit == 0 {
+        if self.marks.get(line * self.words + word).is_some_and(|marks| marks & bit == 0) {
             return 0.0;
         }
         let (indices, values) = self.sparse.line(self.first + line);

@@ -119,7 +119,7 @@ impl Inputs {
         }
         try_each(blocks, |(first, parts): (usize, Vec<&mut [f32]>)| {
             control.check()?;
-            let block = Block::read(x, first..rows.end.min(first + step), control)?;
+            let block = Block::read(x, first..rows.end.min(first + step), self.len(), control)?;
             for (Input { feature, splits, .. }, cells) in self.all.iter().zip(parts) {
                 for (row, cell) in cells.iter_mut().enumerate() {
                     *cell = block.get(row, *feature);

@@ -1,5 +1,6 @@
 //! Predictions, leaves and paths on the CPU, a block of rows to a thread.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use woodlot_memory::{Reserve, check_room, grow};
@@ -8,9 +9,10 @@ use super::drawn::Drawn;
 use super::request::{Request, TakeLeaves};
 use super::swap::walk_versions;
 use super::walk::{ABREAST, Block};
+use super::zeros::Columns;
 use crate::data::matrix::Matrix;
 use crate::error::{Result, try_table};
-use crate::model::Model;
+use crate::model::{Model, Node};
 use crate::runtime::control::Control;
 use crate::runtime::options::Options;
 use crate::runtime::threads::try_each;
@@ -32,7 +34,7 @@ pub struct Paths {
 const BLOCK_CELLS: [usize; 2] = [1 << 14, 1 << 20];
 
 /// Sparse rows are made dense if they have no more than this many cells for each step of their walks.
-const CELLS_A_STEP: f64 = 16.0;
+const CELLS_A_STEP: f64 = 48.0;
 
 /// One prediction, and what it runs with.
 #[derive(Clone, Copy)]
@@ -59,28 +61,33 @@ impl Call<'_> {
         let width = (result.len() / x.rows().max(1)).max(1);
         let stored = 1 + x.stored_cells() / x.rows().max(1);
         let steps = self.model.steps(x) / x.rows().max(1) as f64;
-        let is_dense = x.dense().is_some() || x.features() as f64 <= CELLS_A_STEP * steps;
+        let fitting = |cells: usize, cells_a_row: usize| {
+            let most = (BLOCK_CELLS[1] / cells_a_row).min(x.rows().div_ceil(threads.unwrap_or(1)));
+            (cells / cells_a_row).max(ABREAST).min(most).max(1)
+        };
+        let is_swapped = matches!(self.request, Request::Swapped(_));
+        let by_columns = x.dense().is_none()
+            && !is_swapped
+            && Columns::pay(self.model, x, fitting(BLOCK_CELLS[1], stored.max(scratch)));
+        let is_dense =
+            x.dense().is_some() || (!by_columns && x.features() as f64 <= CELLS_A_STEP * steps);
         let cells_a_row = if is_dense { x.features() } else { stored }.max(scratch);
         let cells = self.model.nodes().saturating_mul(4).clamp(BLOCK_CELLS[0], BLOCK_CELLS[1]);
-        let rows = (cells / cells_a_row)
-            .max(ABREAST)
-            .min(BLOCK_CELLS[1] / cells_a_row)
-            .min(x.rows().div_ceil(threads.unwrap_or(1)))
-            .max(1);
-        let blocks = if let Request::Swapped(_) = self.request { 2 } else { 1 };
-        let working_bytes =
-            blocks * (rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8);
+        let rows = fitting(if by_columns { BLOCK_CELLS[1] } else { cells }, cells_a_row);
+        let mut working_bytes = (1 + usize::from(is_swapped))
+            * (rows * (4 * cells_a_row + 12 * scratch + 64) + x.stored_cells() * 8);
+        if by_columns {
+            let nodes = self.model.trees.iter().map(|tree| tree.nodes.len()).max();
+            working_bytes += 8 * (x.stored_cells() + x.features() + nodes.unwrap_or(0));
+        }
         let one = |(index, out): (usize, &mut [T]), control: &Control| {
             let first = index * rows;
             let rows = first..first + out.len() / width;
-            work(
-                &if is_dense {
-                    Block::dense(x, rows, control)?
-                } else {
-                    Block::read(x, rows, control)?
-                },
-                out,
-            )
+            let block = match is_dense {
+                true => Block::dense(x, rows, control)?,
+                false => Block::read(x, rows, steps as usize, control)?,
+            };
+            work(&if by_columns { block.with_columns() } else { block }, out)
         };
         let mut blocks = result.chunks_mut(rows * width).enumerate();
         let Some(threads) = threads else {
@@ -110,6 +117,35 @@ impl Call<'_> {
 
     pub fn classes(&self, classes: &mut [u32]) -> Result<()> {
         let (model, request) = (self.model, self.request);
+        if let ([tree], Request::Values, None, 1) =
+            (&model.trees[..], request, &model.sum, model.outputs())
+        {
+            // One tree's leaf tells the class, so a row needs no sums for all of them.
+            let likeliest = |leaf: &Node| {
+                let mut best = (0.0, 0);
+                tree.leaf_values(leaf, &model.schema, |class, share| {
+                    best = select_unpredictable(share > best.0, (share, class as u32), best);
+                });
+                best.1
+            };
+            let known = if tree.nodes.len() <= self.x.rows() { &tree.nodes[..] } else { &[] };
+            let mut table = try_table(known.len(), 1)?;
+            for (class, leaf) in table.iter_mut().zip(known).filter(|own| own.1.is_leaf()) {
+                *class = likeliest(leaf);
+            }
+            return self.by_block(classes, 0, |block, classes| {
+                block.walk(
+                    model,
+                    |_, _| true,
+                    |_, row, leaf| {
+                        classes[row] = table
+                            .get(leaf)
+                            .map_or_else(|| likeliest(&tree.nodes[leaf]), |&own| own);
+                    },
+                );
+                Ok(())
+            });
+        }
         let width = request.versions() * model.width();
         check_room(self.threads.unwrap_or(1) * width * size_of::<f64>())?;
         self.by_block(classes, width, |block, classes| {

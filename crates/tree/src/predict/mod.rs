@@ -7,6 +7,7 @@ mod gpu;
 mod request;
 mod swap;
 mod walk;
+mod zeros;
 
 use bytemuck::Zeroable;
 use woodlot_gpu::{Device, Gpu};

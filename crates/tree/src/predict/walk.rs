@@ -1,9 +1,13 @@
 //! Walks many rows or trees at once, so that their cache misses overlap.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::zeros::Columns;
+use crate::data::cpu::unranked::greatest_up_to;
+use crate::data::dense::{Dense, Dtype};
 use crate::data::matrix::{Matrix, Storage};
 use crate::data::sparse::Lines;
 use crate::error::{Error, Result};
@@ -19,6 +23,8 @@ const ROUNDS: usize = 3;
 /// A tree of up to this many nodes stays in the cache, and this many rows walk it abreast.
 const SMALL_TREE: usize = 2048;
 pub(super) const ABREAST: usize = 16;
+/// It pays to turn this many of its nodes into [`Step`]s for each row.
+const NODES_A_ROW: usize = 4;
 
 /// Some consecutive rows, ready to be read by feature.
 pub(crate) struct Block<'a> {
@@ -26,42 +32,60 @@ pub(crate) struct Block<'a> {
     pub rows: Range<usize>,
     features: usize,
     /// The rows as `f32`, unless they are sparse.
-    cells: Vec<f32>,
+    cells: Cow<'a, [f32]>,
     any_missing: bool,
     sparse: Option<Lines<'a>>,
+    columns: Option<Columns>,
     control: &'a Control,
 }
 
 impl<'a> Block<'a> {
-    pub fn read(x: &Matrix<'a>, rows: Range<usize>, control: &'a Control) -> Result<Self> {
+    /// Each row will be read about so many `times`.
+    pub fn read(
+        x: &Matrix<'a>,
+        rows: Range<usize>,
+        times: usize,
+        control: &'a Control,
+    ) -> Result<Self> {
         let (Storage::SparseRows(sparse) | Storage::SparseColumns(sparse)) = x.storage else {
             return Self::dense(x, rows, control);
         };
-        let (features, sparse) = (x.features(), Some(Lines::new(sparse, rows.clone())));
-        Ok(Self { x: *x, rows, features, cells: Vec::new(), any_missing: false, sparse, control })
+        let sparse = Some(Lines::new(sparse, rows.clone(), times));
+        Ok(Self { sparse, rows, ..Self::empty(x, control) })
+    }
+
+    fn empty(x: &Matrix<'a>, control: &'a Control) -> Self {
+        let (rows, cells, any_missing, sparse, columns) = Default::default();
+        Self { x: *x, rows, features: x.features(), cells, any_missing, sparse, columns, control }
+    }
+
+    /// Also lists sparse rows' cells by feature, for [`Block::walk`].
+    pub(super) fn with_columns(mut self) -> Self {
+        if let Storage::SparseRows(sparse) = self.x.storage {
+            self.columns = Some(Columns::new(sparse, self.rows.clone(), self.features));
+        }
+        self
     }
 
     /// As [`Block::read`], but fills in the zeros of a sparse matrix.
     pub fn dense(x: &Matrix<'a>, rows: Range<usize>, control: &'a Control) -> Result<Self> {
-        let (features, mut any_missing) = (x.features(), false);
-        let mut cells = vec![0.0; rows.len() * features];
-        match x.storage {
+        let features = x.features();
+        let cells = match x.storage {
             Storage::SparseRows(sparse) | Storage::SparseColumns(sparse) => {
+                let mut cells = vec![0.0; rows.len() * features];
                 for (row, cells) in rows.clone().zip(cells.chunks_exact_mut(features)) {
                     let (indices, values) = sparse.line(row);
                     indices.iter().zip(values).for_each(|(&at, &value)| cells[at as usize] = value);
                 }
+                return Ok(Self { cells: cells.into(), rows, ..Self::empty(x, control) });
             }
-            Storage::Dense(dense) => {
-                any_missing = vectorized(
-                    #[inline(always)]
-                    || {
-                        dense.read_rows(rows.start, 0..features, 0, &mut cells);
-                        cells.iter().fold(false, |any, cell| any | !cell.is_finite())
-                    },
-                );
-            }
-        }
+            // SAFETY: the matrix borrows its cells for `'a`.
+            Storage::Dense(dense) => unsafe { rows_of(&dense, rows.clone()) },
+        };
+        let any_missing = vectorized(
+            #[inline(always)]
+            || cells.iter().fold(0, |top, cell| cell.abs().to_bits().max(top)),
+        ) >= f32::INFINITY.to_bits();
         if any_missing
             && !x.takes_infinity
             && cells.iter().fold(false, |any, cell| any | cell.is_infinite())
@@ -69,13 +93,15 @@ impl<'a> Block<'a> {
             let at = cells.iter().take_while(|cell| !cell.is_infinite()).count();
             return Err(Error::infinite(rows.start + at / features, at % features));
         }
-        Ok(Self { x: *x, rows, features, cells, any_missing, sparse: None, control })
+        Ok(Self { rows, cells, any_missing, ..Self::empty(x, control) })
     }
 
     /// The same rows of another matrix.
     pub fn beside(&self, other: &Matrix<'a>) -> Result<Self> {
-        let read = if self.sparse.is_some() { Self::read } else { Self::dense };
-        read(other, self.rows.clone(), self.control)
+        match self.sparse {
+            Some(_) => Self::read(other, self.rows.clone(), usize::MAX, self.control),
+            None => Self::dense(other, self.rows.clone(), self.control),
+        }
     }
 
     /// False once the work has been asked to stop. It then fails, so its result is never used.
@@ -117,7 +143,7 @@ impl<'a> Block<'a> {
         let any_special =
             model.trees.iter().any(|tree| tree.has_subsets || !tree.wide_features.is_empty());
         let is_plain = !any_special && self.sparse.is_none();
-        let mut walks = Vec::with_capacity(LANES);
+        let (mut walks, mut steps) = (Vec::with_capacity(LANES), Vec::new());
         let finish = |walks: &mut Vec<Walk>, arrive: &mut A| {
             if any_special {
                 Self::descend(walks, |walk, node, feature| {
@@ -144,25 +170,25 @@ impl<'a> Block<'a> {
             walks.drain(..).for_each(|w| arrive(w.tree as usize, w.row as usize, w.place()));
         };
         for (index, tree) in model.trees.iter().enumerate() {
-            let mut first = 0;
-            if tree.nodes.len() <= SMALL_TREE && is_plain && self.rows.len() >= ABREAST {
-                finish(&mut walks, &mut arrive);
-                // The last rows walk beside some that have walked already.
-                while first < self.rows.len() && self.goes_on() {
-                    let start = first.min(self.rows.len() - ABREAST);
-                    let leaves = match self.any_missing {
-                        true => self.abreast(tree, start, Node::goes_right),
-                        false => {
-                            self.abreast(tree, start, |node, cell| f64::from(cell) > node.value)
-                        }
-                    };
-                    for row in (first..start + ABREAST).filter(|&row| wanted(index, row)) {
-                        arrive(index, row, leaves[row - start] as usize);
-                    }
-                    first = start + ABREAST;
+            let (rows, size) = (self.rows.len(), tree.nodes.len());
+            let leaves = match &self.columns {
+                Some(columns) if !any_special => columns.leaves(tree),
+                _ if is_plain && rows >= ABREAST && size <= SMALL_TREE.min(NODES_A_ROW * rows) => {
+                    Some(self.small_tree(tree, &mut steps))
                 }
+                _ => None,
+            };
+            if let Some(leaves) = leaves {
+                finish(&mut walks, &mut arrive);
+                for (row, &leaf) in leaves.iter().enumerate().filter(|own| wanted(index, own.0)) {
+                    arrive(index, row, leaf as usize);
+                }
+                if !self.goes_on() {
+                    return;
+                }
+                continue;
             }
-            for row in (first..self.rows.len()).filter(|&row| wanted(index, row)) {
+            for row in (0..rows).filter(|&row| wanted(index, row)) {
                 let (nodes, at) = (&tree.nodes[..], Cell::new(&tree.nodes[0]));
                 walks.push(Walk { nodes, tree: index as u32, row: row as u32, at });
                 if walks.len() == LANES {
@@ -176,28 +202,55 @@ impl<'a> Block<'a> {
         finish(&mut walks, &mut arrive);
     }
 
-    /// The leaves of some dense rows, from the block's row number `start` on.
+    /// The place of each dense row's leaf. `steps` is scratch memory.
+    #[inline(never)]
+    fn small_tree(&self, tree: &Tree, steps: &mut Vec<Step>) -> Vec<u32> {
+        steps.clear();
+        steps.extend(tree.nodes.iter().zip(0..).map(|(node, place)| Step::new(node, place)));
+        assert!(steps.iter().all(|step| (step.feature as usize) < self.features));
+        for (place, node) in tree.nodes.iter().enumerate().filter(|own| !own.1.is_leaf()) {
+            let (left, depth) = (node.link as usize, steps[place].depth + 1);
+            (steps[left].depth, steps[left + 1].depth) = (depth, depth);
+        }
+        let steps = (&steps[..], steps.iter().fold(0, |most, step| step.depth.max(most)));
+        let mut leaves = vec![0; self.rows.len()];
+        for first in (0..leaves.len()).step_by(ABREAST).take_while(|_| self.goes_on()) {
+            // The last rows walk beside some that have walked already.
+            let start = first.min(leaves.len() - ABREAST);
+            leaves[start..][..ABREAST].copy_from_slice(&match self.any_missing {
+                false => self.abreast(steps, start, |step, cell| cell > step.top),
+                true => self.abreast(steps, start, |step, cell| {
+                    (cell > step.top) | (cell.is_nan() & step.missing_right)
+                }),
+            });
+        }
+        leaves
+    }
+
+    /// The leaves of some rows, from the block's row number `start` on.
     #[inline(never)]
     fn abreast(
         &self,
-        tree: &Tree,
+        (steps, depth): (&[Step], u16),
         start: usize,
-        goes_right: impl Fn(&Node, f32) -> bool,
+        goes_right: impl Fn(&Step, f32) -> bool,
     ) -> [u32; ABREAST] {
         let cells = &self.cells[start * self.features..][..ABREAST * self.features];
-        let (nodes, mut places) = (&tree.nodes[..], [0; ABREAST]);
-        // SAFETY: walks start at the root and follow links, as in `descend`.
-        let node_at = |place: u32| unsafe { nodes.get_unchecked(place as usize) };
-        while !places.iter().fold(true, |all, &place| all & node_at(place).is_leaf()) {
+        let mut places = [0; ABREAST];
+        for _ in 0..depth {
+            let mut going = 0;
             for (row, place) in places.iter_mut().enumerate() {
-                let node = node_at(*place);
-                let feature = select_unpredictable(node.is_leaf(), 0, node.feature()) as usize;
-                let right = goes_right(node, cells[row * self.features + feature]);
-                *place = select_unpredictable(
-                    node.is_leaf(),
-                    *place,
-                    node.link.wrapping_add(right.into()),
-                );
+                // SAFETY: walks start at the root and follow links, as in `descend`, and `small_tree`
+                // has checked the features.
+                let step = unsafe { steps.get_unchecked(*place as usize) };
+                // SAFETY: as above.
+                let cell =
+                    unsafe { cells.get_unchecked(row * self.features + step.feature as usize) };
+                let next = step.left + u32::from(goes_right(step, *cell));
+                (*place, going) = (next, going | (*place ^ next));
+            }
+            if going == 0 {
+                break;
             }
         }
         places
@@ -233,6 +286,44 @@ impl<'a> Block<'a> {
             }
             count = kept;
         }
+    }
+}
+
+/// Some `rows` of a host matrix as `f32`, which are copied only if they do not lie so already.
+///
+/// # Safety
+/// The matrix's cells last for `'a`.
+unsafe fn rows_of<'a>(dense: &Dense, rows: Range<usize>) -> Cow<'a, [f32]> {
+    let (first, features) = (dense.address_of(rows.start, 0) as *const f32, dense.shape[1]);
+    assert!(dense.gpu.is_none() && rows.end <= dense.shape[0]);
+    let is_packed = dense.strides == [4 * features as isize, 4] && !rows.is_empty();
+    if dense.dtype == Dtype::F32 && is_packed && first.is_aligned() {
+        // SAFETY: these are the cells of those rows, with no gap.
+        return unsafe { std::slice::from_raw_parts(first, rows.len() * features) }.into();
+    }
+    let mut cells = vec![0.0; rows.len() * features];
+    dense.read_rows(rows.start, 0..features, 0, &mut cells);
+    cells.into()
+}
+
+/// A plain node, in the form that takes the fewest instructions. A leaf sends every row left, to itself.
+struct Step {
+    /// The greatest cell that goes left.
+    top: f32,
+    feature: u32,
+    left: u32,
+    missing_right: bool,
+    depth: u16,
+}
+
+impl Step {
+    #[inline(always)]
+    fn new(node: &Node, place: u32) -> Self {
+        let leaf =
+            Self { top: f32::INFINITY, feature: 0, left: place, missing_right: false, depth: 0 };
+        let (top, missing_right) = (greatest_up_to(node.value), node.goes_right(f32::NAN));
+        let split = Self { top, feature: node.feature(), left: node.link, missing_right, depth: 0 };
+        select_unpredictable(node.is_leaf(), leaf, split)
     }
 }
 

@@ -40,6 +40,20 @@ fn a_sparse_matrix_gives_the_model_of_its_dense_form() {
 }
 
 #[test]
+fn so_do_deep_trees_on_rows_of_few_cells() {
+    let mut random = Rng::with_seed(1);
+    let is_wanted =
+        |kind: &Kind| kind.criterion == Criterion::Gini && kind.weights == Weights::None;
+    for kind in Kind::all().into_iter().filter(is_wanted) {
+        let mut problem = Problem::random(&mut random, &kind, 1500, 300);
+        problem.cells.iter_mut().filter(|_| random.u16(..100) > 0).for_each(|cell| *cell = 0.0);
+        let mut params = random_params(&mut random, &kind, 300);
+        (params.max_depth, params.max_leaf_nodes, params.min_samples_leaf) = (None, None, 1);
+        assert_as_dense(problem, &params);
+    }
+}
+
+#[test]
 fn so_do_long_columns_and_long_rows_from_empty_to_full() {
     let mut random = Rng::with_seed(0);
     let is_wanted = |kind: &Kind| {

@@ -20,7 +20,7 @@ pub(crate) enum Ranks<'a> {
     Bytes(&'a [u8]),
     Halves(&'a [u16]),
     Words(&'a [u32]),
-    Sparse(&'a SparseRanks),
+    Sparse(SparseRanks<'a>),
     /// Those of this feature.
     Keys(&'a Unranked, u32),
 }
@@ -55,7 +55,7 @@ impl<'a> Column<'a> {
         self.missing() - u32::from(!self.any_missing)
     }
 
-    pub fn sparse(&self) -> Option<&SparseRanks> {
+    pub fn sparse(&self) -> Option<&SparseRanks<'a>> {
         match &self.ranks {
             Ranks::Sparse(sparse) => Some(sparse),
             _ => None,
@@ -81,7 +81,8 @@ impl<'a> Column<'a> {
             Ranks::Halves(ranks) => visit_with(|row| ranks[row].into(), rows, take),
             Ranks::Words(ranks) => visit_with(|row| ranks[row], rows, take),
             Ranks::Keys(x, feature) => {
-                visit_with(|row| key_of_cell(x.cell(row, *feature)), rows, take)
+                let cell = x.column(*feature);
+                visit_with(|row| key_of_cell(cell(row)), rows, take)
             }
             Ranks::Sparse(_) => unreachable!("a sparse column has its own `gather`"),
         }

@@ -38,7 +38,8 @@ struct Ranked {
 enum Layout {
     /// Where its ranks start in the block, and the bytes of each.
     Dense(usize, usize),
-    Sparse(SparseRanks),
+    /// As in [`SparseRanks`].
+    Sparse { rows: Vec<u32>, ranks: Vec<u32>, zero: u32 },
 }
 
 impl HostRanks {
@@ -101,7 +102,9 @@ impl HostRanks {
                 Layout::Dense(start, 1) => Ranks::Bytes(bytes(start, 1)),
                 Layout::Dense(start, 2) => Ranks::Halves(cast_slice(bytes(start, 2))),
                 Layout::Dense(start, size) => Ranks::Words(cast_slice(bytes(start, size))),
-                Layout::Sparse(ref sparse) => Ranks::Sparse(sparse),
+                Layout::Sparse { ref rows, ref ranks, zero } => {
+                    Ranks::Sparse(SparseRanks { rows, ranks, zero })
+                }
             };
             Column { values, any_missing: *any_missing, has_keys: false, ranks, by_row: None }
         });
@@ -137,15 +140,16 @@ impl Ranker {
     }
 
     fn sparse(&mut self, line: (&[u32], &[f32]), cells: &mut Vec<f32>) -> Ranked {
-        let mut sparse = SparseRanks::of_keys(line);
+        let stored = line.0.iter().zip(line.1).filter(|own| *own.1 != 0.0);
+        let mut rows = Vec::with_capacity(line.0.len());
+        rows.extend(stored.clone().map(|own| own.0));
         cells.clear();
         // One more cell stands for all the zeros.
-        cells.extend(sparse.ranks.iter().copied().map(cell_of_key).chain([0.0]));
-        let values = self.sort(cells);
-        sparse.ranks.push(0);
-        self.ranks(&mut sparse.ranks, |rank| rank);
-        sparse.zero = sparse.ranks.swap_remove(sparse.rows.len());
-        Ranked { values, any_missing: false, layout: Layout::Sparse(sparse) }
+        cells.extend(stored.map(|own| *own.1).chain([0.0]));
+        let (values, mut ranks) = (self.sort(cells), vec![0; cells.len()]);
+        self.ranks(&mut ranks, |rank| rank);
+        let zero = ranks.swap_remove(rows.len());
+        Ranked { values, any_missing: false, layout: Layout::Sparse { rows, ranks, zero } }
     }
 
     fn any_missing(&self) -> bool {

@@ -1,9 +1,10 @@
 //! A sparse matrix's ranks, and how to find those of a node's rows. Its entries must rise.
 
-use woodlot_memory::zeros;
+use woodlot_memory::{check_room, map_with, zeros};
 
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
+use crate::data::sparse::Sparse;
 use crate::error::Result;
 use crate::numeric::sort::{item, key_of, pick, place_of};
 use crate::runtime::pages::prefetch;
@@ -15,6 +16,9 @@ const CELLS_A_ROW: usize = 16;
 const LINE_CELLS: usize = 16;
 const PREFETCHED_LINES: usize = 12;
 
+/// No rank is as great as the key of zero.
+const KEY_OF_ZERO: u32 = 1 << 31;
+
 /// What it costs to look up a column, and then each of its cells.
 const COLUMN_COST: f64 = 30.0;
 const LOOK_UP_COST: f64 = 1.0;
@@ -23,9 +27,10 @@ const LIST_COST: f64 = 2.0;
 const READ_COST: f64 = 6.0;
 
 /// A column's cells that are not zero.
-pub(crate) struct SparseRanks {
-    pub rows: Vec<u32>,
-    pub ranks: Vec<u32>,
+pub(crate) struct SparseRanks<'a> {
+    pub rows: &'a [u32],
+    /// Or, where keys stand in for ranks, the bits of the cells.
+    pub ranks: &'a [u32],
     pub zero: u32,
 }
 
@@ -40,13 +45,13 @@ pub(crate) struct SparseRows {
 impl SparseRows {
     pub fn new(rows: usize, columns: &[&SparseRanks]) -> Result<Self> {
         let mut offsets: Vec<usize> = zeros(rows + 1)?;
-        columns.iter().flat_map(|own| &own.rows).for_each(|&row| offsets[row as usize] += 1);
+        columns.iter().flat_map(|own| own.rows).for_each(|&row| offsets[row as usize] += 1);
         (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
         let mut cells = zeros(offsets[rows])?;
         for (feature, column) in columns.iter().enumerate() {
-            for (&row, &rank) in column.rows.iter().zip(&column.ranks) {
+            for (cell, &row) in column.rows.iter().enumerate() {
                 offsets[row as usize] -= 1;
-                cells[offsets[row as usize]] = [feature as u32, rank];
+                cells[offsets[row as usize]] = [feature as u32, column.rank(cell)];
             }
         }
         Ok(Self { features: columns.len(), offsets, cells })
@@ -56,13 +61,14 @@ impl SparseRows {
         &self.cells[self.offsets[entry.row as usize]..self.offsets[entry.row as usize + 1]]
     }
 
-    /// Whether a node of so many `rows` finds its cells in the `drawn` features faster from here.
-    fn serve(&self, rows: usize, drawn: usize) -> bool {
-        let (cells, features) = (self.cells.len() as f64, self.features as f64);
-        let own = cells * rows as f64 / (self.offsets.len() - 1) as f64;
-        let by_column = drawn as f64 * (COLUMN_COST + LOOK_UP_COST * cells / features);
+    /// Whether a node of so many `rows` finds its cells in the `drawn` features faster from a copy of a
+    /// matrix with this `shape` and so many `cells`.
+    pub fn serve(shape: [usize; 2], cells: usize, rows: usize, drawn: usize) -> bool {
+        let [all_rows, features, stored] = [shape[0], shape[1], cells].map(|own| own as f64);
+        let own = stored * rows as f64 / all_rows;
+        let by_column = drawn as f64 * (COLUMN_COST + LOOK_UP_COST * stored / features);
         own * (LIST_COST + READ_COST * drawn as f64 / features) < by_column
-            && self.cells.len() < u32::MAX as usize / 2
+            && cells < u32::MAX as usize / 2
     }
 }
 
@@ -127,7 +133,9 @@ impl Directory {
         by_row: Option<&SparseRows>,
         drawn: usize,
     ) {
-        let by_row = by_row.filter(|by_row| by_row.serve(entries.len(), drawn));
+        let by_row = by_row.filter(|own| {
+            SparseRows::serve([rows, own.features], own.cells.len(), entries.len(), drawn)
+        });
         self.is_listed = by_row.is_some();
         let Some(by_row) = by_row else {
             self.places.restart(rows, entries.len());
@@ -148,25 +156,48 @@ impl Directory {
     }
 }
 
-impl SparseRanks {
-    /// A column of these rows and cells, with keys for ranks.
-    pub fn of_keys((rows, cells): (&[u32], &[f32])) -> Self {
-        // The ranker adds a cell for a while.
-        let mut ranks = Vec::with_capacity(cells.len() + 1);
-        ranks.extend(cells.iter().map(|&cell| key_of_cell(cell)));
-        let (mut rows, zero) = (rows.to_vec(), key_of_cell(0.0));
-        if ranks.contains(&zero) {
-            (rows, ranks) = rows.into_iter().zip(ranks).filter(|&(_, key)| key != zero).unzip();
-        }
-        Self { rows, ranks, zero }
+/// The columns of a sparse matrix, with keys for ranks. Only those that store zeros are copied.
+pub(crate) struct SparseKeys<'a> {
+    x: Sparse<'a>,
+    copies: Vec<Option<Box<Copied>>>,
+}
+
+/// The rows and the cells.
+type Copied = (Vec<u32>, Vec<f32>);
+
+impl<'a> SparseKeys<'a> {
+    pub fn new(x: Sparse<'a>) -> Result<Self> {
+        check_room(size_of::<[u32; 2]>() * x.cells())?;
+        let copies = map_with(0..x.lines(), |(), feature| {
+            let (rows, cells) = x.line(feature);
+            let others = rows.iter().copied().zip(cells.iter().copied()).filter(|own| own.1 != 0.0);
+            cells.contains(&0.0).then(|| Box::new(others.unzip()))
+        });
+        Ok(Self { x, copies })
     }
 
-    /// Asks for the start of its rows to be brought into the cache.
-    pub fn prefetch(&self) {
-        self.rows
-            .chunks(LINE_CELLS)
-            .take(PREFETCHED_LINES)
-            .for_each(|line| prefetch(line.as_ptr()));
+    pub fn column(&self, feature: usize) -> SparseRanks<'_> {
+        let copy = self.copies[feature].as_deref().map(|(rows, cells)| (&rows[..], &cells[..]));
+        let (rows, cells) = copy.unwrap_or_else(|| self.x.line(feature));
+        SparseRanks { rows, ranks: bytemuck::cast_slice(cells), zero: KEY_OF_ZERO }
+    }
+}
+
+impl SparseRanks<'_> {
+    #[inline(always)]
+    fn rank(&self, cell: usize) -> u32 {
+        let own = self.ranks[cell];
+        if self.zero == KEY_OF_ZERO { key_of_cell(f32::from_bits(own)) } else { own }
+    }
+
+    /// Asks for its start to be brought into the cache: the rows, and the ranks if a node has so many
+    /// rows that it will read most lines of them.
+    pub fn prefetch(&self, directory: &Directory) {
+        let Marks { marks, count, .. } = &directory.places;
+        let ranks = if 2 * LINE_CELLS * *count as usize >= marks.len() { self.ranks } else { &[] };
+        for own in [self.rows, ranks] {
+            own.chunks(LINE_CELLS).take(PREFETCHED_LINES).for_each(|line| prefetch(line.as_ptr()));
+        }
     }
 
     /// Replaces `items` by the rank and place of each entry that is not zero, and returns the least
@@ -195,7 +226,7 @@ impl SparseRanks {
             // Only the ranks of the node's own cells are read.
             items
                 .iter_mut()
-                .for_each(|own| *own = item(self.ranks[key_of(*own) as usize], place_of(*own)));
+                .for_each(|own| *own = item(self.rank(key_of(*own) as usize), place_of(*own)));
         } else {
             items.clear();
             self.merge(entries, |place, rank| items.push(item(rank, place)));
@@ -215,7 +246,7 @@ impl SparseRanks {
             } else if entry.row < row {
                 place += gallop(&entries[place..], |entry| entry.row < row);
             } else {
-                take(place, self.ranks[cell]);
+                take(place, self.rank(cell));
                 (cell, place) = (cell + 1, place + 1);
             }
         }

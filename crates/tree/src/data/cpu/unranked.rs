@@ -117,6 +117,19 @@ impl Unranked {
         self.cells.cell(row, feature as usize)
     }
 
+    /// Reads one feature, in so few instructions that many rows can wait for memory at once.
+    #[inline(always)]
+    pub fn column(&self, feature: u32) -> impl Fn(usize) -> f32 {
+        let first = self.row(0).wrapping_offset(self.offset_of(feature));
+        let (rows, step) =
+            (if self.is_f32() { self.cells.shape[0] } else { 0 }, self.cells.strides[0]);
+        move |row| match row < rows {
+            // SAFETY: the cell is in the matrix, and is an `f32`.
+            true => unsafe { first.offset(row as isize * step).cast::<f32>().read_unaligned() },
+            false => self.cell(row, feature),
+        }
+    }
+
     /// Where a row starts.
     #[inline(always)]
     pub fn row(&self, row: u32) -> *const u8 {

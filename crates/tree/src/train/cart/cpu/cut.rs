@@ -6,7 +6,7 @@ use crate::data::cpu::column::Column;
 use crate::data::entry::Entry;
 use crate::model::Node;
 use crate::numeric::random::Key;
-use crate::numeric::sort::key_of;
+use crate::numeric::sort::{keep, key_of, place_of};
 
 /// A way to split a node: ranks up to `low` go left.
 #[derive(Clone, Copy)]
@@ -58,6 +58,43 @@ impl Cut {
         let left = part(entries, lefts, aside);
         let right = entries.len() - left;
         Sides { left, right, high: self.low + 1 + gap, any_missing: top == missing }
+    }
+
+    /// As [`Cut::part`], where the rows that have no item have the rank `zero`. Those that go with them
+    /// are moved in runs.
+    pub fn part_sparse(
+        &self,
+        zero: u32,
+        entries: &mut [Entry],
+        items: &mut Vec<u64>,
+        aside: &mut Vec<Entry>,
+    ) -> Sides {
+        let (rows, zeros_go_left) = (entries.len(), zero <= self.low);
+        let ranks =
+            items.iter().map(|&item| key_of(item)).chain((items.len() < rows).then_some(zero));
+        let gap = ranks.fold(u32::MAX, |gap, rank| gap.min(rank.wrapping_sub(self.low + 1)));
+        keep(items, |rank| (rank <= self.low) != zeros_go_left);
+        items.sort_unstable_by_key(|&item| place_of(item));
+        aside.clear();
+        aside.extend(items.iter().map(|&item| entries[place_of(item)]));
+        // The rows between one of those and the one before it.
+        let run = |at: usize| {
+            let start = at.checked_sub(1).map_or(0, |before| place_of(items[before]) + 1);
+            start..items.get(at).map_or(rows, |&item| place_of(item))
+        };
+        let apart = items.len();
+        let left = if zeros_go_left {
+            (1..=apart).for_each(|at| entries.copy_within(run(at), run(at).start - at));
+            entries[rows - apart..].copy_from_slice(aside);
+            rows - apart
+        } else {
+            (0..apart)
+                .rev()
+                .for_each(|at| entries.copy_within(run(at), run(at).start + apart - at));
+            entries[..apart].copy_from_slice(aside);
+            apart
+        };
+        Sides { left, right: rows - left, high: self.low + 1 + gap, any_missing: false }
     }
 
     /// The split, not yet linked to its children.

@@ -250,13 +250,19 @@ impl Measure {
 /// Copies the targets of `entries` from `all`.
 #[inline(always)]
 fn copy_rows<T: Copy>(all: &[T], outputs: usize, entries: &[Entry], targets: &mut [T]) {
-    if outputs == 1 {
-        return targets
-            .iter_mut()
-            .zip(entries)
-            .for_each(|(own, entry)| *own = all[entry.row as usize]);
+    macro_rules! copy {
+        ($outputs:expr) => {
+            for (own, entry) in targets.chunks_exact_mut($outputs).zip(entries) {
+                own.copy_from_slice(&all[entry.row as usize * $outputs..][..$outputs]);
+            }
+        };
     }
-    for (own, entry) in targets.chunks_exact_mut(outputs).zip(entries) {
-        own.copy_from_slice(&all[entry.row as usize * outputs..][..outputs]);
+    // A copy of a known length needs no call.
+    match outputs {
+        1 => copy!(1),
+        2 => copy!(2),
+        3 => copy!(3),
+        4 => copy!(4),
+        _ => copy!(outputs),
     }
 }

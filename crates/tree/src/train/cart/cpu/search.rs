@@ -6,7 +6,7 @@ use super::measure::Measure;
 use super::order::{Method, Orderer};
 use super::tallies::{Corners, Tally};
 use crate::data::cpu::column::Column;
-use crate::data::cpu::sparse::{Directory, SparseRanks};
+use crate::data::cpu::sparse::Directory;
 use crate::data::entry::Entry;
 use crate::numeric::fixed::bit_length;
 use crate::numeric::random::Key;
@@ -38,7 +38,6 @@ pub(crate) struct Search<'a, T> {
 #[derive(Default)]
 pub(crate) struct Scratch<T: Tally> {
     pub items: Vec<u64>,
-    stored: Vec<u64>,
     sorter: Sorter,
     orderer: Orderer,
     bins: Bins<T>,
@@ -80,8 +79,7 @@ impl<T: Tally> Searcher for Search<'_, T> {
             // Each of these reads needs the one before, and few are in the cache.
             let columns = features.iter().map(|&feature| &self.columns[feature as usize]);
             columns.clone().for_each(|column| prefetch(&column.ranks));
-            columns.clone().filter_map(Column::sparse).for_each(|sparse| prefetch(sparse));
-            columns.filter_map(Column::sparse).for_each(SparseRanks::prefetch);
+            columns.filter_map(Column::sparse).for_each(|own| own.prefetch(self.directory));
         }
         for &feature in features {
             if self.directory.lacks(feature) || !self.feature(feature, scratch, best) {
@@ -113,17 +111,13 @@ impl<T: Tally> Search<'_, T> {
         (0, scratch.orderer.reorder(self.method, key, self.measure, column, items))
     }
 
-    /// Gives each of the node's rows an item in the scratch, in order, and returns the greatest rank.
-    pub fn gather_all(&self, feature: u32, scratch: &mut Scratch<T>) -> u32 {
-        let Some(sparse) = self.columns[feature as usize].sparse() else {
-            return self.gather(feature, scratch).1;
-        };
-        let Scratch { items, stored, .. } = scratch;
-        let (_, top) = sparse.gather(feature, self.entries, self.directory, stored);
-        items.clear();
-        items.resize(self.entries.len(), item(sparse.zero, 0));
-        stored.iter().for_each(|&own| items[place_of(own)] = own);
-        top
+    /// Gives the node's rows items in the scratch, and returns the greatest rank. Those of a dense column
+    /// are in order, and the zeros of a sparse one get none.
+    pub fn gather_for_parting(&self, feature: u32, scratch: &mut Scratch<T>) -> u32 {
+        match self.columns[feature as usize].sparse() {
+            None => self.gather(feature, scratch).1,
+            Some(own) => own.gather(feature, self.entries, self.directory, &mut scratch.items).1,
+        }
     }
 
     /// Improves `best` if `feature` can, and returns whether the feature varies within the node.
@@ -155,6 +149,10 @@ impl<T: Tally> Search<'_, T> {
             return false;
         }
         let zero = column.sparse().filter(|_| items.len() < self.entries.len()).map(|s| s.zero);
+        if zero.is_some() && items.len() < self.limits.rows as usize {
+            // The zeros stay together, and the other side would be too small.
+            return true;
+        }
         let ranks = (high - low) as usize + 1;
         let may_bound = items.len() >= BOUNDED_ROWS && zero.is_none() && high != column.missing();
         if self.splitter == Splitter::Random {
@@ -252,13 +250,18 @@ impl<T: Tally> Search<'_, T> {
             *buffer = self.sweep(pass, starting_with(used, &[]), falling.chain(&zeros), add, best);
             return;
         }
-        *buffer = self.sweep(pass, start, items.iter(), add, best);
+        *buffer = self.sweep(pass, start, up_to_last_cut(items), add, best);
         let missing = self.columns[pass.feature as usize].missing();
         if key_of(items[items.len() - 1]) == missing {
             let (present, absent) = below(missing);
             let start = starting_with(std::mem::take(buffer), absent);
-            *buffer =
-                self.sweep(Pass { missing_left: true, ..pass }, start, present.iter(), add, best);
+            *buffer = self.sweep(
+                Pass { missing_left: true, ..pass },
+                start,
+                up_to_last_cut(present),
+                add,
+                best,
+            );
         }
     }
 
@@ -328,4 +331,14 @@ impl<T: Tally> Search<'_, T> {
             *best = cut;
         }
     }
+}
+
+/// The sorted `items` up to the first of the greatest rank, after which there is no cut.
+#[inline(always)]
+fn up_to_last_cut(items: &[u64]) -> std::slice::Iter<'_, u64> {
+    let [.., before, last] = *items else { return items.iter() };
+    if key_of(before) != key_of(last) {
+        return items.iter();
+    }
+    items[..=items.partition_point(|&item| key_of(item) < key_of(last))].iter()
 }

@@ -1,14 +1,12 @@
 //! The forms in which a fit has its features. None of them changes the model.
 
-use woodlot_memory::{check_room, map_with};
-
 use super::lanes;
 use super::row_table::{LEVELS, RowTable};
 use super::screen::{Screen, can_screen};
 use crate::data::cpu::column::{Column, Ranks};
 use crate::data::cpu::distinct::are_likely_few;
 use crate::data::cpu::ranks::HostRanks;
-use crate::data::cpu::sparse::{SparseRanks, SparseRows};
+use crate::data::cpu::sparse::{SparseKeys, SparseRows};
 use crate::data::cpu::unranked::{Order, Unranked};
 use crate::data::matrix::Storage;
 use crate::error::Result;
@@ -24,6 +22,10 @@ const SORTING_VISITS: f64 = 2.0;
 const HASHING_VISITS: f64 = 0.25;
 /// And to copy the matrix into another order.
 const COPYING_VISITS: f64 = 0.25;
+/// Sparse columns with this many cells on average sort as fast by their keys as by ranks.
+const FEW_CELLS: usize = 16;
+/// A sparse matrix is not copied by row for the sake of nodes with fewer rows than this.
+const SMALL_NODE: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Source<'a> {
@@ -44,15 +46,21 @@ pub(super) fn with_source(
     let (x, is_random) = (&job.data.x, job.params.splitter == Splitter::Random);
     let visits = job.work() / (x.rows() as f64 * x.features() as f64);
     let with_rows = |source: Source| {
-        let pays = x.dense().is_none() && job.levels() >= LEVELS && visits >= COPYING_VISITS;
+        let (shape, small) =
+            ([x.rows(), x.features()], SMALL_NODE.max(job.min_split_rows as usize));
+        let pays = x.dense().is_none()
+            && job.levels() >= LEVELS
+            && visits >= COPYING_VISITS
+            && SparseRows::serve(shape, x.stored_cells(), small, job.max_features as usize);
         let columns = || Vec::from_iter(source.columns.iter().filter_map(Column::sparse));
         let rows = pays.then(|| SparseRows::new(x.rows(), &columns())).transpose()?;
         grow(Source { sparse_rows: rows.as_ref(), ..source })
     };
+    let has_short_columns = x.dense().is_none() && x.stored_cells() <= FEW_CELLS * x.features();
     let is_light = || {
         shared.is_none()
-            && visits < SORTING_VISITS
-            && (visits < HASHING_VISITS || !are_likely_few(x))
+            && (has_short_columns
+                || visits < SORTING_VISITS && (visits < HASHING_VISITS || !are_likely_few(x)))
     };
     if job.categories.is_none() && if is_random { lanes::are_available() } else { is_light() } {
         let order = match is_random {
@@ -61,9 +69,9 @@ pub(super) fn with_source(
             false => Order::ByColumn,
         };
         if let (Storage::SparseColumns(sparse), None) = (x.storage, shared) {
-            check_room(8 * sparse.cells())?;
-            let keys = map_with(0..x.features(), |(), at| SparseRanks::of_keys(sparse.line(at)));
-            let columns = &Vec::from_iter(keys.iter().map(Ranks::Sparse).map(Column::of_keys));
+            let keys = SparseKeys::new(sparse)?;
+            let columns = (0..x.features()).map(|at| Ranks::Sparse(keys.column(at)));
+            let columns = &Vec::from_iter(columns.map(Column::of_keys));
             return with_rows(Source { columns, ..Source::default() });
         } else if let Some(unranked) = &Unranked::new(x, order, control)? {
             let columns = &Vec::from_iter(

@@ -103,6 +103,10 @@ impl Grower<'_> {
             let (entry, y) = open.first(job.data);
             return Some(Node::plain(y, 1, entry.count()));
         }
+        let is_last = open.depth >= job.max_depth || rows < job.min_split_rows;
+        if is_last && !job.writes_pure_leaves() {
+            return Some(open.pending());
+        }
         let pure = match (self.source.screen, &open.cells) {
             (Some(screen), Some(cells)) => screen.measure(cells, measure, buffers),
             _ => measure.take(job.data, job.params.criterion, self.fractions, open.entries),
@@ -110,7 +114,7 @@ impl Grower<'_> {
         if pure && job.writes_pure_leaves() {
             return Some(Node::plain(open.first(job.data).1, rows, measure.weight as u32));
         }
-        (pure || open.depth >= job.max_depth || rows < job.min_split_rows).then(|| open.pending())
+        (pure || is_last).then(|| open.pending())
     }
 
     /// Also gives the smaller side's cells; the node keeps the other's.
@@ -180,11 +184,12 @@ impl Grower<'_> {
         let Some(cut) = self.best_cut(open, (&search, scratch), drawing, gain)? else {
             return Ok(None);
         };
-        let ranks = [
-            search.gather_all(cut.feature, scratch),
-            self.source.columns[cut.feature as usize].missing(),
-        ];
-        Ok(Some(cut.part(ranks, open.entries, &scratch.items, right)))
+        let top = search.gather_for_parting(cut.feature, scratch);
+        let (column, items) = (&self.source.columns[cut.feature as usize], &mut scratch.items);
+        Ok(Some(match column.sparse() {
+            None => cut.part([top, column.missing()], open.entries, items, right),
+            Some(sparse) => cut.part_sparse(sparse.zero, open.entries, items, right),
+        }))
     }
 
     /// `None` unless the best cut gains enough.

@@ -9,7 +9,7 @@ use crate::numeric::fixed::{NEAR_MEAN, Sum, log2, poisson_near_mean};
 pub(crate) struct Poisson;
 
 impl<S: Sum> SumScore<S> for Poisson {
-    #[inline]
+    #[inline(always)]
     fn score(node: &Measure, left: Side<S>, right: Side<S>, share: f64, base: f64) -> f64 {
         // A leaf that predicts zero would have infinite loss on any later positive target.
         if base == 0.0 && (left.sum == S::default() || right.sum == S::default()) {

@@ -4,13 +4,15 @@ use std::marker::PhantomData;
 
 use super::Tally;
 use crate::numeric::fixed::{Sum, whole};
-use crate::numeric::lanes::vectorized;
+use crate::numeric::lanes::{vectorized, widely_vectorized};
 use crate::train::cart::cpu::criteria::score::{Side, SumScore};
 use crate::train::cart::cpu::lanes::first;
 use crate::train::cart::cpu::measure::Measure;
 
 /// Residuals are added this many at a time.
 const LANES: usize = 4;
+/// This many outputs are scored side by side, before their scores are added.
+const RUN: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct ManySums<S, C> {
@@ -36,20 +38,30 @@ pub(crate) struct Left<S> {
 }
 
 impl<S: Sum, C: SumScore<S>> ManySums<S, C> {
-    /// Adds what `score` gives for each output.
+    /// Adds the outputs' scores, or their bounds.
     #[inline(always)]
-    fn add_up(
-        &self,
-        node: &Measure,
-        left: &Left<S>,
-        score: impl Fn(&Measure, Side<S>, Side<S>, f64, f64) -> f64,
-    ) -> f64 {
-        let outputs = left.sums.iter().zip(&self.all).zip(&node.scales);
-        outputs.fold(0.0, |total, ((&sum, &all), scale)| {
-            let (own, all) =
-                (Side { weight: left.weight, sum }, Side { weight: node.weight, sum: all });
-            total + score(node, own, all - own, scale.share, scale.origin * scale.factor)
-        })
+    fn add_up<const BOUNDS: bool>(&self, node: &Measure, left: &Left<S>) -> f64 {
+        let (mut total, mut terms) = (0.0, [0.0; RUN]);
+        let runs = left.sums.chunks(RUN).zip(self.all.chunks(RUN)).zip(node.scales.chunks(RUN));
+        widely_vectorized(
+            #[inline(always)]
+            || {
+                for ((sums, all), scales) in runs {
+                    let outputs = sums.iter().zip(all).zip(scales);
+                    for (term, ((&sum, &all), scale)) in terms.iter_mut().zip(outputs) {
+                        let own = Side { weight: left.weight, sum };
+                        let rest = Side { weight: node.weight, sum: all } - own;
+                        let (share, base) = (scale.share, scale.origin * scale.factor);
+                        *term = match BOUNDS {
+                            true => C::bound(node, own, rest, share, base),
+                            false => C::score(node, own, rest, share, base),
+                        };
+                    }
+                    total = terms[..sums.len()].iter().fold(total, |total, term| total + term);
+                }
+            },
+        );
+        total
     }
 }
 
@@ -135,7 +147,7 @@ impl<S: Sum, C: SumScore<S>> Tally for ManySums<S, C> {
     #[inline]
     fn may_reach(&self, node: &Measure, left: &Left<S>, least: f64) -> bool {
         if self.width == 0 {
-            return C::IS_SQUARED_ERROR || self.add_up(node, left, C::bound) >= least;
+            return C::IS_SQUARED_ERROR || self.add_up::<true>(node, left) >= least;
         }
         // The score is (the node's weight x the length of the residuals)^2 over the sides' weights.
         let mut squares = [0.0; LANES];
@@ -148,7 +160,7 @@ impl<S: Sum, C: SumScore<S>> Tally for ManySums<S, C> {
     }
 
     fn score(&self, node: &Measure, left: &Left<S>) -> f64 {
-        self.add_up(node, left, C::score)
+        self.add_up::<false>(node, left)
     }
 
     fn gain(node: &Measure, score: f64) -> f64 {

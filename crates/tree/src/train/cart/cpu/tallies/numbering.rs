@@ -27,20 +27,18 @@ impl Numbering {
         }
         let Self { firsts, ends, numbers, outputs, weights, present } = self;
         let (weights, present, mut count) = (&mut weights[..], &mut present[..], 0);
-        let mut add = |slot: u32, weight: u64| {
-            present[count] = slot;
-            count += usize::from(weights[slot as usize] == 0);
-            weights[slot as usize] += weight;
-        };
-        if firsts.len() == 1 {
-            node.labels()
-                .iter()
-                .zip(&node.weights)
-                .for_each(|(&label, &weight)| add(label, weight));
-        } else {
-            for (labels, &weight) in node.labels().chunks_exact(firsts.len()).zip(&node.weights) {
-                labels.iter().zip(&*firsts).for_each(|(label, first)| add(first + label, weight));
+        if node.labels().len() >= weights.len() {
+            for_each_slot(node, firsts, |slot, weight| weights[slot as usize] += weight);
+            for (&weight, slot) in weights.iter().zip(0..) {
+                present[count] = slot;
+                count += usize::from(weight != 0);
             }
+        } else {
+            for_each_slot(node, firsts, |slot, weight| {
+                present[count] = slot;
+                count += usize::from(weights[slot as usize] == 0);
+                weights[slot as usize] += weight;
+            });
         }
         // A counting sort by output, which moves each one's start to its end.
         ends.fill(0);
@@ -63,5 +61,17 @@ impl Numbering {
         let slots = self.outputs.len();
         (self.ends, self.numbers) = (vec![0; classes.len()], vec![0; slots]);
         (self.weights, self.present) = (vec![0; slots], vec![0; slots + 1]);
+    }
+}
+
+/// Gives `add` the slot and the weight of each of the node's labels.
+#[inline(always)]
+fn for_each_slot(node: &Measure, firsts: &[u32], mut add: impl FnMut(u32, u64)) {
+    if firsts.len() == 1 {
+        node.labels().iter().zip(&node.weights).for_each(|(&label, &weight)| add(label, weight));
+    } else {
+        for (labels, &weight) in node.labels().chunks_exact(firsts.len()).zip(&node.weights) {
+            labels.iter().zip(firsts).for_each(|(label, first)| add(first + label, weight));
+        }
     }
 }

@@ -167,9 +167,11 @@ class BoostedClassifier(Booster, Classifier):
         return (_dlpack.like(X, self._linked(scores)) for scores in self._staged_scores(X))
 
     def _labels(self, scores: Floats) -> NDArray[Any]:
-        are_two = len(self.classes_) == 2
-        codes = self._IS_SECOND(scores[:, 0], 0) if are_two else scores.argmax(axis=1)
-        return np.asarray(self.classes_.take(codes))
+        return np.asarray(self.classes_.take(self._likeliest(scores)))
+
+    def _likeliest(self, scores: Floats) -> Any:
+        """The position of a class for each set of scores, which lie along the last axis."""
+        return self._IS_SECOND(scores[..., 0], 0) if len(self.classes_) == 2 else scores.argmax(-1)
 
 
 class BoostedRegressor(Booster, Regressor):

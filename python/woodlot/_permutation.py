@@ -19,6 +19,7 @@ from woodlot._folds import jobs_for
 from woodlot._forests import Forest
 from woodlot._frames import plain_encodings
 from woodlot._progress import progress_bar
+from woodlot._tasks import _accuracy
 
 # The most columns that are shuffled in one pass, and the most predicted numbers that it gives.
 _MOST_COLUMNS, _MOST_NUMBERS = 64, 1 << 25
@@ -58,10 +59,8 @@ def permutation_importance(
         chosen = sample_without_replacement(rows, count, random_state=random)
         x, y, weights = _take(x, chosen), *(_sklearn.rows_of(own, chosen) for own in (y, weights))
     classes = vars(own).get("classes_")
-    counts_hits = (
-        scoring in (None, "accuracy") and weights is None and isinstance(classes, np.ndarray)
-    )
-    codes = _codes(classes, y) if counts_hits and not isinstance(own, Booster) else None
+    counts_hits = scoring in (None, "accuracy") and isinstance(classes, np.ndarray)
+    codes = _codes(classes, y) if counts_hits else None
     step, order, scores = np.arange(count), np.arange(count), []
     with progress_bar(n_repeats, getattr(own, "verbose", 0) > 0, "repeats") as bar:
         for done in range(1, n_repeats + 1):
@@ -71,10 +70,7 @@ def permutation_importance(
             if codes is None:
                 scores.append([_score(scorer, it, None, y, weights) for it in _versions(own, both)])
             else:
-                hits = [
-                    (part[..., 0] == codes).sum(0, np.uint32) for part in _swapped(own, both, True)
-                ]
-                scores.append(list(np.concatenate(hits) / count))
+                scores.append(list(_accuracies(own, both, codes, weights)))
             if bar is not None:
                 bar(done, n_repeats)
     if not isinstance(baseline, dict):
@@ -142,10 +138,10 @@ def _score(scorer: Callable[..., Any], estimator: Any, X: Any, y: Any, weights: 
 
 
 def _codes(classes: NDArray[Any], y: Any) -> NDArray[np.uint32]:
-    """A column of each label's place among the classes, or their count if it is not one."""
+    """Each label's place among the classes, or their count if it is not one."""
     labels = np.ravel(y)
     places = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
-    return np.where(classes[places] == labels, places, len(classes)).astype(np.uint32)[:, None]
+    return np.where(classes[places] == labels, places, len(classes)).astype(np.uint32)
 
 
 def _summary(falls: NDArray[np.float64]) -> Bunch:
@@ -174,6 +170,19 @@ def _swapped(
         groups = (sources - first).astype(np.uint32), count
         predicted = _core.predict_swapped(model, both, groups, only_labels, estimator._options())
         yield predicted.reshape(rows, count, width)
+
+
+def _accuracies(
+    estimator: Any, both: tuple[Features, Features], codes: NDArray[np.uint32], weights: Any
+) -> Iterator[float]:
+    """For each column, the accuracy if the first matrix had the second's."""
+    is_booster = isinstance(estimator, Booster)
+    for part in _swapped(estimator, both, only_labels=not is_booster):
+        predicted = estimator._likeliest(part) if is_booster else part[..., 0]
+        if weights is None:
+            yield from (predicted == codes[:, None]).sum(0, np.uint32) / len(codes)
+        else:
+            yield from (_accuracy(codes, own, weights) for own in predicted.T)
 
 
 def _versions(estimator: Any, both: tuple[Features, Features]) -> Iterator[Any]:

@@ -105,6 +105,11 @@ def _score(metric: Any, y: Any, predicted: Any, weights: Any) -> float:
 def _accuracy(y: Any, predicted: Any, sample_weight: Any) -> Any:
     """scikit-learn's checks take longer than a prediction, and whole numbers need none."""
     are_plain = all(type(own) is np.ndarray and own.dtype.kind in "biu" for own in (y, predicted))
-    if are_plain and sample_weight is None and y.shape == predicted.shape == (y.size,) and y.size:
-        return np.count_nonzero(y == predicted) / y.size
+    if are_plain and y.shape == predicted.shape == (y.size,) and y.size:
+        if sample_weight is None:
+            return np.count_nonzero(y == predicted) / y.size
+        weights = np.asarray(sample_weight)
+        is_usual = weights.shape == y.shape and weights.dtype in (np.float64, np.float32, np.int64)
+        if is_usual and 0 < weights.sum(dtype=np.float64) < np.inf:
+            return np.average(y == predicted, weights=weights)
     return accuracy_score(y, predicted, sample_weight=sample_weight)

@@ -34,6 +34,10 @@ def test_the_importances_are_scikit_learns(name):
     assert check(model.fit(X, y), X, y).importances_mean[0] > 0.05
     scoring = ["neg_log_loss", "f1_macro"] if is_classifier(model) else "neg_mean_absolute_error"
     check(model, X, y, scoring=scoring, sample_weight=np.arange(len(y)) % 3, max_samples=0.5)
+    for weights in np.linspace(0, 2, len(y)), np.arange(len(y)) % 3, np.ones(len(y), "f4") / 3:
+        check(model, X, y, sample_weight=weights)
+    if is_classifier(model):
+        check(model.fit(X, y == "top"), X, y == "top", scoring="accuracy")
 
 
 def test_text_dates_many_columns_several_outputs_and_sparse_rows():

@@ -26,8 +26,9 @@ const FETCH_COST: usize = 10;
 const COUNT_COST: usize = 3;
 const MERGE_COST: usize = 3000;
 
-/// A node of up to this many rows is counted as it is searched, a tile at a time, which stays in the cache.
-const FEW_ROWS: usize = 512;
+/// A node of up to this many rows gets no histogram. It is counted as it is searched, a tile at a time,
+/// in memory that stays in the cache.
+const FEW_ROWS: i64 = 256;
 
 type Histogram = Vec<Tile>;
 
@@ -130,9 +131,15 @@ impl Grower {
         held: &[Held],
         mut parents: Option<Histogram>,
     ) -> Result<[Option<Histogram>; 2]> {
+        if nodes[larger].sums.rows <= FEW_ROWS {
+            self.spare.extend(parents.take());
+        }
         let mut search = |at: usize, parents: Option<&mut [Tile]>| {
+            if parents.is_none() && !growth.rules.may_split(&nodes[at]) {
+                return Ok(None);
+            }
             let parts = &held[at].parts[..];
-            let rows = match nodes[at].sums.rows as usize <= FEW_ROWS {
+            let rows = match nodes[at].sums.rows <= FEW_ROWS {
                 true => (self.histograms(growth, 1)?, parts),
                 false => (self.count(growth, parts)?, &[][..]),
             };
@@ -174,9 +181,9 @@ impl Grower {
         Ok(counted)
     }
 
-    /// Returns the histogram of the first of `pair`: the sum of those `counted`, or else that of the
-    /// `uncounted` rows. Takes it from `parents`, which is then the second's. Each of the two gets its
-    /// best split.
+    /// The histogram of the first of `pair` is the sum of those `counted`, and is returned, unless its
+    /// rows are `uncounted`. Takes it from `parents`, which is then the second's. Each of the two gets
+    /// its best split.
     fn search(
         &mut self,
         growth: &Growth,
@@ -195,18 +202,19 @@ impl Grower {
             ))
         });
         let (own, others) = counted.split_first_mut().expect("there is always one counter");
-        let step = own.len().div_ceil(self.threads);
+        let (step, is_counted) = (own.len().div_ceil(self.threads), uncounted.is_empty());
         let mut parents = parents.unwrap_or_default().chunks_mut(step);
         let tasks = own.chunks_mut(step).map(|own| (own, parents.next().unwrap_or_default()));
         let found = map_with(tasks.enumerate(), |scratch: &mut Scratch, (task, (own, parents))| {
             let (mut best, parents) = ([None; 2], parents.as_flattened_mut());
             for at in 0..own.len() * TILE {
-                let bundle = task * step * TILE + at;
-                if at % TILE == 0 && !uncounted.is_empty() {
-                    let (source, tile) = ((table, &self.lists, slopes), &mut own[at / TILE..][..1]);
-                    Block::default().count(source, uncounted.iter(), bundle / TILE, tile);
+                let (bundle, place) =
+                    (task * step * TILE + at, if is_counted { at } else { at % TILE });
+                if !is_counted && place == 0 {
+                    let source = (table, &self.lists, slopes);
+                    Block::default().count(source, uncounted.iter(), bundle / TILE, &mut own[..1]);
                 }
-                let own = &mut own.as_flattened_mut()[at];
+                let own = &mut own.as_flattened_mut()[place];
                 let others = others.iter().map(|other| &other.as_flattened()[bundle]);
                 let Bundle { ref members, cells: used } = table.bundles[bundle];
                 combine(&mut own[..used], others, parents.get_mut(at));
@@ -222,7 +230,7 @@ impl Grower {
             let best = found.iter().filter_map(|own| own[side]).reduce(better);
             at.zip(best).into_iter().for_each(|(at, best)| nodes[at].choose(best));
         }
-        self.spare.extend(counted.drain(1..));
+        self.spare.extend(counted.drain(usize::from(is_counted)..));
         counted.pop()
     }
 }

@@ -57,6 +57,21 @@ fn both_methods(loss: Loss, rounds: usize) -> [BoostParams; 2] {
 }
 
 #[test]
+fn exact_rounds_that_look_at_few_cells_are_the_first_of_many_that_pay_for_ranks() {
+    let problem = problem(3, Loss::SquaredError, 0, Weights::None, [300, 40]);
+    let with_rounds = |rounds| {
+        let mut params = BoostParams::exact(Loss::SquaredError, rounds);
+        params.tree.max_features = woodlot_tree::MaxFeatures::Count(1);
+        boosted(&problem, &params)
+    };
+    let many = with_rounds(60);
+    for rounds in [2, 10] {
+        let first = many.with_rounds(0..rounds).unwrap();
+        assert_eq!(scores(&problem, &with_rounds(rounds)), scores(&problem, &first));
+    }
+}
+
+#[test]
 fn the_number_of_threads_changes_no_bit() {
     for (loss, classes) in [(Loss::Log, 2), (Loss::Log, 3), (Loss::Quantile(0.8), 0)] {
         let problem = problem(1, loss, classes, Weights::Fractional, [30_000, 9]);

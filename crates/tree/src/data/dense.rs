@@ -177,6 +177,19 @@ impl Dense {
         self.strides[0].abs() < self.strides[1].abs()
     }
 
+    /// All cells of a host matrix, if they lie as a slice of `f32` does, row after row.
+    ///
+    /// # Safety
+    /// The cells last for `'a`.
+    pub unsafe fn packed<'a>(&self) -> Option<&'a [f32]> {
+        let ([rows, features], first) = (self.shape, self.address as *const f32);
+        let is_packed = self.strides == [4 * features as isize, 4] && rows * features > 0;
+        let is_slice = is_packed && self.dtype == Dtype::F32 && first.is_aligned();
+        // SAFETY: these are the cells, with no gap.
+        (is_slice && self.gpu.is_none())
+            .then(|| unsafe { std::slice::from_raw_parts(first, rows * features) })
+    }
+
     /// The addresses that hold the cells.
     pub fn span(&self) -> Range<usize> {
         let [last_row, last_feature] = self.shape.map(|length| length.saturating_sub(1));

@@ -31,7 +31,7 @@ pub struct Paths {
 
 /// A block's cells stay in cache while it meets one tree after another. It has a few for each of
 /// the model's nodes, within these limits, as a large model is read anew for each block.
-const BLOCK_CELLS: [usize; 2] = [1 << 14, 1 << 20];
+const BLOCK_CELLS: [usize; 2] = [1 << 16, 1 << 20];
 
 /// Sparse rows are made dense if they have no more than this many cells for each step of their walks.
 const CELLS_A_STEP: f64 = 48.0;

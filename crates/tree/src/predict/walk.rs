@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use super::zeros::Columns;
 use crate::data::cpu::unranked::greatest_up_to;
-use crate::data::dense::{Dense, Dtype};
 use crate::data::matrix::{Matrix, Storage};
 use crate::data::sparse::Lines;
 use crate::error::{Error, Result};
@@ -80,7 +79,14 @@ impl<'a> Block<'a> {
                 return Ok(Self { cells: cells.into(), rows, ..Self::empty(x, control) });
             }
             // SAFETY: the matrix borrows its cells for `'a`.
-            Storage::Dense(dense) => unsafe { rows_of(&dense, rows.clone()) },
+            Storage::Dense(dense) => match unsafe { dense.packed() } {
+                Some(all) => Cow::Borrowed(&all[rows.start * features..rows.end * features]),
+                None => {
+                    let mut cells = vec![0.0; rows.len() * features];
+                    dense.read_rows(rows.start, 0..features, 0, &mut cells);
+                    cells.into()
+                }
+            },
         };
         let any_missing = vectorized(
             #[inline(always)]
@@ -287,23 +293,6 @@ impl<'a> Block<'a> {
             count = kept;
         }
     }
-}
-
-/// Some `rows` of a host matrix as `f32`, which are copied only if they do not lie so already.
-///
-/// # Safety
-/// The matrix's cells last for `'a`.
-unsafe fn rows_of<'a>(dense: &Dense, rows: Range<usize>) -> Cow<'a, [f32]> {
-    let (first, features) = (dense.address_of(rows.start, 0) as *const f32, dense.shape[1]);
-    assert!(dense.gpu.is_none() && rows.end <= dense.shape[0]);
-    let is_packed = dense.strides == [4 * features as isize, 4] && !rows.is_empty();
-    if dense.dtype == Dtype::F32 && is_packed && first.is_aligned() {
-        // SAFETY: these are the cells of those rows, with no gap.
-        return unsafe { std::slice::from_raw_parts(first, rows.len() * features) }.into();
-    }
-    let mut cells = vec![0.0; rows.len() * features];
-    dense.read_rows(rows.start, 0..features, 0, &mut cells);
-    cells.into()
 }
 
 /// A plain node, in the form that takes the fewest instructions. A leaf sends every row left, to itself.

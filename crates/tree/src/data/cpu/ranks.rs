@@ -10,13 +10,14 @@ use super::arena::{Arena, block_for};
 use super::column::{Column, Ranks};
 use super::distinct::Distinct;
 use super::sparse::SparseRanks;
-use super::unranked::{MISSING_KEY, cell_of_key, key_of_cell};
+use super::unranked::{MISSING_KEY, Unranked, cell_of_key, key_of_cell};
 use crate::data::gpu::matrix::with_host_matrix;
 use crate::data::matrix::{Matrix, Storage};
 use crate::data::wide::{LARGE, LargeFeatures, WideFeature};
 use crate::error::{Error, Result, require};
 use crate::numeric::sort::{Sorter, item, key_of, place_of};
 use crate::runtime::control::Control;
+use crate::runtime::pages::huge_pages;
 
 /// The most columns that a thread reads at once, as neighbours share their cache lines.
 const READ_TOGETHER: usize = 8;
@@ -26,6 +27,8 @@ pub(crate) struct HostRanks {
     block: MmapMut,
     features: Vec<Ranked>,
     pub large: LargeFeatures,
+    /// If given, keys serve as the ranks, and there are no others.
+    pub unranked: Option<Unranked>,
 }
 
 /// What a [`Column`] shows.
@@ -91,7 +94,12 @@ impl HostRanks {
         let features = features.into_iter().flatten().collect();
         let mut large = large.into_inner().unwrap_or_else(PoisonError::into_inner);
         large.wide.sort_unstable_by_key(|wide| wide.feature);
-        Ok(Self { rows: x.rows(), block, features, large })
+        Ok(Self { rows: x.rows(), block, features, large, unranked: None })
+    }
+
+    pub fn of_keys(unranked: Unranked) -> Result<Self> {
+        let (rows, features, large) = Default::default();
+        Ok(Self { rows, block: huge_pages(0)?, features, large, unranked: Some(unranked) })
     }
 
     /// A view of each feature.

@@ -9,6 +9,7 @@ use crate::data::dense::{Dense, Dtype};
 use crate::data::matrix::Matrix;
 use crate::data::wide::LARGE;
 use crate::error::Result;
+use crate::numeric::lanes::vectorized;
 use crate::runtime::control::Control;
 use crate::runtime::pages::huge_pages;
 
@@ -83,7 +84,18 @@ impl Unranked {
         let mut copied =
             copy.iter_mut().flat_map(|copy| bytemuck::cast_slice_mut(copy).chunks_mut(piece));
         let pieces = (0..count).step_by(piece).map(|start| (start, copied.next()));
+        // SAFETY: `x` borrows its cells for longer than this call.
+        let packed = unsafe { lines.packed() };
+        let are_small = |cells: &[f32]| {
+            vectorized(
+                #[inline(always)]
+                || !cells.iter().fold(false, |any, cell| any | (cell.abs() >= limit)),
+            )
+        };
         let are_usual = map_with(pieces, |spare: &mut Vec<f32>, (start, copied)| {
+            if let (Some(all), None) = (packed, &copied) {
+                return control.check().is_ok() && are_small(&all[start..count.min(start + piece)]);
+            }
             let cells = copied.unwrap_or_else(|| {
                 spare.resize(piece.min(count - start), 0.0);
                 spare
@@ -93,7 +105,7 @@ impl Unranked {
                     true => lines.transposed().read_columns(start / width, cells),
                     false => lines.read_rows(start / width, 0..width, start % width, cells),
                 }
-                !cells.iter().fold(false, |any, cell| any | (cell.abs() >= limit))
+                are_small(cells)
             }
         });
         control.check()?;

@@ -1,4 +1,4 @@
-//! Boosting with exact splits. The features are ranked once. In each round CART fits a regression
+//! Boosting with exact splits. The features are ranked once, if at all. In each round CART fits a regression
 //! tree to the negative gradients, and then each leaf gets the value that lowers the loss most.
 //!
 //! Only CART runs on a GPU: the host keeps the scores.
@@ -24,6 +24,7 @@ use crate::runtime::control::Control;
 use crate::runtime::options::{GpuLimits, Options};
 use crate::runtime::stopwatch::Stopwatch;
 use crate::train::cart;
+use crate::train::cart::cpu::shared_keys;
 use crate::train::cart::params::Params;
 
 pub(super) fn train(
@@ -38,11 +39,22 @@ pub(super) fn train(
     let options = Options { device, monitor: Some(&goes_on), ..*options };
     let limits = options.gpu_limits();
     cart::fit::check_launch(&job.params.tree, limits)?;
+    let given = job.data.ranks.filter(|ranks| ranks.device() == device);
+    let (x, tree, fits) = (&job.data.x, &job.params.tree, job.params.rounds - job.first_round());
+    let keys = match (given, gpu) {
+        (None, None) => {
+            workers.run(|control| shared_keys(x, tree, fits.saturating_mul(job.width), control))?
+        }
+        _ => None,
+    };
     let own_ranks;
-    let ranks = match job.data.ranks.filter(|ranks| ranks.device() == device) {
-        Some(ranks) => ranks,
-        None => {
-            own_ranks = RankedData::new(job.data.x, &options)?;
+    let ranks = match (given, keys) {
+        (Some(ranks), _) => ranks,
+        (None, keys) => {
+            own_ranks = match keys {
+                Some(keys) => RankedData { x: *x, ranks: Ranks::Host(keys), notice: None },
+                None => RankedData::new(*x, &options)?,
+            };
             &own_ranks
         }
     };

@@ -2,7 +2,7 @@
 //! leave the last steps to `finish`.
 
 mod categories;
-mod cpu;
+pub(crate) mod cpu;
 mod finish;
 pub mod fit;
 mod forest;

@@ -40,6 +40,7 @@ use crate::runtime::stopwatch::Stopwatch;
 use builder::Builder;
 use grower::Grower;
 pub(crate) use screen::can_screen;
+pub(crate) use source::shared_keys;
 use source::{Source, with_source};
 use threads::Threads;
 

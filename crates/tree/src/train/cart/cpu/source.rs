@@ -8,13 +8,13 @@ use crate::data::cpu::distinct::are_likely_few;
 use crate::data::cpu::ranks::HostRanks;
 use crate::data::cpu::sparse::{SparseKeys, SparseRows};
 use crate::data::cpu::unranked::{Order, Unranked};
-use crate::data::matrix::Storage;
+use crate::data::matrix::{Matrix, Storage};
 use crate::error::Result;
 use crate::model::Tree;
 use crate::runtime::control::Control;
 use crate::train::cart::finish::restore_thresholds;
 use crate::train::cart::job::Job;
-use crate::train::cart::params::Splitter;
+use crate::train::cart::params::{Params, Splitter};
 
 /// How often a fit must visit the average cell for it to pay to rank the matrix: by sorting, and by
 /// hashing, as for columns of few values.
@@ -34,6 +34,31 @@ pub(super) struct Source<'a> {
     pub unranked: Option<&'a Unranked>,
     pub sparse_rows: Option<&'a SparseRows>,
     pub screen: Option<&'a Screen<'a>>,
+}
+
+/// Whether fits that visit the average cell so often gain less from ranks than these cost.
+fn is_light(x: &Matrix, visits: f64) -> bool {
+    let has_short_columns = x.dense().is_none() && x.stored_cells() <= FEW_CELLS * x.features();
+    has_short_columns || visits < SORTING_VISITS && (visits < HASHING_VISITS || !are_likely_few(x))
+}
+
+/// Keys for so many `fits` with `params` to share, if they look at too few cells to pay for ranks.
+pub(crate) fn shared_keys(
+    x: &Matrix,
+    params: &Params,
+    fits: usize,
+    control: &Control,
+) -> Result<Option<HostRanks>> {
+    let leaves = params.max_leaf_nodes.unwrap_or(usize::MAX).min(x.rows());
+    let depth = params.max_depth.unwrap_or(usize::MAX).min(leaves.max(1).ilog2() as usize + 1);
+    let share = params.max_features.of(x.features()) as f64 / x.features() as f64;
+    let visits = fits as f64 * depth as f64 * share;
+    if params.splitter == Splitter::Random || !params.categorical.is_empty() || !is_light(x, visits)
+    {
+        return Ok(None);
+    }
+    let order = if visits < COPYING_VISITS { Order::Any } else { Order::ByColumn };
+    Unranked::new(x, order, control)?.map(HostRanks::of_keys).transpose()
 }
 
 /// Gives `grow` the source that suits `job`.
@@ -56,13 +81,17 @@ pub(super) fn with_source(
         let rows = pays.then(|| SparseRows::new(x.rows(), &columns())).transpose()?;
         grow(Source { sparse_rows: rows.as_ref(), ..source })
     };
-    let has_short_columns = x.dense().is_none() && x.stored_cells() <= FEW_CELLS * x.features();
-    let is_light = || {
-        shared.is_none()
-            && (has_short_columns
-                || visits < SORTING_VISITS && (visits < HASHING_VISITS || !are_likely_few(x)))
+    let by_keys = |unranked: &Unranked| {
+        let columns = (0..x.features() as u32).map(|at| Column::of_keys(Ranks::Keys(unranked, at)));
+        let columns = &Vec::from_iter(columns);
+        grow(Source { columns, unranked: Some(unranked), ..Source::default() })
     };
-    if job.categories.is_none() && if is_random { lanes::are_available() } else { is_light() } {
+    if let Some(unranked) = shared.and_then(|shared| shared.unranked.as_ref()) {
+        return by_keys(unranked);
+    }
+    let needs_no_ranks =
+        || if is_random { lanes::are_available() } else { shared.is_none() && is_light(x, visits) };
+    if job.categories.is_none() && needs_no_ranks() {
         let order = match is_random {
             _ if visits < COPYING_VISITS => Order::Any,
             true => Order::ByRow,
@@ -74,10 +103,7 @@ pub(super) fn with_source(
             let columns = &Vec::from_iter(columns.map(Column::of_keys));
             return with_rows(Source { columns, ..Source::default() });
         } else if let Some(unranked) = &Unranked::new(x, order, control)? {
-            let columns = &Vec::from_iter(
-                (0..x.features() as u32).map(|at| Column::of_keys(Ranks::Keys(unranked, at))),
-            );
-            return grow(Source { columns, unranked: Some(unranked), ..Source::default() });
+            return by_keys(unranked);
         }
     }
     let own;

@@ -9,6 +9,7 @@ use crate::data::cpu::column::Column;
 use crate::data::cpu::sparse::Directory;
 use crate::data::entry::Entry;
 use crate::numeric::fixed::bit_length;
+use crate::numeric::lanes::vectorized;
 use crate::numeric::random::Key;
 use crate::numeric::sort::{Sorter, item, keep, key_of, place_of};
 use crate::runtime::control::Control;
@@ -269,6 +270,25 @@ impl<T: Tally> Search<'_, T> {
     /// Returns the tally for reuse.
     #[inline(always)]
     fn sweep<'i>(
+        &self,
+        pass: Pass,
+        start: Bin<T::Left>,
+        items: impl Iterator<Item = &'i u64>,
+        add: impl Fn(&mut T::Left, usize) -> u32,
+        best: &mut Cut,
+    ) -> T::Left {
+        if !T::CHEAP {
+            return self.sweep_here(pass, start, items, add, best);
+        }
+        // Without AVX, turning a sum into a float may wait for the last cut's division.
+        vectorized(
+            #[inline(always)]
+            move || self.sweep_here(pass, start, items, add, best),
+        )
+    }
+
+    #[inline(always)]
+    fn sweep_here<'i>(
         &self,
         pass: Pass,
         start: Bin<T::Left>,

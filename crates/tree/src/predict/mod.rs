@@ -44,8 +44,10 @@ pub struct Prediction<T = f64> {
 /// prediction, and the seconds that a byte takes to reach it.
 const CPU_SECONDS: f64 = 7e-9;
 const GPU_SECONDS: f64 = 2e-11;
-const GPU_FIXED_SECONDS: f64 = 1e-3;
+const GPU_FIXED_SECONDS: f64 = 5e-4;
 const COPY_SECONDS: f64 = 5e-11;
+/// What each tree adds to the first copy of a model, however small it is.
+const TREE_COPY_SECONDS: f64 = 1.2e-5;
 
 /// The bytes to or from a GPU that make one more thread worth starting.
 const BYTES_A_THREAD: usize = 2 << 20;
@@ -182,10 +184,12 @@ impl Model {
         let (x, model) = (&self.check_rows(x)?, self);
         let steps = self.steps(x) * (request.versions() as f64).sqrt();
         let threads = self.threads_for(x, steps, options);
-        let moved = x.rows() * (4 * x.features() + request.row_bytes(self))
-            + if gpu::is_resident(self) { 0 } else { self.bytes() };
+        let (new_trees, new_bytes) =
+            if gpu::is_resident(self) { (0, 0) } else { (self.trees(), self.bytes()) };
+        let moved = x.rows() * (4 * x.features() + request.row_bytes(self)) + new_bytes;
         let saving = steps * (CPU_SECONDS / threads.unwrap_or(1) as f64 - GPU_SECONDS)
             - moved as f64 * COPY_SECONDS
+            - new_trees as f64 * TREE_COPY_SECONDS
             - GPU_FIXED_SECONDS;
         let (limit, workload) = (options.memory_limit, x.workload(saving));
         let is_plain = matches!(request, Request::Values | Request::Swapped(_));

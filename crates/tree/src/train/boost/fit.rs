@@ -15,16 +15,18 @@ use crate::runtime::threads::Workers;
 use crate::train::cart::fit::Fit;
 use crate::train::cart::job::working_bytes;
 
-/// Seconds that one CPU thread and a GPU take for a cell in one tree, and a GPU's fixed cost for a
-/// round.
+/// Seconds that one CPU thread and a GPU take for a cell in one tree, and what a round costs besides on
+/// several threads and on a GPU.
 struct Costs {
     cpu: f64,
     gpu: f64,
+    threads_round: f64,
     gpu_round: f64,
 }
 
-const HISTOGRAM_COSTS: Costs = Costs { cpu: 3e-9, gpu: 2e-11, gpu_round: 3e-4 };
-const EXACT_COSTS: Costs = Costs { cpu: 2e-8, gpu: 2e-10, gpu_round: 2e-3 };
+const HISTOGRAM_COSTS: Costs =
+    Costs { cpu: 3e-9, gpu: 2e-11, threads_round: 1e-3, gpu_round: 5e-4 };
+const EXACT_COSTS: Costs = Costs { cpu: 2e-8, gpu: 2e-10, threads_round: 0.0, gpu_round: 2e-3 };
 
 /// Roughly the share of a GPU's time for which an H100's float64 units are busy.
 const FLOAT64_SHARE: f64 = 0.02;
@@ -71,6 +73,7 @@ pub fn boost_with(
         None => (EXACT_COSTS, job.width),
     };
     let saving = cells as f64 * (costs.cpu / threads as f64 - costs.gpu)
+        + if threads > 1 { costs.threads_round } else { 0.0 }
         - costs.gpu_round * gpu_rounds as f64;
     let rounds = (params.rounds - job.first_round()) as f64;
     let mut workload = data.x.workload(saving * rounds);

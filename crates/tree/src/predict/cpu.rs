@@ -87,7 +87,7 @@ impl Call<'_> {
                 true => Block::dense(x, rows, control)?,
                 false => Block::read(x, rows, steps as usize, control)?,
             };
-            work(&if by_columns { block.with_columns() } else { block }, out)
+            work(&if by_columns { block.with_columns()? } else { block }, out)
         };
         let mut blocks = result.chunks_mut(rows * width).enumerate();
         let Some(threads) = threads else {

@@ -59,11 +59,11 @@ impl<'a> Block<'a> {
     }
 
     /// Also lists sparse rows' cells by feature, for [`Block::walk`].
-    pub(super) fn with_columns(mut self) -> Self {
+    pub(super) fn with_columns(mut self) -> Result<Self> {
         if let Storage::SparseRows(sparse) = self.x.storage {
-            self.columns = Some(Columns::new(sparse, self.rows.clone(), self.features));
+            self.columns = Some(Columns::new(sparse, self.rows.clone(), self.features)?);
         }
-        self
+        Ok(self)
     }
 
     /// As [`Block::read`], but fills in the zeros of a sparse matrix.

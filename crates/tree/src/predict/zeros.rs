@@ -8,7 +8,8 @@ use std::iter::successors;
 use std::ops::Range;
 
 use crate::data::matrix::Matrix;
-use crate::data::sparse::Sparse;
+use crate::data::sparse::{Sparse, Transposed};
+use crate::error::Result;
 use crate::model::{Model, Node, Tree};
 
 /// What it costs to pass a split, and to list a cell under its feature, beside a look at one cell.
@@ -18,9 +19,8 @@ const LIST_COST: f64 = 3.0;
 /// The stored cells of some rows, one feature after another.
 pub(super) struct Columns {
     rows: usize,
-    starts: Vec<usize>,
     /// Each one's row and value.
-    cells: Vec<(u32, f32)>,
+    cells: Transposed<(u32, f32)>,
 }
 
 impl Columns {
@@ -33,23 +33,14 @@ impl Columns {
         listing + passing < (rows * depth_of_zeros(tree)) as f64 / 2.0
     }
 
-    pub fn new(sparse: Sparse, rows: Range<usize>, features: usize) -> Self {
-        let mut starts = vec![0; features + 1];
-        rows.clone().flat_map(|row| sparse.line(row).0).for_each(|&at| starts[at as usize] += 1);
-        (0..features).for_each(|feature| starts[feature + 1] += starts[feature]);
-        let mut cells = vec![(0, 0.0); starts[features]];
-        for ((indices, values), row) in rows.clone().map(|row| sparse.line(row)).zip(0..) {
-            for (&feature, &value) in indices.iter().zip(values) {
-                starts[feature as usize] -= 1;
-                cells[starts[feature as usize]] = (row, value);
-            }
-        }
-        Self { rows: rows.len(), starts, cells }
+    pub fn new(sparse: Sparse, rows: Range<usize>, features: usize) -> Result<Self> {
+        let lines = rows.clone().map(|row| sparse.line(row)).zip(0..);
+        let lines = lines.map(|(own, row)| (own.0, own.1.iter().map(move |&value| (row, value))));
+        Ok(Self { rows: rows.len(), cells: Transposed::new(features, lines)? })
     }
 
     fn of(&self, split: &Node) -> &[(u32, f32)] {
-        let feature = split.feature() as usize;
-        &self.cells[self.starts[feature]..self.starts[feature + 1]]
+        self.cells.at(split.feature())
     }
 
     /// The place of each row's leaf in a `tree` of plain splits, or `None` if walks would be faster.

@@ -1,10 +1,10 @@
 //! A sparse matrix's ranks, and how to find those of a node's rows. Its entries must rise.
 
-use woodlot_memory::{check_room, map_with, zeros};
+use woodlot_memory::{check_room, map_with};
 
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
-use crate::data::sparse::Sparse;
+use crate::data::sparse::{Sparse, Transposed};
 use crate::error::Result;
 use crate::numeric::sort::{item, key_of, pick, place_of};
 use crate::runtime::pages::prefetch;
@@ -37,28 +37,20 @@ pub(crate) struct SparseRanks<'a> {
 /// The same cells of all columns, row by row.
 pub(crate) struct SparseRows {
     features: usize,
-    offsets: Vec<usize>,
     /// Each one's feature and rank.
-    cells: Vec<[u32; 2]>,
+    cells: Transposed<[u32; 2]>,
 }
 
 impl SparseRows {
     pub fn new(rows: usize, columns: &[&SparseRanks]) -> Result<Self> {
-        let mut offsets: Vec<usize> = zeros(rows + 1)?;
-        columns.iter().flat_map(|own| own.rows).for_each(|&row| offsets[row as usize] += 1);
-        (0..rows).for_each(|row| offsets[row + 1] += offsets[row]);
-        let mut cells = zeros(offsets[rows])?;
-        for (feature, column) in columns.iter().enumerate() {
-            for (cell, &row) in column.rows.iter().enumerate() {
-                offsets[row as usize] -= 1;
-                cells[offsets[row as usize]] = [feature as u32, column.rank(cell)];
-            }
-        }
-        Ok(Self { features: columns.len(), offsets, cells })
+        let lines = columns.iter().zip(0..).map(|(own, feature)| {
+            (own.rows, (0..own.rows.len()).map(move |cell| [feature, own.rank(cell)]))
+        });
+        Ok(Self { features: columns.len(), cells: Transposed::new(rows, lines)? })
     }
 
     fn of(&self, entry: &Entry) -> &[[u32; 2]] {
-        &self.cells[self.offsets[entry.row as usize]..self.offsets[entry.row as usize + 1]]
+        self.cells.at(entry.row)
     }
 
     /// Whether a node of so many `rows` finds its cells in the `drawn` features faster from a copy of a
@@ -134,7 +126,7 @@ impl Directory {
         drawn: usize,
     ) {
         let by_row = by_row.filter(|own| {
-            SparseRows::serve([rows, own.features], own.cells.len(), entries.len(), drawn)
+            SparseRows::serve([rows, own.features], own.cells.cells(), entries.len(), drawn)
         });
         self.is_listed = by_row.is_some();
         let Some(by_row) = by_row else {

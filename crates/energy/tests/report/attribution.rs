@@ -96,19 +96,34 @@ fn both_idle_levels_go_to_the_idle_row_and_leave_kernels_alone() {
     assert!(covers(row, idle) && covers(short, 200.0), "{report:#}");
 }
 
+/// Checks the intervals of a loop that is busy for 30% of each `period`. Returns its idle row's joules, and the true ones.
+fn periodic_loop(seed: u64, ramp: f64, period: f64) -> (f64, f64) {
+    let mut program = Program::new(seed);
+    program.card = Card { ramp, drift: 0.0, scale: 1.0, ..H100 };
+    program.steady(&[("sgemm", 609.0, 0.3 * period)], 0.7 * period, 6.0);
+    // The simulation ends a program 0.1 s later.
+    let report = report(&program.wait(-0.1).finish());
+    let [kernel, row] = ["sgemm", "[idle]"].map(|name| named(&report["rows"], name));
+    let busy = 609.0 * number(&kernel["seconds"]);
+    let idle = joules(&report) - busy;
+    assert!(covers(row, idle) && covers(kernel, busy), "{period} s: {idle} J, {row}, {kernel}");
+    (joules(row), idle)
+}
+
 #[test]
 fn a_periodic_loops_idle_row_holds_though_the_context_ends_with_the_loop() {
     for period in [0.003, 0.099] {
-        let mut program = Program::new(1);
-        program.card = Card { drift: 0.0, scale: 1.0, ..H100 };
-        program.steady(&[("sgemm", 609.0, 0.3 * period)], 0.7 * period, 6.0);
-        // The simulation ends a program 0.1 s later.
-        let report = report(&program.wait(-0.1).finish());
-        let [kernel, row] = ["sgemm", "[idle]"].map(|name| named(&report["rows"], name));
-        let idle = joules(&report) - 609.0 * number(&kernel["seconds"]);
-        assert!(covers(row, idle), "{period} s: {idle} J is not in {row}");
-        assert_near(joules(row), idle, 0.035);
+        let (found, idle) = periodic_loop(1, H100.ramp, period);
+        assert_near(found, idle, 0.035);
     }
+}
+
+#[test]
+fn a_periodic_loops_intervals_hold_with_a_slower_or_a_faster_sensor() {
+    periodic_loop(1, 0.03, 0.031);
+    periodic_loop(3, 0.03, 0.06);
+    let (found, idle) = periodic_loop(110, 0.008, 0.0475);
+    assert_near(found, idle, 0.1);
 }
 
 /// Checks that a steady loop is one group with the right total, and bounds that hold.

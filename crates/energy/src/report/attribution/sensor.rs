@@ -24,7 +24,8 @@ const MAX_STARTS: usize = 16;
 /// The H100's, which stands unless the samples say otherwise.
 const USUAL: Sensor = Sensor { window: 0.005, decay: 0.015, lag: 0.0 };
 /// The windows and time constants from which the search starts.
-const SHAPES: [(f64, f64); 8] = [
+const SHAPES: [(f64, f64); 9] = [
+    (0.005, 0.007),
     (0.005, 0.015),
     (0.02, 0.04),
     (0.015, 0.0),
@@ -175,7 +176,17 @@ pub fn search(samples: &[Sample], line: &Timeline, main: &[Curve]) -> (Sensor, V
         return (USUAL, Vec::new());
     };
     let most = (1.0 + RIVAL[0]) * best.misfit + RIVAL[1].powi(2) * square;
-    let rivals = ends.iter().chain(&grid).filter(|tried| tried.misfit <= most);
+    // In a loop, a slower sensor and a larger swing give the same ripple, and only oddness chose between
+    // them. So the search is also made without it, from slower sensors and from a faster one.
+    let unbiased = |sensor| {
+        let tried = cost(sensor);
+        Tried { cost: evidence * tried.misfit.ln(), ..tried }
+    };
+    let slower = Sensor { decay: 2.0 * best.sensor.decay.max(USUAL.decay), ..best.sensor };
+    let faster = Sensor { decay: USUAL.decay / 2.0, ..USUAL };
+    let others = [slower, Sensor { lag: 0.0, ..slower }, faster]
+        .map(|start| descend(unbiased(start), unbiased));
+    let rivals = others.iter().chain(&ends).chain(&grid).filter(|tried| tried.misfit <= most);
     let rivals = rivals.take(2 * MAX_STARTS).filter(|&tried| !std::ptr::eq(tried, best));
     (best.sensor, rivals.map(|tried| tried.sensor).collect())
 }

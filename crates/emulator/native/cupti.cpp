@@ -203,6 +203,8 @@ EXPORT cuptiGetCallbackName(uint32_t, Call call, const char** name) {
       {Call::extended_kernel, "cuLaunchKernelEx"},
       {Call::begin_capture, "cuStreamBeginCapture_v2"},
       {Call::end_capture, "cuStreamEndCapture"},
+      {Call::add_memory_node, "cuGraphAddMemAllocNode"},
+      {Call::add_node, "cuGraphAddNode_v2"},
       {Call::free_to_pool, "cuMemFreeAsync"},
       {Call::allocate_from_pool, "cuMemAllocFromPoolAsync"}};
   if (!NAMES.count(call)) return INVALID_PARAMETER;

@@ -107,6 +107,17 @@ EXPORT Status cuStreamEndCapture(Stream* stream, Graph** graph) {
   return need_context();
 }
 
+// A tool sees these two calls, but their nodes do nothing.
+EXPORT Status cuGraphAddMemAllocNode(void*, Graph*, const void*, size_t, void*) {
+  return Watched(Call::add_memory_node).give(need_context());
+}
+
+EXPORT Status cuGraphAddNode_v2(void* node, Graph* graph, const void* before, const void* edges,
+                                size_t count, void* parameters) {
+  const void* const arguments[] = {node, graph, before, edges, (void*)count, parameters};
+  return Watched(Call::add_node, arguments).give(need_context());
+}
+
 EXPORT Status cuGraphInstantiateWithFlags(Graph** ready, Graph* graph, unsigned long long) {
   *ready = new Graph(*graph);
   return need_context();

@@ -28,7 +28,9 @@ enum class Call : uint32_t {
   begin_capture = 539,
   free_to_pool = 600,
   allocate_from_pool = 611,
+  add_memory_node = 638,
   extended_kernel = 652,
+  add_node = 723,
 };
 
 struct Operation {

@@ -39,6 +39,14 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+/// Adds a node to no graph, which only the emulated device allows. A `kind` is a `CUgraphNodeType`.
+pub fn add_graph_node(kind: Option<usize>) {
+    output(|node| match kind {
+        Some(kind) => call!(c"cuGraphAddNode_v2"(node, 0, 0, 0, 0, &raw const kind)),
+        None => call!(c"cuGraphAddMemAllocNode"(node, 0, 0, 0, 0)),
+    });
+}
+
 /// The word that a call writes.
 pub fn output(call: impl FnOnce(*mut usize)) -> usize {
     let mut word = 0;

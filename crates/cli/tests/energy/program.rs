@@ -76,6 +76,10 @@ impl Program {
 
             "stir" | "append" | "clear" | "roll" | "follow" | "hide" | "wander" | "wrap"
             | "spin" | "print" | "wait" | "post" => loops::launch(self.gpu(), verb, value),
+            "node" | "memory_node" => {
+                self.gpu();
+                cuda::add_graph_node((verb == "node").then_some(number));
+            }
             "fill" | "take" => loops::fill(number, verb == "fill"),
             "results" => println!("{:x}", loops::results()),
             "aside" => self.gpu().aside(|gpu| Self { gpu: Some(gpu), ..self.clone() }.run(body)),

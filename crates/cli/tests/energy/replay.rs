@@ -194,6 +194,17 @@ fn memory_that_was_allocated_during_a_capture_is_never_changed() {
 
 #[test]
 #[cfg_attr(real_gpu, ignore)]
+fn nothing_is_replayed_once_a_graph_has_an_allocation_node() {
+    let refused = Some("the program's graphs own memory, which cannot be saved");
+    // Kind 10 allocates, and kind 5 is empty.
+    for (node, expected) in [("memory_node", refused), ("node=10", refused), ("node=5", None)] {
+        let (run, text) = replay(&format!("{node} repeat=300 ( stir=a spin=a sync )"), &[]);
+        assert_eq!(refusal(&run, "stir"), expected, "{text}");
+    }
+}
+
+#[test]
+#[cfg_attr(real_gpu, ignore)]
 fn a_kernel_that_waits_for_another_stream_hangs_nothing_and_leaves_no_memory_taken() {
     let steps = "stir=large repeat=300 ( wait=flag aside ( post=flag ) stir=large sync take=64 )";
     let (run, _) = replay(steps, &[("WOODLOT_EMULATOR_MEMORY", "12000000")]);

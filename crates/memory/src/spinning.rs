@@ -12,8 +12,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::time::{Duration, Instant};
 
-/// A waiting thread spins for this long, and then sleeps between looks, for up to a [`NAP`].
-const SPIN: Duration = Duration::from_micros(300);
+/// A waiting thread spins for this long, and then takes a [`NAP`] between looks. Pieces of a million rows
+/// can end a millisecond apart, and a thread that sleeps then misses the next ones.
+const SPIN: Duration = Duration::from_millis(3);
 const NAP: Duration = Duration::from_millis(1);
 
 /// A helper offers its core to other threads this often, between two pieces. That is sooner than the
@@ -76,7 +77,7 @@ fn wait_until(is_ready: impl Fn() -> bool) {
     while spins_in_vain() {
         let start = *start.get_or_insert_with(Instant::now);
         while start.elapsed() > SPIN && !is_ready() {
-            std::thread::sleep(NAP.min(start.elapsed() / 4));
+            std::thread::sleep(NAP);
         }
     }
 }

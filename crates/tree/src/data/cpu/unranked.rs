@@ -142,6 +142,10 @@ impl Unranked {
         }
     }
 
+    pub fn row_bytes(&self) -> usize {
+        self.cells.shape[1] * self.cells.dtype.size()
+    }
+
     /// Where a row starts.
     #[inline(always)]
     pub fn row(&self, row: u32) -> *const u8 {

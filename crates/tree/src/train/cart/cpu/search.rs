@@ -5,8 +5,9 @@ use super::cut::{Cut, Found, Limits, Searcher};
 use super::measure::Measure;
 use super::order::{Method, Orderer};
 use super::tallies::{Corners, Tally};
-use crate::data::cpu::column::Column;
+use crate::data::cpu::column::{Column, Ranks};
 use crate::data::cpu::sparse::Directory;
+use crate::data::cpu::unranked::Unranked;
 use crate::data::entry::Entry;
 use crate::numeric::fixed::bit_length;
 use crate::numeric::lanes::vectorized;
@@ -45,8 +46,9 @@ pub(crate) struct Scratch<T: Tally> {
     left: T::Left,
 }
 
-/// The sparse columns that are asked for together.
-const SPARSE_AT_ONCE: usize = 8;
+/// The columns that are asked for together, if they are sparse or the node has few rows.
+const AT_ONCE: usize = 8;
+const FEW_ROWS: usize = 128;
 /// The most ranks that are counted rather than sorted; their bins stay in the cache.
 const MAX_BINS: usize = 1 << 14;
 /// Counting beats sorting up to this many ranks for each row.
@@ -71,7 +73,7 @@ impl<T: Tally> Searcher for Search<'_, T> {
     type Scratch = Scratch<T>;
 
     fn at_once(&self) -> usize {
-        if self.is_sparse() { SPARSE_AT_ONCE } else { 1 }
+        if self.is_sparse() || self.keys_ahead().is_some() { AT_ONCE } else { 1 }
     }
 
     fn search(&self, features: &[u32], scratch: &mut Scratch<T>, found: &mut Found) {
@@ -82,7 +84,13 @@ impl<T: Tally> Searcher for Search<'_, T> {
             columns.clone().for_each(|column| prefetch(&column.ranks));
             columns.filter_map(Column::sparse).for_each(|own| own.prefetch(self.directory));
         }
-        for &feature in features {
+        for (at, &feature) in features.iter().enumerate() {
+            if let Some((x, &next)) = self.keys_ahead().zip(features.get(at + 1)) {
+                let offset = x.offset_of(next);
+                self.entries
+                    .iter()
+                    .for_each(|own| prefetch(x.row(own.row).wrapping_offset(offset)));
+            }
             if self.directory.lacks(feature) || !self.feature(feature, scratch, best) {
                 constants.push(feature);
             }
@@ -93,6 +101,15 @@ impl<T: Tally> Searcher for Search<'_, T> {
 impl<T: Tally> Search<'_, T> {
     fn is_sparse(&self) -> bool {
         self.columns[0].sparse().is_some()
+    }
+
+    /// The matrix, if one feature's cells should be asked for while another is searched.
+    #[inline]
+    fn keys_ahead(&self) -> Option<&Unranked> {
+        match self.columns[0].ranks {
+            Ranks::Keys(x, _) if self.entries.len() <= FEW_ROWS => Some(x),
+            _ => None,
+        }
     }
 
     #[inline]

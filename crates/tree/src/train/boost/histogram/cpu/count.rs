@@ -111,8 +111,13 @@ impl Block {
                 move || {
                     for part in parts {
                         let first = (part.shard * lists.shard_rows) as u32;
-                        let rows = lists.rows(part).iter().map(|&row| first + u32::from(row));
-                        let rows = rows.map(|row| (bins[row as usize * stride], slopes.terms(row)));
+                        let list = lists.rows(part);
+                        let rows = list.iter().enumerate().map(|(at, &row)| {
+                            let later = list[(at + RUN).min(list.len() - 1)];
+                            prefetch(slopes.of(first + u32::from(later)));
+                            let row = first + u32::from(row);
+                            (bins[row as usize * stride], slopes.terms(row))
+                        });
                         add_rows(tile, &source.bundles[0], rows);
                     }
                 },
@@ -155,16 +160,18 @@ impl Block {
         // The processor itself fetches short rows that lie close together.
         let span = self.next_rows.last().map_or(0, |last| last.abs_diff(self.next_rows[0]));
         let are_close = span as usize * source.stride <= LINE_TILES * self.next_rows.len();
-        let ahead = if are_close { &[] } else { &self.next_rows[..] };
-        let mut ahead = ahead.chunks(RUN.div_ceil(count));
+        let mut ahead = self.next_rows.chunks(RUN.div_ceil(count));
         let bins = self.bins.chunks(TILE_STRIDE).zip(source.bundles);
         for (tile, (bins, bundles)) in tiles.iter_mut().zip(bins) {
             for (bins, terms) in bins.chunks(RUN).zip(self.terms.chunks(RUN)) {
                 for &row in ahead.next().unwrap_or_default() {
+                    prefetch(source.slopes.of(row));
+                    if are_close {
+                        continue;
+                    }
                     let first = source.bins.as_ptr().wrapping_add(row as usize * source.stride);
                     (0..count).step_by(LINE_TILES).for_each(|at| prefetch(first.wrapping_add(at)));
                     prefetch(first.wrapping_add(count - 1));
-                    prefetch(source.slopes.of(row));
                 }
                 add_rows(tile, bundles, bins.iter().copied().zip(terms.iter().copied()));
             }

@@ -9,7 +9,7 @@ use crate::train::cart::cpu::lanes::{Floats, Ints, LANES, first, with_lanes};
 
 /// The most groups of features that are read together.
 pub(super) const MAX_GROUPS: usize = 4;
-/// Several groups with more lanes of cells than this are read twice, and not kept.
+/// Several groups, or short rows, with more lanes of cells than this are read twice, and not kept.
 const KEPT: usize = 1 << 15;
 /// Each group reads this many rows before the next one does, which finds them in the cache.
 const RUN: usize = 128;
@@ -54,7 +54,7 @@ impl Marker {
     #[inline(always)]
     fn mark_in_lanes(&mut self, x: &Unranked, entries: &[Entry], key: Key, features: &[u32]) {
         let (groups, rows) = (features.len().div_ceil(LANES), entries.len());
-        let is_kept = groups == 1 || groups * rows <= KEPT;
+        let is_kept = groups * rows <= KEPT || groups == 1 && x.row_bytes() > size_of::<Ints>();
         let stride = if is_kept { rows } else { RUN };
         let cells = first(&mut self.cells, groups * stride);
         let (low, high) = (Floats::all(f32::INFINITY), Floats::all(f32::NEG_INFINITY));

@@ -298,7 +298,7 @@ class Estimator(BaseEstimator):
         categorical = self._categorical(X)
         if learned := _frames.learn(X, earlier, self._reading(), self._threads(), categorical):
             return learned
-        x = _frames.without_sentinels(read_features(X, "csc", self), earlier)
+        x = _frames.without_sentinels(read_features(X, "csc", self, self._threads()), earlier)
         return Learned(x, earlier, [], categorical)
 
     def _rows(self, X: Any, check_names: bool = True) -> tuple[_core.Model, Features]:

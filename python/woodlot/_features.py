@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from scipy.sparse import csc_array, issparse
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from woodlot import _core, _dlpack
@@ -23,6 +23,11 @@ class Sparse(NamedTuple):
     offsets: NDArray[np.uintp]
     indices: NDArray[np.uint32]
     values: NDArray[np.float32]
+
+    def in_other_form(self, threads: int | None) -> "Sparse":
+        """By columns if it is by rows, and the reverse."""
+        parts = _core.in_other_form(self, _core.Options("cpu", "auto", threads, None, None))
+        return Sparse(self.shape, not self.by_rows, *parts)
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,9 @@ def check_size(X: Any, trees: int) -> None:
     _core.check_size(rows, features, min(int(trees), sys.maxsize))
 
 
-def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: object) -> Features:
+def read_features(
+    X: Any, sparse_format: Literal["csc", "csr"], estimator: object, threads: int | None = None
+) -> Features:
     """Checks the shape and type of `X`, and copies it only if the core cannot read it in place."""
     if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in _DTYPES:
         return X  # type: ignore[no-any-return]
@@ -99,6 +106,9 @@ def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: objec
         return X
     is_compressed = issparse(X) and X.format in ("csr", "csc") and X.dtype in _DTYPES
     if is_compressed and X.ndim == 2 and 0 not in X.shape:
+        if X.format != sparse_format and X.has_canonical_format:
+            return _compressed(X).in_other_form(threads)
+        # SciPy's conversion also sorts the indices, which ours needs to be sorted.
         return _compressed(X.asformat(sparse_format).astype(np.float32, copy=False))
     if (gpu := _dlpack.gpu_of(X)) is not None:
         return _on_gpu(X, gpu)
@@ -125,9 +135,7 @@ def read_features(X: Any, sparse_format: Literal["csc", "csr"], estimator: objec
 
 def by_rows(x: Features) -> Features:
     """What a fit read, as a prediction takes it."""
-    if not isinstance(x, Sparse):
-        return x
-    return _compressed(csc_array((x.values, x.indices, x.offsets), x.shape).tocsr())
+    return x.in_other_form(threads=1) if isinstance(x, Sparse) else x
 
 
 def packed(array: Any, dtype: DTypeLike) -> NDArray[Any]:

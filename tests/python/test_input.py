@@ -102,6 +102,24 @@ def test_a_sparse_matrix_too_large_to_be_dense_fits():
     assert (model.device_, model.score(sparse.tocsr(), y)) == ("cpu", 1)
 
 
+@pytest.mark.parametrize(
+    ("shape", "density"), [((3000, 700), 0.2), ((9, 4000), 0.3), ((4000, 2), 0.01), ((5, 3), 0)]
+)
+def test_either_sparse_form_gives_the_dense_result(shape, density):
+    rows = scipy.sparse.random_array(shape, density=density, format="csr", rng=0)
+    dense, y = rows.toarray(), np.arange(shape[0]) % 3
+    # A text vectorizer leaves each row's indices out of order.
+    falling = scipy.sparse.csr_array(dense[:, ::-1])
+    falling = scipy.sparse.csr_array(
+        (falling.data, shape[1] - 1 - falling.indices, falling.indptr), shape
+    )
+    model = make("RandomForestClassifier", n_jobs=3, max_depth=6).fit(dense, y)
+    expected = model.fingerprint(), model.predict_proba(dense)
+    for form in (rows, rows.tocsc(), falling):
+        assert model.fit(form, y).fingerprint() == expected[0]
+        assert_array_equal(model.predict_proba(form), expected[1])
+
+
 LABELS = [
     np.array([False, True]),
     np.array([7]),

@@ -19,6 +19,18 @@ pub fn check_size(rows: usize, features: usize, trees: usize) -> PyResult<()> {
     woodlot_tree::check_size(rows, features, trees).map_err(exception)
 }
 
+/// The offsets, indices and values of a CSR matrix as CSC, or the reverse.
+#[pyfunction]
+pub fn in_other_form<'py>(
+    py: Python<'py>,
+    x: Features<'py>,
+    options: &Options,
+) -> PyResult<(Vector<'py, usize>, Vector<'py, u32>, Vector<'py, f32>)> {
+    let x = x.matrix()?;
+    let (offsets, indices, values) = options.run(py, |options| x.in_other_form(options))?;
+    Ok((offsets.into_pyarray(py), indices.into_pyarray(py), values.into_pyarray(py)))
+}
+
 /// Stops a forest that arrives in parts, once it is plain that it will not fit in memory.
 #[pyclass(frozen, module = "woodlot._core")]
 pub struct SizeEstimate(woodlot_tree::SizeEstimate);

@@ -61,8 +61,8 @@ mod core_module {
     #[pymodule_export]
     use crate::jobs::{
         SizeEstimate, apply, check_size, check_values, criteria, decision_paths, draw_rows,
-        drawn_features, fit, partial_dependence, predict, predict_classes, predict_on_gpu,
-        predict_out_of_bag, was_grown_on, with_class_weights,
+        drawn_features, fit, in_other_form, partial_dependence, predict, predict_classes,
+        predict_on_gpu, predict_out_of_bag, was_grown_on, with_class_weights,
     };
     #[pymodule_export]
     use crate::kernel::Kernel;

@@ -2,9 +2,6 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
-use woodlot_memory::zeros;
-
 use crate::error::{Result, require};
 use crate::numeric::lanes::vectorized;
 
@@ -88,41 +85,6 @@ impl<'a> Sparse<'a> {
     pub fn line(&self, line: usize) -> (&'a [u32], &'a [f32]) {
         let range = self.offsets[line]..self.offsets[line + 1];
         (&self.indices[range.clone()], &self.values[range])
-    }
-}
-
-/// The cells of some lines, listed by their index: by row for columns, and by column for rows.
-pub(crate) struct Transposed<T> {
-    offsets: Vec<usize>,
-    cells: Vec<T>,
-}
-
-impl<T: Zeroable> Transposed<T> {
-    /// Each of the `lines` gives its indices, which are below `length`, and what to keep for each.
-    pub fn new<'a>(
-        length: usize,
-        lines: impl Iterator<Item = (&'a [u32], impl Iterator<Item = T>)> + Clone,
-    ) -> Result<Self> {
-        let mut offsets: Vec<usize> = zeros(length + 1)?;
-        lines.clone().flat_map(|line| line.0).for_each(|&at| offsets[at as usize] += 1);
-        (0..length).for_each(|at| offsets[at + 1] += offsets[at]);
-        let mut cells = zeros(offsets[length])?;
-        for (indices, own) in lines {
-            for (&at, cell) in indices.iter().zip(own) {
-                offsets[at as usize] -= 1;
-                cells[offsets[at as usize]] = cell;
-            }
-        }
-        Ok(Self { offsets, cells })
-    }
-
-    /// How many there are in all.
-    pub fn cells(&self) -> usize {
-        self.cells.len()
-    }
-
-    pub fn at(&self, index: u32) -> &[T] {
-        &self.cells[self.offsets[index as usize]..self.offsets[index as usize + 1]]
     }
 }
 

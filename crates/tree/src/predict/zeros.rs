@@ -8,7 +8,8 @@ use std::iter::successors;
 use std::ops::Range;
 
 use crate::data::matrix::Matrix;
-use crate::data::sparse::{Sparse, Transposed};
+use crate::data::sparse::Sparse;
+use crate::data::transpose::Transposed;
 use crate::error::Result;
 use crate::model::{Model, Node, Tree};
 
@@ -19,8 +20,8 @@ const LIST_COST: f64 = 3.0;
 /// The stored cells of some rows, one feature after another.
 pub(super) struct Columns {
     rows: usize,
-    /// Each one's row and value.
-    cells: Transposed<(u32, f32)>,
+    /// Each one's row, and the bits of its value.
+    cells: Transposed,
 }
 
 impl Columns {
@@ -34,12 +35,13 @@ impl Columns {
     }
 
     pub fn new(sparse: Sparse, rows: Range<usize>, features: usize) -> Result<Self> {
-        let lines = rows.clone().map(|row| sparse.line(row)).zip(0..);
-        let lines = lines.map(|(own, row)| (own.0, own.1.iter().map(move |&value| (row, value))));
-        Ok(Self { rows: rows.len(), cells: Transposed::new(features, lines)? })
+        let line = |row: usize| sparse.line(rows.start + row);
+        let values_of = |row| line(row).1.iter().map(|value| value.to_bits());
+        let cells = Transposed::new(features, rows.len(), |row| line(row).0, values_of)?;
+        Ok(Self { rows: rows.len(), cells })
     }
 
-    fn of(&self, split: &Node) -> &[(u32, f32)] {
+    fn of(&self, split: &Node) -> &[[u32; 2]] {
         self.cells.at(split.feature())
     }
 
@@ -60,8 +62,8 @@ impl Columns {
             let zero_goes_right = node.goes_right(0.0);
             let other = node.link + u32::from(!zero_goes_right);
             (chains[side_of_zero(node)], chains[other as usize]) = (chain, other);
-            for &(row, cell) in self.of(node) {
-                let own = &mut rows[row as usize];
+            for &[row, bits] in self.of(node) {
+                let (own, cell) = (&mut rows[row as usize], f32::from_bits(bits));
                 let leaves = (*own == chain) & ((f64::from(cell) > node.value) != zero_goes_right);
                 *own = std::hint::select_unpredictable(leaves, other, *own);
             }

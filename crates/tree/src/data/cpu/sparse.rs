@@ -4,7 +4,8 @@ use woodlot_memory::{check_room, map_with};
 
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
-use crate::data::sparse::{Sparse, Transposed};
+use crate::data::sparse::Sparse;
+use crate::data::transpose::Transposed;
 use crate::error::Result;
 use crate::numeric::sort::{item, key_of, pick, place_of};
 use crate::runtime::pages::prefetch;
@@ -38,15 +39,18 @@ pub(crate) struct SparseRanks<'a> {
 pub(crate) struct SparseRows {
     features: usize,
     /// Each one's feature and rank.
-    cells: Transposed<[u32; 2]>,
+    cells: Transposed,
 }
 
 impl SparseRows {
     pub fn new(rows: usize, columns: &[&SparseRanks]) -> Result<Self> {
-        let lines = columns.iter().zip(0..).map(|(own, feature)| {
-            (own.rows, (0..own.rows.len()).map(move |cell| [feature, own.rank(cell)]))
-        });
-        Ok(Self { features: columns.len(), cells: Transposed::new(rows, lines)? })
+        let ranks_of = |feature: usize| {
+            let own = columns[feature];
+            (0..own.rows.len()).map(move |cell| own.rank(cell))
+        };
+        let cells =
+            Transposed::new(rows, columns.len(), |feature| columns[feature].rows, ranks_of)?;
+        Ok(Self { features: columns.len(), cells })
     }
 
     fn of(&self, entry: &Entry) -> &[[u32; 2]] {

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
@@ -313,6 +314,8 @@ class Estimator(BaseEstimator):
         ):
             own._check_names(X)
         if (raw := _frames.to_encode(X, encodings, own.is_categorical_ is not None)) is None:
+            if issparse(X) and X.dtype != np.float32 and model.is_wide:
+                X = X.toarray()  # Sparse cells are read as float32, too coarse for these splits.
             x = read_features(X, "csr", own)
             own._check_width(x.shape[1], is_encoded=True)
             return model, _frames.without_sentinels(x, encodings)

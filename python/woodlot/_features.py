@@ -106,10 +106,7 @@ def read_features(
         return X
     is_compressed = issparse(X) and X.format in ("csr", "csc") and X.dtype in _DTYPES
     if is_compressed and X.ndim == 2 and 0 not in X.shape:
-        if X.format != sparse_format and X.has_canonical_format:
-            return _compressed(X).in_other_form(threads)
-        # SciPy's conversion also sorts the indices, which ours needs to be sorted.
-        return _compressed(X.asformat(sparse_format).astype(np.float32, copy=False))
+        return _compressed(X, sparse_format, threads)
     if (gpu := _dlpack.gpu_of(X)) is not None:
         return _on_gpu(X, gpu)
     if (
@@ -124,13 +121,14 @@ def read_features(
     is_sparse = issparse(X) or hasattr(X, "sparse")
     X = check_array(
         _dlpack.on_host(X),
-        accept_sparse=sparse_format,
+        # Any other shape is refused, in plainer words than those of a failed conversion.
+        accept_sparse=(issparse(X) and X.ndim != 2) or sparse_format,
         dtype=np.float32 if is_sparse else _DTYPES,
         ensure_all_finite=False,
         estimator=estimator,
         input_name="X",
     )
-    return _compressed(X) if issparse(X) else X
+    return _compressed(X, sparse_format, threads) if issparse(X) else X
 
 
 def by_rows(x: Features) -> Features:
@@ -152,15 +150,19 @@ def _on_gpu(X: Any, gpu: int) -> _core.GpuArray:
     return view
 
 
-def _compressed(X: Any) -> Sparse:
+def _compressed(X: Any, sparse_format: str, threads: int | None) -> Sparse:
     if not X.has_canonical_format:
-        X = X.copy()
+        # SciPy converts without a check, and its check alters the object.
+        X = type(X)((X.data, X.indices, X.indptr), X.shape)
+        X.check_format()
+        X = X.asformat(sparse_format, copy=True)
         X.sum_duplicates()
     indices = X.indices.view(np.uint32) if X.indices.itemsize == 4 else X.indices
-    return Sparse(
+    x = Sparse(
         X.shape,
         X.format == "csr",
         X.indptr.astype(np.uintp),
         packed(indices, np.uint32),
         packed(X.data, np.float32),
     )
+    return x if X.format == sparse_format else x.in_other_form(threads)

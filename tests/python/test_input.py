@@ -120,6 +120,38 @@ def test_either_sparse_form_gives_the_dense_result(shape, density):
         assert_array_equal(model.predict_proba(form), expected[1])
 
 
+@pytest.mark.parametrize("form", ["csr", "csc"])
+@pytest.mark.parametrize("cells", [[0.1, 0.6, 0.7], [True, True, True]])
+def test_duplicates_are_added_in_the_matrixs_own_type(form, cells):
+    twins = scipy.sparse.csr_array((np.array(cells), [0, 0, 0], [0, 2, 3]), (2, 1)).asformat(form)
+    assert make("DecisionTreeClassifier").fit(twins, [0, 1]).get_n_leaves() == 1
+    assert twins.nnz == 3
+
+
+@pytest.mark.parametrize("kind", [scipy.sparse.csr_array, scipy.sparse.csc_array])
+@pytest.mark.parametrize(
+    ("part", "value"), [("indices", -1), ("indices", 10**8), ("indptr", 10**6)]
+)
+def test_a_broken_sparse_matrix_is_refused(kind, part, value):
+    model, broken = make("DecisionTreeClassifier").fit(X, Y), kind(X)
+    getattr(broken, part)[3] = value
+    for use in (model.predict, lambda rows: model.fit(rows, Y)):
+        with pytest.raises(ValueError, match=r"ind(ices|ptr|ex)|offsets"):
+            use(broken)
+
+
+def test_a_sparse_vector_gets_the_advice_to_reshape():
+    with pytest.raises(ValueError, match="Reshape your data"):
+        make("DecisionTreeClassifier").fit(scipy.sparse.csr_array(X[:, 0]), Y)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f8"])
+def test_large_whole_numbers_are_predicted_alike_from_sparse_rows(dtype):
+    stamps, y = 1_700_000_000 + np.arange(4, dtype=dtype)[:, None], [0, 1, 0, 1]
+    model = make("DecisionTreeClassifier").fit(stamps, y)
+    assert_array_equal(model.predict(scipy.sparse.csr_array(stamps)), y)
+
+
 LABELS = [
     np.array([False, True]),
     np.array([7]),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::error::{Result, require};
 use crate::numeric::lanes::vectorized;
+use crate::runtime::pages::prefetch;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sparse<'a> {
@@ -82,6 +83,17 @@ impl<'a> Sparse<'a> {
         self.values.len()
     }
 
+    pub fn stores_zeros(&self) -> bool {
+        self.values.contains(&0.0)
+    }
+
+    /// Asks for the bounds of a line to be brought into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self, line: usize) {
+        prefetch(&self.offsets[line]);
+    }
+
+    #[inline]
     pub fn line(&self, line: usize) -> (&'a [u32], &'a [f32]) {
         let range = self.offsets[line]..self.offsets[line + 1];
         (&self.indices[range.clone()], &self.values[range])

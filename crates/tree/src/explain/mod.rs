@@ -308,7 +308,7 @@ impl Explainer {
                         sums[(at * a_number + list * columns + column) * rows + row]
                     };
                     let mut rest = sum(0, column);
-                    for other in (0..columns).filter(|_| by_pairs) {
+                    for other in 0..if by_pairs { columns } else { 0 } {
                         // The two differ only by rounding.
                         let both = sum(1 + other, column).midpoint(sum(1 + column, other));
                         values[other * width + at] = both as f64 / self.units[at];

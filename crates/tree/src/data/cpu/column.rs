@@ -5,6 +5,7 @@ use super::unranked::{MISSING_KEY, Unranked, cell_of_key, key_of_cell};
 use crate::data::entry::Entry;
 use crate::numeric::sort::item;
 
+#[derive(Clone)]
 pub(crate) struct Column<'a> {
     /// The distinct values, rising. NaN is not among them: its rank is their number. Keys need
     /// no such list.
@@ -16,6 +17,7 @@ pub(crate) struct Column<'a> {
     pub by_row: Option<ByRow<'a>>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Ranks<'a> {
     Bytes(&'a [u8]),
     Halves(&'a [u16]),

@@ -17,7 +17,7 @@ use crate::data::wide::{LARGE, LargeFeatures, WideFeature};
 use crate::error::{Error, Result, require};
 use crate::numeric::sort::{Sorter, item, key_of, place_of};
 use crate::runtime::control::Control;
-use crate::runtime::pages::huge_pages;
+use crate::runtime::pages::{huge_pages, prefetch};
 
 /// The most columns that a thread reads at once, as neighbours share their cache lines.
 const READ_TOGETHER: usize = 8;
@@ -104,19 +104,29 @@ impl HostRanks {
 
     /// A view of each feature.
     pub fn columns(&self) -> Vec<Column<'_>> {
+        (0..self.features.len()).map(|feature| self.column(feature)).collect()
+    }
+
+    #[inline(always)]
+    pub fn column(&self, feature: usize) -> Column<'_> {
         let bytes = |start: usize, size: usize| &self.block[start..][..self.rows * size];
-        let columns = self.features.iter().map(|Ranked { values, any_missing, layout }| {
-            let ranks = match *layout {
-                Layout::Dense(start, 1) => Ranks::Bytes(bytes(start, 1)),
-                Layout::Dense(start, 2) => Ranks::Halves(cast_slice(bytes(start, 2))),
-                Layout::Dense(start, size) => Ranks::Words(cast_slice(bytes(start, size))),
-                Layout::Sparse { ref rows, ref ranks, zero } => {
-                    Ranks::Sparse(SparseRanks { rows, ranks, zero })
-                }
-            };
-            Column { values, any_missing: *any_missing, has_keys: false, ranks, by_row: None }
-        });
-        columns.collect()
+        let Ranked { values, any_missing, layout } = &self.features[feature];
+        let ranks = match *layout {
+            Layout::Dense(start, 1) => Ranks::Bytes(bytes(start, 1)),
+            Layout::Dense(start, 2) => Ranks::Halves(cast_slice(bytes(start, 2))),
+            Layout::Dense(start, size) => Ranks::Words(cast_slice(bytes(start, size))),
+            Layout::Sparse { ref rows, ref ranks, zero } => {
+                Ranks::Sparse(SparseRanks { rows, ranks, zero })
+            }
+        };
+        Column { values, any_missing: *any_missing, has_keys: false, ranks, by_row: None }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, feature: usize) {
+        let own = &self.features[feature];
+        prefetch(&own.values);
+        prefetch(&own.layout);
     }
 }
 

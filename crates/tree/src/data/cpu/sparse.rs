@@ -2,6 +2,7 @@
 
 use woodlot_memory::{check_room, map_with};
 
+use super::columns::Columns;
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
 use crate::data::sparse::Sparse;
@@ -28,6 +29,7 @@ const LIST_COST: f64 = 2.0;
 const READ_COST: f64 = 6.0;
 
 /// A column's cells that are not zero.
+#[derive(Clone, Copy)]
 pub(crate) struct SparseRanks<'a> {
     pub rows: &'a [u32],
     /// Or, where keys stand in for ranks, the bits of the cells.
@@ -43,14 +45,14 @@ pub(crate) struct SparseRows {
 }
 
 impl SparseRows {
-    pub fn new(rows: usize, columns: &[&SparseRanks]) -> Result<Self> {
-        let ranks_of = |feature: usize| {
-            let own = columns[feature];
+    pub fn new([rows, features]: [usize; 2], columns: Columns) -> Result<Self> {
+        let column = |feature: usize| columns.sparse(feature as u32);
+        let ranks_of = |feature| {
+            let own = column(feature);
             (0..own.rows.len()).map(move |cell| own.rank(cell))
         };
-        let cells =
-            Transposed::new(rows, columns.len(), |feature| columns[feature].rows, ranks_of)?;
-        Ok(Self { features: columns.len(), cells })
+        let cells = Transposed::new(rows, features, |feature| column(feature).rows, ranks_of)?;
+        Ok(Self { features, cells })
     }
 
     fn of(&self, entry: &Entry) -> &[[u32; 2]] {
@@ -155,6 +157,7 @@ impl Directory {
 /// The columns of a sparse matrix, with keys for ranks. Only those that store zeros are copied.
 pub(crate) struct SparseKeys<'a> {
     x: Sparse<'a>,
+    /// Empty if no column needs one.
     copies: Vec<Option<Box<Copied>>>,
 }
 
@@ -163,6 +166,9 @@ type Copied = (Vec<u32>, Vec<f32>);
 
 impl<'a> SparseKeys<'a> {
     pub fn new(x: Sparse<'a>) -> Result<Self> {
+        if !x.stores_zeros() {
+            return Ok(Self { x, copies: Vec::new() });
+        }
         check_room(size_of::<[u32; 2]>() * x.cells())?;
         let copies = map_with(0..x.lines(), |(), feature| {
             let (rows, cells) = x.line(feature);
@@ -172,8 +178,15 @@ impl<'a> SparseKeys<'a> {
         Ok(Self { x, copies })
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, feature: usize) {
+        self.x.prefetch(feature);
+    }
+
+    #[inline(always)]
     pub fn column(&self, feature: usize) -> SparseRanks<'_> {
-        let copy = self.copies[feature].as_deref().map(|(rows, cells)| (&rows[..], &cells[..]));
+        let copy = self.copies.get(feature).and_then(Option::as_deref);
+        let copy = copy.map(|(rows, cells)| (&rows[..], &cells[..]));
         let (rows, cells) = copy.unwrap_or_else(|| self.x.line(feature));
         SparseRanks { rows, ranks: bytemuck::cast_slice(cells), zero: KEY_OF_ZERO }
     }

@@ -24,7 +24,7 @@ use crate::runtime::control::Control;
 use crate::runtime::options::{GpuLimits, Options};
 use crate::runtime::stopwatch::Stopwatch;
 use crate::train::cart;
-use crate::train::cart::cpu::shared_keys;
+use crate::train::cart::cpu::{has_short_columns, shared_keys};
 use crate::train::cart::params::Params;
 
 pub(super) fn train(
@@ -49,16 +49,20 @@ pub(super) fn train(
     };
     let own_ranks;
     let ranks = match (given, keys) {
-        (Some(ranks), _) => ranks,
+        (Some(ranks), _) => Some(ranks),
+        (None, None) if has_short_columns(x) => None,
         (None, keys) => {
             own_ranks = match keys {
                 Some(keys) => RankedData { x: *x, ranks: Ranks::Host(keys), notice: None },
                 None => RankedData::new(*x, &options)?,
             };
-            &own_ranks
+            Some(&own_ranks)
         }
     };
-    let shared = ranks.serve(job.data.subset)?.then_some(&ranks.ranks);
+    let shared = match ranks {
+        Some(ranks) if ranks.serve(job.data.subset)? => Some(&ranks.ranks),
+        _ => None,
+    };
     let Start { sum, training, validation } = workers.run(|control| job.start(control))?;
     stopwatch.end("rank");
     job.with_host_matrices(|x, other| {

@@ -32,7 +32,7 @@ impl Drawing {
         searcher: &S,
         scratch: &mut S::Scratch,
     ) -> Result<()> {
-        let (job, all) = (grower.job, grower.source.columns.len() as u32);
+        let (job, all) = (grower.job, grower.job.data.x.features() as u32);
         let (Self { found, features }, draws) = (self, Draws::new(open.key, all, job.max_features));
         let (mut next, mut searched) = (0..job.max_features, 0);
         let is_pair =

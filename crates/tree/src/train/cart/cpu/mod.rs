@@ -40,8 +40,8 @@ use crate::runtime::stopwatch::Stopwatch;
 use builder::Builder;
 use grower::Grower;
 pub(crate) use screen::can_screen;
-pub(crate) use source::shared_keys;
 use source::{Source, with_source};
+pub(crate) use source::{has_short_columns, shared_keys};
 use threads::Threads;
 
 /// Grows a job's trees, with the `shared` ranks if they help.

@@ -6,6 +6,7 @@ use super::measure::Measure;
 use super::order::{Method, Orderer};
 use super::tallies::{Corners, Tally};
 use crate::data::cpu::column::{Column, Ranks};
+use crate::data::cpu::columns::Columns;
 use crate::data::cpu::sparse::Directory;
 use crate::data::cpu::unranked::Unranked;
 use crate::data::entry::Entry;
@@ -19,7 +20,7 @@ use crate::train::cart::params::Splitter;
 
 /// What every task of one node shares.
 pub(crate) struct Search<'a, T> {
-    pub columns: &'a [Column<'a>],
+    pub columns: Columns<'a>,
     pub entries: &'a [Entry],
     /// Of the entries, if the columns are sparse.
     pub directory: &'a Directory,
@@ -80,9 +81,8 @@ impl<T: Tally> Searcher for Search<'_, T> {
         let Found { best, constants } = found;
         if self.is_sparse() && !self.directory.is_listed() {
             // Each of these reads needs the one before, and few are in the cache.
-            let columns = features.iter().map(|&feature| &self.columns[feature as usize]);
-            columns.clone().for_each(|column| prefetch(&column.ranks));
-            columns.filter_map(Column::sparse).for_each(|own| own.prefetch(self.directory));
+            features.iter().for_each(|&feature| self.columns.prefetch(feature));
+            features.iter().for_each(|&own| self.columns.sparse(own).prefetch(self.directory));
         }
         for (at, &feature) in features.iter().enumerate() {
             if let Some((x, &next)) = self.keys_ahead().zip(features.get(at + 1)) {
@@ -100,14 +100,16 @@ impl<T: Tally> Searcher for Search<'_, T> {
 
 impl<T: Tally> Search<'_, T> {
     fn is_sparse(&self) -> bool {
-        self.columns[0].sparse().is_some()
+        !matches!(self.columns, Columns::Dense(_))
     }
 
     /// The matrix, if one feature's cells should be asked for while another is searched.
     #[inline]
     fn keys_ahead(&self) -> Option<&Unranked> {
-        match self.columns[0].ranks {
-            Ranks::Keys(x, _) if self.entries.len() <= FEW_ROWS => Some(x),
+        match self.columns {
+            Columns::Dense([Column { ranks: Ranks::Keys(x, _), .. }, ..]) => {
+                (self.entries.len() <= FEW_ROWS).then_some(x)
+            }
             _ => None,
         }
     }
@@ -120,7 +122,7 @@ impl<T: Tally> Search<'_, T> {
     /// As [`Column::gather`], into the scratch's items. Categories get their ranks in this node.
     #[inline]
     fn gather(&self, feature: u32, scratch: &mut Scratch<T>) -> (u32, u32) {
-        let (column, items) = (&self.columns[feature as usize], &mut scratch.items);
+        let (column, items) = (&self.columns.get(feature), &mut scratch.items);
         let (low, high) = column.gather(self.entries, items);
         if low == high || !self.is_categorical(feature) {
             return (low, high);
@@ -132,7 +134,7 @@ impl<T: Tally> Search<'_, T> {
     /// Gives the node's rows items in the scratch, and returns the greatest rank. Those of a dense column
     /// are in order, and the zeros of a sparse one get none.
     pub fn gather_for_parting(&self, feature: u32, scratch: &mut Scratch<T>) -> u32 {
-        match self.columns[feature as usize].sparse() {
+        match self.columns.get(feature).sparse() {
             None => self.gather(feature, scratch).1,
             Some(own) => own.gather(feature, self.entries, self.directory, &mut scratch.items).1,
         }
@@ -140,7 +142,7 @@ impl<T: Tally> Search<'_, T> {
 
     /// Improves `best` if `feature` can, and returns whether the feature varies within the node.
     fn feature(&self, feature: u32, scratch: &mut Scratch<T>, best: &mut Cut) -> bool {
-        let column = &self.columns[feature as usize];
+        let column = &self.columns.get(feature);
         let Scratch { bins, left, .. } = scratch;
         let pass = Pass { feature, missing_left: false, mirrored: false, threshold: None };
         let has_fewer_parts = |ranks: usize, most: usize| {
@@ -269,7 +271,7 @@ impl<T: Tally> Search<'_, T> {
             return;
         }
         *buffer = self.sweep(pass, start, up_to_last_cut(items), add, best);
-        let missing = self.columns[pass.feature as usize].missing();
+        let missing = self.columns.get(pass.feature).missing();
         if key_of(items[items.len() - 1]) == missing {
             let (present, absent) = below(missing);
             let start = starting_with(std::mem::take(buffer), absent);

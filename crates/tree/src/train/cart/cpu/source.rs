@@ -4,6 +4,7 @@ use super::lanes;
 use super::row_table::{LEVELS, RowTable};
 use super::screen::{Screen, can_screen};
 use crate::data::cpu::column::{Column, Ranks};
+use crate::data::cpu::columns::Columns;
 use crate::data::cpu::distinct::are_likely_few;
 use crate::data::cpu::ranks::HostRanks;
 use crate::data::cpu::sparse::{SparseKeys, SparseRows};
@@ -27,19 +28,30 @@ const FEW_CELLS: usize = 16;
 /// A sparse matrix is not copied by row for the sake of nodes with fewer rows than this.
 const SMALL_NODE: usize = 4;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
-    pub columns: &'a [Column<'a>],
+    pub columns: Columns<'a>,
     /// Given where dense columns have keys, and not ranks.
     pub unranked: Option<&'a Unranked>,
     pub sparse_rows: Option<&'a SparseRows>,
     pub screen: Option<&'a Screen<'a>>,
 }
 
+impl<'a> Source<'a> {
+    fn of(columns: Columns<'a>) -> Self {
+        Self { columns, unranked: None, sparse_rows: None, screen: None }
+    }
+}
+
+/// Whether the matrix is sparse, and no number of fits would pay for its ranks.
+pub(crate) fn has_short_columns(x: &Matrix) -> bool {
+    x.dense().is_none() && x.stored_cells() <= FEW_CELLS * x.features()
+}
+
 /// Whether fits that visit the average cell so often gain less from ranks than these cost.
 fn is_light(x: &Matrix, visits: f64) -> bool {
-    let has_short_columns = x.dense().is_none() && x.stored_cells() <= FEW_CELLS * x.features();
-    has_short_columns || visits < SORTING_VISITS && (visits < HASHING_VISITS || !are_likely_few(x))
+    has_short_columns(x)
+        || visits < SORTING_VISITS && (visits < HASHING_VISITS || !are_likely_few(x))
 }
 
 /// Keys for so many `fits` with `params` to share, if they look at too few cells to pay for ranks.
@@ -70,21 +82,19 @@ pub(super) fn with_source(
 ) -> Result<Vec<Tree>> {
     let (x, is_random) = (&job.data.x, job.params.splitter == Splitter::Random);
     let visits = job.work() / (x.rows() as f64 * x.features() as f64);
-    let with_rows = |source: Source| {
+    let by_sparse = |columns: Columns| {
         let (shape, small) =
             ([x.rows(), x.features()], SMALL_NODE.max(job.min_split_rows as usize));
-        let pays = x.dense().is_none()
-            && job.levels() >= LEVELS
+        let pays = job.levels() >= LEVELS
             && visits >= COPYING_VISITS
             && SparseRows::serve(shape, x.stored_cells(), small, job.max_features as usize);
-        let columns = || Vec::from_iter(source.columns.iter().filter_map(Column::sparse));
-        let rows = pays.then(|| SparseRows::new(x.rows(), &columns())).transpose()?;
-        grow(Source { sparse_rows: rows.as_ref(), ..source })
+        let rows = pays.then(|| SparseRows::new(shape, columns)).transpose()?;
+        grow(Source { sparse_rows: rows.as_ref(), ..Source::of(columns) })
     };
     let by_keys = |unranked: &Unranked| {
         let columns = (0..x.features() as u32).map(|at| Column::of_keys(Ranks::Keys(unranked, at)));
         let columns = &Vec::from_iter(columns);
-        grow(Source { columns, unranked: Some(unranked), ..Source::default() })
+        grow(Source { unranked: Some(unranked), ..Source::of(Columns::Dense(columns)) })
     };
     if let Some(unranked) = shared.and_then(|shared| shared.unranked.as_ref()) {
         return by_keys(unranked);
@@ -98,10 +108,7 @@ pub(super) fn with_source(
             false => Order::ByColumn,
         };
         if let (Storage::SparseColumns(sparse), None) = (x.storage, shared) {
-            let keys = SparseKeys::new(sparse)?;
-            let columns = (0..x.features()).map(|at| Ranks::Sparse(keys.column(at)));
-            let columns = &Vec::from_iter(columns.map(Column::of_keys));
-            return with_rows(Source { columns, ..Source::default() });
+            return by_sparse(Columns::SparseKeys(&SparseKeys::new(sparse)?));
         } else if let Some(unranked) = &Unranked::new(x, order, control)? {
             return by_keys(unranked);
         }
@@ -114,6 +121,9 @@ pub(super) fn with_source(
             &own
         }
     };
+    if x.dense().is_none() {
+        return by_sparse(Columns::SparseRanks(ranks));
+    }
     let mut columns = ranks.columns();
     let table = RowTable::new(job, &columns, can_screen(job), control);
     if let Some(table) = &table {
@@ -121,7 +131,7 @@ pub(super) fn with_source(
     }
     let screen = Screen::new(job, &columns, table.as_ref());
     let mut trees =
-        with_rows(Source { columns: &columns, screen: screen.as_ref(), ..Source::default() })?;
+        grow(Source { screen: screen.as_ref(), ..Source::of(Columns::Dense(&columns)) })?;
     restore_thresholds(&mut trees, &ranks.large.wide);
     Ok(trees)
 }

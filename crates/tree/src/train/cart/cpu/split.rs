@@ -76,7 +76,7 @@ impl Grower<'_> {
             return Ok(Outcome::Leaf(leaf));
         };
         let found = &buffers.drawing.found;
-        let node = found.best.node(&self.source.columns[found.best.feature as usize], &sides);
+        let node = found.best.node(&self.source.columns.get(found.best.feature), &sides);
         let children = open.children(found, &sides, smaller, &self.job.params.monotonic);
         Ok(Outcome::Split(Split {
             node,
@@ -185,7 +185,7 @@ impl Grower<'_> {
             return Ok(None);
         };
         let top = search.gather_for_parting(cut.feature, scratch);
-        let (column, items) = (&self.source.columns[cut.feature as usize], &mut scratch.items);
+        let (column, items) = (&self.source.columns.get(cut.feature), &mut scratch.items);
         Ok(Some(match column.sparse() {
             None => cut.part([top, column.missing()], open.entries, items, right),
             Some(sparse) => cut.part_sparse(sparse.zero, open.entries, items, right),

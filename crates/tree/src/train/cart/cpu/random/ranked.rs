@@ -21,7 +21,7 @@ impl<T: Tally> Search<'_, T> {
         left: &mut T::Left,
         best: &mut Cut,
     ) {
-        let column = &self.columns[pass.feature as usize];
+        let column = &self.columns.get(pass.feature);
         let (missing, values) = (column.missing(), column.values);
         let ranks = items.iter().map(|&item| key_of(item)).chain(zero);
         let top = match high == missing {

@@ -2,7 +2,6 @@
 
 use woodlot_memory::{check_room, map_with};
 
-use super::columns::Columns;
 use super::unranked::key_of_cell;
 use crate::data::entry::Entry;
 use crate::data::sparse::Sparse;
@@ -45,8 +44,10 @@ pub(crate) struct SparseRows {
 }
 
 impl SparseRows {
-    pub fn new([rows, features]: [usize; 2], columns: Columns) -> Result<Self> {
-        let column = |feature: usize| columns.sparse(feature as u32);
+    pub fn new<'a>(
+        [rows, features]: [usize; 2],
+        column: impl Fn(usize) -> SparseRanks<'a> + Sync,
+    ) -> Result<Self> {
         let ranks_of = |feature| {
             let own = column(feature);
             (0..own.rows.len()).map(move |cell| own.rank(cell))

@@ -88,7 +88,8 @@ pub(super) fn with_source(
         let pays = job.levels() >= LEVELS
             && visits >= COPYING_VISITS
             && SparseRows::serve(shape, x.stored_cells(), small, job.max_features as usize);
-        let rows = pays.then(|| SparseRows::new(shape, columns)).transpose()?;
+        let column = |feature: usize| columns.sparse(feature as u32);
+        let rows = pays.then(|| SparseRows::new(shape, column)).transpose()?;
         grow(Source { sparse_rows: rows.as_ref(), ..Source::of(columns) })
     };
     let by_keys = |unranked: &Unranked| {

@@ -97,9 +97,12 @@ def check_size(X: Any, trees: int) -> None:
 
 
 def read_features(
-    X: Any, sparse_format: Literal["csc", "csr"], estimator: object, threads: int | None = None
+    X: Any, sparse_format: Literal["csc", "csr"], estimator: object, threads: int | None = 1
 ) -> Features:
-    """Checks the shape and type of `X`, and copies it only if the core cannot read it in place."""
+    """Checks the shape and type of `X`, and copies it only if the core cannot read it in place.
+
+    `threads` convert between the two sparse forms, and None stands for every core.
+    """
     if type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in _DTYPES:
         return X  # type: ignore[no-any-return]
     if isinstance(X, Exact):

@@ -11,5 +11,5 @@ pub mod limits;
 pub mod matrix;
 pub mod ranked;
 pub mod sparse;
-pub(crate) mod transpose;
+pub mod transpose;
 pub mod wide;

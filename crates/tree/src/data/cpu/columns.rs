@@ -1,15 +1,17 @@
-//! The columns of all features. A sparse matrix may have millions, of which a tree reads few, so each
-//! of those is made when it is asked for.
+//! The columns of all features. A matrix may have millions, of which a tree reads few. So only dense
+//! ranks are listed, and any other column is made when it is asked for.
 
 use std::borrow::Cow;
 
 use super::column::{Column, Ranks};
 use super::ranks::HostRanks;
 use super::sparse::{SparseKeys, SparseRanks};
+use super::unranked::Unranked;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Columns<'a> {
-    Dense(&'a [Column<'a>]),
+    DenseKeys(&'a Unranked),
+    DenseRanks(&'a [Column<'a>]),
     SparseKeys(&'a SparseKeys<'a>),
     SparseRanks(&'a HostRanks),
 }
@@ -17,13 +19,13 @@ pub(crate) enum Columns<'a> {
 impl<'a> Columns<'a> {
     #[inline(always)]
     pub fn get(self, feature: u32) -> Cow<'a, Column<'a>> {
-        let feature = feature as usize;
         match self {
-            Self::Dense(all) => Cow::Borrowed(&all[feature]),
+            Self::DenseKeys(x) => Cow::Owned(Column::of_keys(Ranks::Keys(x, feature))),
+            Self::DenseRanks(all) => Cow::Borrowed(&all[feature as usize]),
             Self::SparseKeys(keys) => {
-                Cow::Owned(Column::of_keys(Ranks::Sparse(keys.column(feature))))
+                Cow::Owned(Column::of_keys(Ranks::Sparse(keys.column(feature as usize))))
             }
-            Self::SparseRanks(ranks) => Cow::Owned(ranks.column(feature)),
+            Self::SparseRanks(ranks) => Cow::Owned(ranks.column(feature as usize)),
         }
     }
 
@@ -37,7 +39,7 @@ impl<'a> Columns<'a> {
     #[inline(always)]
     pub fn prefetch(self, feature: u32) {
         match self {
-            Self::Dense(_) => {}
+            Self::DenseKeys(_) | Self::DenseRanks(_) => {}
             Self::SparseKeys(keys) => keys.prefetch(feature as usize),
             Self::SparseRanks(ranks) => ranks.prefetch(feature as usize),
         }

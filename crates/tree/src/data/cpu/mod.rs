@@ -2,7 +2,7 @@
 
 mod arena;
 pub mod column;
-pub(crate) mod columns;
+pub mod columns;
 pub mod distinct;
 pub mod ranks;
 pub mod sparse;

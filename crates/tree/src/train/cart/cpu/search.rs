@@ -5,7 +5,6 @@ use super::cut::{Cut, Found, Limits, Searcher};
 use super::measure::Measure;
 use super::order::{Method, Orderer};
 use super::tallies::{Corners, Tally};
-use crate::data::cpu::column::{Column, Ranks};
 use crate::data::cpu::columns::Columns;
 use crate::data::cpu::sparse::Directory;
 use crate::data::cpu::unranked::Unranked;
@@ -100,16 +99,14 @@ impl<T: Tally> Searcher for Search<'_, T> {
 
 impl<T: Tally> Search<'_, T> {
     fn is_sparse(&self) -> bool {
-        !matches!(self.columns, Columns::Dense(_))
+        matches!(self.columns, Columns::SparseKeys(_) | Columns::SparseRanks(_))
     }
 
     /// The matrix, if one feature's cells should be asked for while another is searched.
     #[inline]
     fn keys_ahead(&self) -> Option<&Unranked> {
         match self.columns {
-            Columns::Dense([Column { ranks: Ranks::Keys(x, _), .. }, ..]) => {
-                (self.entries.len() <= FEW_ROWS).then_some(x)
-            }
+            Columns::DenseKeys(x) if self.entries.len() <= FEW_ROWS => Some(x),
             _ => None,
         }
     }
@@ -119,7 +116,7 @@ impl<T: Tally> Search<'_, T> {
         self.categorical.binary_search(&feature).is_ok()
     }
 
-    /// As [`Column::gather`], into the scratch's items. Categories get their ranks in this node.
+    /// As a column's `gather`, into the scratch's items. Categories get their ranks in this node.
     #[inline]
     fn gather(&self, feature: u32, scratch: &mut Scratch<T>) -> (u32, u32) {
         let (column, items) = (&self.columns.get(feature), &mut scratch.items);

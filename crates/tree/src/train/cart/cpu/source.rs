@@ -3,7 +3,6 @@
 use super::lanes;
 use super::row_table::{LEVELS, RowTable};
 use super::screen::{Screen, can_screen};
-use crate::data::cpu::column::{Column, Ranks};
 use crate::data::cpu::columns::Columns;
 use crate::data::cpu::distinct::are_likely_few;
 use crate::data::cpu::ranks::HostRanks;
@@ -31,15 +30,13 @@ const SMALL_NODE: usize = 4;
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
     pub columns: Columns<'a>,
-    /// Given where dense columns have keys, and not ranks.
-    pub unranked: Option<&'a Unranked>,
     pub sparse_rows: Option<&'a SparseRows>,
     pub screen: Option<&'a Screen<'a>>,
 }
 
 impl<'a> Source<'a> {
     fn of(columns: Columns<'a>) -> Self {
-        Self { columns, unranked: None, sparse_rows: None, screen: None }
+        Self { columns, sparse_rows: None, screen: None }
     }
 }
 
@@ -92,13 +89,8 @@ pub(super) fn with_source(
         let rows = pays.then(|| SparseRows::new(shape, column)).transpose()?;
         grow(Source { sparse_rows: rows.as_ref(), ..Source::of(columns) })
     };
-    let by_keys = |unranked: &Unranked| {
-        let columns = (0..x.features() as u32).map(|at| Column::of_keys(Ranks::Keys(unranked, at)));
-        let columns = &Vec::from_iter(columns);
-        grow(Source { unranked: Some(unranked), ..Source::of(Columns::Dense(columns)) })
-    };
     if let Some(unranked) = shared.and_then(|shared| shared.unranked.as_ref()) {
-        return by_keys(unranked);
+        return grow(Source::of(Columns::DenseKeys(unranked)));
     }
     let needs_no_ranks =
         || if is_random { lanes::are_available() } else { shared.is_none() && is_light(x, visits) };
@@ -111,7 +103,7 @@ pub(super) fn with_source(
         if let (Storage::SparseColumns(sparse), None) = (x.storage, shared) {
             return by_sparse(Columns::SparseKeys(&SparseKeys::new(sparse)?));
         } else if let Some(unranked) = &Unranked::new(x, order, control)? {
-            return by_keys(unranked);
+            return grow(Source::of(Columns::DenseKeys(unranked)));
         }
     }
     let own;
@@ -132,7 +124,7 @@ pub(super) fn with_source(
     }
     let screen = Screen::new(job, &columns, table.as_ref());
     let mut trees =
-        grow(Source { screen: screen.as_ref(), ..Source::of(Columns::Dense(&columns)) })?;
+        grow(Source { screen: screen.as_ref(), ..Source::of(Columns::DenseRanks(&columns)) })?;
     restore_thresholds(&mut trees, &ranks.large.wide);
     Ok(trees)
 }

@@ -10,6 +10,7 @@ use super::random::{self, RandomCuts};
 use super::screen::{self, Cells};
 use super::search::{Scratch, Search};
 use super::tallies::Tally;
+use crate::data::cpu::columns::Columns;
 use crate::data::cpu::sparse::Directory;
 use crate::data::entry::Entry;
 use crate::error::Result;
@@ -175,7 +176,7 @@ impl Grower<'_> {
             control: self.control,
         };
         let gain = |score| T::gain(measure, score);
-        if let (Splitter::Random, Some(x)) = (search.splitter, self.source.unranked) {
+        if let (Splitter::Random, Columns::DenseKeys(x)) = (search.splitter, self.source.columns) {
             random.clear();
             let cut =
                 self.best_cut(open, (&RandomCuts { search: &search, x }, random), drawing, gain)?;

@@ -81,7 +81,7 @@ impl Table {
             let binned = try_each(columns.enumerate(), |(feature, (own, held))| {
                 let x = x.columns(feature..feature + 1);
                 let mut ranks = HostRanks::new(&x, job.data.subset, control)?;
-                let (wide, column) = (ranks.large.wide.pop(), &ranks.columns()[0]);
+                let (wide, column) = (ranks.large.wide.pop(), &ranks.column(0));
                 let marks = marks(column, &job.training, weights.as_deref(), histogram.max_bins)?;
                 let bins = Bins::new(feature, marks, wide, &job.params.tree)?;
                 let of_rank = bins.of_ranks(column.values);
